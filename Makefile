@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: run test check bench pins
+
+run: .venv/installed .venv/kernels
+	$(BIN)/gainwood serve $(ARGS)
+
+test: .venv/installed-dev .venv/kernels
+	$(BIN)/gainwood compile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev .venv/kernels
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pins: $(BIN)/uv
+	$(PIN) --output-file requirements.txt
+	$(PIN) --output-file requirements-dev.txt --extra dev --constraint requirements.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirement $< --editable .
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirement $<
+	touch $@
+
+# numba notices a change to a kernel's own file, but not to a kernel that it calls in another.
+.venv/kernels: $(shell grep -rl --include='*.py' gainwood.kernels service) | $(BIN)/uv
+	find service -name '*.nb[ic]' -delete
+	touch $@

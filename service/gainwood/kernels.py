@@ -1,0 +1,39 @@
+"""How functions are compiled. Under `NUMBA_DISABLE_JIT=1` they run as plain Python, with bounds checked."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A kernel that Python calls and that may allocate arrays."""
+    return cast(Function, njit(**_OPTIONS)(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so counts no references to the arrays that it passes on."""
+    return cast(Function, njit(**_OPTIONS, _nrt=False)(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A lean kernel that only other kernels call. With no wrapper for Python it compiles faster."""
+    return cast(Function, njit(**_OPTIONS | {"cache": False}, _nrt=False, no_cpython_wrapper=True)(function))
+
+
+def inline_kernel(function: Function) -> Function:
+    """A small inner kernel of a hot loop."""
+    options = _OPTIONS | {"cache": False, "forceinline": True}
+    return cast(Function, njit(**options, _nrt=False, no_cpython_wrapper=True)(function))

@@ -1,0 +1,65 @@
+"""The options of training and of pruning, each with its legal range. Importing this compiles nothing."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+PruningMethod = Literal["none", "min_gain", "entropy_loss", "error_based", "cost_complexity"]
+Criterion = Literal["gini", "entropy", "squared_error"]
+
+_Size = Annotated[int, Field(gt=0, lt=2**31)]
+_Cost = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class PruningOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    pruning: PruningMethod | None = Field(
+        None, description="Default: `none` for ID3, `error_based` for C4.5, `cost_complexity` for CART."
+    )
+    min_gain: float | None = Field(
+        None, ge=0, description="Merge, from the bottom up, splits that gain less. Selects `min_gain` pruning."
+    )
+    alpha: float | None = Field(
+        None,
+        ge=0,
+        description="The price of a leaf in `cost_complexity` (which it selects) or `entropy_loss` pruning. "
+        "Cross-validated if left out of a training.",
+    )
+    confidence_factor: float | None = Field(
+        None, gt=0, lt=1, description="Lower prunes more; default 0.25. Selects `error_based` pruning."
+    )
+    max_depth: _Size | None = Field(None, description="The root has depth 0.")
+    max_leaves: _Size | None = Field(None, description="The best splits are kept first.")
+
+
+class TrainingOptions(PruningOptions):
+    target: str = Field(description="The column to predict.")
+    algorithm: Literal["auto", "id3", "c4.5", "cart"] = Field(
+        "auto", description="`auto` is the best tree that cross-validation finds."
+    )
+    task: Literal["classification", "regression"] | None = Field(
+        None, description="Default: regression for a numeric target with fractions or over 20 distinct values."
+    )
+    features: list[str] | None = Field(None, description="The columns to use. Default: all others.")
+    ignore: list[str] | None = Field(None, description="Columns to leave out.")
+    weight: str | None = Field(None, description="A column of row weights.")
+    weight_kind: Literal["frequency", "sampling"] | None = Field(
+        None, description="`frequency` (default): a row counts that many times. `sampling`: rescaled to mean 1."
+    )
+    costs: dict[str, dict[str, _Cost]] | Literal["balanced"] | None = Field(
+        None, description="Actual class → predicted class → cost, or `balanced`. A mistake not listed costs 1."
+    )
+    criterion: Criterion | None = Field(
+        None, description="For CART: `gini` (default) or `entropy`; `squared_error` for regression."
+    )
+    min_leaf_count: float | None = Field(
+        None, gt=0, description="The least weight in a leaf. Default: 2 for C4.5, otherwise no limit."
+    )
+    monotonic: dict[str, Literal["increasing", "decreasing"]] | None = Field(
+        None, description="For CART: how the value, or the second of two classes, may move with a numeric column."
+    )
+    fixed: list[str] | None = Field(None, description="Columns that counterfactuals may not change.")
+    increase_only: list[str] | None = Field(None, description="Columns that counterfactuals may only raise.")
+    decrease_only: list[str] | None = Field(None, description="Columns that counterfactuals may only lower.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Deals the folds of cross-validation.")

@@ -1,0 +1,1 @@
+"""Bytes to typed columns, and the column spec that training and prediction share."""

@@ -1,0 +1,46 @@
+"""What a column is. A tree stores the specs of its columns, and rows to predict are encoded through them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+Label = str | bool | int | float
+ColumnType = Literal["numeric", "categorical", "datetime"]
+
+# A categorical cell holds its index into `Column.categories`, or one of these.
+MISSING = -1
+UNSEEN = -2
+
+EPOCH = datetime(1970, 1, 1)
+MOST_DISTINCT_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numeric cells are floats, NaN if missing. Datetime cells are too: seconds since `EPOCH`, in UTC."""
+
+    name: str
+    type: ColumnType
+    categories: tuple[Label, ...] = ()  # Each occurs in the column. Sorted by `label_order`.
+    missing_count: int = 0
+    distinct_count: int | None = None  # None for numbers past MOST_DISTINCT_COUNTED.
+    minimum: float | None = None
+    maximum: float | None = None
+    whole: bool = False  # Every known number is an integer; for datetimes, a midnight.
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.type == "categorical"
+
+    def label(self, value: float) -> Label:
+        """A known cell, or a threshold, as users read it. A number reads back as the same float."""
+        if self.is_categorical:
+            return self.categories[int(value)]
+        if self.type == "datetime":
+            return (EPOCH + timedelta(seconds=float(value))).isoformat().removesuffix("T00:00:00")
+        return int(value) if float(value).is_integer() and abs(value) <= 2**53 else float(value)
+
+
+def label_order(label: Label) -> tuple[int, Label]:
+    """The key to sort and to look up labels by. It keeps `True`, `1` and `"1"` apart."""
+    return (0 if isinstance(label, bool) else 2 if isinstance(label, str) else 1, label)

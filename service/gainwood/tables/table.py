@@ -1,0 +1,100 @@
+"""A typed table in memory, laid out so that kernels read it without a copy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood import packing
+from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column
+
+FORMAT_VERSION = 1
+_MAGIC = b"GWTABLE\0"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Column `i` is row `slots[i]` of `codes` if it is categorical, and of `numbers` otherwise."""
+
+    columns: tuple[Column, ...]
+    numbers: NDArray[np.float64]  # (n_ordered_columns, n_rows), C order.
+    codes: NDArray[np.int32]  # (n_categorical_columns, n_rows), C order.
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], cells: Sequence[NDArray[Any]], n_rows: int) -> "Table":
+        n_categorical = sum(column.is_categorical for column in columns)
+        numbers = np.empty((len(columns) - n_categorical, n_rows))
+        table = cls(tuple(columns), numbers, np.empty((n_categorical, n_rows), np.int32))
+        for index, values in enumerate(cells):
+            table.cells(index)[:] = values
+        return table
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[1])
+
+    @cached_property
+    def slots(self) -> NDArray[np.int32]:
+        return slots_of(self.columns)
+
+    def cells(self, index: int) -> NDArray[Any]:
+        block = self.codes if self.columns[index].is_categorical else self.numbers
+        return block[int(self.slots[index])]  # type: ignore[no-any-return]
+
+    def take(self, rows: NDArray[Any]) -> "Table":
+        """These rows under the same specs."""
+        return Table(self.columns, self.numbers.take(rows, axis=1), self.codes.take(rows, axis=1))
+
+    def subset(self, rows: NDArray[Any]) -> "Table":
+        """These rows as if there had been no others: profiled anew, without categories that are gone."""
+        table = self.take(rows)
+        columns = []
+        for index, column in enumerate(self.columns):
+            cells = table.cells(index)
+            if column.is_categorical:
+                known = cells != MISSING
+                kept, cells[known] = np.unique(cells[known], return_inverse=True)
+                column = replace(column, categories=tuple(column.categories[code] for code in kept))
+            columns.append(profiled(column, cells))
+        return replace(table, columns=tuple(columns))
+
+
+def slots_of(columns: Sequence[Column]) -> NDArray[np.int32]:
+    categorical = np.array([column.is_categorical for column in columns], dtype=bool)
+    return (np.where(categorical, categorical.cumsum(), (~categorical).cumsum()) - 1).astype(np.int32)
+
+
+def profiled(column: Column, cells: NDArray[Any]) -> Column:
+    """The spec with the figures that describe these cells."""
+    if column.is_categorical:
+        missing_count = int(np.count_nonzero(cells == MISSING))
+        return replace(column, missing_count=missing_count, distinct_count=len(column.categories))
+    missing = np.isnan(cells)
+    known = cells[~missing] if missing.any() else cells
+    head = known[: 2 * MOST_DISTINCT_COUNTED]  # Mostly enough to rule out a count, or whole numbers.
+    distinct = np.unique(head)
+    if len(distinct) <= MOST_DISTINCT_COUNTED and len(head) < len(known):
+        distinct = np.unique(known)
+    unit = 86_400 if column.type == "datetime" else 1
+    counted = len(distinct) <= MOST_DISTINCT_COUNTED
+    return replace(
+        column,
+        missing_count=len(cells) - len(known),
+        distinct_count=len(distinct) if counted else None,
+        minimum=float(known.min()) if len(known) else None,
+        maximum=float(known.max()) if len(known) else None,
+        whole=not (distinct % unit).any() and (counted or not (known % unit).any()),
+    )
+
+
+def pack_table(table: Table) -> Iterator[packing.Buffer]:
+    arrays: dict[str, NDArray[Any]] = {"numbers": table.numbers, "codes": table.codes}
+    return packing.pack(_MAGIC, FORMAT_VERSION, table.columns, arrays)
+
+
+def unpack_table(data: packing.Buffer) -> Table:
+    columns, arrays = packing.unpack(data, _MAGIC, FORMAT_VERSION, tuple[Column, ...])
+    return Table(columns, arrays["numbers"], arrays["codes"])

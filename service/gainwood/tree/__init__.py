@@ -1,0 +1,1 @@
+"""The trained tree: its arrays, its stored format, its predictions and its figures."""

@@ -1,0 +1,152 @@
+"""A trained tree: its nodes, the columns that it reads, and its account of itself."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from gainwood.errors import Notice
+from gainwood.kernels import Floats, Ints
+from gainwood.tables.spec import Column, Label
+from gainwood.tables.table import slots_of
+from gainwood.tree import impurity
+from gainwood.tree.candidates import Candidates
+from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
+from gainwood.tree.report import Comparison, PruningStep, TreeScores
+
+Algorithm = Literal["id3", "c4.5", "cart"]
+Task = Literal["classification", "regression"]
+
+# Classes whose merits differ by less than this are tied, and the earlier one is predicted.
+_DECISION_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class About:
+    """The part of a tree that is stored as JSON."""
+
+    algorithm: Algorithm
+    target: Column  # Categorical, with the classes as its categories, unless the task is regression.
+    columns: tuple[Column, ...]  # The features that training could use, in the table's order.
+    costs: list[list[float]] | None = None  # [actual class][predicted class]
+    parameters: dict[str, Any] = field(default_factory=dict)  # The resolved training options.
+    scores: TreeScores = field(default_factory=TreeScores)
+    pruning_path: list[PruningStep] = field(default_factory=list)
+    comparison: list[Comparison] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    fit_seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    about: About
+    nodes: Nodes
+    candidates: Candidates
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.about.columns
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.about.target.is_categorical else "regression"
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.about.target.categories
+
+    @property
+    def node_count(self) -> int:
+        """With C4.5's empty branches, as Weka counts."""
+        return len(self.nodes.test) + int(self.nodes.empty_branches.sum())
+
+    @property
+    def leaf_count(self) -> int:
+        return self.node_count - int(np.count_nonzero(self.nodes.test != LEAF))
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
+
+    @cached_property
+    def parents(self) -> Ints:
+        return parents(self.nodes)
+
+    @cached_property
+    def depths(self) -> Ints:
+        return depths(self.nodes)
+
+    @cached_property
+    def subtree_sizes(self) -> Ints:
+        return subtree_sizes(self.nodes)
+
+    @cached_property
+    def slots(self) -> Ints:
+        return slots_of(self.columns)
+
+    @cached_property
+    def used_features(self) -> Ints:
+        return np.unique(self.nodes.feature[self.nodes.test != LEAF])
+
+    @cached_property
+    def required_columns(self) -> list[str]:
+        return [self.columns[feature].name for feature in self.used_features]
+
+    @cached_property
+    def split_figures(self) -> Floats:
+        return impurity.split_figures(self.nodes)
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
+        inner = self.nodes.test != LEAF
+        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, impurity.GAIN]
+        totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
+        ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
+        return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}
+
+    @cached_property
+    def cost_matrix(self) -> Floats | None:
+        return None if self.about.costs is None else np.array(self.about.costs, dtype=np.float64)
+
+    @cached_property
+    def decisions(self) -> Ints:
+        """The class that each node of a classification tree predicts."""
+        return decide(self.nodes.answer, self.cost_matrix)
+
+    def prediction_at(self, node: int) -> Label:
+        return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the tests and the answers: of what the tree does, and nothing of how it came about."""
+        nodes = self.nodes
+        used = [self.columns[feature] for feature in self.used_features]
+        names = [(column.name, column.type, column.categories) for column in used]
+        digest = hashlib.sha256(msgspec.json.encode([names, self.classes, self.about.costs]))
+        inner = nodes.test != LEAF
+        stops = (nodes.missing_branch < 0) | ((nodes.test == CATEGORIES) & (nodes.unseen_branch < 0))
+        for array in (
+            nodes.test,
+            np.searchsorted(self.used_features, nodes.feature[inner]).astype(np.int32),
+            nodes.threshold + 0.0,  # Makes -0.0 into 0.0.
+            nodes.missing_branch,
+            nodes.unseen_branch,
+            nodes.child_start,
+            nodes.category_start,
+            nodes.category_code,
+            nodes.category_branch,
+            nodes.answer[~inner | stops] + 0.0,
+        ):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def decide(probabilities: Floats, costs: Floats | None) -> Ints:
+    """For each row the likeliest class or, with costs, the one of least expected cost."""
+    merit = probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1.0)))
+    best = merit.max(axis=1, keepdims=True)
+    return (merit >= best - _DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]

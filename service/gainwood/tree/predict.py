@@ -1,0 +1,155 @@
+"""Rows to answers. One predictor serves all three algorithms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gainwood.errors import Notice, UncertainValue
+from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, lean_kernel
+from gainwood.tables.spec import MISSING, UNSEEN, Label
+from gainwood.tables.table import Table
+from gainwood.tree.model import Tree, decide
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
+
+MOST_ROWS_NAMED = 100  # In one warning.
+_DOUBTS = (("missing_value", "is missing"), ("unseen_category", "has a value that training never saw"))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A row's answer is that of its node, unless it is one of the few that C4.5 blended."""
+
+    tree: Tree
+    node_ids: Ints  # The node that decided each row; for a blended row, the fork.
+    blended_rows: Longs
+    blended_answers: Floats
+    warnings: list[Notice]
+
+    @cached_property
+    def answers(self) -> Floats:
+        """Probabilities, shape (n_rows, n_classes), or for regression values, shape (n_rows, 1)."""
+        answers = self.tree.nodes.answer.take(self.node_ids, axis=0)
+        answers[self.blended_rows] = self.blended_answers
+        return answers
+
+    @cached_property
+    def decisions(self) -> Ints:
+        """Each row's index into the tree's classes."""
+        decisions = self.tree.decisions.take(self.node_ids)
+        if len(self.blended_rows):
+            decisions[self.blended_rows] = decide(self.blended_answers, self.tree.cost_matrix)
+        return decisions
+
+    def labels(self) -> list[Label]:
+        classes = self.tree.classes
+        return [classes[index] for index in self.decisions.tolist()] if classes else self.answers[:, 0].tolist()
+
+
+def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
+    """`rows` is encoded through the tree's columns, in their order."""
+    node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes)
+    if not len(doubtful):
+        return Predictions(tree, node_ids, doubtful, tree.nodes.answer[:0], [])
+    answers, counts, named = follow_all(tree.nodes, tree.slots, rows.numbers, rows.codes, doubtful)
+    warnings = []
+    for feature, doubt in zip(*np.nonzero(counts), strict=True):
+        (code, trouble), column, count = (_DOUBTS[doubt], tree.columns[feature].name, int(counts[feature, doubt]))
+        first_rows = named[feature, doubt, :count].tolist()
+        others = f" and {count - 1} more" if count > 1 else ""
+        detail = f"Column '{column}' {trouble} in row {first_rows[0]}{others}, where the tree tests it."
+        if strict:
+            advice = "Send a known value, or leave out `strict` to get an answer with a warning."
+            raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
+        warnings.append(Notice(code, detail, column, first_rows, count))
+    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND
+    return Predictions(tree, node_ids, doubtful[blended], answers[blended], warnings)
+
+
+def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints, Longs]:
+    """The node at which each row ends or forks, and the rows that met a missing or unseen value."""
+    n_rows = numbers.shape[1]
+    node_ids, doubtful = np.empty(n_rows, np.int32), np.empty(n_rows, np.bool_)
+    _descend(nodes, slots, numbers, codes, node_ids, doubtful)
+    return node_ids, doubtful.nonzero()[0]
+
+
+@inline_kernel
+def cell_at(nodes: Nodes, node: int, slots: Ints, numbers: Floats, codes: Ints, row: int) -> float:
+    """The cell that a node tests: a number or a category's code, and NaN if it is missing."""
+    slot = slots[nodes.feature[node]]
+    if nodes.test[node] != CATEGORIES:
+        return numbers[slot, row]  # type: ignore[no-any-return]
+    return np.nan if codes[slot, row] == MISSING else float(codes[slot, row])
+
+
+@inline_kernel
+def branch_of(nodes: Nodes, node: int, cell: float) -> int:
+    """The branch that a cell takes at an inner node, or STOP or BLEND."""
+    if np.isnan(cell):
+        return int(nodes.missing_branch[node])
+    if nodes.test[node] == PRESENCE:
+        return 0
+    if nodes.test[node] != CATEGORIES:
+        return 1 if cell > nodes.threshold[node] else 0
+    low, end = int(nodes.category_start[node]), int(nodes.category_start[node + 1])
+    length = end - low
+    while length > 1:
+        half = length >> 1
+        low += half if nodes.category_code[low + half] <= cell else 0
+        length -= half
+    listed = low < end and nodes.category_code[low] == cell
+    return int(nodes.category_branch[low] if listed else nodes.unseen_branch[node])
+
+
+@lean_kernel
+def _descend(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, node_ids: Ints, doubtful: Flags) -> None:
+    for row in range(len(node_ids)):
+        node, doubt = 0, False
+        while nodes.test[node] != LEAF:
+            cell = cell_at(nodes, node, slots, numbers, codes, row)
+            doubt |= np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN)
+            branch = branch_of(nodes, node, cell)
+            if branch < 0:
+                break
+            node = nodes.children[nodes.child_start[node] + branch]
+        node_ids[row], doubtful[row] = node, doubt
+
+
+@kernel
+def follow_all(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, rows: Longs) -> tuple[Floats, Longs, Longs]:
+    """Follow every branch that these rows take.
+
+    Returns their answers, and by feature and doubt the number of rows that met it and the first of them.
+    """
+    answers = np.zeros((len(rows), nodes.answer.shape[1]))
+    counts = np.zeros((len(slots), 2), np.int64)
+    counted_row = np.zeros((len(slots), 2), np.int64)  # Plus 1, so that a row counts once.
+    named = np.empty((len(slots), 2, MOST_ROWS_NAMED), np.int64)
+    pending, shares = np.empty(len(nodes.test), np.int64), np.empty(len(nodes.test))
+    for index, row in enumerate(rows):
+        pending[0], shares[0], n_pending = 0, 1.0, 1
+        while n_pending:
+            n_pending -= 1
+            node, share, branch = pending[n_pending], shares[n_pending], STOP
+            if nodes.test[node] != LEAF:
+                cell = cell_at(nodes, node, slots, numbers, codes, row)
+                branch = branch_of(nodes, node, cell)
+                unseen = nodes.test[node] == CATEGORIES and cell == UNSEEN
+                feature, doubt = nodes.feature[node], int(unseen)
+                if (unseen or np.isnan(cell)) and counted_row[feature, doubt] != row + 1:
+                    if counts[feature, doubt] < MOST_ROWS_NAMED:
+                        named[feature, doubt, counts[feature, doubt]] = row
+                    counts[feature, doubt] += 1
+                    counted_row[feature, doubt] = row + 1
+            if branch == STOP:
+                for column in range(answers.shape[1]):
+                    answers[index, column] += share * nodes.answer[node, column]
+            elif branch == BLEND:
+                for child in nodes.children[nodes.child_start[node] : nodes.child_start[node + 1]]:
+                    pending[n_pending], shares[n_pending] = (child, share * nodes.weight[child] / nodes.weight[node])
+                    n_pending += 1
+            else:
+                pending[n_pending], shares[n_pending] = (nodes.children[nodes.child_start[node] + branch], share)
+                n_pending += 1
+    return answers, counts, named

@@ -1,0 +1,36 @@
+"""What a tree says of its own quality. The API shows these as they are."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class TreeScores:
+    """By metric: `accuracy`, `log_loss` and, with costs, the mean `cost`; for regression `rmse` and `r2`."""
+
+    training: dict[str, float] = field(default_factory=dict)
+    cross_validated: dict[str, float] | None = None
+    baseline: dict[str, float] = field(default_factory=dict)  # Of a single leaf, on the training rows.
+    folds: int | None = None
+
+
+@dataclass(frozen=True)
+class PruningStep:
+    """The tree that pruning leaves when its parameter is `value`."""
+
+    parameter: str
+    value: float
+    leaf_count: int
+    training: dict[str, float]
+    cross_validated: dict[str, float] | None
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One way of growing a tree that `auto` tried, at its best pruning."""
+
+    algorithm: str
+    parameters: dict[str, str | float | int | bool | None]
+    leaf_count: float  # The mean over the folds.
+    cross_validated: dict[str, float]
+    chosen: bool

@@ -1,0 +1,155 @@
+"""Kernels do not check bounds, so no tree from outside this process reaches one unchecked."""
+
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.errors import InvalidTree
+from gainwood.kernels import Bytes, Floats, Ints
+from gainwood.tables.spec import label_order
+from gainwood.tree.candidates import OVERRULED, Candidates
+from gainwood.tree.impurity import N_FIGURES
+from gainwood.tree.model import About, Tree
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
+
+_DTYPES: dict[object, type] = {Bytes: np.uint8, Ints: np.int32, Floats: np.float64}
+_FIELD_DTYPES = {
+    group: {name: _DTYPES[hint] for name, hint in get_type_hints(group).items()} for group in (Nodes, Candidates)
+}
+
+
+def validate(tree: Tree) -> Tree:
+    """The same tree, or `InvalidTree` with the `cause`."""
+    _check_about(tree.about)
+    _check_node_arrays(tree)
+    _check_preorder(tree)
+    _check_splits(tree, tree.nodes, tree.nodes.child_start)
+    _check_routes(tree.nodes)
+    _check_counts(tree)
+    _check_candidates(tree)
+    return tree
+
+
+def _require(condition: Any, cause: str) -> None:
+    if not np.all(condition):
+        raise InvalidTree(f"This is not a valid tree: {cause}. Export it again.", cause=cause)
+
+
+def _check_about(about: About) -> None:
+    _require(len({column.name for column in about.columns}) == len(about.columns), "a column name is repeated")
+    for column in (about.target, *about.columns):
+        keys = [label_order(category) for category in column.categories]
+        in_order = all(low < high for low, high in zip(keys, keys[1:], strict=False))  # noqa: RUF007
+        _require(in_order, f"the categories of '{column.name}' are not sorted and distinct")
+        _require(column.is_categorical or not keys, f"the ordered column '{column.name}' has categories")
+    n_classes = len(about.target.categories)
+    _require(n_classes or not about.target.is_categorical, "it has no classes")
+    if about.costs is not None:
+        _require(n_classes and [len(row) for row in about.costs] == [n_classes] * n_classes, "costs are not square")
+        _require(np.isfinite(about.costs) & (np.array(about.costs) >= 0), "a cost is negative or infinite")
+
+
+def _check_arrays(group: Nodes | Candidates, n_rows: int, shapes: dict[str, tuple[int, ...]]) -> None:
+    for name, array in group._asdict().items():
+        fits = array.dtype == _FIELD_DTYPES[type(group)][name] and array.shape == shapes.get(name, (n_rows,))
+        _require(fits and array.flags.c_contiguous, f"'{name}' has the wrong type or shape")
+        _require(array.dtype != np.float64 or np.isfinite(array), f"'{name}' is not finite")
+
+
+def _check_runs(start: Ints, items: NDArray[Any], name: str) -> None:
+    in_range = start[0] == 0 and start[-1] == len(items) and (start[1:] >= start[:-1]).all()
+    _require(in_range, f"the runs of '{name}' are out of range")
+
+
+def _check_node_arrays(tree: Tree) -> None:
+    nodes, n_nodes, n_classes = tree.nodes, tree.nodes.test.size, len(tree.classes)
+    _require(n_nodes, "it has no nodes")
+    shapes = {
+        "child_start": (n_nodes + 1,),
+        "children": (n_nodes - 1,),
+        "category_start": (n_nodes + 1,),
+        "category_code": (nodes.category_code.size,),
+        "category_branch": (nodes.category_code.size,),
+        "class_counts": (n_nodes, n_classes),
+        "blended_counts": (n_nodes if nodes.blended_counts.size else 0, n_classes),
+        "variance": (0 if n_classes else n_nodes,),
+        "answer": (n_nodes, n_classes or 1),
+    }
+    _check_arrays(nodes, n_nodes, shapes)
+    _check_runs(nodes.child_start, nodes.children, "children")
+
+
+def _check_preorder(tree: Tree) -> None:
+    nodes, ids = tree.nodes, np.arange(len(tree.nodes.test))
+    _require(np.sort(nodes.children) == ids[1:], "a node is not the child of exactly one other")
+    _require(tree.parents < ids, "a node comes before its parent")
+    parent = tree.parents[nodes.children]
+    after_sibling = np.roll(nodes.children + tree.subtree_sizes[nodes.children], 1)
+    first = nodes.child_start[parent] == ids[:-1]
+    _require(nodes.children == np.where(first, parent + 1, after_sibling), "the nodes are not in preorder")
+
+
+def _check_splits(tree: Tree, splits: Nodes | Candidates, branch_start: Ints) -> None:
+    inner, n_branches = splits.test != LEAF, np.diff(branch_start)
+    _require(splits.test <= PRESENCE, "a test is of no known kind")
+    known_column = (splits.feature >= 0) & (splits.feature < len(tree.columns))
+    _require(np.where(inner, known_column, splits.feature == -1), "a test names no column")
+    categorical = np.array([column.is_categorical for column in tree.columns] + [False])[splits.feature]
+    _require(categorical == (splits.test == CATEGORIES), "a test does not suit its column's type")
+    _require(categorical | (n_branches == 2 * inner), "a node has the wrong number of branches")
+    _check_runs(splits.category_start, splits.category_code, "category_code")
+    owner = np.repeat(np.arange(len(inner)), np.diff(splits.category_start))
+    n_categories = np.array([len(column.categories) for column in tree.columns] + [0])[splits.feature[owner]]
+    code, branch = splits.category_code, splits.category_branch
+    _require((code >= 0) & (code < n_categories), "a test names no category")
+    _require((code[1:] > code[:-1]) | (owner[1:] != owner[:-1]), "a test's categories are not sorted")
+    _require((branch >= 0) & (branch < n_branches[owner]), "a category has no branch")
+
+
+def _check_routes(nodes: Nodes) -> None:
+    n_branches = np.diff(nodes.child_start)
+    _require((n_branches >= 2) == (nodes.test != LEAF), "a node has the wrong number of branches")
+    missing, unseen = nodes.missing_branch, nodes.unseen_branch
+    _require((missing >= BLEND) & (missing < n_branches), "missing values have no branch")
+    _require((nodes.test != LEAF) | (missing == STOP), "a leaf routes missing values")
+    _require((nodes.test != PRESENCE) | (missing == 1), "a test for missing values does not route them")
+    _require((unseen >= STOP) & (unseen < n_branches), "unseen values have no branch")
+    _require((missing != BLEND) | (unseen == STOP), "a node that blends also routes unseen values")
+    _require(nodes.empty_branches >= 0, "a count of empty branches is negative")
+
+
+def _check_counts(tree: Tree) -> None:
+    nodes = tree.nodes
+    _require(nodes.weight > 0, "a node has no rows")
+    slack = 1e-6 * nodes.weight + 1e-9 * nodes.weight[0]
+    below = np.bincount(tree.parents[1:], nodes.weight[1:], len(nodes.weight))
+    _require((nodes.test == LEAF) | (np.abs(below - nodes.weight) <= slack), "children's counts do not add up")
+    for counts in (nodes.class_counts, nodes.blended_counts, nodes.variance):
+        _require(counts >= 0, "a count or a variance is negative")
+    if tree.classes:
+        _require(np.abs(nodes.class_counts.sum(axis=1) - nodes.weight) <= slack, "class counts do not add up")
+        adds_up = np.abs(nodes.answer.sum(axis=1) - 1) < 1e-6
+        _require(adds_up.all() and (nodes.answer >= 0).all(), "probabilities do not add up to 1")
+    if len(nodes.blended_counts):
+        _require(nodes.blended_counts.sum(axis=1) < nodes.weight, "a node blends all of its rows")
+
+
+def _check_candidates(tree: Tree) -> None:
+    candidates, n_candidates = tree.candidates, tree.candidates.node.size
+    width = len(tree.classes) or 2
+    shapes = {
+        "figures": (n_candidates, N_FIGURES),
+        "branch_start": (n_candidates + 1,),
+        "branches": (candidates.branches.size // width, width),
+        "category_start": (n_candidates + 1,),
+        "category_code": (candidates.category_code.size,),
+        "category_branch": (candidates.category_code.size,),
+    }
+    _check_arrays(candidates, n_candidates, shapes)
+    _check_runs(candidates.branch_start, candidates.branches, "branches")
+    _check_splits(tree, candidates, candidates.branch_start)
+    node = candidates.node
+    in_order = (np.diff(node) >= 0).all() and ((node >= 0) & (node < len(tree.nodes.test))).all()
+    _require(in_order and (tree.nodes.test[node] != LEAF).all(), "a candidate belongs to no split")
+    _require((candidates.verdict <= OVERRULED) & (candidates.test != LEAF), "a candidate has no test or verdict")
