@@ -12,10 +12,16 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
+Records = NDArray[Any]  # Of a structured dtype.
+Record = Any  # One of them: a view, whose fields are attributes.
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def record_type(**fields: type) -> np.dtype[Any]:
+    return np.dtype((np.record, list(fields.items())), align=True)
 
 
 def kernel(function: Function) -> Function:

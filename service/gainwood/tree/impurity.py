@@ -80,7 +80,7 @@ def branch_statistics(nodes: Nodes) -> Floats:
     """For each entry of `nodes.children`, its row of `branches` as `describe_split` takes them."""
     counts = nodes.weight[nodes.children]
     if len(nodes.variance):
-        return np.column_stack([counts, nodes.answer[nodes.children, 0]])
+        return np.column_stack([counts, nodes.mean[nodes.children]])
     branches = nodes.class_counts[nodes.children]
     if len(nodes.blended_counts):
         parent = np.repeat(np.arange(len(nodes.test)), np.diff(nodes.child_start))

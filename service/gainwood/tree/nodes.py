@@ -35,8 +35,11 @@ class Nodes(NamedTuple):
     weight: Floats  # The node's count of rows.
     class_counts: Floats  # (n_nodes, n_classes); regression has no classes.
     blended_counts: Floats  # What the node's test shared out, like class_counts; no rows if nothing was.
-    variance: Floats  # Of a regression target; empty for classification.
-    answer: Floats  # (n_nodes, n_classes) probabilities, or (n_nodes, 1) means.
+    mean: Floats  # Of a regression target; empty for classification, as is the variance.
+    variance: Floats
+    # (n_nodes, n_classes) probabilities, or (n_nodes, 1) values. They are the class shares and the mean,
+    # unless `auto` shrank them or `monotonic` bounded them.
+    answer: Floats
 
 
 def children_of(nodes: Nodes, node: int) -> Ints:
@@ -125,6 +128,7 @@ def select(nodes: Nodes, kept: Ints, to_leaf: Flags) -> Nodes:
         weight=nodes.weight[kept],
         class_counts=nodes.class_counts.take(kept, axis=0),
         blended_counts=of_test(nodes.blended_counts, 0) if len(nodes.blended_counts) else nodes.blended_counts,
+        mean=nodes.mean[kept] if len(nodes.mean) else nodes.mean,
         variance=nodes.variance[kept] if len(nodes.variance) else nodes.variance,
         answer=nodes.answer.take(kept, axis=0),
     )

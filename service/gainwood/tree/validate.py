@@ -73,6 +73,7 @@ def _check_node_arrays(tree: Tree) -> None:
         "category_branch": (nodes.category_code.size,),
         "class_counts": (n_nodes, n_classes),
         "blended_counts": (n_nodes if nodes.blended_counts.size else 0, n_classes),
+        "mean": (0 if n_classes else n_nodes,),
         "variance": (0 if n_classes else n_nodes,),
         "answer": (n_nodes, n_classes or 1),
     }
