@@ -1,45 +1,165 @@
-"""Rows to predict, through the columns that a tree stored."""
+"""Rows to predict or to score, through the columns that a tree stored."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from gainwood.errors import AbsentColumn, InvalidValue
+from gainwood.errors import AbsentColumn
+from gainwood.tables.cell_reader import CellReader, Unreadable
+from gainwood.tables.cells import ABSENT, Cells, clean, listed, shown
 from gainwood.tables.options import Limits, ReadOptions
+from gainwood.tables.quick_rows import Block, Lookup, lookup_of
 from gainwood.tables.raw import RawTable
-from gainwood.tables.read import read_rows
-from gainwood.tables.spec import MISSING, UNSEEN, Column
+from gainwood.tables.records import overlay, read_rows
+from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
+
+_NO_OPTIONS = ReadOptions()
+_MOST_LAYOUTS_CACHED = 8
+_MOST_NAMES_COMPARED = 1000
 
 
 class Encoder:
-    def __init__(self, columns: Sequence[Column], required: Collection[str]) -> None:
-        self.columns, self.required = tuple(columns), frozenset(required)
+    """Gives tables of exactly these columns. Those that are not `required` may be absent, and are then missing."""
+
+    def __init__(self, columns: Sequence[Column], required: Collection[str], limits: Limits | None = None) -> None:
+        self.columns, self.required, self._limits = tuple(columns), frozenset(required), limits or Limits()
+        self._blocks = lru_cache(_MOST_LAYOUTS_CACHED)(self._plan_blocks)
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
-        arrays = []
-        for column in self.columns:
-            if column.name in self.required and column.name not in raw.names and not allow_absent:
-                raise AbsentColumn(f"The rows lack the column '{column.name}'.", column=column.name)
-            cells = raw.column(column.name) if column.name in raw.names else [None] * raw.n_rows
-            arrays.append(
-                np.array([parse_cell(column, v) for v in (cells if isinstance(cells, list) else cells.to_pylist())])
+        self._limits.check_shape(raw.n_rows * len(self.columns), 1)
+        readers = self._readers
+        if options.missing or options.decimal or options.date_format:
+            readers = [CellReader(column, options) for column in self.columns]
+        positions = self._positions(raw.names)
+        sent = [
+            _merged(
+                [raw.cells[position] for position in positions[column.name]],
+                raw.names[positions[column.name][0]] == column.name,
             )
-        return Table.of(self.columns, arrays, raw.n_rows)
+            if positions[column.name]
+            else None
+            for column in self.columns
+        ]
+        if raw.n_rows and not allow_absent:
+            self._refuse_absent(sent, raw)
+        cells = (
+            reader.missing if cells is None or not raw.n_rows else reader.read_all(cells, raw)
+            for reader, cells in zip(readers, sent, strict=True)
+        )
+        return Table.of(self.columns, cells, raw.n_rows)  # type: ignore[arg-type]
 
     def encode_rows(
         self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
     ) -> Table:
-        return self.encode(read_rows(rows, columns, Limits()), options, allow_absent=allow_absent)
+        """As `encode` of `read_rows`, in microseconds where the rows are plain."""
+        try:
+            names = tuple(rows[0] if columns is None else columns)
+            plan = self._blocks(names, columns is None, allow_absent)
+            if plan and not (options.missing or options.date_format) and _are_alike(rows, columns, same_keys=plan[2]):
+                return Table(self.columns, plan[0].fill(rows), plan[1].fill(rows))
+        except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
+            pass  # The full rules read the rows, or say what is wrong with them.
+        return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
+
+    @cached_property
+    def _readers(self) -> list[CellReader]:
+        return [CellReader(column, _NO_OPTIONS) for column in self.columns]
+
+    @cached_property
+    def _lookups(self) -> list[Lookup]:
+        return [lookup_of(reader) for reader in self._readers]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for column in self.columns:
+            spellings[column.name.casefold()].append(column.name)
+        return dict(spellings)
+
+    def _positions(self, names: Iterable[str]) -> defaultdict[str, list[int]]:
+        """For each column, the names that stand for it: its own first, then those in another case."""
+        positions: defaultdict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            spellings = self._spellings.get(name.casefold(), [])
+            if name in spellings:
+                positions[name].insert(0, position)
+            elif len(spellings) == 1:
+                positions[spellings[0]].append(position)
+        return positions
+
+    def _plan_blocks(
+        self, names: tuple[str, ...], by_name: bool, allow_absent: bool
+    ) -> tuple[Block, Block, bool] | None:
+        """How to fill the numbers and the codes from rows with these names, and whether a name was not exact."""
+        if not all(type(name) is str for name in names) or len(names) > self._limits.max_columns:
+            return None
+        cleaned = [clean(name) for name in names]
+        positions = self._positions(cleaned)
+        if len(set(cleaned)) < len(names) or any(len(found) > 1 for found in positions.values()):
+            return None
+        if not allow_absent and not self.required <= positions.keys():
+            return None
+        keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
+
+        def block(dtype: type) -> Block:
+            own = [at for at, column in enumerate(self.columns) if column.is_categorical == (dtype is np.int32)]
+            readers = [self._readers[at] for at in own]
+            own_keys = [None if reader.is_void else keys.get(reader.column.name) for reader in readers]
+            return Block(readers, [self._lookups[at] for at in own], own_keys, dtype)
+
+        inexact = any(keys.get(column.name) != column.name for column in self.columns)
+        return block(np.float64), block(np.int32), inexact
+
+    def _refuse_absent(self, sent: "list[Cells | None]", raw: RawTable) -> None:
+        for column, cells in zip(self.columns, sent, strict=True):
+            if column.name in self.required and (cells is None or (isinstance(cells, list) and ABSENT in cells)):
+                row = 0 if cells is None else cells.index(ABSENT)
+                others = [
+                    name
+                    for name, other in zip(raw.names, raw.cells, strict=True)
+                    if name.casefold() not in self._spellings and not (isinstance(other, list) and other[row] is ABSENT)
+                ]
+                subject = f"Row {row}" if raw.reading.format.startswith("json") else "The table"
+                raise AbsentColumn(
+                    f"{subject} lacks the column '{column.name}', which the tree needs"
+                    f"{f', and has the unknown {listed(others)}' if others else ''}. "
+                    "Send it, as null or empty if it is unknown, or set `allow_absent`.",
+                    column=column.name,
+                    row=row,
+                )
+
+
+def _merged(spellings: list[Cells], first_is_exact: bool) -> "Cells | None":
+    """One column from its spellings. JSON rows may each use another; two in one row, neither exact, are no match."""
+    if len(spellings) == 1:
+        return spellings[0]
+    if not all(isinstance(cells, list) for cells in spellings):
+        return spellings[0] if first_is_exact else None
+    lists: list[Any] = spellings
+    inexact = [[cell for cell in cells if cell is not ABSENT] for cells in zip(*lists[first_is_exact:], strict=True)]
+    single = [cells[0] if len(cells) == 1 else ABSENT for cells in inexact]
+    return overlay(lists[0], single) if first_is_exact else single
+
+
+def _are_alike(rows: list[Any], columns: list[str] | None, *, same_keys: bool) -> bool:
+    if type(rows) is not list:
+        return False
+    if columns is not None:
+        return type(columns) is list and set(map(type, rows)) == {list} and set(map(len, rows)) == {len(columns)}
+    if len(rows) == 1:
+        return type(rows[0]) is dict
+    return set(map(type, rows)) == {dict} and (not same_keys or all(map(rows[0].keys().__eq__, map(dict.keys, rows))))
 
 
 def parse_cell(column: Column, value: Any) -> float:
-    if value in (None, "", "?"):
-        return MISSING if column.is_categorical else np.nan
-    if column.is_categorical:
-        return column.categories.index(value) if value in column.categories else UNSEEN
+    """A user's single value, as in a rule, to its number, or to its code, MISSING or UNSEEN."""
     try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise InvalidValue(f"Column '{column.name}' is numeric, but has {value!r}.", column=column.name) from None
+        return CellReader(column, _NO_OPTIONS).read(value)
+    except Unreadable as fault:
+        raise fault.kind(
+            f"Column '{column.name}' was given {shown(value)}, {fault.problem}", column=column.name
+        ) from None

@@ -1,15 +1,38 @@
 """Give each column of a training table its type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from gainwood.errors import Notice
+from gainwood.errors import InvalidOption, InvalidTable, InvalidValue, Notice
+from gainwood.tables.categories import Markers, categories_of, similar_spellings
+from gainwood.tables.cells import (
+    LARGEST_EXACT_INTEGER,
+    NESTED,
+    NO_QUANTITY,
+    Cells,
+    Distinct,
+    ParsedText,
+    distinct,
+    head,
+)
+from gainwood.tables.dates import plain_moments
+from gainwood.tables.numbers import is_text, marked_numbers, plain_numbers, proven_marks
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.raw import RawTable, Reading
-from gainwood.tables.spec import MISSING, Column, ColumnType, Label, label_order
+from gainwood.tables.ordered import ROWS_CONSULTED, Conventions, Ordered, Survey
+from gainwood.tables.raw import RawTable, Reading, find_name
+from gainwood.tables.spec import Column, DecimalMark
+from gainwood.tables.summary import ColumnSummary, ValueCount, summarize
 from gainwood.tables.table import Table, profiled
+
+__all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
+
+_MOST_WARNINGS = 100
+_MOST_QUOTED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -19,42 +42,133 @@ class TypedTable:
     warnings: list[Notice]
 
 
-@dataclass(frozen=True)
-class ValueCount:
-    value: Label
-    count: int
-
-
-@dataclass(frozen=True)
-class ColumnSummary:
-    name: str
-    type: ColumnType
-    missing_count: int
-    distinct_count: int | None
-    minimum: Label | None = None
-    maximum: Label | None = None
-    mean: Label | None = None
-    commonest: list[ValueCount] | None = None
-
-
 def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = None) -> TypedTable:
-    columns, arrays = [], []
+    if not raw.n_rows or not raw.names:
+        raise InvalidTable(
+            f"The table has no {'columns' if raw.n_rows else 'rows'}. Send a header and at least one row."
+        )
+    typist = _Typist(raw, options, target)
+    # Either block has room for every column. Pages that are never written take no memory.
+    numbers, codes = (np.empty((len(raw.names), raw.n_rows), dtype) for dtype in (np.float64, np.int32))
+    columns: list[Column] = []
+    n_categorical = 0
     for name, cells in zip(raw.names, raw.cells, strict=True):
-        values = [None if v in ("", "?") else v for v in (cells if isinstance(cells, list) else cells.to_pylist())]
-        array: Any
-        try:
-            if name in (options.categorical or ()) or any(isinstance(v, bool) for v in values):
-                raise ValueError
-            column, array = Column(name, "numeric"), np.array(values, dtype=float)
-        except ValueError:
-            keys = sorted({label_order(v) for v in values if v is not None})
-            code = {key: index for index, key in enumerate(keys)}
-            column = Column(name, "categorical", tuple(key[1] for key in keys))
-            array = np.array([MISSING if v is None else code[label_order(v)] for v in values])
-        columns.append(profiled(column, array))
-        arrays.append(array)
-    return TypedTable(Table.of(columns, arrays, raw.n_rows), raw.reading, [])
+        column, values = typist.typed(name, cells)
+        if column.is_categorical:
+            stored = codes[n_categorical]
+            stored[:] = values
+            n_categorical += 1
+        else:
+            stored = np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
+            if column.type == "numeric" and column.missing_markers:
+                stored[np.isin(stored, marked_numbers(column.missing_markers, column.decimal))] = np.nan
+        columns.append(profiled(column, stored))
+    if any(column.decimal == "," for column in columns) and typist.conventions.marks <= {","}:
+        columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
+    table = Table(tuple(columns), numbers[: len(columns) - n_categorical], codes[:n_categorical])
+    return TypedTable(table, raw.reading, [*raw.warnings, *typist.warnings][:_MOST_WARNINGS])
 
 
-def summarize(table: Table) -> list[ColumnSummary]:
-    return [ColumnSummary(c.name, c.type, c.missing_count, c.distinct_count) for c in table.columns]
+class _Typist:
+    def __init__(self, raw: RawTable, options: ReadOptions, target: str | None) -> None:
+        self.raw, self.options, self.conventions = raw, options, Conventions(raw, options)
+        self.target = None if target is None else find_name(target, raw.names)
+        self.markers = Markers(options.missing or ())
+        self.categorical = {raw.names[raw.position(name)] for name in options.categorical or ()}
+        self.numeric = {raw.names[raw.position(name)] for name in options.numeric or ()}
+        self.warnings: list[Notice] = []
+        if both := self.categorical & self.numeric:
+            raise InvalidOption(
+                f"Column '{min(both)}' is in `categorical` and in `numeric`. Leave it out of one.", column=min(both)
+            )
+
+    def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any]]:
+        column = Column(name, "numeric", missing_markers=self.markers.texts)
+        if name not in self.categorical and (ordered := self._at_once(column, cells)):
+            return ordered
+        values = self.markers.blank(distinct(cells))
+        if nested := [at for at, value in enumerate(values.values) if isinstance(value, list | dict)]:
+            row = values.rows_of(nested)[0]
+            raise self.raw.fault(InvalidValue, name, row, values.at(row), NESTED)
+        if name not in self.categorical and (ordered := self._by_value(column, values)):
+            return ordered
+        categories, codes = categories_of(values, has_types=self.raw.has_types, is_target=name == self.target)
+        self.warnings += similar_spellings(name, categories)
+        return replace(column, type="categorical", categories=categories), codes
+
+    def _at_once(self, column: Column, cells: Cells) -> Ordered | None:
+        """The shortcut for a column that is plain throughout. It gives what `_by_value` would, or None."""
+        text = is_text(cells)
+        if text and self.raw.has_types:
+            return (
+                None
+                if column.name == self.target
+                else self._moments_at_once(column, cells) or self._numbers_at_once(column, cells, quoted=True)
+            )
+        if self.options.date_format is not None and not isinstance(cells, ParsedText):
+            return None
+        return self._numbers_at_once(column, cells) or (
+            None if column.name == self.target else self._moments_at_once(column, cells)
+        )
+
+    def _moments_at_once(self, column: Column, cells: Cells) -> Ordered | None:
+        if self.markers.texts or self.options.date_format or column.name in self.numeric:
+            return None
+        seconds = plain_moments(cells)
+        return None if seconds is None else (replace(column, type="datetime"), seconds)
+
+    def _numbers_at_once(self, column: Column, cells: Cells, *, quoted: bool = False) -> Ordered | None:
+        mark = self._evident_mark(cells)
+        numbers = None if mark is None else plain_numbers(cells, mark)
+        if mark is None or numbers is None:
+            return None
+        largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        if largest >= LARGEST_EXACT_INTEGER and not (
+            isinstance(cells, pa.ChunkedArray) and pa.types.is_floating(cells.type)
+        ):
+            return None
+        if is_text(cells) and (np.isnan(largest) or _has_leading_zeros(cells)):
+            return None
+        return replace(column, decimal=mark, quoted=quoted), numbers
+
+    def _evident_mark(self, cells: Cells) -> DecimalMark | None:
+        if isinstance(cells, ParsedText):
+            return self.options.decimal or cells.decimal
+        if not is_text(cells):
+            return self.options.decimal or "."
+        marks = proven_marks(head(cells, ROWS_CONSULTED // 4))
+        if marks is None or len(marks) > 1:
+            return None
+        if marks or self.options.decimal:
+            return self.options.decimal or marks.pop()
+        if self.conventions.mark_for(".") == ".":
+            return "."
+        return None if pc.any(pc.match_substring(cells.cast(pa.large_string()), ".")).as_py() else "."  # type: ignore[union-attr]
+
+    def _by_value(self, column: Column, values: Distinct) -> Ordered | None:
+        survey = Survey(column, values, self.conventions, self.warnings)
+        forced, is_target = column.name in self.numeric, column.name == self.target
+        date_format = self.options.date_format
+        if date_format and not forced and not is_target and survey.fits_date_format(date_format):
+            return survey.moments()
+        ordered = survey.numbers(forced=forced)
+        if ordered is None:
+            return None if is_target else survey.moments()
+        if not self.raw.has_types or forced:
+            return ordered
+        known = [value for value in values.values if value is not None and value not in NO_QUANTITY]
+        texts = [value for value in known if isinstance(value, str)]
+        if is_target and texts and _are_classes(ordered[1]):
+            return None
+        return replace(ordered[0], quoted=bool(texts) and len(texts) == len(known)), ordered[1]
+
+
+def _are_classes(numbers: NDArray[np.float64]) -> bool:
+    known = np.unique(numbers[~np.isnan(numbers)])
+    return len(known) <= _MOST_QUOTED_CLASSES and not (known % 1).any()
+
+
+def _has_leading_zeros(text: Any) -> bool:
+    text = text.cast(text.type.value_type) if pa.types.is_dictionary(text.type) else text
+    suspects = text.filter(pc.and_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 1)))
+    return bool(pc.any(pc.match_substring_regex(suspects, r"^\s*0[0-9]+\s*$")).as_py())

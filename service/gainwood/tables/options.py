@@ -1,7 +1,9 @@
 """What a sender may say about a table, and how large a table may be."""
 
 import codecs
+import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -49,6 +51,19 @@ class ReadOptions(BaseModel):
         except (LookupError, ValueError):
             raise ValueError("give the name of a text encoding, such as 'utf-8' or 'cp1252'") from None
         return codecs.lookup(encoding).name
+
+    @field_validator("date_format")
+    @classmethod
+    def _readable_format(cls, date_format: str | None) -> str | None:
+        try:
+            if date_format is None or (
+                "%" in date_format
+                and datetime.strptime(datetime(2024, 1, 31, tzinfo=UTC).strftime(date_format), date_format)
+            ):
+                return date_format
+        except (ValueError, re.error):
+            pass
+        raise ValueError("give strptime codes, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'")
 
 
 @dataclass(frozen=True)

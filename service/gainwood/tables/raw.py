@@ -1,11 +1,16 @@
 """A table as it was sent: named columns whose cells have no type yet."""
 
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from gainwood.errors import UnknownColumn, did_you_mean
+from gainwood.errors import GainwoodError, InvalidTable, Notice, UnknownColumn, did_you_mean
+from gainwood.tables.cells import ABSENT, Cells, as_sent, clean, shown
 
 Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx"]
+
+MOST_ROWS_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -18,18 +23,69 @@ class Reading:
     delimiter: str | None = None
     header_row: int | None = None
     sheet: str | None = None
-    skipped_rows: int = 0  # Titles, comments and empty rows.
-    skipped_columns: list[str] = field(default_factory=list)
+    skipped_rows: int = 0  # Titles, units, empty rows, totals and notes.
+    skipped_columns: list[str] = field(default_factory=list)  # An index, and empty columns without a name.
 
 
 @dataclass(frozen=True)
 class RawTable:
-    names: list[str]
-    cells: list[Any]
+    names: list[str]  # Trimmed, NFC and distinct.
+    cells: list[Cells]
     n_rows: int
     reading: Reading
+    warnings: list[Notice] = field(default_factory=list)
+    lines: Sequence[int] | None = None  # Where each row starts in the file or sheet.
+
+    @property
+    def has_types(self) -> bool:
+        """Whether the format tells the text "1" from the number 1. A spreadsheet does, but not by design."""
+        return self.reading.format not in ("csv", "xlsx")
+
+    def position(self, name: str) -> int:
+        found = find_name(name, self.names)
+        if found is None:
+            raise UnknownColumn(f"The table has no column '{name}'.{did_you_mean(name, self.names)}", column=name)
+        return self.names.index(found)
 
     def column(self, name: str) -> Any:
-        if name not in self.names:
-            raise UnknownColumn(f"The table has no column '{name}'.{did_you_mean(name, self.names)}", column=name)
-        return self.cells[self.names.index(name)]
+        """The cells as they were sent, in a list or an Arrow array."""
+        cells = as_sent(self.cells[self.position(name)])
+        return [None if cell is ABSENT else cell for cell in cells] if isinstance(cells, list) else cells
+
+    def where(self, row: int) -> str:
+        if self.lines is None:
+            return f"row {row}"
+        return f"row {row} ({line_word(self.reading)} {self.lines[row]})"
+
+    def fault(self, kind: type[GainwoodError], name: str, row: int, value: Any, problem: str) -> GainwoodError:
+        """`problem` carries on from the cell's value, and ends with the way out."""
+        return kind(f"In column '{name}', {self.where(row)} has {shown(value)}, {problem}", column=name, row=row)
+
+
+def line_word(reading: Reading) -> str:
+    return "sheet row" if reading.format == "xlsx" else "line"
+
+
+def find_name(name: str, known: Collection[str]) -> str | None:
+    """The known name that this is, or else the only one that it is but for case."""
+    name = clean(name)
+    if name in known:
+        return name
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def checked_names(names: Iterable[str], advice: str = "Rename one of them.") -> list[str]:
+    cleaned = [clean(name) or unnamed(position) for position, name in enumerate(names)]
+    for name, count in Counter(cleaned).items():
+        if count > 1:
+            first = cleaned.index(name)
+            second = cleaned.index(name, first + 1)
+            raise InvalidTable(
+                f"Columns {first + 1} and {second + 1} are both named {shown(name)}. {advice}", column=name
+            )
+    return cleaned

@@ -6,6 +6,7 @@ from typing import Literal
 
 Label = str | bool | int | float
 ColumnType = Literal["numeric", "categorical", "datetime"]
+DecimalMark = Literal[".", ","]
 
 # A categorical cell holds its index into `Column.categories`, or one of these.
 MISSING = -1
@@ -27,6 +28,13 @@ class Column:
     minimum: float | None = None
     maximum: float | None = None
     whole: bool = False  # Every known number is an integer; for datetimes, a midnight.
+    # How training's cells were written, so that rows to predict are read alike.
+    missing_markers: tuple[str, ...] = ()
+    decimal: DecimalMark = "."
+    date_format: str | None = None
+    day_first: bool | None = None  # None if no date like 01/02/2024 was met.
+    time_only: bool = False  # Times of day, held as moments of the epoch's first day.
+    quoted: bool = False  # The numbers were sent as strings, and as classes come back so.
 
     @property
     def is_categorical(self) -> bool:
@@ -37,8 +45,13 @@ class Column:
         if self.is_categorical:
             return self.categories[int(value)]
         if self.type == "datetime":
-            return (EPOCH + timedelta(seconds=float(value))).isoformat().removesuffix("T00:00:00")
+            moment = EPOCH + timedelta(seconds=float(value))
+            return moment.time().isoformat() if self.time_only else moment.isoformat().removesuffix("T00:00:00")
         return int(value) if float(value).is_integer() and abs(value) <= 2**53 else float(value)
+
+    def class_label(self, value: float) -> Label:
+        """A known cell as the name of a class, in the type that it was sent in."""
+        return str(self.label(value)) if self.quoted else self.label(value)
 
 
 def label_order(label: Label) -> tuple[int, Label]:

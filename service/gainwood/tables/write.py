@@ -3,21 +3,76 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import msgspec
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
+from gainwood.tables.cells import text_of
+from gainwood.tables.numbers import is_text
 from gainwood.tables.options import Limits
+
+# A spreadsheet would run text that starts so, unless it is a signed number. RE2's syntax.
+_FORMULA = r"^(?:[\t\r]|[\s\pZ]*[=+\-@＝＋－＠])"
+_SIGNED_NUMBER = r"^ *[+-][0-9.,]*[0-9](?:[eE][+-]?[0-9]+)?%? *$"
 
 
 def write_table(columns: Mapping[str, Any], format: Literal["csv", "parquet", "arrow"], limits: Limits) -> bytes:
-    table, sink = pa.table(dict(columns)), pa.BufferOutputStream()
-    limits.check_shape(table.num_rows, table.num_columns, "reply")
+    """Each column is a list, a numpy array or an Arrow array. NaN and None are written as missing."""
+    limits.check_shape(max(map(len, columns.values()), default=0), len(columns), "reply")
+    names, arrays = list(columns), [_array(cells) for cells in columns.values()]
+    sink = pa.BufferOutputStream()
     if format == "csv":
-        pa.csv.write_csv(table, sink)
+        names = _defused(pa.chunked_array([names], pa.string())).to_pylist()
+        arrow_csv.write_csv(pa.Table.from_arrays([_for_csv(cells) for cells in arrays], names), sink)
     elif format == "parquet":
-        pa.parquet.write_table(table, sink)
+        import pyarrow.parquet as parquet  # Slow to import.
+
+        parquet.write_table(pa.Table.from_arrays(arrays, names), sink)
     else:
+        table = pa.Table.from_arrays(arrays, names)
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
-    return bytes(sink.getvalue())
+    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+
+
+def _array(cells: Any) -> Any:
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        array = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+    if isinstance(cells, list | tuple) or cells.dtype == object:
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds & {list, dict} or (len(kinds) > 1 and kinds != {int, float}):  # Arrow would make 1.0 of true.
+            return _texts(cells)
+    try:
+        return pa.chunked_array([pa.array(cells, from_pandas=True)])
+    except (pa.ArrowException, OverflowError):
+        return _texts(cells)
+
+
+def _texts(cells: Any) -> Any:
+    """A column of several types, or of nested values, has only text in common."""
+    texts = [
+        None
+        if cell is None
+        else msgspec.json.encode(cell, enc_hook=str).decode()
+        if isinstance(cell, list | dict)
+        else text_of(cell)
+        for cell in cells
+    ]
+    return pa.chunked_array([texts], pa.string())
+
+
+def _for_csv(cells: Any) -> Any:
+    kind = cells.type
+    if not (is_text(cells) or pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)):
+        cells = _texts(cells.to_pylist())
+    return _defused(cells) if is_text(cells) else cells
+
+
+def _defused(text: Any) -> Any:
+    risky = pc.match_substring_regex(text, _FORMULA)
+    if not pc.any(risky).as_py():
+        return text
+    risky = pc.and_not(risky, pc.match_substring_regex(text, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)

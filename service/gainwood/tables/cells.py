@@ -1,0 +1,157 @@
+"""Cells before they have a type. Rules for cells are written for one value, and run once per distinct value."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gainwood.tables.spec import DecimalMark
+
+ABSENT = object()  # In place of a key that a JSON row lacks.
+LARGEST_EXACT_INTEGER = 2**53
+
+MISSING_TEXTS = frozenset({"", "?", "null", "NULL"})
+# Missing among numbers and dates, and ordinary among words.
+NOT_AVAILABLE = frozenset(
+    spelling
+    for word in ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "(null)", "#n/a", "#na", "\\n")
+    for spelling in (word, word.upper(), word.capitalize())
+) | {"NaN", "NaT", "None", ".", "-", "--", "–", "—"}
+SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
+NO_QUANTITY = MISSING_TEXTS | NOT_AVAILABLE | SPREADSHEET_ERRORS
+
+NESTED = "but a cell holds one value. Give each part a column of its own, or leave the column out."
+
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
+_LINE_END = re.compile("\r\n?")
+_MOST_CHARACTERS_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class ParsedText:
+    """A large file's column of plain fractions. Its text takes thrice the memory, so it is read again if needed."""
+
+    numbers: pa.ChunkedArray
+    decimal: DecimalMark
+    text: Callable[[], pa.ChunkedArray]
+
+
+Cells: TypeAlias = "list[Any] | pa.ChunkedArray | ParsedText"
+
+
+def clean(text: str) -> str:
+    text = text.strip(_BLANKS)
+    if "\r" in text:
+        text = _LINE_END.sub("\n", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def plain(value: Any) -> Any:
+    """A cell as clean text, a boolean, a number, a date, a time or a nested value; None if it is missing."""
+    if isinstance(value, str):
+        text = clean(value)
+        return None if text in MISSING_TEXTS else text
+    if isinstance(value, float):
+        if math.isnan(value):
+            return None
+        return int(value) if value.is_integer() and abs(value) <= LARGEST_EXACT_INTEGER else value
+    if value is None or value is ABSENT:
+        return None
+    if isinstance(value, int | date | time | list | dict):
+        return value
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, timedelta):
+        return plain(value.total_seconds())
+    return plain(value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value))
+
+
+def text_of(value: Any) -> str:
+    """A plain value as a CSV file would hold it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
+    return "" if value is None else str(value)
+
+
+def shown(value: Any) -> str:
+    """A value for a message."""
+    text = text_of(value)
+    text = text if len(text) <= _MOST_CHARACTERS_SHOWN else text[:_MOST_CHARACTERS_SHOWN] + "…"
+    return f"'{text}'" if isinstance(value, str) else text
+
+
+def listed(values: Iterable[Any], most: int = 5) -> str:
+    names = [shown(value) for value in values]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def as_sent(cells: Cells) -> "list[Any] | pa.ChunkedArray":
+    return cells.text() if isinstance(cells, ParsedText) else cells
+
+
+def head(cells: "list[Any] | pa.ChunkedArray", n_rows: int) -> list[Any]:
+    """The plain values of the first rows, without the missing ones."""
+    first = cells[:n_rows] if isinstance(cells, list) else cells[:n_rows].to_pylist()
+    return [value for value in map(plain, first) if value is not None]
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Row `i` holds `values[index[i]]`. Values are plain, and two spellings can leave the same one twice."""
+
+    values: list[Any]
+    index: NDArray[Any]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return np.bincount(self.index, minlength=len(self.values)).tolist()  # type: ignore[no-any-return]
+
+    def rows_of(self, positions: Iterable[int]) -> list[int]:
+        wanted = np.zeros(len(self.values), bool)
+        wanted[list(positions)] = True
+        return np.flatnonzero(wanted[self.index]).tolist()  # type: ignore[no-any-return]
+
+    def at(self, row: int) -> Any:
+        return self.values[self.index[row]]
+
+
+def distinct(cells: Cells) -> Distinct:
+    cells = as_sent(cells)
+    if isinstance(cells, list):
+        return _distinct_of_list(cells)
+    try:
+        encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+        encoded = encoded.combine_chunks()
+    except pa.ArrowException:  # Nested and extension types have no dictionaries.
+        return _distinct_of_list(cells.to_pylist())
+    indices, n_values = encoded.indices, len(encoded.dictionary)
+    index = (indices.cast(pa.int32()).fill_null(n_values) if indices.null_count else indices).to_numpy()
+    index = index.astype(np.intp)
+    used = np.bincount(index, minlength=n_values + 1) > 0  # A stored dictionary can list values that no row has.
+    values = [*encoded.dictionary.to_pylist(), None]
+    return Distinct(
+        [plain(values[position]) for position in np.flatnonzero(used).tolist()],
+        index if used[:-1].all() else (used.cumsum() - 1)[index],
+    )
+
+
+def _distinct_of_list(cells: list[Any]) -> Distinct:
+    kinds = set(map(type, cells))
+    if kinds & {list, dict}:
+        return Distinct([plain(value) for value in cells], np.arange(len(cells)))
+    keys = list(zip(map(type, cells), cells, strict=True)) if bool in kinds else cells  # True == 1 in a dict.
+    value_of = dict(zip(keys, cells, strict=True))
+    position = dict(zip(value_of, range(len(value_of)), strict=True))
+    index = np.fromiter(map(position.__getitem__, keys), np.intp, len(keys))
+    return Distinct([plain(value) for value in value_of.values()], index)

@@ -1,0 +1,235 @@
+"""The rows under a header to columns, without what is no data: empty rows, totals, notes and an index."""
+
+import math
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from gainwood.errors import InvalidTable, Notice
+from gainwood.tables.cells import Cells, ParsedText, distinct, listed, plain, text_of
+from gainwood.tables.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
+from gainwood.tables.numbers import exact_integer, read_number
+from gainwood.tables.options import Limits
+from gainwood.tables.raw import RawTable, Reading, checked_names, line_word, unnamed
+
+_CELLS_PER_BATCH = 200_000
+_MOST_NOTES = 20
+_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totale|totaal|итого|合计|总计|合計|總計)[:：]?", re.IGNORECASE
+)
+
+
+def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tuple[Header, list[Row], Iterator[Row]]:
+    """The header, a sample of the rows under it that are not blank, and all of the rows under it."""
+    seen, first, wanted = [], [], ROWS_SURVEYED
+    for row in rows:
+        if all(map(is_blank, row.cells)):
+            if first and row.cells:
+                seen.append(row)
+        elif row.line >= (header_row or 0):
+            seen.append(row)
+            first.append(row)
+        if len(first) == wanted or len(seen) > 1000 * wanted:
+            break
+    header = find_header(first, header_row, line_word(reading))
+    sample = [row for row in first if row.line > header.last_line]
+    return header, sample, chain((row for row in seen if row.line > header.last_line), rows)
+
+
+def may_be_no_data(cells: Sequence[Any]) -> bool:
+    """Whether a table's last row calls for a closer look."""
+    return _total_position(cells) is not None or (len(cells) > 1 and len(filled(cells)) == 1) or _is_fence(cells)
+
+
+def _is_fence(cells: Sequence[Any]) -> bool:
+    return bool(cells[0] == "```") and filled(cells) == [0]
+
+
+def _total_position(cells: Sequence[Any]) -> int | None:
+    return next((at for at in filled(cells)[:1] if _TOTAL.fullmatch(text_of(plain(cells[at])))), None)
+
+
+class Body:
+    """Gathers the rows under a header."""
+
+    def __init__(self, header: Header, reading: Reading, limits: Limits) -> None:
+        self.header, self.reading, self.limits = header, reading, limits
+        self.width, self.line_word = len(header.names), line_word(reading)
+        self.lines = array("q")
+        self.warnings: list[Notice] = []
+        self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
+        self._empty_lines: list[int] = []
+        self._repeated_headers: list[Row] = []
+        limits.check_shape(0, self._fewest_cells)
+        self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
+        self._skip("as units", [header.units] if header.units else [])
+
+    def read(self, rows: Iterable[Row]) -> RawTable:
+        batches = self._batches(self._without_notes(self._without_empty(rows)))
+        first = next(batches, [[] for _ in range(self.width)])
+        columns: list[Any] = first
+        if (
+            self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH
+        ):  # Arrow's text is smaller.
+            chunks = [[pa.array(cells, pa.string()) for cells in batch] for batch in chain([first], batches)]
+            columns = [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
+        else:
+            for batch in batches:
+                for cells, more in zip(columns, batch, strict=True):
+                    cells += more
+        if self.lines and self._ends_in_totals(columns):
+            columns = [cells[:-1] for cells in columns]
+            self.lines.pop()
+        self._skip("as copies of the header", self._repeated_headers)
+        if within := [line for line in self._empty_lines if self.lines and line < self.lines[-1]]:
+            detail = f"Rows of empty cells are left out, and later rows move up: {self.line_word} {listed(within)}."
+            self.warnings.append(Notice("skipped_rows", detail, row_count=len(within)))
+        return self.table(columns, self.lines)
+
+    def table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
+        advice = f"Rename one of them, or set `header_row` if {self.line_word} {self.header.line} is not the header."
+        names, cells, skipped = (
+            named_columns(self.header.names, columns, advice)
+            if self.header.line
+            else ([unnamed(at) for at in range(self.width)], columns, [])
+        )
+        self.limits.check_shape(len(lines), len(names))
+        skipped_rows = max(self.header.line - 1, 0) + (self.header.units is not None) + self._skipped_below()
+        reading = replace(self.reading, header_row=self.header.line, skipped_rows=skipped_rows, skipped_columns=skipped)
+        return RawTable(names, cells, len(lines), reading, self.warnings, lines)
+
+    def _skipped_below(self) -> int:
+        return len(self._empty_lines) + self._n_skipped
+
+    _n_skipped = 0
+
+    def _skip(self, reason: str, rows: Sequence[Row], advice: str = "") -> None:
+        if rows:
+            cells = listed((rows[0].cells[at] for at in filled(rows[0].cells)), most=3)
+            more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            detail = f"Left out {reason}: {self.line_word} {rows[0].line} ({cells}){more}. {advice}".rstrip()
+            self.warnings.append(Notice("skipped_rows", detail, row_count=len(rows)))
+            self._n_skipped += sum(row.line > self.header.last_line for row in rows)
+
+    def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
+        names = self.header.names
+        for row in rows:
+            if all(map(is_blank, row.cells)) and not (self.width == 1 and row.cells == [""]):  # That is a quoted "".
+                if len(row.cells) > 1:
+                    self._empty_lines.append(row.line)
+                    self.limits.check_shape(len(self._empty_lines), len(row.cells))
+            elif self.width > 1 and row.cells == names:
+                self._repeated_headers.append(row)
+            else:
+                yield row
+
+    def _without_notes(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Notes are the last rows, have one cell each and are set off. A row that was cut short is not."""
+        notes: list[Row] = []
+        last_line = 0
+        for row in rows:
+            set_off = notes or 0 < last_line < row.line - 1 or str(row.cells[0]).startswith(("#", "```"))
+            if (
+                set_off
+                and len(notes) < _MOST_NOTES
+                and (_is_fence(row.cells) or (self.width > 1 and len(filled(row.cells)) == 1 and self._is_prose(row)))
+            ):
+                notes.append(row)
+            else:
+                yield from notes
+                notes.clear()
+                yield row
+            last_line = row.line
+        self._skip("as notes under the table", notes)
+
+    def _is_prose(self, row: Row) -> bool:
+        value = plain(row.cells[filled(row.cells)[0]])
+        return isinstance(value, str) and (
+            len(row.cells) < self._fewest_cells or " " in value or _TOTAL.fullmatch(value) is not None
+        )
+
+    def _batches(self, rows: Iterator[Row]) -> Iterator[list[list[Any]]]:
+        while batch := list(islice(rows, _CELLS_PER_BATCH // self.width + 1)):
+            self.lines.extend([row.line for row in batch])
+            self.limits.check_shape(len(self.lines), self._fewest_cells)
+            fitted = [row.cells if len(row.cells) == self.width else self._fitted(row, batch) for row in batch]
+            yield [list(cells) for cells in zip(*fitted, strict=True)]
+
+    def _fitted(self, row: Row, batch: list[Row]) -> list[Any]:
+        if len(row.cells) >= self._fewest_cells and all(map(is_blank, row.cells[self.width :])):
+            return (row.cells + [""] * self.width)[: self.width]
+        number = len(self.lines) - len(batch) + batch.index(row)
+        raise InvalidTable(
+            f"Row {number} ({self.line_word} {row.line}) has {len(row.cells):,} cells ({listed(row.cells)}), but the table has "
+            f"{self._fewest_cells:,} columns. Give every row a cell for each column and quote cells that hold the "
+            f"delimiter {self.reading.delimiter!r}, or set `delimiter` or `header_row` if those were misread.",
+            row=number,
+            line=row.line,
+        )
+
+    def _ends_in_totals(self, columns: list[Any]) -> bool:
+        last = [cells[-1] if isinstance(cells, list) else cells[-1].as_py() for cells in columns]
+        at = _total_position(last)
+        if at is None or len(self.lines) < 3 or plain(last[at]) in distinct(columns[at][:-1]).values:
+            return False
+        row = Row(self.lines[-1], last)
+        if self.width > 1 and (
+            filled(last) == [at] or any(_is_sum(cell, cells[:-1]) for cell, cells in zip(last, columns, strict=True))
+        ):
+            self._skip("as totals", [row])
+            return True
+        detail = (
+            f"The last row ({self.line_word} {row.line}) is kept, as it sums no column. Delete it if it holds totals."
+        )
+        self.warnings.append(Notice("possible_totals", detail, rows=[len(self.lines) - 1], row_count=1))
+        return False
+
+
+def _is_sum(cell: Any, above: Cells) -> bool:
+    total = read_number(plain(cell))
+    if total is None:
+        return False
+    parts = distinct(above)
+    numbers = [
+        (number, count)
+        for value, count in zip(parts.values, parts.counts, strict=True)
+        if (number := read_number(value))
+    ]
+    return any(
+        total.under(mark) != 0
+        and math.isclose(total.under(mark), sum(number.under(mark) * count for number, count in numbers), rel_tol=1e-3)
+        for mark in (".", ",")
+    )
+
+
+def named_columns(
+    names: list[str], columns: list[Cells], advice: str = "Rename one of them."
+) -> tuple[list[str], list[Cells], list[str]]:
+    """The names and cells of the columns that hold data, and the names of the others."""
+    kept, skipped = [], []
+    for at, (name, cells) in enumerate(zip(names, columns, strict=True)):
+        if _INDEX_NAME.fullmatch(name) and _is_index_or_empty(cells, leads=bool(name) or not kept):
+            skipped.append(name or unnamed(at))
+        else:
+            kept.append(at)
+    return checked_names([names[at] or unnamed(at) for at in kept], advice), [columns[at] for at in kept], skipped
+
+
+def _is_index_or_empty(cells: Cells, *, leads: bool) -> bool:
+    if isinstance(cells, ParsedText):
+        return False
+    if leads and not isinstance(cells, list):
+        try:
+            cells.cast(pa.int64())
+        except pa.ArrowException:
+            pass
+        else:
+            return True
+    values = distinct(cells).values
+    return all(value is None or (leads and exact_integer(value) is not None) for value in values)

@@ -1,0 +1,167 @@
+"""Which of a sheet's or a text file's first rows names the columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from gainwood.errors import AmbiguousTable, InvalidOption, InvalidTable
+from gainwood.tables.cells import NO_QUANTITY, clean, listed, plain, text_of
+from gainwood.tables.dates import read_moment
+from gainwood.tables.numbers import read_number
+
+ROWS_SURVEYED = 100
+_ROWS_COMPARED = 20
+_UNIT = re.compile(r"[(\[].*[)\]]")
+
+
+class Row(NamedTuple):
+    line: int  # Counted from 1.
+    cells: list[Any]
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not clean(cell))
+
+
+def filled(cells: Sequence[Any]) -> list[int]:
+    return [position for position, cell in enumerate(cells) if not is_blank(cell)]
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # 0 if there is no header.
+    names: list[str]  # Empty where a column has none.
+    titles: list[Row]
+    units: Row | None = None
+
+    @property
+    def last_line(self) -> int:
+        return self.line if self.units is None else self.units.line
+
+
+def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: str) -> Header:
+    """`first_rows` reach past `header_row`, and hold no blank row."""
+    if not first_rows:
+        raise InvalidTable("The file is empty. Send a header and at least one row.")
+    if header_row == 0:
+        return Header(0, [""] * len(first_rows[0].cells), [])
+    if header_row is None:
+        at = _count_titles(first_rows)
+        _refuse_data_as_header(first_rows[at], first_rows[at + 1 :], line_word)
+    else:
+        lines = [row.line for row in first_rows]
+        if header_row not in lines:
+            raise InvalidOption(
+                f"`header_row` is {header_row}, but that {line_word} holds no names. The first {line_word} is 1."
+            )
+        at = lines.index(header_row)
+    header, below = first_rows[at], first_rows[at + 1 :]
+    names = [clean(cell) if isinstance(cell, str) else text_of(plain(cell)) for cell in header.cells]
+    units = below[0] if below and _is_units(below[0], below[1:]) else None
+    return Header(header.line, names, list(first_rows[:at]) if header_row is None else [], units)
+
+
+def _count_titles(rows: Sequence[Row]) -> int:
+    widths = [len(filled(row.cells)) for row in rows]
+    widest = max(widths)
+    at = 0
+    while at + 1 < len(rows):
+        gap = next((end for end in range(at + 1, len(rows)) if rows[end].line > rows[end - 1].line + 1), None)
+        if gap is not None and max(widths[at:gap]) < widths[gap] == widest and _could_name(rows[gap]):
+            at = gap  # A narrower block, set off by an empty row.
+        elif _is_title(rows[at], widths[at], widest, rows[at + 1 :]):
+            at += 1
+        else:
+            break
+    return at
+
+
+def _is_title(row: Row, width: int, widest: int, below: Sequence[Row]) -> bool:
+    first = row.cells[0] if isinstance(row.cells[0], str) else ""
+    if first.startswith("```"):
+        return True
+    if first.startswith("#") and len(row.cells) != len(below[-1].cells):
+        return True
+    if width >= widest:
+        return False
+    if width == widest - 1 and is_blank(row.cells[0]):  # pandas leaves its index unnamed.
+        return _names_quantities(below[0], below[1:]) and len(filled(below[0].cells)) == widest
+    if width == 1 or first.rstrip().endswith(":"):
+        return True
+    full = next(position for position, other in enumerate(below) if len(filled(other.cells)) == widest)
+    if _names_quantities(below[full], below[full + 1 :]):
+        return True
+    return 2 * width <= widest and _could_name(below[full]) and not _recurring(below[full], below[full + 1 :])
+
+
+def _is_quantity(cell: Any) -> bool:
+    value = plain(cell)
+    return read_number(value) is not None or read_moment(value) is not None
+
+
+def _is_word(cell: Any) -> bool:
+    value = plain(cell)
+    return value is not None and value not in NO_QUANTITY and not _is_quantity(cell)
+
+
+def _could_name(row: Row) -> bool:
+    return not any(map(_is_quantity, row.cells))
+
+
+def _column(rows: Sequence[Row], position: int) -> list[Any]:
+    return [row.cells[position] for row in rows if position < len(row.cells)]
+
+
+def _quantity_columns(width: int, rows: Sequence[Row]) -> list[int]:
+    """The positions at which these rows have numbers or dates, and no word."""
+    columns = (_column(rows[:_ROWS_COMPARED], position) for position in range(width))
+    return [at for at, cells in enumerate(columns) if not any(map(_is_word, cells)) and any(map(_is_quantity, cells))]
+
+
+def _names_quantities(row: Row, below: Sequence[Row]) -> bool:
+    return _could_name(row) and any(_is_word(row.cells[at]) for at in _quantity_columns(len(row.cells), below))
+
+
+def _recurring(row: Row, below: Sequence[Row]) -> list[int]:
+    """The positions whose cell comes again in its column, other than in a copy of the whole row."""
+    others = [other for other in below if other.cells != row.cells]
+    return [at for at in filled(row.cells) if row.cells[at] in _column(others, at)]
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    if not _could_name(row):
+        return False
+    words = [at for at, cell in enumerate(row.cells) if _is_word(cell)]
+    bracketed = [at for at in words if _UNIT.fullmatch(text_of(plain(row.cells[at])))]
+    if len(words) == len(row.cells) and len(words) < 2 and not bracketed:
+        return False
+    over_quantities = set(words) & set(_quantity_columns(len(row.cells), below))
+    return bool(over_quantities) and over_quantities.union(bracketed) == set(words)
+
+
+def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> None:
+    named, recurring = filled(row.cells), _recurring(row, below)
+    quantities = [at for at in named if _is_quantity(row.cells[at])]
+    if not quantities:
+        is_data = 2 * len(recurring) > len(named) > 1 and not _names_quantities(row, below)
+    elif any(_is_word(row.cells[at]) for at in _quantity_columns(len(row.cells), below)):
+        is_data = False
+    else:
+        is_data = bool(set(recurring) - set(quantities)) or not _is_series([row.cells[at] for at in quantities])
+    if is_data:
+        raise AmbiguousTable(
+            f"The table seems to have no header: {line_word} {row.line} looks like data ({listed(row.cells)}). Add a row "
+            f"of column names, set `header_row` to {row.line} if these are the names, or to 0 to number the columns.",
+            line=row.line,
+        )
+
+
+def _is_series(cells: list[Any]) -> bool:
+    """Names such as 0, 1, 2, years or wavelengths."""
+    numbers = [number.point for number in map(read_number, map(plain, cells)) if number]
+    if len(numbers) < len(cells) or not all(low < high for low, high in pairwise(numbers)):
+        return False
+    years = len(numbers) > 1 and all(number in range(1900, 2100) for number in numbers)
+    return years or len(numbers) >= 8 or (len(numbers) > 1 and numbers == list(range(len(numbers))))
