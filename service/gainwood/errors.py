@@ -17,6 +17,9 @@ class GainwoodError(Exception):
         self.detail = detail
         self.facts = facts
 
+    def as_dict(self) -> dict[str, Any]:
+        return {**self.facts, "code": self.code, "status": self.status, "detail": self.detail}
+
 
 class InvalidOption(GainwoodError):
     """An option is unknown, out of range or in conflict with another."""
@@ -96,6 +99,138 @@ class NewerFormat(GainwoodError):
     code, status = "newer_format", 409
 
 
+class MalformedRequest(GainwoodError):
+    """The body or a header breaks the rules of its format."""
+
+    code, status = "malformed_request", 400
+
+
+class Unauthorized(GainwoodError):
+    """The service has keys, and the request has none of them."""
+
+    code, status = "unauthorized", 401
+
+
+class Forbidden(GainwoodError):
+    """The key may not do this, or the request comes from another site or names another host."""
+
+    code, status = "forbidden", 403
+
+
+class NotFound(GainwoodError):
+    """There is no such tree, dataset, alias or route."""
+
+    code, status = "not_found", 404
+
+
+class MethodNotAllowed(GainwoodError):
+    """The route does not take this method."""
+
+    code, status = "method_not_allowed", 405
+
+
+class UploadStalled(GainwoodError):
+    """The body stopped arriving."""
+
+    code, status = "upload_stalled", 408
+
+
+class TreeNotReady(GainwoodError):
+    """The tree is still queued or training."""
+
+    code, status = "tree_not_ready", 409
+
+
+class TreeFailed(GainwoodError):
+    """The tree's training failed."""
+
+    code, status = "tree_failed", 409
+
+
+class TreeInUse(GainwoodError):
+    """An alias points at the tree, or once did."""
+
+    code, status = "tree_in_use", 409
+
+
+class DatasetInUse(GainwoodError):
+    """A training still needs the dataset."""
+
+    code, status = "dataset_in_use", 409
+
+
+class IncompatibleTree(GainwoodError):
+    """Moving the alias to this tree would break the alias's callers."""
+
+    code, status = "incompatible_tree", 409
+
+
+class TooManyAliases(GainwoodError):
+    """There are `max_aliases` aliases already."""
+
+    code, status = "too_many_aliases", 409
+
+
+class PreconditionFailed(GainwoodError):
+    """The alias is not as `If-Match` or `If-None-Match` expects."""
+
+    code, status = "precondition_failed", 412
+
+
+class IdempotencyKeyReused(GainwoodError):
+    """The `Idempotency-Key` was used for a different request."""
+
+    code, status = "idempotency_key_reused", 422
+
+
+class NotEnoughMemory(GainwoodError):
+    """The work needs, or took, more memory than it may have."""
+
+    code, status = "not_enough_memory", 422
+
+
+class TimedOut(GainwoodError):
+    """The work ran past its time limit and was stopped."""
+
+    code, status = "timed_out", 422
+
+
+class QueueFull(GainwoodError):
+    """`max_queued_trainings` trainings are unfinished."""
+
+    code, status = "queue_full", 429
+
+
+class Busy(GainwoodError):
+    """The process holds as many large requests as it may."""
+
+    code, status = "busy", 429
+
+
+class Crashed(GainwoodError):
+    """The process that did the work died, each time it was tried."""
+
+    code, status = "crashed", 500
+
+
+class DatabaseUnavailable(GainwoodError):
+    """The database is down, locked or out of space."""
+
+    code, status = "database_unavailable", 503
+
+
+class DiskFull(GainwoodError):
+    """There is no room in `data_dir` for a large request or reply."""
+
+    code, status = "disk_full", 503
+
+
+class NotReady(GainwoodError):
+    """The service is still starting, or is stopping."""
+
+    code, status = "not_ready", 503
+
+
 @dataclass(frozen=True)
 class Notice:
     """A warning: the request succeeded, and there is something that its sender should know."""
@@ -111,3 +246,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append that offers the nearest known name, if one is near."""
     nearest = get_close_matches(name, list(known), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def unexpected() -> GainwoodError:
+    """What a sender is told of a fault of ours. The fault's own message stays inside: it may quote anything."""
+    return GainwoodError("Gainwood met an unexpected error. The service's log says where.")

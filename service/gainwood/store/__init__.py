@@ -1,0 +1,1 @@
+"""Datasets, trees and aliases in SQLite or Postgres."""

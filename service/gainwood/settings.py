@@ -1,0 +1,109 @@
+"""Every setting, with its default and its meaning. Each is also an environment variable: `GAINWOOD_` and its name."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from gainwood.tables.options import Limits
+
+_DRIVERS = {"sqlite": "sqlite", "postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GAINWOOD_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    host: str = Field("127.0.0.1", description="The address to listen on. Any but loopback requires a key.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on. 0 takes a free one.")
+    processes: PositiveInt = Field(1, description="How many processes answer requests.")
+    worker: bool = Field(True, description="Whether `gainwood serve` also runs a training worker.")
+    data_dir: Path = Field(Path("gainwood-data"), description="Holds the SQLite database and uploads in transit.")
+    database_url: SecretStr | None = Field(
+        None, description="`postgresql://user:password@host/name` or `sqlite:///path`. Default: SQLite in `data_dir`."
+    )
+
+    admin_key: SecretStr | None = Field(None, description="The bearer key that may do everything.")
+    predict_key: SecretStr | None = Field(None, description="A bearer key that may only predict and explain rows.")
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
+        (), description="Names, separated by commas, that a service without keys answers to besides loopback's."
+    )
+
+    max_file_bytes: PositiveInt = Field(Limits.max_file_bytes, description="The largest file, also when unpacked.")
+    max_json_bytes: PositiveInt = Field(Limits.max_json_bytes, description="The largest table sent as JSON.")
+    max_columns: PositiveInt = Field(Limits.max_columns, description="The most columns in a table or a reply.")
+    max_cells: PositiveInt = Field(Limits.max_cells, description="The most cells in a table or a reply.")
+    max_classes: PositiveInt = Field(1_000, description="The most classes in a target.")
+    max_nodes: PositiveInt = Field(5_000_000, description="A training that grows more nodes fails.")
+    max_aliases: PositiveInt = Field(10_000, description="The most aliases.")
+
+    max_queued_trainings: PositiveInt = Field(1_000, description="Past this many unfinished trainings, more get 429.")
+    concurrent_trainings: PositiveInt = Field(
+        1, description="Trainings that a worker runs at once in each of its lanes. Give all workers the same."
+    )
+    training_threads: PositiveInt | None = Field(
+        None, description="Threads of one training. Default: the CPU quota, divided by `concurrent_trainings`."
+    )
+    training_memory_bytes: PositiveInt | None = Field(
+        None,
+        description="Memory that one training may take. Default: 75% of the memory quota, divided by "
+        "`concurrent_trainings`.",
+    )
+    training_timeout_seconds: PositiveFloat = Field(3_600, description="A training that takes longer fails.")
+    lease_seconds: PositiveFloat = Field(15, description="A worker silent for this long loses its trainings to others.")
+
+    large_request_processes: PositiveInt = Field(
+        2, description="Children of each serving process that parse and score large tables."
+    )
+    max_large_requests: PositiveInt = Field(
+        32, description="Large requests that a serving process holds at once. More get 429."
+    )
+    large_request_timeout_seconds: PositiveFloat = Field(
+        600, description="How long a large request may wait for a child, and how long the child may take."
+    )
+    tree_cache_bytes: PositiveInt = Field(
+        512 * 2**20, description="Memory for loaded trees in each process. A tree counts as at least 1 MiB."
+    )
+    niceness: int = Field(10, ge=0, le=19, description="How far children yield the CPU to the serving processes.")
+    shutdown_timeout_seconds: PositiveFloat = Field(20, description="How long SIGTERM waits for open requests.")
+
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="`debug` adds the messages of unexpected errors, which may quote cells."
+    )
+    log_format: Literal["json", "text"] | None = Field(None, description="Default: `text` on a terminal, else `json`.")
+    log_predictions: bool = Field(False, description="Whether successful predictions and probes get a log line too.")
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_names(cls, names: object) -> object:
+        return names.lower().replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("database_url")
+    @classmethod
+    def _name_the_driver(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        scheme, _, rest = url.get_secret_value().partition("://")
+        driver = _DRIVERS.get(scheme.partition("+")[0])
+        if driver is None or (driver == "sqlite" and rest in ("", "/", "/:memory:")):
+            raise ValueError("give postgresql://user:password@host/name or sqlite:///path/to/file")
+        return SecretStr(f"{driver}://{rest}")
+
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        if self.admin_key is not None and self.admin_key == self.predict_key:
+            raise ValueError("admin_key and predict_key must differ")
+        return self
+
+    @property
+    def database(self) -> str:
+        """The database's URL, for SQLAlchemy."""
+        if self.database_url is None:
+            return f"sqlite:///{self.data_dir.absolute() / 'gainwood.db'}"
+        return self.database_url.get_secret_value()
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_file_bytes, self.max_json_bytes, self.max_columns, self.max_cells)

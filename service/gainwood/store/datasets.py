@@ -1,0 +1,80 @@
+"""Stored tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from gainwood import packing
+from gainwood.errors import DamagedData, DatasetInUse, NotFound
+from gainwood.store import blobs, resources
+from gainwood.store.database import Database, Row
+from gainwood.store.schema import UNFINISHED, datasets, trees
+from gainwood.tables.spec import Column
+from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
+
+_COLUMNS_MAGIC = b"GWSPECS\0"
+
+
+def add(database: Database, table: Table, details: Mapping[str, Any], retry: resources.Retry | None) -> Row:
+    summary = {"row_count": table.n_rows, "column_count": len(table.columns)}
+    with (
+        blobs.staged(database, pack_table(table)) as table_blob,
+        blobs.staged(database, packing.pack(_COLUMNS_MAGIC, FORMAT_VERSION, table.columns, {})) as columns_blob,
+        database.exclusive() as connection,
+    ):
+        blobs.require_whole(connection, table_blob)
+        blobs.require_whole(connection, columns_blob)
+        return resources.created_before(connection, datasets, retry) or resources.insert(
+            connection,
+            datasets,
+            retry,
+            id=resources.new_id("ds"),
+            table_blob=table_blob,
+            columns_blob=columns_blob,
+            summary=summary,
+            details=msgspec.to_builtins(details),
+        )
+
+
+def find(connection: sa.Connection, dataset_id: str) -> Row:
+    query = datasets.select().where(datasets.c.id == dataset_id)
+    if resources.ID_PATTERN.fullmatch(dataset_id) and (row := connection.execute(query).first()):
+        return row
+    raise NotFound(f"There is no dataset '{dataset_id[:100]}'. GET /datasets lists them.")
+
+
+def get(database: Database, dataset_id: str) -> Row:
+    with database.connect() as connection:
+        return find(connection, dataset_id)
+
+
+def load_table(database: Database, dataset: Row) -> Table:
+    return unpack_table(_read(database, dataset, dataset.table_blob))
+
+
+def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:
+    data = _read(database, dataset, dataset.columns_blob)
+    return packing.unpack(data, _COLUMNS_MAGIC, FORMAT_VERSION, tuple[Column, ...])[0]
+
+
+def delete(database: Database, dataset_id: str) -> tuple[str, ...]:
+    """Returns the blobs to discard."""
+    with database.exclusive() as connection:
+        dataset = find(connection, dataset_id)
+        if training := connection.scalar(sa.select(trees.c.id).where(UNFINISHED, trees.c.dataset == dataset.id)):
+            raise DatasetInUse(
+                f"The training of {training} needs this dataset. Wait for it to end, or delete that tree first.",
+                tree=training,
+            )
+        connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
+    return dataset.table_blob, dataset.columns_blob
+
+
+def _read(database: Database, dataset: Row, blob: str) -> bytearray:
+    try:
+        return blobs.read(database, blob)
+    except DamagedData:
+        get(database, dataset.id)  # Deleted meanwhile, perhaps.
+        raise
