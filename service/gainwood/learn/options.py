@@ -32,6 +32,11 @@ class PruningOptions(BaseModel):
     max_depth: _Size | None = Field(None, description="The root has depth 0.")
     max_leaves: _Size | None = Field(None, description="The best splits are kept first.")
 
+    @property
+    def value(self) -> float | None:
+        """How far along the pruning path to cut, if that is given."""
+        return self.min_gain if self.alpha is None else self.alpha
+
 
 class TrainingOptions(PruningOptions):
     target: str = Field(description="The column to predict.")
@@ -62,4 +67,7 @@ class TrainingOptions(PruningOptions):
     fixed: list[str] | None = Field(None, description="Columns that counterfactuals may not change.")
     increase_only: list[str] | None = Field(None, description="Columns that counterfactuals may only raise.")
     decrease_only: list[str] | None = Field(None, description="Columns that counterfactuals may only lower.")
+    cross_validate: bool | None = Field(
+        None, description="Report cross-validated scores even if there is nothing for them to choose."
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Deals the folds of cross-validation.")

@@ -27,6 +27,14 @@ def gini(class_counts: Floats) -> Floats:
     return (shares * (1.0 - shares)).sum(axis=-1)  # type: ignore[no-any-return]
 
 
+def losses(class_counts: Floats, *, by_entropy: bool) -> Floats:
+    """Each row's total times its entropy or its Gini."""
+    totals = np.einsum("nk->n", class_counts)
+    if by_entropy:
+        return totals * entropy(class_counts)  # type: ignore[no-any-return]
+    return totals - np.einsum("nk,nk->n", class_counts, class_counts) / totals  # type: ignore[no-any-return]
+
+
 def _shares(class_counts: Floats) -> Floats:
     total = class_counts.sum(axis=-1, keepdims=True)
     return class_counts / np.where(total > 0.0, total, 1.0)

@@ -21,7 +21,7 @@ Algorithm = Literal["id3", "c4.5", "cart"]
 Task = Literal["classification", "regression"]
 
 # Classes whose merits differ by less than this are tied, and the earlier one is predicted.
-_DECISION_TOLERANCE = 1e-9
+DECISION_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -149,4 +149,4 @@ def decide(probabilities: Floats, costs: Floats | None) -> Ints:
     """For each row the likeliest class or, with costs, the one of least expected cost."""
     merit = probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1.0)))
     best = merit.max(axis=1, keepdims=True)
-    return (merit >= best - _DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]
+    return (merit >= best - DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]

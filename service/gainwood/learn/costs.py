@@ -1,0 +1,29 @@
+"""Misclassification costs as growing and pruning see them: a costly class's rows count for more."""
+
+import numpy as np
+
+from gainwood.kernels import Floats
+
+_LEAST_FACTOR = 1e-6  # A class that may be missed for free must still weigh something.
+
+
+def class_factors(costs: Floats | None, class_weights: Floats) -> Floats:
+    """What each class's weight is scaled by (Breiman's altered priors). The total weight stays the same."""
+    if costs is None or len(class_weights) < 2:
+        return np.ones(len(class_weights))
+    factors = _regrets(costs).sum(axis=1)
+    factors = np.maximum(factors, _LEAST_FACTOR * factors.max())
+    return factors * (class_weights.sum() / (factors @ class_weights))  # type: ignore[no-any-return]
+
+
+def error_weights(costs: Floats | None, class_weights: Floats) -> Floats:
+    """How many errors a row counts for, [actual, predicted], on the scale of `class_factors`. Empty without costs."""
+    if costs is None or len(class_weights) < 2:
+        return np.empty((0, 0))
+    regrets = _regrets(costs)
+    mean_regret = regrets.sum(axis=1) / (len(regrets) - 1)
+    return regrets * (class_weights.sum() / (mean_regret @ class_weights))  # type: ignore[no-any-return]
+
+
+def _regrets(costs: Floats) -> Floats:
+    return costs - costs.diagonal()[:, None]

@@ -1,0 +1,84 @@
+"""C4.5's pruning: collapse splits that correct no error, then prune by a pessimistic estimate of the errors."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from gainwood.kernels import Flags, Floats, Ints, inner_kernel, lean_kernel
+from gainwood.learn.costs import class_factors, error_weights
+from gainwood.learn.state import C45_TOLERANCE
+from gainwood.tree.nodes import LEAF, Nodes, add_up, parents
+
+SLACK = 0.1 + C45_TOLERANCE  # The smaller tree wins unless it is worse by more errors than this.
+_COLLAPSE_SLACK = 1e-3
+
+
+class Pessimism(NamedTuple):
+    confidence: float
+    z: float  # The standard normal quantile at 1 - confidence.
+    factors: Floats
+    error_weights: Floats
+
+
+def pessimism_for(confidence: float, costs: Floats | None, class_weights: Floats) -> Pessimism:
+    z = -NormalDist().inv_cdf(confidence)
+    return Pessimism(confidence, z, class_factors(costs, class_weights), error_weights(costs, class_weights))
+
+
+def correcting_nothing(nodes: Nodes, costs: Floats | None) -> Flags:
+    """The splits whose leaves make no fewer training errors than they would as one."""
+    weights = error_weights(costs, nodes.class_counts[0])
+    counts = nodes.class_counts
+    errors = (counts @ weights).min(axis=1) if len(weights) else nodes.weight - counts.max(axis=1)
+    below = np.where(nodes.test == LEAF, errors, 0.0)
+    add_up(parents(nodes), below)
+    return below >= errors - _COLLAPSE_SLACK
+
+
+def no_better_than_a_leaf(nodes: Nodes, pessimism: Pessimism) -> Flags:
+    """Error-based pruning from the nodes' own counts, so without subtree raising."""
+    to_leaf = nodes.test == LEAF
+    _prune_upwards(pessimism, parents(nodes), nodes.class_counts, np.zeros(len(to_leaf)), to_leaf)
+    return to_leaf  # type: ignore[no-any-return]
+
+
+@lean_kernel
+def _prune_upwards(pessimism: Pessimism, parent: Ints, class_counts: Floats, below: Floats, to_leaf: Flags) -> None:
+    for node in range(len(parent) - 1, -1, -1):
+        as_leaf = estimate(pessimism, class_counts[node])
+        to_leaf[node] |= as_leaf < below[node] + SLACK
+        if node:
+            below[parent[node]] += as_leaf if to_leaf[node] else below[node]
+
+
+@inner_kernel
+def estimate(pessimism: Pessimism, class_counts: Floats) -> float:
+    """The upper confidence limit of a leaf's errors."""
+    weight = majority = 0.0
+    for label in range(len(class_counts)):
+        weight += class_counts[label] * pessimism.factors[label]
+        majority = max(majority, class_counts[label])
+    errors = weight if len(pessimism.error_weights) else weight - majority
+    for predicted in range(len(pessimism.error_weights)):
+        cost = 0.0
+        for label in range(len(class_counts)):
+            cost += class_counts[label] * pessimism.error_weights[label, predicted]
+        errors = min(errors, cost)
+    if weight < C45_TOLERANCE:
+        return 0.0
+    if pessimism.confidence > 0.5:
+        return errors
+    if errors >= 1.0:
+        return errors + _added_errors(weight, errors, pessimism.z)
+    if_none = weight * (1.0 - pessimism.confidence ** (1.0 / weight))
+    return errors + if_none + errors * (_added_errors(weight, 1.0, pessimism.z) - if_none)  # type: ignore[no-any-return]
+
+
+@inner_kernel
+def _added_errors(weight: float, errors: float, z: float) -> float:
+    if errors + 0.5 >= weight:
+        return max(weight - errors, 0.0)
+    rate, spread = (errors + 0.5) / weight, z * z / weight
+    upper = (rate + spread / 2 + z * np.sqrt((rate * (1.0 - rate) + spread / 4) / weight)) / (1.0 + spread)
+    return upper * weight - errors  # type: ignore[no-any-return]

@@ -1,0 +1,220 @@
+"""Options resolved against a table's columns: every check that needs no rows. Importing this compiles nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, UnknownColumn, did_you_mean
+from gainwood.learn.options import PruningMethod, PruningOptions, TrainingOptions
+from gainwood.tables.spec import Column
+
+DEFAULT_MAX_CLASSES = 1_000
+DEFAULT_CONFIDENCE = 0.25
+MOST_WHOLE_CLASSES = 20  # A whole-number target with more distinct values is taken for a quantity.
+_MOST_PACKED_CLASSES = 2_048
+_DEFAULT_PRUNING: dict[str, PruningMethod] = {"id3": "none", "c4.5": "error_based", "cart": "cost_complexity"}
+_METHODS_OF: dict[str, tuple[PruningMethod, ...]] = {
+    "min_gain": ("min_gain",),
+    "alpha": ("cost_complexity", "entropy_loss"),
+    "confidence_factor": ("error_based",),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`options` has its defaults filled in, but for those that `auto` is to choose."""
+
+    options: TrainingOptions
+    columns: tuple[Column, ...]  # The whole table's.
+    target: int
+    weight: int | None
+    features: tuple[int, ...]
+    warnings: tuple[Notice, ...]
+
+    @property
+    def algorithm(self) -> str:
+        return self.options.algorithm
+
+    @property
+    def task(self) -> Literal["classification", "regression"]:
+        return self.options.task or "classification"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return parameters_of(self.options)
+
+
+def parameters_of(options: PruningOptions) -> dict[str, Any]:
+    return options.model_dump(exclude_none=True, exclude={"target", "algorithm", "task"})
+
+
+def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classes: int = DEFAULT_MAX_CLASSES) -> Plan:
+    target = _index_of("target", options.target, columns)
+    weight = None if options.weight is None else _index_of("weight", options.weight, columns)
+    features = _features(options, columns, target, weight)
+    if weight is not None:
+        _check_weight(columns[weight], is_target=weight == target)
+    elif options.weight_kind:
+        raise InvalidOption("`weight_kind` describes `weight`, which is not given. Give both or neither.")
+    task, warnings = _task(options, columns[target])
+    regression = task == "regression"
+    if regression:
+        _check_regression(options, columns[target])
+    else:
+        _check_classes(options, columns[target], min(max_classes, _MOST_PACKED_CLASSES))
+    _check_constraints(options, [columns[index] for index in features])
+    resolved = {"task": task, "pruning": pruning_method(options, regression=regression)}
+    if weight is not None:
+        resolved["weight_kind"] = options.weight_kind or "frequency"
+    options = options.model_copy(update=resolved)
+    if options.algorithm != "auto":
+        options = with_defaults(options)
+    return Plan(options, tuple(columns), target, weight, features, warnings)
+
+
+def with_defaults(options: TrainingOptions) -> TrainingOptions:
+    """Fill in what the named algorithm does unless told otherwise."""
+    defaults: dict[str, Any] = {"pruning": options.pruning or _DEFAULT_PRUNING[options.algorithm]}
+    if options.algorithm == "cart":
+        defaults["criterion"] = "squared_error" if options.task == "regression" else "gini"
+    if options.algorithm == "c4.5":
+        defaults["min_leaf_count"] = 2.0
+    if defaults["pruning"] == "error_based":
+        defaults["confidence_factor"] = DEFAULT_CONFIDENCE
+    return options.model_copy(
+        update={name: value for name, value in defaults.items() if getattr(options, name) is None}
+    )
+
+
+def pruning_method(options: PruningOptions, *, regression: bool) -> PruningMethod | None:
+    """The method that is named, or that the one parameter given selects."""
+    given = [name for name in _METHODS_OF if getattr(options, name) is not None]
+    if len(given) > 1:
+        raise InvalidOption(f"`{given[0]}` and `{given[1]}` belong to different pruning methods. Give one of them.")
+    method = options.pruning or (_METHODS_OF[given[0]][0] if given else None)
+    if given and method not in _METHODS_OF[given[0]]:
+        raise InvalidOption(
+            f"`{given[0]}` has no meaning with pruning={method}. "
+            f"Leave it out, or use pruning={_METHODS_OF[given[0]][0]}."
+        )
+    if regression and method in ("entropy_loss", "error_based"):
+        raise InvalidOption(f"pruning={method} needs classes. For regression use cost_complexity or min_gain.")
+    return method
+
+
+def memory_needed(plan: Plan, n_rows: int) -> int:
+    """About the most bytes that training takes, with the table itself but without the finished tree."""
+    table = sum(4 if column.is_categorical else 8 for column in plan.columns)
+    features = [plan.columns[index] for index in plan.features]
+    lists = sum(1 if (column.distinct_count or n_rows) < 256 else 8 for column in features)
+    n_bins = sum(len(column.categories) or 256 for column in features)
+    width = 2 if plan.task == "regression" else plan.columns[plan.target].distinct_count or 2
+    return n_rows * (table + lists + 64) + 2 * 8 * n_bins * width
+
+
+def _index_of(option: str, name: str, columns: Sequence[Column]) -> int:
+    names = [column.name for column in columns]
+    if name not in names:
+        advice = did_you_mean(name, names) or f" Its columns are {', '.join(names[:20])}{'…' * (len(names) > 20)}."
+        raise UnknownColumn(f"`{option}` names '{name}', which the table does not have.{advice}", column=name)
+    return names.index(name)
+
+
+def _features(options: TrainingOptions, columns: Sequence[Column], target: int, weight: int | None) -> tuple[int, ...]:
+    if options.features is not None and options.ignore is not None:
+        raise InvalidOption("`features` and `ignore` both choose columns. Give one of them.")
+    option, names = ("ignore", options.ignore or []) if options.features is None else ("features", options.features)
+    index_by_name = {column.name: index for index, column in enumerate(columns)}
+    named = {index_by_name[name] if name in index_by_name else _index_of(option, name, columns) for name in names}
+    for role, index in (("target", target), ("weight", weight)):
+        if index is not None and index in named:
+            raise InvalidOption(f"'{columns[index].name}' is the {role}. Take it out of `{option}`.")
+    return tuple(sorted(named if option == "features" else set(range(len(columns))) - named - {target, weight}))  # type: ignore[type-var,arg-type]
+
+
+def _check_weight(column: Column, *, is_target: bool) -> None:
+    if is_target:
+        raise InvalidOption(f"'{column.name}' cannot be both `target` and `weight`. Name another column.")
+    if column.type != "numeric":
+        raise InvalidValue(
+            f"The weight column '{column.name}' is {column.type}. Weights must be numbers.", column=column.name
+        )
+
+
+def _task(options: TrainingOptions, target: Column) -> tuple[str, tuple[Notice, ...]]:
+    if target.distinct_count == 0:
+        raise InvalidValue(f"The target '{target.name}' has no values. Send labelled rows.", column=target.name)
+    if options.task:
+        return options.task, ()
+    if options.criterion == "squared_error":
+        return "regression", ()
+    if target.type != "numeric" or _needing_classes(options):
+        return "classification", ()
+    if not target.whole:
+        return "regression", ()
+    if (target.distinct_count or MOST_WHOLE_CLASSES + 1) <= MOST_WHOLE_CLASSES:
+        return "classification", ()
+    detail = (
+        f"The target '{target.name}' has over {MOST_WHOLE_CLASSES} distinct whole numbers, so it is taken for a "
+        "quantity. Send task=classification if they are classes."
+    )
+    return "regression", (Notice("regression_assumed", detail, target.name),)
+
+
+def _needing_classes(options: TrainingOptions) -> str | None:
+    """An option that has a meaning only for classes."""
+    needs = {
+        f"algorithm={options.algorithm}": options.algorithm in ("id3", "c4.5"),
+        f"criterion={options.criterion}": options.criterion in ("gini", "entropy"),
+        f"pruning={options.pruning}": options.pruning in ("entropy_loss", "error_based"),
+        "`costs`": options.costs is not None,
+        "`confidence_factor`": options.confidence_factor is not None,
+    }
+    return next((option for option, given in needs.items() if given), None)
+
+
+def _check_regression(options: TrainingOptions, target: Column) -> None:
+    if option := _needing_classes(options):
+        raise InvalidOption(f"{option} needs classes, but the task is regression. Leave one of the two out.")
+    if target.type != "numeric":
+        raise InvalidOption(
+            f"Regression needs a numeric target, but '{target.name}' is {target.type}. Use task=classification.",
+            column=target.name,
+        )
+    if (target.maximum or 0.0) / 2 - (target.minimum or 0.0) / 2 > 1e140:
+        raise InvalidValue(
+            f"The target '{target.name}' runs from {target.minimum} to {target.maximum}, so its variance would "
+            "overflow. Scale it down.",
+            column=target.name,
+        )
+
+
+def _check_classes(options: TrainingOptions, target: Column, max_classes: int) -> None:
+    if options.criterion == "squared_error":
+        raise InvalidOption("criterion=squared_error is for regression. For classes use gini or entropy.")
+    if target.distinct_count is None or target.distinct_count > max_classes:
+        raise TooLarge(
+            f"The target '{target.name}' has more than {max_classes:,} classes. "
+            "Check that it is the right column; for a quantity use CART with task=regression.",
+            column=target.name,
+        )
+    if options.monotonic and target.distinct_count > 2:
+        raise InvalidOption(
+            f"`monotonic` needs two classes or regression, but '{target.name}' has {target.distinct_count} classes. "
+            "Leave it out."
+        )
+
+
+def _check_constraints(options: TrainingOptions, features: Sequence[Column]) -> None:
+    for option in ("criterion", "monotonic"):
+        if getattr(options, option) and options.algorithm in ("id3", "c4.5"):
+            raise InvalidOption(f"`{option}` is for CART. Leave it out, or use algorithm=cart.")
+    limited: dict[str, str] = {}
+    for option in ("monotonic", "fixed", "increase_only", "decrease_only"):
+        for name in getattr(options, option) or ():
+            if features[_index_of(option, name, features)].is_categorical and option != "fixed":
+                raise InvalidOption(
+                    f"`{option}` needs an ordered column, but '{name}' is categorical. Leave it out.", column=name
+                )
+            if option != "monotonic" and limited.setdefault(name, option) != option:
+                raise InvalidOption(f"'{name}' is in both `{limited[name]}` and `{option}`. Keep one.", column=name)

@@ -1,0 +1,142 @@
+"""The rows to learn from: a table with its target, its weights and its costs made ready."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, did_you_mean
+from gainwood.kernels import Floats, Ints
+from gainwood.learn.entries import MISSING_RANK
+from gainwood.learn.options import TrainingOptions
+from gainwood.learn.plan import Plan
+from gainwood.tables.spec import Column
+from gainwood.tables.table import Table
+from gainwood.tree.scores import usable_rows
+
+_LEAST_TOTAL_WEIGHT, _MOST_TOTAL_WEIGHT = 1e-9, 1e15
+_SURVEY_MEAN_WEIGHT = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    columns: tuple[Column, ...]  # The features.
+    slots: Ints  # Each one's row in `numbers` or `codes`, which are the table's own.
+    numbers: Floats
+    codes: Ints
+    target_column: Column
+    labels: Ints  # Each row's class; empty for regression.
+    target: Floats  # Each row's value; empty for classification.
+    weight: Floats  # Multiples of `grid`; empty if all are 1.
+    grid: float
+    whole_rows: bool  # Whether a row is one observation whatever its weight.
+    costs: Floats | None = None  # [actual, predicted]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[1])
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.target_column.categories)
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return self.weight if len(self.weight) else np.ones(self.n_rows)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weight.sum()) if len(self.weight) else float(self.n_rows)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.labels, self.weight if len(self.weight) else None, self.n_classes).astype(np.float64)
+
+    def with_features(self, kept: list[int]) -> "Sample":
+        return replace(self, columns=tuple(self.columns[index] for index in kept), slots=self.slots[kept])
+
+
+def grid_for(total_weight: float) -> float:
+    """The finest spacing at which weights that make up this total add without rounding."""
+    return math.ldexp(1.0, math.frexp(total_weight)[1] - 52)
+
+
+def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
+    if table.n_rows >= MISSING_RANK:
+        raise TooLarge(f"A tree trains on fewer than {MISSING_RANK:,} rows. Send a sample, or merge rows by weight.")
+    usable, warnings = usable_rows(table, plan.target, plan.weight)
+    if not usable.all():
+        table = table.subset(np.flatnonzero(usable))
+    target_column, cells = table.columns[plan.target], table.cells(plan.target)
+    labels, target = np.empty(0, np.int32), np.empty(0)
+    if plan.task == "regression":
+        target = cells
+    elif target_column.is_categorical:
+        labels = cells
+    else:
+        values = np.unique(cells)
+        labels = np.searchsorted(values, cells).astype(np.int32)
+        classes = tuple(map(target_column.label, values))
+        target_column = Column(target_column.name, "categorical", classes, distinct_count=len(classes))
+    weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), plan.options, warnings)
+    sample = Sample(
+        columns=tuple(table.columns[index] for index in plan.features),
+        slots=table.slots[list(plan.features)],
+        numbers=table.numbers,
+        codes=table.codes,
+        target_column=target_column,
+        labels=labels,
+        target=target,
+        weight=weight,
+        grid=grid_for(weight.sum() if len(weight) else table.n_rows),
+        whole_rows=plan.options.weight_kind == "sampling",
+    )
+    return replace(sample, costs=_costs(plan.options, sample)), warnings
+
+
+def _weights(weight: Floats, options: TrainingOptions, warnings: list[Notice]) -> Floats:
+    whole = bool((weight == np.floor(weight)).all())
+    largest = float(weight.max())
+    # Fractions are summed exactly, so that the order of the rows cannot change the total.
+    total = float(weight.sum()) if whole and largest < 2**26 else math.fsum(weight / largest) * largest
+    if options.weight_kind == "sampling":
+        weight, total = weight / largest * (len(weight) / math.fsum(weight / largest)), len(weight)
+    elif not _LEAST_TOTAL_WEIGHT <= total <= _MOST_TOTAL_WEIGHT:
+        raise InvalidValue(
+            f"The weights in '{options.weight}' add up to {total:g}, which cannot be a count of rows. "
+            "Send weight_kind=sampling to rescale them.",
+            column=options.weight,
+        )
+    elif not whole or (total > _SURVEY_MEAN_WEIGHT * len(weight) and len(weight) > 100 and weight.min() > 1):
+        detail = (
+            f"The weights in '{options.weight}' look like survey weights, yet each is counted as that many rows "
+            f"({total:,.6g} in all), which misleads pruning. Send weight_kind=sampling if they are."
+        )
+        warnings.append(Notice("survey_weights", detail, options.weight))
+    grid = grid_for(total)
+    return np.maximum(np.rint(weight / grid), 1.0) * grid
+
+
+def _costs(options: TrainingOptions, sample: Sample) -> Floats | None:
+    if options.costs is None:
+        return None
+    costs = 1.0 - np.eye(sample.n_classes)
+    if options.costs == "balanced":
+        return costs * (sample.total_weight / (sample.n_classes * sample.class_weights))[:, None]
+    # JSON keys are text, so a class that is not goes by its JSON spelling. Text comes last, and wins a clash.
+    names = {
+        label if isinstance(label, str) else msgspec.json.encode(label).decode(): index
+        for index, label in enumerate(sample.target_column.categories)
+    }
+    for actual, row in options.costs.items():
+        for name in (actual, *row):
+            if name not in names:
+                advice = did_you_mean(name, names) or f" Its classes are {', '.join(list(names)[:20])}."
+                raise InvalidOption(f"`costs` names '{name}', which is no class of '{options.target}'.{advice}")
+        for predicted, cost in row.items():
+            costs[names[actual], names[predicted]] = cost
+    if (costs.diagonal() > costs.min(axis=1)).any() or (sample.n_classes > 1 and (costs == costs[:, :1]).all()):
+        raise InvalidOption("Under these `costs` the right answer is not the cheapest. Make mistakes cost more.")
+    return costs

@@ -1,0 +1,112 @@
+"""Each feature's best split at a node, and each algorithm's choice among them."""
+
+import numpy as np
+
+from gainwood.kernels import Longs, Record, Records, inline_kernel, inner_kernel, lean_kernel
+from gainwood.learn.bins import as_run, tabulate, tally_of
+from gainwood.learn.categories import search_multiway, search_subset
+from gainwood.learn.criteria import add, clear, sum_entries
+from gainwood.learn.entries import MISSING_RANK, rank_of
+from gainwood.learn.state import BINNED, C45, C45_TOLERANCE, CART, LISTED, SQUARED_ERROR, Bench, Data, Scoring, Scratch
+from gainwood.learn.thresholds import Run, search_threshold
+from gainwood.tree.candidates import BELOW_AVERAGE_GAIN, LOWER_SCORE, PENALISED
+from gainwood.tree.nodes import LEAF
+
+_AVERAGE_GAIN_SLACK = 1e-3
+
+
+@lean_kernel
+def search(
+    rules: Record, scoring: Scoring, data: Data, bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int
+) -> None:
+    """Fill in the bench's splits for the features from `first` to `end`."""
+    node, missing = bench.node[0], scratch.sums[0]
+    rows = Run(lists[0, node.start : node.stop], bench.weight, bench.moment)
+    for index in range(first, end):
+        feature, split = data.features[index], bench.splits[index]
+        split.test, split.verdict, split.penalty, split.threshold = LEAF, LOWER_SCORE, 0.0, np.nan
+        if rules.features_per_node and not _is_drawn(rules, node, index, len(data.features)):
+            continue
+        if feature.storage == LISTED:
+            entries = lists[feature.place, node.start : node.stop]
+            n_known = count_known(entries)
+            sum_entries(entries[n_known:], bench.weight, bench.moment, missing)
+            run = Run(entries[:n_known], bench.weight, bench.moment)
+        else:
+            tally, keys, stack = tally_of(bench, feature), scratch.keys, scratch.cursor
+            if feature.storage == BINNED:
+                split.n_present = tabulate(data.bins[feature.place], rows, tally, split.n_present, keys, stack)
+            else:
+                split.n_present = tabulate(data.codes[feature.slot], rows, tally, split.n_present, keys, stack)
+            if split.n_present < 2:
+                continue
+            if feature.categorical:
+                if rules.algorithm == CART:
+                    search_subset(rules, scoring, node, tally, bench.totals, scratch, split)
+                else:
+                    search_multiway(rules, scoring, node, tally, missing, split)
+                continue
+            clear(missing)
+            add(missing, tally.table[feature.n_bins], 1.0)
+            known = tally.present[: split.n_present - (tally.present[split.n_present - 1] == feature.n_bins)]
+            run = as_run(tally.table, known, keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
+        search_threshold(rules, scoring, node, run, bench.totals, feature.direction, scratch.sums, split)
+
+
+@inline_kernel
+def count_known(entries: Longs) -> int:
+    n_known = len(entries)
+    while n_known and rank_of(entries[n_known - 1]) == MISSING_RANK:
+        n_known -= 1
+    return n_known
+
+
+@inline_kernel
+def next_seed(seed: int, step: int) -> int:
+    """A pseudo-random number of 31 bits. A node's comes from its path, so threads do not change it."""
+    mixed = (seed + step + 1) * 1_103_515_245 & 0x7FFFFFFF
+    return (mixed ^ mixed >> 15) * 1_664_525_107 >> 17 & 0x7FFFFFFF
+
+
+@inline_kernel
+def _is_drawn(rules: Record, node: Record, index: int, n_features: int) -> bool:
+    return bool(next_seed(node.seed, 7919 * (index + 1)) % n_features < rules.features_per_node)
+
+
+@inline_kernel
+def score(rules: Record, node: Record, split: Record) -> None:
+    """C4.5 compares gain ratios, and the others gains."""
+    split.score = max(split.gain, 0.0) / node.scaled_weight
+    if rules.algorithm == C45:
+        informative = min(split.information * node.weight, split.gain) >= C45_TOLERANCE
+        split.score = (split.score - split.penalty) / split.information if informative else 0.0
+
+
+@inner_kernel
+def choose(rules: Record, node: Record, features: Records, splits: Records) -> int:
+    """The feature to split on, or -1. Of equally good ones, the earliest."""
+    least_gain = _average_gain(node, features, splits) - _AVERAGE_GAIN_SLACK if rules.algorithm == C45 else -np.inf
+    chosen, best = -1, 0.0 if rules.algorithm == C45 else -np.inf
+    for index in range(len(splits)):
+        split = splits[index]
+        if split.test == LEAF:
+            continue
+        score(rules, node, split)
+        if split.verdict == PENALISED:
+            continue
+        if split.gain / node.scaled_weight - split.penalty < least_gain:
+            split.verdict = BELOW_AVERAGE_GAIN
+        elif split.score > best + node.tolerance / node.scaled_weight:
+            chosen, best = index, split.score
+    return chosen
+
+
+@inline_kernel
+def _average_gain(node: Record, features: Records, splits: Records) -> float:
+    total, n_splits = 0.0, 0
+    for index in range(len(splits)):
+        split = splits[index]
+        if split.test != LEAF and split.verdict != PENALISED and not features[index].many_valued:
+            total += split.gain / node.scaled_weight - split.penalty
+            n_splits += 1
+    return total / n_splits if n_splits else np.inf

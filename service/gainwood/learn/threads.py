@@ -1,0 +1,33 @@
+"""Threads for kernels, which release the GIL. No result depends on how many there are."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _pool(n_helpers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(n_helpers, thread_name_prefix="gainwood-learn")
+
+
+def share_out(work: Callable[[int, Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`work(thread, item)` for each item, taken in order by whichever thread is free. The caller is thread 0."""
+    results: dict[int, Result] = {}
+    waiting = iter(enumerate(items))
+
+    def take_items(thread: int) -> None:
+        for index, item in waiting:
+            results[index] = work(thread, item)
+
+    helpers = [_pool(threads - 1).submit(take_items, thread) for thread in range(1, min(threads, len(items)))]
+    try:
+        take_items(0)
+    finally:
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return [results[index] for index in range(len(items))]

@@ -1,0 +1,29 @@
+"""Compiles the learner's kernels, or loads them from the cache, by training small trees that use them all."""
+
+from typing import Any
+
+import numpy as np
+
+from gainwood.learn.fit import fit
+from gainwood.learn.options import TrainingOptions
+from gainwood.tables.spec import Column
+from gainwood.tables.table import Table, profiled
+
+
+def compile_kernels() -> None:
+    rows = np.arange(24)
+    specs = [
+        Column("many", "numeric"),
+        Column("few", "numeric"),
+        Column("kind", "categorical", ("a", "b")),
+        Column("y", "categorical", ("no", "yes")),
+    ]
+    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 12]
+    table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
+    ways: list[dict[str, Any]] = [
+        {"algorithm": "c4.5"},
+        {"algorithm": "cart", "pruning": "min_gain"},
+        {"algorithm": "id3", "pruning": "error_based"},
+    ]
+    for way in ways:
+        fit(table, TrainingOptions(target="y", **way))

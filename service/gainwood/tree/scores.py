@@ -1,0 +1,168 @@
+"""How well a tree answers for labelled rows, beside the trivial baseline: a single leaf of its training rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gainwood.errors import InvalidValue, Notice
+from gainwood.kernels import Flags, Floats, Ints
+from gainwood.tables.spec import MISSING, Label
+from gainwood.tables.table import Table
+from gainwood.tree.model import Tree, decide
+from gainwood.tree.predict import MOST_ROWS_NAMED, predict
+
+LEAST_PROBABILITY = 1e-15  # Keeps the log loss finite.
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """A score is null where it would be 0/0."""
+
+    label: Label
+    count: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    roc_auc: float | None  # Of this class against the rest.
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Those of the other task are null. `roc_auc` is the mean over the classes, and `cost` the mean over the rows."""
+
+    accuracy: float | None = None
+    log_loss: float | None = None  # In nats.
+    roc_auc: float | None = None
+    cost: float | None = None
+    confusion_matrix: list[list[float]] | None = None  # [actual][predicted]
+    by_class: list[ClassScores] | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Scores):
+    row_count: int
+    count: float  # The rows' weight.
+    classes: list[Label] | None
+    baseline: Scores
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def usable_rows(table: Table, target: int, weight: int | None) -> tuple[Flags, list[Notice]]:
+    """Which rows have a target and some weight, and a warning that counts those without a target."""
+    name, cells = table.columns[target].name, table.cells(target)
+    return _usable(
+        name,
+        cells,
+        None if weight is None else table.cells(weight),
+        None if weight is None else table.columns[weight].name,
+    )
+
+
+def _usable(
+    name: str, cells: Floats | Ints, weight: Floats | None, weight_name: str | None
+) -> tuple[Flags, list[Notice]]:
+    usable, warnings = cells != MISSING if cells.dtype == np.int32 else ~np.isnan(cells), []
+    if not usable.all():
+        rows = np.flatnonzero(~usable)
+        detail = f"{len(rows):,} of {len(cells):,} rows have no value for the target '{name}' and were left out."
+        warnings.append(Notice("rows_without_target", detail, name, rows[:MOST_ROWS_NAMED].tolist(), len(rows)))
+    if weight is not None:
+        if (wrong := usable & ~(weight >= 0)).any():
+            row = int(wrong.argmax())
+            found = "no weight" if np.isnan(weight[row]) else f"the weight {weight[row]:g}"
+            where = f" in column '{weight_name}'" if weight_name else ""
+            raise InvalidValue(
+                f"Row {row} has {found}{where}. Give every row a weight of 0 or more.", column=weight_name, row=row
+            )
+        usable &= weight > 0
+    if not usable.any():
+        raise InvalidValue(
+            f"No row has both a value for '{name}' and a weight above 0. Send labelled rows.", column=name
+        )
+    return usable, warnings
+
+
+def evaluate(tree: Tree, rows: Table, target: Floats | Ints, weights: Floats | None = None) -> Evaluation:
+    """`rows` and `target` are encoded through the tree's columns and its target."""
+    name = tree.about.target.name
+    usable, warnings = _usable(name, target, weights, None)
+    weight = np.ones(np.count_nonzero(usable)) if weights is None else weights[usable]
+    predictions, target = predict(tree, rows), target[usable]
+    answers, root = predictions.answers[usable], tree.nodes.answer[:1]
+    if tree.classes:
+        if (unknown := target < 0).any():
+            rows_named = np.flatnonzero(usable)[unknown][:MOST_ROWS_NAMED].tolist()
+            detail = f"{unknown.sum():,} rows have a class that the tree never saw in '{name}'. They count as wrong."
+            warnings.append(Notice("unseen_class", detail, name, rows_named, int(unknown.sum())))
+        own, baseline = (_class_scores(tree, each, target.astype(np.int32), weight) for each in (answers, root))
+    else:
+        own, baseline = (_regression_scores(name, each[:, 0], target, weight) for each in (answers, root))
+    return Evaluation(
+        **vars(own),
+        row_count=len(weight),
+        count=float(weight.sum()),
+        classes=list(tree.classes) or None,
+        baseline=baseline,
+        warnings=warnings + predictions.warnings,
+    )
+
+
+def _class_scores(tree: Tree, answers: Floats, actual: Ints, weight: Floats) -> Scores:
+    """`answers` has a row for each row, or one for all."""
+    n_classes, total = len(tree.classes), weight.sum()
+    actual = np.where(actual < 0, n_classes, actual)  # Unseen classes are one more row of the matrix.
+    cells = actual * n_classes + decide(answers, tree.cost_matrix)
+    confusion = np.bincount(cells, weight, (n_classes + 1) * n_classes).reshape(-1, n_classes)
+    answers = np.broadcast_to(answers, (len(actual), n_classes))
+    likelihood = np.where(actual < n_classes, answers[np.arange(len(actual)), actual % n_classes], 0.0)
+    by_class = [
+        ClassScores(
+            label,
+            count=float(count),
+            precision=_ratio(right, predicted),
+            recall=_ratio(right, count),
+            f1=_ratio(2 * right, count + predicted),
+            roc_auc=_roc_auc(answers[:, index], actual == index, weight) if count else None,
+        )
+        for index, (label, right, count, predicted) in enumerate(
+            zip(tree.classes, confusion.diagonal(), confusion[:-1].sum(axis=1), confusion.sum(axis=0), strict=True)
+        )
+    ]
+    areas = [scores.roc_auc for scores in by_class if scores.roc_auc is not None]
+    costs = tree.cost_matrix
+    return Scores(
+        accuracy=float(confusion.trace() / total),
+        log_loss=float(0.0 - weight @ np.log(np.maximum(likelihood, LEAST_PROBABILITY)) / total),
+        roc_auc=_ratio(sum(areas), len(areas)),
+        cost=None if costs is None else float((confusion * np.vstack([costs, costs.max(axis=0)])).sum() / total),
+        confusion_matrix=confusion[:-1].tolist(),
+        by_class=by_class,
+    )
+
+
+def _roc_auc(probability: Floats, positive: Flags, weight: Floats) -> float | None:
+    """The chance that a positive row outranks a negative one, with ties counting half."""
+    levels = np.searchsorted(np.unique(probability), probability)
+    positives, negatives = np.bincount(levels, weight * positive), np.bincount(levels, weight * ~positive)
+    return _ratio(positives @ (negatives.cumsum() - negatives / 2), positives.sum() * negatives.sum())
+
+
+def _regression_scores(name: str, predicted: Floats, actual: Floats | Ints, weight: Floats) -> Scores:
+    share = weight / weight.sum()
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors, offsets = actual - predicted, actual - actual[0]
+        squared_error, variance = share @ errors**2, share @ (offsets - share @ offsets) ** 2
+    if not np.isfinite(squared_error + variance):
+        raise InvalidValue(
+            f"The values of '{name}' are so large that their squares overflow. Scale them down.", column=name
+        )
+    unexplained = _ratio(squared_error, variance)
+    r2 = None if unexplained is None else 1.0 - unexplained
+    return Scores(rmse=float(np.sqrt(squared_error)), mae=float(share @ np.abs(errors)), r2=r2)
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
