@@ -1,0 +1,87 @@
+"""Branches and regions in words.
+
+A condition speaks of known values unless it says "missing". It says "or missing" where training had missing
+values in the column. With `exact` it does so wherever they belong, names every category, and is worded so that
+it is also right about categories that the node does not list.
+"""
+
+import json
+import math
+import re
+from collections.abc import Collection, Sequence
+
+from gainwood.tables.spec import Column, Label
+from gainwood.tree.model import Tree
+from gainwood.tree.regions import ANYTHING, Region, Values, branch_values, codes_in
+
+MOST_CATEGORIES_NAMED = 20  # In one condition, unless it is exact.
+_READS_AS_SYNTAX = re.compile(r'[,{}()"]|\b(and|or|missing)\b|^$')
+
+
+def describe_label(label: Label) -> str:
+    """Text is quoted only where it could be taken for a part of the sentence."""
+    if isinstance(label, str) and label.isprintable() and not _READS_AS_SYNTAX.search(label):
+        return label
+    return json.dumps(label, ensure_ascii=False)
+
+
+def describe_name(column: Column) -> str:
+    return column.name if column.name.isprintable() else json.dumps(column.name, ensure_ascii=False)
+
+
+def describe_branch(tree: Tree, node: int, branch: int, *, exact: bool = False) -> str:
+    """The condition for taking a branch of an inner node, or for its STOP or BLEND."""
+    values = branch_values(tree.nodes, node, branch, listed_only=not exact)
+    return describe_values(tree.columns[tree.nodes.feature[node]], values, exact=exact or branch < 0)
+
+
+def describe_values(column: Column, values: Values, *, exact: bool = False) -> str:
+    name = describe_name(column)
+    if not values.has_known:
+        return f"{name} is missing" if values.missing else f"{name} has no possible value"
+    if values._replace(missing=True) == ANYTHING:
+        return f"{name} is anything" if values.missing else f"{name} is known"
+    known = _categories(name, column, values, exact) if column.is_categorical else _interval(name, column, values)
+    return f"{known} or missing" if values.missing and (exact or column.missing_count) else known
+
+
+def _interval(name: str, column: Column, values: Values) -> str:
+    if values.low == -math.inf:
+        return f"{name} <= {column.label(values.high)}"
+    if values.high == math.inf:
+        return f"{name} > {column.label(values.low)}"
+    return f"{column.label(values.low)} < {name} <= {column.label(values.high)}"
+
+
+def _categories(name: str, column: Column, values: Values, exact: bool) -> str:
+    n_excluded = (~values.bits).bit_count()
+    n_included = len(column.categories) - n_excluded
+    if values.has_unseen and not n_included:
+        return f"{name} is new to the tree"
+    negated = values.has_unseen and (exact or n_excluded < n_included)
+    codes = codes_in(~values.bits) if negated else values.codes(column)
+    named = [describe_label(column.categories[code]) for code in codes[: None if exact else MOST_CATEGORIES_NAMED]]
+    if len(codes) == 1:
+        return f"{name} {'!=' if negated else '='} {named[0]}"
+    others = f" and {len(codes) - len(named):,} more" if len(codes) > len(named) else ""
+    return f"{name} {'not in' if negated else 'in'} {{{', '.join(named)}{others}}}"
+
+
+def describe_region(columns: Sequence[Column], region: Region, *, exact: bool | Collection[int] = False) -> str:
+    """One condition for each column, joined by "and". `exact` may name the columns that it is meant for."""
+    conditions = [
+        describe_values(columns[feature], values, exact=exact if isinstance(exact, bool) else feature in exact)
+        for feature, values in region.items()
+        if values != ANYTHING
+    ]
+    if len(conditions) > 1:
+        conditions = [f"({text})" if text.endswith(" or missing") else text for text in conditions]
+    return " and ".join(conditions) or "always"
+
+
+def describe_rule(tree: Tree, region: Region, prediction: Label, *, exact: bool | Collection[int] = False) -> str:
+    """A sentence such as "If 30 < age <= 45 and job = clerk, then loan = approved." """
+    outcome = f"{describe_name(tree.about.target)} = {describe_label(prediction)}"
+    if not region:
+        return f"Always {outcome}."
+    return f"If {describe_region(tree.columns, region, exact=exact)}, then {outcome}."
