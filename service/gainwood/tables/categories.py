@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import Notice
-from gainwood.tables.cells import Distinct, listed, plain, text_of
+from gainwood.tables.cells import HALF_WIDTH, Distinct, listed, plain, text_of
 from gainwood.tables.spec import MISSING, UNSEEN, Label, label_order
 
 _TRUTH_WORDS = frozenset({"yes", "no", "true", "false"})
@@ -26,18 +26,18 @@ def categories_of(cells: Distinct, *, has_types: bool, is_target: bool) -> tuple
     labels = _merge_truth_words(labels, cells, with_booleans=not (is_target and has_types))
     if all(isinstance(label, str) for label in labels if label is not None):  # The same, without a key per label.
         categories: tuple[Label, ...] = tuple(sorted({label for label in labels if label is not None}))
-        code_of_text = dict(zip(categories, range(len(categories)), strict=True))
+        code_of_text: dict[Any, int] = dict(zip(categories, range(len(categories)), strict=True))
         codes = [code_of_text.get(label, MISSING) for label in labels]
     else:
         keys = sorted({label_order(label) for label in labels if label is not None})
         categories, code_of = tuple(label for _, label in keys), {key: code for code, key in enumerate(keys)}
         codes = [MISSING if label is None else code_of[label_order(label)] for label in labels]
-    return categories, np.array(codes, np.int32)[cells.index]
+    return categories, cells.spread(codes, np.int32)
 
 
 def _label(value: Any) -> Label:
     fits_json = isinstance(value, str) or (isinstance(value, int | float) and -(2**63) <= value < 2**63)
-    return value if fits_json else text_of(value)  # type: ignore[no-any-return]
+    return value if fits_json else text_of(value)
 
 
 def _numbers_or_text(labels: list[Any]) -> list[Any]:
@@ -80,8 +80,8 @@ def _merge_truth_words(labels: list[Any], cells: Distinct, *, with_booleans: boo
 
 
 def similar_spellings(name: str, categories: Collection[Label]) -> list[Notice]:
-    """A warning if some categories differ only in case, or in type as 1 and "1" do."""
-    folded = [(label if isinstance(label, str) else text_of(label)).casefold() for label in categories]
+    """A warning if some categories differ only in case, in width, in a final period, or in type as 1 and "1" do."""
+    folded = [_folded(label if isinstance(label, str) else text_of(label)).removesuffix(".") for label in categories]
     if len(set(folded)) == len(folded):
         return []
     counts = Counter(folded)
@@ -90,7 +90,7 @@ def similar_spellings(name: str, categories: Collection[Label]) -> list[Notice]:
         key=lambda pair: pair[0],
     )
     detail = (
-        f"Column '{name}' has values that differ only in case or type, and they stay apart: "
+        f"Column '{name}' has values that are nearly the same, and they stay apart: "
         f"{listed((label for _, label in alike), most=10)}. If they mean the same, spell them alike."
     )
     return [Notice("similar_spellings", detail, name)]
@@ -99,7 +99,11 @@ def similar_spellings(name: str, categories: Collection[Label]) -> list[Notice]:
 def loose_key(value: Any) -> str:
     """The same for 1, "1" and "1.0", and for true and "TRUE". "01" is a code of its own."""
     number = _number_spelt(value) if isinstance(value, str) else None
-    return text_of(value if number is None else number).casefold()
+    return _folded(text_of(value if number is None else number))
+
+
+def _folded(text: str) -> str:
+    return (text if text.isascii() else text.translate(HALF_WIDTH)).casefold()
 
 
 class Codes:

@@ -11,7 +11,7 @@ from gainwood.errors import AmbiguousTable, GainwoodError, InvalidValue
 from gainwood.tables.categories import Codes, Markers
 from gainwood.tables.cells import NESTED, NO_QUANTITY, Cells, Distinct, distinct, plain
 from gainwood.tables.dates import format_puts_day_first, plain_moments, read_moment
-from gainwood.tables.numbers import marked_numbers, plain_numbers, read_number
+from gainwood.tables.numbers import marked_numbers, plain_numbers, read_number, without_marked
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.ordered import AMBIGUOUS_DATE, AMBIGUOUS_NUMBER, wrong_order
 from gainwood.tables.raw import RawTable
@@ -50,7 +50,7 @@ class CellReader:
         if self.is_void:
             return np.full(raw.n_rows, np.nan)
         if self.column.type == "numeric" and (numbers := plain_numbers(cells, self._decimal)) is not None:
-            return np.where(np.isin(numbers, self.marked_numbers), np.nan, numbers) if self.marked_numbers else numbers
+            return without_marked(numbers, self.marked_numbers)
         is_plain_date = self.column.type == "datetime" and not (
             self.column.time_only or self._markers.texts or self._date_format
         )
@@ -69,7 +69,7 @@ class CellReader:
             row = values.rows_of(faults)[0]
             kind, problem = faults[values.index[row]]
             raise raw.fault(kind, self.column.name, row, values.at(row), problem)
-        return np.array(results, np.int32 if self.column.is_categorical else np.float64)[values.index]
+        return values.spread(results, np.int32 if self.column.is_categorical else np.float64)
 
     def _cast_into_doubt(self, values: Distinct) -> list[int]:
         """Numbers like 1,234, if others in the batch have another decimal mark than training had."""
@@ -97,12 +97,22 @@ class CellReader:
         number = read_number(value)
         if number is None:
             raise Unreadable("but the column is numeric. Send a number, or null if it is unknown.")
+        self._check_unit(number.unit)
         result = number.under(self._decimal if self._decimal_is_set else number.proves or self._decimal)
         if math.isnan(result):
             raise Unreadable(f"but `decimal` is '{self._decimal}'. Correct one of the two.")
         if math.isinf(result):
             raise Unreadable("which is not finite. Send a number, or null if it is unknown.")
         return math.nan if result in self.marked_numbers else result
+
+    def _check_unit(self, unit: str) -> None:
+        column = self.column
+        if unit and column.unit and unit != column.unit:
+            raise Unreadable(f"but the column is in {column.unit}. Convert it.")
+        if unit == "%" and not column.unit and (column.maximum or 0) > 1:
+            raise Unreadable(
+                "but training had no % sign there, so 5% may be 5 or 0.05. Send a plain number.", AmbiguousTable
+            )
 
     def _seconds(self, value: Any) -> float:
         moment = read_moment(value, self._date_format)

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from gainwood.errors import InvalidValue
 from gainwood.tables.spec import DecimalMark
 
 ABSENT = object()  # In place of a key that a JSON row lacks.
@@ -30,6 +31,7 @@ SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"
 NO_QUANTITY = MISSING_TEXTS | NOT_AVAILABLE | SPREADSHEET_ERRORS
 
 NESTED = "but a cell holds one value. Give each part a column of its own, or leave the column out."
+HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Ａ１ to A1.
 
 _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 _LINE_END = re.compile("\r\n?")
@@ -100,10 +102,37 @@ def as_sent(cells: Cells) -> "list[Any] | pa.ChunkedArray":
     return cells.text() if isinstance(cells, ParsedText) else cells
 
 
-def head(cells: "list[Any] | pa.ChunkedArray", n_rows: int) -> list[Any]:
-    """The plain values of the first rows, without the missing ones."""
-    first = cells[:n_rows] if isinstance(cells, list) else cells[:n_rows].to_pylist()
-    return [value for value in map(plain, first) if value is not None]
+def is_text(cells: Cells) -> bool:
+    if not isinstance(cells, pa.ChunkedArray):
+        return False
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def varied_text(cells: Cells) -> Any:
+    """Arrow text without a dictionary. None for other cells, and for text that is quicker read value by value."""
+    if not isinstance(cells, pa.ChunkedArray) or not is_text(cells):
+        return None
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    n_values = sum(len(chunk.dictionary) for chunk in cells.chunks)
+    return cells.cast(pa.large_string()) if 2 * n_values > len(cells) else None
+
+
+def may_contain(text: Any, *needles: bytes) -> bool:
+    """A quick search of Arrow text. It can also match across cells."""
+    for chunk in text.chunks:
+        data = (chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk).buffers()[2]
+        if data is not None and any(map(data.to_pybytes().__contains__, needles)):
+            return True
+    return False
+
+
+def head(text: "list[Any] | pa.ChunkedArray", n_rows: int) -> list[str]:
+    """The distinct texts of the first rows, clean and without the missing ones."""
+    first = text[:n_rows] if isinstance(text, list) else text[:n_rows].cast(pa.large_string()).to_pylist()
+    texts = dict.fromkeys(cell for cell in first if isinstance(cell, str))
+    return [value for value in map(clean, texts) if value not in MISSING_TEXTS]
 
 
 @dataclass(frozen=True)
@@ -120,7 +149,11 @@ class Distinct:
     def rows_of(self, positions: Iterable[int]) -> list[int]:
         wanted = np.zeros(len(self.values), bool)
         wanted[list(positions)] = True
-        return np.flatnonzero(wanted[self.index]).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(wanted[self.index]).tolist()
+
+    def spread(self, results: list[Any], dtype: type) -> NDArray[Any]:
+        """From a result for each value, one for each row."""
+        return np.array(results, dtype).take(self.index)
 
     def at(self, row: int) -> Any:
         return self.values[self.index[row]]
@@ -134,16 +167,31 @@ def distinct(cells: Cells) -> Distinct:
         encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
         encoded = encoded.combine_chunks()
     except pa.ArrowException:  # Nested and extension types have no dictionaries.
-        return _distinct_of_list(cells.to_pylist())
+        return _distinct_of_list(python_values(cells))
     indices, n_values = encoded.indices, len(encoded.dictionary)
     index = (indices.cast(pa.int32()).fill_null(n_values) if indices.null_count else indices).to_numpy()
     index = index.astype(np.intp)
     used = np.bincount(index, minlength=n_values + 1) > 0  # A stored dictionary can list values that no row has.
-    values = [*encoded.dictionary.to_pylist(), None]
+    values = [*python_values(encoded.dictionary), None]
     return Distinct(
         [plain(values[position]) for position in np.flatnonzero(used).tolist()],
         index if used[:-1].all() else (used.cumsum() - 1)[index],
     )
+
+
+def python_values(array: Any) -> list[Any]:
+    kind = array.type
+    if getattr(kind, "unit", None) == "ns":  # Python's clocks end at microseconds.
+        is_stamp, is_time = pa.types.is_timestamp(kind), pa.types.is_time(kind)
+        array = array.cast(
+            pa.timestamp("us", kind.tz) if is_stamp else pa.time64("us") if is_time else pa.duration("us"), safe=False
+        )
+    try:
+        return array.to_pylist()  # type: ignore[no-any-return]
+    except (OverflowError, ValueError, LookupError) as error:
+        raise InvalidValue(
+            f"A column of type {kind} holds a value that is out of range ({error}). Correct it, or send it as text."
+        ) from error
 
 
 def _distinct_of_list(cells: list[Any]) -> Distinct:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,30 +11,28 @@ from gainwood.tables.cells import clean
 from gainwood.tables.grid import named_columns
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import Format, RawTable, Reading
+from gainwood.tables.text import Source, open_for_arrow
 
 ARROW_FILE_MAGIC = b"ARROW1"
 _SMALL_TABLE_CELLS = 100_000
 
 
-def read_parquet(source: bytes | Path, limits: Limits) -> RawTable:
+def read_parquet(source: Source, limits: Limits) -> RawTable:
     import pyarrow.parquet as parquet  # Slow to import.
 
     with _opened(source, "Parquet") as stream:
         about = parquet.read_metadata(stream)
-        limits.check_shape(about.num_rows, about.num_columns)
-        groups = [about.row_group(index) for index in range(about.num_row_groups)]
-        parts = [group.column(index) for group in groups for index in range(group.num_columns)]
-        limits.check_shape(sum(part.num_values for part in parts), 1)
-        limits.check_bytes(sum(part.total_uncompressed_size for part in parts), "max_file_bytes")
+        # Ask no group for its `column()`: that ends the process if the footer is damaged there.
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        limits.check_shape(sum(group.num_rows for group in groups), about.num_columns)
+        limits.check_bytes(sum(group.total_byte_size for group in groups), "max_file_bytes")
         # As a dictionary, a long text that many rows share is not copied for each.
-        texts = {
-            part.path_in_schema for part in parts if part.physical_type == "BYTE_ARRAY" and part.has_dictionary_page
-        }
-        file = parquet.ParquetFile(stream, metadata=about, read_dictionary=list(texts))
+        texts = [column.path for column in about.schema if column.logical_type.type == "STRING"]
+        file = parquet.ParquetFile(stream, metadata=about, read_dictionary=texts, page_checksum_verification=True)
         return _table(file.read(use_threads=about.num_rows * about.num_columns > _SMALL_TABLE_CELLS), "parquet")
 
 
-def read_arrow(source: bytes | Path, limits: Limits) -> RawTable:
+def read_arrow(source: Source, limits: Limits) -> RawTable:
     with _opened(source, "Arrow") as stream:
         is_file = stream.read(len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
         stream.seek(0)
@@ -51,8 +48,8 @@ def read_arrow(source: bytes | Path, limits: Limits) -> RawTable:
 
 
 @contextmanager
-def _opened(source: bytes | Path, format_name: str) -> Iterator[Any]:
-    with pa.OSFile(str(source)) if isinstance(source, Path) else pa.BufferReader(source) as stream:
+def _opened(source: Source, format_name: str) -> Iterator[Any]:
+    with open_for_arrow(source) as stream:
         try:
             yield stream
         except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gainwood.tables.cells import Cells, text_of
-from gainwood.tables.numbers import is_text, without_missing
+from gainwood.tables.cells import Cells, text_of, varied_text
+from gainwood.tables.numbers import without_missing
 from gainwood.tables.spec import EPOCH
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -84,13 +84,13 @@ def read_moment(value: Any, date_format: str | None = None) -> Moment | None:
 
 
 def read_formatted(value: Any, date_format: str) -> Moment | None:
+    text = text_of(value)
     try:
-        moment = datetime.strptime(text_of(value), date_format)
+        moment = datetime.strptime(text, date_format)
     except (ValueError, re.error):
         return None
-    if not isinstance(value, str) or value.isdigit():  # strptime would take 2024111 for %Y%m%d.
-        if len(moment.strftime(date_format)) != len(text_of(value)):
-            return None
+    if text.isdigit() and len(moment.strftime(date_format)) != len(text):  # strptime would take 2024111 for %Y%m%d.
+        return None
     return _moment_of(moment if re.search("%[YyGcx]", date_format) or "%M" not in date_format else moment.time())
 
 
@@ -152,8 +152,8 @@ def plain_moments(cells: Cells) -> NDArray[np.float64] | None:
         return None
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         stamps = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
-    elif is_text(cells) and not pa.types.is_dictionary(cells.type):
-        stamps = _cast_iso(cells, None) or _cast_iso(cells, "UTC")
+    elif (text := varied_text(cells)) is not None:
+        stamps = _cast_iso(text, None) or _cast_iso(text, "UTC")
     else:
         return None
     if stamps is None:
@@ -164,7 +164,7 @@ def plain_moments(cells: Cells) -> NDArray[np.float64] | None:
 
 def _cast_iso(text: Any, zone: str | None) -> Any:
     try:
-        without_missing(text[:100]).cast(pa.timestamp("us", zone))
+        without_missing(text[:100]).cast(pa.timestamp("us", zone))  # A cast that fails is slow.
         stamps = without_missing(text).cast(pa.timestamp("us", zone))
     except pa.ArrowInvalid:
         return None

@@ -5,13 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
-import numpy as np
-
 from gainwood.errors import AbsentColumn
 from gainwood.tables.cell_reader import CellReader, Unreadable
 from gainwood.tables.cells import ABSENT, Cells, clean, listed, shown
 from gainwood.tables.options import Limits, ReadOptions
-from gainwood.tables.quick_rows import Block, Lookup, lookup_of
+from gainwood.tables.quick_rows import Layout, Lookup, lookup_of
 from gainwood.tables.raw import RawTable
 from gainwood.tables.records import overlay, read_rows
 from gainwood.tables.spec import Column
@@ -19,7 +17,6 @@ from gainwood.tables.table import Table
 
 _NO_OPTIONS = ReadOptions()
 _MOST_LAYOUTS_CACHED = 8
-_MOST_NAMES_COMPARED = 1000
 
 
 class Encoder:
@@ -27,7 +24,7 @@ class Encoder:
 
     def __init__(self, columns: Sequence[Column], required: Collection[str], limits: Limits | None = None) -> None:
         self.columns, self.required, self._limits = tuple(columns), frozenset(required), limits or Limits()
-        self._blocks = lru_cache(_MOST_LAYOUTS_CACHED)(self._plan_blocks)
+        self._layout = lru_cache(_MOST_LAYOUTS_CACHED)(self._plan_layout)
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
         self._limits.check_shape(raw.n_rows * len(self.columns), 1)
@@ -35,32 +32,33 @@ class Encoder:
         if options.missing or options.decimal or options.date_format:
             readers = [CellReader(column, options) for column in self.columns]
         positions = self._positions(raw.names)
-        sent = [
-            _merged(
-                [raw.cells[position] for position in positions[column.name]],
-                raw.names[positions[column.name][0]] == column.name,
-            )
-            if positions[column.name]
-            else None
-            for column in self.columns
-        ]
+        sent = [_cells_of(raw, column.name, positions.get(column.name, [])) for column in self.columns]
         if raw.n_rows and not allow_absent:
             self._refuse_absent(sent, raw)
-        cells = (
-            reader.missing if cells is None or not raw.n_rows else reader.read_all(cells, raw)
-            for reader, cells in zip(readers, sent, strict=True)
-        )
-        return Table.of(self.columns, cells, raw.n_rows)  # type: ignore[arg-type]
+        table = Table.of(self.columns, [], raw.n_rows)
+        for index, (reader, cells) in enumerate(zip(readers, sent, strict=True)):
+            table.cells(index)[:] = reader.missing if cells is None or not raw.n_rows else reader.read_all(cells, raw)
+        return table
 
     def encode_rows(
         self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
     ) -> Table:
         """As `encode` of `read_rows`, in microseconds where the rows are plain."""
         try:
-            names = tuple(rows[0] if columns is None else columns)
-            plan = self._blocks(names, columns is None, allow_absent)
-            if plan and not (options.missing or options.date_format) and _are_alike(rows, columns, same_keys=plan[2]):
-                return Table(self.columns, plan[0].fill(rows), plan[1].fill(rows))
+            first, by_name = rows[0], columns is None
+            layout = self._layout(tuple(first if columns is None else columns), by_name, allow_absent)
+            is_plain = (
+                type(first) is dict
+                if columns is None
+                else type(first) is type(columns) is list and len(first) == len(columns)
+            )
+            if layout and is_plain and type(rows) is list and not (options.missing or options.date_format):
+                if len(rows) == 1:
+                    return Table(self.columns, *layout.of_one(first))
+                self._limits.check_shape(len(rows) * len(self.columns), 1)
+                return Table(
+                    self.columns, *(layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first)))
+                )
         except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
             pass  # The full rules read the rows, or say what is wrong with them.
         return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
@@ -70,7 +68,7 @@ class Encoder:
         return [CellReader(column, _NO_OPTIONS) for column in self.columns]
 
     @cached_property
-    def _lookups(self) -> list[Lookup]:
+    def _lookups(self) -> list[Lookup | None]:
         return [lookup_of(reader) for reader in self._readers]
 
     @cached_property
@@ -91,10 +89,8 @@ class Encoder:
                 positions[spellings[0]].append(position)
         return positions
 
-    def _plan_blocks(
-        self, names: tuple[str, ...], by_name: bool, allow_absent: bool
-    ) -> tuple[Block, Block, bool] | None:
-        """How to fill the numbers and the codes from rows with these names, and whether a name was not exact."""
+    def _plan_layout(self, names: tuple[str, ...], by_name: bool, allow_absent: bool) -> Layout | None:
+        """None where the names need the full rules."""
         if not all(type(name) is str for name in names) or len(names) > self._limits.max_columns:
             return None
         cleaned = [clean(name) for name in names]
@@ -104,15 +100,11 @@ class Encoder:
         if not allow_absent and not self.required <= positions.keys():
             return None
         keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
-
-        def block(dtype: type) -> Block:
-            own = [at for at, column in enumerate(self.columns) if column.is_categorical == (dtype is np.int32)]
-            readers = [self._readers[at] for at in own]
-            own_keys = [None if reader.is_void else keys.get(reader.column.name) for reader in readers]
-            return Block(readers, [self._lookups[at] for at in own], own_keys, dtype)
-
-        inexact = any(keys.get(column.name) != column.name for column in self.columns)
-        return block(np.float64), block(np.int32), inexact
+        return Layout(
+            self._readers,
+            self._lookups,
+            [None if reader.is_void else keys.get(reader.column.name) for reader in self._readers],
+        )
 
     def _refuse_absent(self, sent: "list[Cells | None]", raw: RawTable) -> None:
         for column, cells in zip(self.columns, sent, strict=True):
@@ -133,26 +125,17 @@ class Encoder:
                 )
 
 
-def _merged(spellings: list[Cells], first_is_exact: bool) -> "Cells | None":
+def _cells_of(raw: RawTable, name: str, positions: list[int]) -> "Cells | None":
     """One column from its spellings. JSON rows may each use another; two in one row, neither exact, are no match."""
-    if len(spellings) == 1:
-        return spellings[0]
+    spellings: list[Any] = [raw.cells[position] for position in positions]
+    if len(spellings) < 2:
+        return spellings[0] if spellings else None
+    has_exact = raw.names[positions[0]] == name
     if not all(isinstance(cells, list) for cells in spellings):
-        return spellings[0] if first_is_exact else None
-    lists: list[Any] = spellings
-    inexact = [[cell for cell in cells if cell is not ABSENT] for cells in zip(*lists[first_is_exact:], strict=True)]
+        return spellings[0] if has_exact else None
+    inexact = [[cell for cell in cells if cell is not ABSENT] for cells in zip(*spellings[has_exact:], strict=True)]
     single = [cells[0] if len(cells) == 1 else ABSENT for cells in inexact]
-    return overlay(lists[0], single) if first_is_exact else single
-
-
-def _are_alike(rows: list[Any], columns: list[str] | None, *, same_keys: bool) -> bool:
-    if type(rows) is not list:
-        return False
-    if columns is not None:
-        return type(columns) is list and set(map(type, rows)) == {list} and set(map(len, rows)) == {len(columns)}
-    if len(rows) == 1:
-        return type(rows[0]) is dict
-    return set(map(type, rows)) == {dict} and (not same_keys or all(map(rows[0].keys().__eq__, map(dict.keys, rows))))
+    return overlay(spellings[0], single) if has_exact else single
 
 
 def parse_cell(column: Column, value: Any) -> float:

@@ -19,6 +19,7 @@ from gainwood.tables.raw import RawTable, Reading, checked_names, line_word, unn
 
 _CELLS_PER_BATCH = 200_000
 _MOST_NOTES = 20
+_MOST_ROWS_SEARCHED = 10_000
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(
     r"((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totale|totaal|итого|合计|总计|合計|總計)[:：]?", re.IGNORECASE
@@ -26,16 +27,15 @@ _TOTAL = re.compile(
 
 
 def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tuple[Header, list[Row], Iterator[Row]]:
-    """The header, a sample of the rows under it that are not blank, and all of the rows under it."""
-    seen, first, wanted = [], [], ROWS_SURVEYED
+    """The header, the first rows under it that are not blank, and all of the rows under it."""
+    seen: list[Row] = []
+    first: list[Row] = []
     for row in rows:
-        if all(map(is_blank, row.cells)):
-            if first and row.cells:
-                seen.append(row)
-        elif row.line >= (header_row or 0):
-            seen.append(row)
+        if row.line >= (header_row or 0) and not all(map(is_blank, row.cells)):
             first.append(row)
-        if len(first) == wanted or len(seen) > 1000 * wanted:
+        if first and row.cells:
+            seen.append(row)
+        if len(first) == ROWS_SURVEYED or len(seen) == _MOST_ROWS_SEARCHED:
             break
     header = find_header(first, header_row, line_word(reading))
     sample = [row for row in first if row.line > header.last_line]
@@ -64,6 +64,7 @@ class Body:
         self.lines = array("q")
         self.warnings: list[Notice] = []
         self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
+        self._n_skipped = 0
         self._empty_lines: list[int] = []
         self._repeated_headers: list[Row] = []
         limits.check_shape(0, self._fewest_cells)
@@ -72,12 +73,11 @@ class Body:
 
     def read(self, rows: Iterable[Row]) -> RawTable:
         batches = self._batches(self._without_notes(self._without_empty(rows)))
-        first = next(batches, [[] for _ in range(self.width)])
-        columns: list[Any] = first
+        columns: list[Any] = next(batches, [[] for _ in range(self.width)])
         if (
             self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH
         ):  # Arrow's text is smaller.
-            chunks = [[pa.array(cells, pa.string()) for cells in batch] for batch in chain([first], batches)]
+            chunks = [[pa.array(cells, pa.string()) for cells in batch] for batch in chain([columns], batches)]
             columns = [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
         else:
             for batch in batches:
@@ -90,6 +90,7 @@ class Body:
         if within := [line for line in self._empty_lines if self.lines and line < self.lines[-1]]:
             detail = f"Rows of empty cells are left out, and later rows move up: {self.line_word} {listed(within)}."
             self.warnings.append(Notice("skipped_rows", detail, row_count=len(within)))
+            self._n_skipped += len(within)
         return self.table(columns, self.lines)
 
     def table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
@@ -100,14 +101,10 @@ class Body:
             else ([unnamed(at) for at in range(self.width)], columns, [])
         )
         self.limits.check_shape(len(lines), len(names))
-        skipped_rows = max(self.header.line - 1, 0) + (self.header.units is not None) + self._skipped_below()
-        reading = replace(self.reading, header_row=self.header.line, skipped_rows=skipped_rows, skipped_columns=skipped)
+        reading = replace(
+            self.reading, header_row=self.header.line, skipped_rows=self._n_skipped, skipped_columns=skipped
+        )
         return RawTable(names, cells, len(lines), reading, self.warnings, lines)
-
-    def _skipped_below(self) -> int:
-        return len(self._empty_lines) + self._n_skipped
-
-    _n_skipped = 0
 
     def _skip(self, reason: str, rows: Sequence[Row], advice: str = "") -> None:
         if rows:
@@ -115,7 +112,7 @@ class Body:
             more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
             detail = f"Left out {reason}: {self.line_word} {rows[0].line} ({cells}){more}. {advice}".rstrip()
             self.warnings.append(Notice("skipped_rows", detail, row_count=len(rows)))
-            self._n_skipped += sum(row.line > self.header.last_line for row in rows)
+            self._n_skipped += len(rows)
 
     def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
         names = self.header.names
@@ -166,8 +163,9 @@ class Body:
             return (row.cells + [""] * self.width)[: self.width]
         number = len(self.lines) - len(batch) + batch.index(row)
         raise InvalidTable(
-            f"Row {number} ({self.line_word} {row.line}) has {len(row.cells):,} cells ({listed(row.cells)}), but the table has "
-            f"{self._fewest_cells:,} columns. Give every row a cell for each column and quote cells that hold the "
+            f"Row {number} ({self.line_word} {row.line}) has {len(row.cells):,} cells ({listed(row.cells)}), "
+            f"but the table has {self._fewest_cells:,} columns. "
+            f"Give every row a cell for each column and quote cells that hold the "
             f"delimiter {self.reading.delimiter!r}, or set `delimiter` or `header_row` if those were misread.",
             row=number,
             line=row.line,
@@ -212,7 +210,7 @@ def named_columns(
     names: list[str], columns: list[Cells], advice: str = "Rename one of them."
 ) -> tuple[list[str], list[Cells], list[str]]:
     """The names and cells of the columns that hold data, and the names of the others."""
-    kept, skipped = [], []
+    kept, skipped = list[int](), list[str]()
     for at, (name, cells) in enumerate(zip(names, columns, strict=True)):
         if _INDEX_NAME.fullmatch(name) and _is_index_or_empty(cells, leads=bool(name) or not kept):
             skipped.append(name or unnamed(at))

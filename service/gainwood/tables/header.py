@@ -1,6 +1,7 @@
 """Which of a sheet's or a text file's first rows names the columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -43,7 +44,7 @@ class Header:
 
 def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: str) -> Header:
     """`first_rows` reach past `header_row`, and hold no blank row."""
-    if not first_rows:
+    if not first_rows and not header_row:
         raise InvalidTable("The file is empty. Send a header and at least one row.")
     if header_row == 0:
         return Header(0, [""] * len(first_rows[0].cells), [])
@@ -90,10 +91,15 @@ def _is_title(row: Row, width: int, widest: int, below: Sequence[Row]) -> bool:
         return _names_quantities(below[0], below[1:]) and len(filled(below[0].cells)) == widest
     if width == 1 or first.rstrip().endswith(":"):
         return True
-    full = next(position for position, other in enumerate(below) if len(filled(other.cells)) == widest)
-    if _names_quantities(below[full], below[full + 1 :]):
-        return True
-    return 2 * width <= widest and _could_name(below[full]) and not _recurring(below[full], below[full + 1 :])
+    full = next((at for at, other in enumerate(below[:-1]) if len(filled(other.cells)) == widest), None)
+    if full is None:
+        return False
+    names, data = below[full], below[full + 1 :]
+    if len(row.cells) != len(names.cells) and any(len(other.cells) == len(row.cells) for other in data):
+        return False  # The long row is the odd one out.
+    return _names_quantities(names, data) or (
+        2 * width <= widest and _could_name(names) and not _recurring(names, data)
+    )
 
 
 def _is_quantity(cell: Any) -> bool:
@@ -114,14 +120,18 @@ def _column(rows: Sequence[Row], position: int) -> list[Any]:
     return [row.cells[position] for row in rows if position < len(row.cells)]
 
 
-def _quantity_columns(width: int, rows: Sequence[Row]) -> list[int]:
-    """The positions at which these rows have numbers or dates, and no word."""
-    columns = (_column(rows[:_ROWS_COMPARED], position) for position in range(width))
-    return [at for at, cells in enumerate(columns) if not any(map(_is_word, cells)) and any(map(_is_quantity, cells))]
+def _holds_quantities(rows: Sequence[Row], position: int) -> bool:
+    """Whether these rows have numbers or dates there, and no word."""
+    cells = _column(rows[:_ROWS_COMPARED], position)
+    return not any(map(_is_word, cells)) and any(map(_is_quantity, cells))
+
+
+def _has_word_over_quantities(row: Row, below: Sequence[Row]) -> bool:
+    return any(_is_word(cell) and _holds_quantities(below, at) for at, cell in enumerate(row.cells))
 
 
 def _names_quantities(row: Row, below: Sequence[Row]) -> bool:
-    return _could_name(row) and any(_is_word(row.cells[at]) for at in _quantity_columns(len(row.cells), below))
+    return _could_name(row) and _has_word_over_quantities(row, below)
 
 
 def _recurring(row: Row, below: Sequence[Row]) -> list[int]:
@@ -131,31 +141,46 @@ def _recurring(row: Row, below: Sequence[Row]) -> list[int]:
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    if not _could_name(row):
+    """No cell could be data: each is in brackets, or is a word or a dash over a column of numbers."""
+    texts = {at: text_of(plain(row.cells[at])) for at in filled(row.cells)}
+    bare = [at for at, text in texts.items() if not _UNIT.fullmatch(text)]
+    if len(row.cells) == 1 and bare:
         return False
-    words = [at for at, cell in enumerate(row.cells) if _is_word(cell)]
-    bracketed = [at for at in words if _UNIT.fullmatch(text_of(plain(row.cells[at])))]
-    if len(words) == len(row.cells) and len(words) < 2 and not bracketed:
+    if not _could_name(row) or not all(
+        (texts[at] == "-" or _is_word(texts[at])) and _holds_quantities(below, at) for at in bare
+    ):
         return False
-    over_quantities = set(words) & set(_quantity_columns(len(row.cells), below))
-    return bool(over_quantities) and over_quantities.union(bracketed) == set(words)
+    return any(_holds_quantities(below, at) for at in texts)
 
 
 def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> None:
+    if _has_word_over_quantities(row, below):
+        return
     named, recurring = filled(row.cells), _recurring(row, below)
     quantities = [at for at in named if _is_quantity(row.cells[at])]
     if not quantities:
-        is_data = 2 * len(recurring) > len(named) > 1 and not _names_quantities(row, below)
-    elif any(_is_word(row.cells[at]) for at in _quantity_columns(len(row.cells), below)):
-        is_data = False
+        is_data = 2 * len(recurring) > len(named) > 1
+    elif set(recurring) - set(quantities):
+        is_data = True
     else:
-        is_data = bool(set(recurring) - set(quantities)) or not _is_series([row.cells[at] for at in quantities])
+        is_data = not (
+            _is_series([row.cells[at] for at in quantities]) or any(_stands_out(row, below, at) for at in named)
+        )
     if is_data:
         raise AmbiguousTable(
-            f"The table seems to have no header: {line_word} {row.line} looks like data ({listed(row.cells)}). Add a row "
-            f"of column names, set `header_row` to {row.line} if these are the names, or to 0 to number the columns.",
+            f"The table seems to have no header: {line_word} {row.line} looks like data ({listed(row.cells)}). "
+            f"Add a row of column names, set `header_row` to {row.line} if these are the names, "
+            "or to 0 to number the columns.",
             line=row.line,
         )
+
+
+def _stands_out(row: Row, below: Sequence[Row], position: int) -> bool:
+    """A date over numbers, or a word over others that all come again and again."""
+    cell, cells = row.cells[position], _column(below, position)
+    if read_moment(plain(cell)):
+        return any(read_number(plain(other)) for other in cells)
+    return _is_word(cell) and len(cells) >= _ROWS_COMPARED and min(Counter(cells).values()) >= 3
 
 
 def _is_series(cells: list[Any]) -> bool:
@@ -164,4 +189,5 @@ def _is_series(cells: list[Any]) -> bool:
     if len(numbers) < len(cells) or not all(low < high for low, high in pairwise(numbers)):
         return False
     years = len(numbers) > 1 and all(number in range(1900, 2100) for number in numbers)
-    return years or len(numbers) >= 8 or (len(numbers) > 1 and numbers == list(range(len(numbers))))
+    counted = len(numbers) > 1 + numbers[0] and numbers[0] in (0, 1) and numbers[-1] == numbers[0] + len(numbers) - 1
+    return years or counted or len(numbers) >= 8

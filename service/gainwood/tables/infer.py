@@ -1,11 +1,11 @@
 """Give each column of a training table its type."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidTable, InvalidValue, Notice
@@ -19,9 +19,12 @@ from gainwood.tables.cells import (
     ParsedText,
     distinct,
     head,
+    is_text,
+    may_contain,
+    varied_text,
 )
 from gainwood.tables.dates import plain_moments
-from gainwood.tables.numbers import is_text, marked_numbers, plain_numbers, proven_marks
+from gainwood.tables.numbers import has_leading_zeros, marked_numbers, plain_numbers, proven_marks, without_marked
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.ordered import ROWS_CONSULTED, Conventions, Ordered, Survey
 from gainwood.tables.raw import RawTable, Reading, find_name
@@ -32,6 +35,7 @@ from gainwood.tables.table import Table, profiled
 __all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
 
 _MOST_WARNINGS = 100
+_ROWS_WORTH_THREADS = 50_000
 _MOST_QUOTED_CLASSES = 20
 
 
@@ -52,21 +56,22 @@ def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = Non
     numbers, codes = (np.empty((len(raw.names), raw.n_rows), dtype) for dtype in (np.float64, np.int32))
     columns: list[Column] = []
     n_categorical = 0
-    for name, cells in zip(raw.names, raw.cells, strict=True):
-        column, values = typist.typed(name, cells)
-        if column.is_categorical:
-            stored = codes[n_categorical]
-            stored[:] = values
-            n_categorical += 1
-        else:
-            stored = np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
-            if column.type == "numeric" and column.missing_markers:
-                stored[np.isin(stored, marked_numbers(column.missing_markers, column.decimal))] = np.nan
-        columns.append(profiled(column, stored))
+    warnings = list(raw.warnings)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow and numpy release the GIL.
+        for column, values, notices in (pool.map if raw.n_rows > _ROWS_WORTH_THREADS else map)(
+            typist.typed, raw.names, raw.cells
+        ):
+            if column.is_categorical:
+                codes[n_categorical] = values
+                n_categorical += 1
+            else:
+                np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
+            columns.append(column)
+            warnings += notices
     if any(column.decimal == "," for column in columns) and typist.conventions.marks <= {","}:
         columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
     table = Table(tuple(columns), numbers[: len(columns) - n_categorical], codes[:n_categorical])
-    return TypedTable(table, raw.reading, [*raw.warnings, *typist.warnings][:_MOST_WARNINGS])
+    return TypedTable(table, raw.reading, warnings[:_MOST_WARNINGS])
 
 
 class _Typist:
@@ -76,81 +81,79 @@ class _Typist:
         self.markers = Markers(options.missing or ())
         self.categorical = {raw.names[raw.position(name)] for name in options.categorical or ()}
         self.numeric = {raw.names[raw.position(name)] for name in options.numeric or ()}
-        self.warnings: list[Notice] = []
         if both := self.categorical & self.numeric:
             raise InvalidOption(
                 f"Column '{min(both)}' is in `categorical` and in `numeric`. Leave it out of one.", column=min(both)
             )
 
-    def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any]]:
-        column = Column(name, "numeric", missing_markers=self.markers.texts)
-        if name not in self.categorical and (ordered := self._at_once(column, cells)):
-            return ordered
-        values = self.markers.blank(distinct(cells))
-        if nested := [at for at, value in enumerate(values.values) if isinstance(value, list | dict)]:
-            row = values.rows_of(nested)[0]
-            raise self.raw.fault(InvalidValue, name, row, values.at(row), NESTED)
-        if name not in self.categorical and (ordered := self._by_value(column, values)):
-            return ordered
-        categories, codes = categories_of(values, has_types=self.raw.has_types, is_target=name == self.target)
-        self.warnings += similar_spellings(name, categories)
-        return replace(column, type="categorical", categories=categories), codes
+    def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any], list[Notice]]:
+        column, warnings = Column(name, "numeric", missing_markers=self.markers.texts), list[Notice]()
+        ordered = None if name in self.categorical else self._at_once(column, cells)
+        column, values = ordered or self._by_value(column, self.markers.blank(distinct(cells)), warnings)
+        return profiled(column, values), values, warnings
 
     def _at_once(self, column: Column, cells: Cells) -> Ordered | None:
         """The shortcut for a column that is plain throughout. It gives what `_by_value` would, or None."""
-        text = is_text(cells)
-        if text and self.raw.has_types:
-            return (
-                None
-                if column.name == self.target
-                else self._moments_at_once(column, cells) or self._numbers_at_once(column, cells, quoted=True)
-            )
+        is_target = column.name == self.target
+        if is_text(cells):
+            cells = varied_text(cells)
+            if cells is None or (is_target and self.raw.has_types):
+                return None
         if self.options.date_format is not None and not isinstance(cells, ParsedText):
             return None
-        return self._numbers_at_once(column, cells) or (
-            None if column.name == self.target else self._moments_at_once(column, cells)
-        )
-
-    def _moments_at_once(self, column: Column, cells: Cells) -> Ordered | None:
-        if self.markers.texts or self.options.date_format or column.name in self.numeric:
-            return None
-        seconds = plain_moments(cells)
+        if ordered := self._numbers_at_once(column, cells):
+            return ordered
+        seconds = None if is_target or self.markers.texts or column.name in self.numeric else plain_moments(cells)
         return None if seconds is None else (replace(column, type="datetime"), seconds)
 
-    def _numbers_at_once(self, column: Column, cells: Cells, *, quoted: bool = False) -> Ordered | None:
+    def _numbers_at_once(self, column: Column, cells: Cells) -> Ordered | None:
         mark = self._evident_mark(cells)
         numbers = None if mark is None else plain_numbers(cells, mark)
         if mark is None or numbers is None:
             return None
+        numbers = without_marked(numbers, marked_numbers(column.missing_markers, mark))
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
-        if largest >= LARGEST_EXACT_INTEGER and not (
-            isinstance(cells, pa.ChunkedArray) and pa.types.is_floating(cells.type)
+        were_floats = isinstance(cells, pa.ChunkedArray) and pa.types.is_floating(cells.type)
+        if largest >= LARGEST_EXACT_INTEGER and not were_floats:
+            return None
+        if is_text(cells) and (
+            np.isnan(largest) or (not (numbers[:ROWS_CONSULTED] % 1 > 0).any() and has_leading_zeros(cells))
         ):
             return None
-        if is_text(cells) and (np.isnan(largest) or _has_leading_zeros(cells)):
-            return None
-        return replace(column, decimal=mark, quoted=quoted), numbers
+        return replace(column, decimal=mark, quoted=is_text(cells) and self.raw.has_types), numbers
 
     def _evident_mark(self, cells: Cells) -> DecimalMark | None:
         if isinstance(cells, ParsedText):
-            return self.options.decimal or cells.decimal
-        if not is_text(cells):
-            return self.options.decimal or "."
-        marks = proven_marks(head(cells, ROWS_CONSULTED // 4))
+            return cells.decimal
+        marks = proven_marks(head(cells, ROWS_CONSULTED)) if is_text(cells) else set()
         if marks is None or len(marks) > 1:
             return None
         if marks or self.options.decimal:
             return self.options.decimal or marks.pop()
-        if self.conventions.mark_for(".") == ".":
-            return "."
-        return None if pc.any(pc.match_substring(cells.cast(pa.large_string()), ".")).as_py() else "."  # type: ignore[union-attr]
+        has_points = is_text(cells) and may_contain(cells, b".")
+        return "." if not has_points or self.conventions.mark_for(".") == "." else None
 
-    def _by_value(self, column: Column, values: Distinct) -> Ordered | None:
-        survey = Survey(column, values, self.conventions, self.warnings)
+    def _by_value(self, column: Column, values: Distinct, warnings: list[Notice]) -> tuple[Column, NDArray[Any]]:
+        name = column.name
+        if nested := [at for at, value in enumerate(values.values) if type(value) in (list, dict)]:
+            row = values.rows_of(nested)[0]
+            raise self.raw.fault(InvalidValue, name, row, values.at(row), NESTED)
+        if name not in self.categorical and (
+            ordered := self._ordered(Survey(column, values, self.conventions, warnings))
+        ):
+            return ordered
+        categories, codes = categories_of(values, has_types=self.raw.has_types, is_target=name == self.target)
+        warnings += similar_spellings(name, categories)
+        return replace(column, type="categorical", categories=categories), codes
+
+    def _ordered(self, survey: Survey) -> Ordered | None:
+        column, values = survey.column, survey.cells
         forced, is_target = column.name in self.numeric, column.name == self.target
         date_format = self.options.date_format
         if date_format and not forced and not is_target and survey.fits_date_format(date_format):
             return survey.moments()
+        if not forced and survey.is_plainly_words():
+            return None
         ordered = survey.numbers(forced=forced)
         if ordered is None:
             return None if is_target else survey.moments()
@@ -166,9 +169,3 @@ class _Typist:
 def _are_classes(numbers: NDArray[np.float64]) -> bool:
     known = np.unique(numbers[~np.isnan(numbers)])
     return len(known) <= _MOST_QUOTED_CLASSES and not (known % 1).any()
-
-
-def _has_leading_zeros(text: Any) -> bool:
-    text = text.cast(text.type.value_type) if pa.types.is_dictionary(text.type) else text
-    suspects = text.filter(pc.and_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 1)))
-    return bool(pc.any(pc.match_substring_regex(suspects, r"^\s*0[0-9]+\s*$")).as_py())

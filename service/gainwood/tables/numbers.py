@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gainwood.tables.cells import ABSENT, NO_QUANTITY, Cells, ParsedText, plain
+from gainwood.tables.cells import ABSENT, HALF_WIDTH, NO_QUANTITY, Cells, ParsedText, may_contain, plain, varied_text
 from gainwood.tables.spec import DecimalMark
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫₱฿元円]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
@@ -20,21 +20,17 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
     rf"(?: ?(?P<after>%|{_CURRENCY}))?(?P<close>\))?(?P<last_sign>-)?"
 )
-# Thousands come in threes, or as in India: 12,34,567.
+_PLAIN = re.compile(r"-?[0-9]{1,100}(?:\.(?:[0-9]{1,2}|[0-9]{4,100}))?")  # With no mark, or one that cannot group.
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other}' ])[0-9]{{3}}(?:\1[0-9]{{3}})*|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}(?<={india}))"
-        rf"(?:[{mark}][0-9]*)?"
-    )
-    for mark, other, india in ((".", ",", "[0-9]"), (",", ".", "x"))
-}
+    ".": re.compile(
+        r"([0-9]*|[1-9][0-9]{0,2}([,' ])[0-9]{3}(\2[0-9]{3})*|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?"
+    ),
+    ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ])[0-9]{3}(\2[0-9]{3})*)(,[0-9]*)?"),
+}  # Thousands come in threes or, as in India, like 12,34,567.
 _TO_FLOAT = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–’\u00a0\u202f\u2009\u3000￥￡", "--'    ¥£"
-)
+_TO_ASCII = HALF_WIDTH | str.maketrans("−–’\u00a0\u202f\u2009\u3000￥￡", "--'    ¥£")
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _MOST_DIGITS = 400
-_MOST_DICTIONARY_VALUES = 50_000  # Up to here it is quicker to read each distinct value by the full rules.
 
 
 class Number(NamedTuple):
@@ -71,8 +67,8 @@ def read_number(value: Any) -> Number | None:
 def _read_text(text: str) -> Number | None:
     if not text.isascii():
         text = text.translate(_TO_ASCII)
-    elif text.isdigit() and len(text) <= _MOST_DIGITS:
-        return Number(float(text), float(text))
+    elif _PLAIN.fullmatch(text):
+        return Number(float(text), math.nan if "." in text else float(text))
     match = _DRESSED.fullmatch(text)
     if match is None:
         return Number(math.inf, math.inf) if _INFINITY.fullmatch(text) else None
@@ -92,12 +88,12 @@ def _read_text(text: str) -> Number | None:
     return None if math.isnan(point) and math.isnan(comma) else Number(point, comma, "".join(units))
 
 
-def proven_marks(values: Iterable[Any]) -> set[DecimalMark] | None:
-    """The decimal marks that some of these plain values need, or None if one of them is a word."""
+def proven_marks(values: Iterable[str]) -> set[DecimalMark] | None:
+    """The decimal marks that some of these clean texts need, or None if one of them is a word."""
     marks: set[DecimalMark] = set()
     for value in values:
         number = read_number(value)
-        if number is None and not (isinstance(value, str) and value in NO_QUANTITY):
+        if number is None and value not in NO_QUANTITY:
             return None
         if number is not None and number.proves:
             marks.add(number.proves)
@@ -118,11 +114,8 @@ def marked_numbers(markers: Iterable[str], mark: DecimalMark) -> list[float]:
     return [number.under(number.proves or mark) for number in numbers]
 
 
-def is_text(cells: Cells) -> bool:
-    if not isinstance(cells, pa.ChunkedArray):
-        return False
-    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+def without_marked(numbers: NDArray[np.float64], marked: list[float]) -> NDArray[np.float64]:
+    return np.where(np.isin(numbers, marked), np.nan, numbers) if marked else numbers
 
 
 def plain_numbers(cells: Cells, mark: DecimalMark) -> NDArray[np.float64] | None:
@@ -151,15 +144,10 @@ def _arrow_floats(cells: Any, mark: DecimalMark) -> Any:
         return cells if kind == pa.float64() else cells.cast(pa.float64(), safe=False)
     if pa.types.is_decimal(kind):  # Arrow's own cast does not give the nearest float.
         return cells.cast(pa.string()).cast(pa.float64())
-    if not is_text(cells):
+    cells = varied_text(cells)
+    if cells is None or (mark == "," and may_contain(cells, b".")):
         return None
-    if pa.types.is_dictionary(kind):
-        if all(len(chunk.dictionary) <= _MOST_DICTIONARY_VALUES for chunk in cells.chunks):
-            return None
-        cells = cells.cast(kind.value_type)
     if mark == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
         cells = pc.replace_substring(cells, ",", ".")
     return pa.chunked_array([_cast_text(chunk) for chunk in cells.chunks], pa.float64())
 
@@ -172,6 +160,13 @@ def _cast_text(text: Any) -> Any:
         text = without_missing(text)
         text[:100].cast(pa.float64())
         return text.cast(pa.float64())
+
+
+def has_leading_zeros(text: Any) -> bool:
+    """Whether Arrow text holds a code such as 007."""
+    suspects = text.filter(pc.or_(pc.starts_with(text, "0"), pc.less(text, "!")))  # Spaces sort before "!".
+    suspects = suspects.filter(pc.greater(pc.binary_length(suspects), 1))
+    return bool(pc.any(pc.match_substring_regex(suspects, r"^\s*0[0-9]+\s*$")).as_py())
 
 
 def without_missing(text: Any) -> Any:

@@ -18,19 +18,21 @@ from gainwood.tables.cells import (
     Distinct,
     ParsedText,
     head,
+    is_text,
     shown,
 )
 from gainwood.tables.dates import Moment, format_puts_day_first, read_formatted, read_moment
-from gainwood.tables.numbers import Number, exact_integer, is_text, proven_marks, read_number
+from gainwood.tables.numbers import Number, exact_integer, marked_numbers, proven_marks, read_number, without_marked
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import MOST_ROWS_NAMED, RawTable
 from gainwood.tables.spec import Column, DecimalMark
 
 Ordered = tuple[Column, NDArray[np.float64]]
 
-ROWS_CONSULTED = 200  # Of the other columns, when one column alone is ambiguous.
+ROWS_CONSULTED = 100  # Of the other columns, when one column alone is ambiguous.
 _MOST_CODES = 20
 _FEW_WORDS = 5
+_VALUES_SAMPLED = 500
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 
 
@@ -41,9 +43,9 @@ class Conventions:
         self.raw, self.options = raw, options
 
     @cached_property
-    def _heads(self) -> list[list[Any]]:
+    def _heads(self) -> list[list[str]]:
         texts = (cells for cells in self.raw.cells if isinstance(cells, list) or is_text(cells))
-        return [[value for value in head(cells, ROWS_CONSULTED) if isinstance(value, str)] for cells in texts]
+        return [head(cells, ROWS_CONSULTED) for cells in texts]
 
     @cached_property
     def marks(self) -> set[DecimalMark]:
@@ -86,6 +88,13 @@ class Survey:
     def fits_date_format(self, date_format: str) -> bool:
         return bool(self._known) and all(read_formatted(value, date_format) for value in self._known.values())
 
+    def is_plainly_words(self) -> bool:
+        """Spares a column of names or ids the reading of every value."""
+        values = self.cells.values
+        sample = values[:: len(values) // _VALUES_SAMPLED] if len(values) > 2 * _VALUES_SAMPLED else []
+        date_format = self.conventions.options.date_format
+        return 10 * sum(bool(read_number(value) or read_moment(value, date_format)) for value in sample) < len(sample)
+
     def numbers(self, *, forced: bool) -> Ordered | None:
         numbers = {at: number for at, value in self._known.items() if (number := read_number(value))}
         words = self._known.keys() - numbers.keys()
@@ -99,8 +108,8 @@ class Survey:
         floats = {at: number.under(mark) for at, number in numbers.items()}
         if not self._keeps_integers(floats, forced=forced):
             return None
-        self._check_units(numbers, floats)
-        return replace(self.column, decimal=mark), self._spread(floats)
+        column = replace(self.column, decimal=mark, unit=self._unit(numbers, floats))
+        return column, without_marked(self._spread(floats), marked_numbers(column.missing_markers, mark))
 
     def _is_numeric(self, numbers: dict[int, Number], words: Collection[int]) -> bool:
         if all(math.isinf(number.point) and isinstance(self._known[at], str) for at, number in numbers.items()):
@@ -179,11 +188,11 @@ class Survey:
             )
             return False
         if len(set(integers.values())) > len({floats[at] for at in integers}):
-            problem = "which a 64-bit float cannot tell from its neighbours. Subtract an offset, or list the column in `categorical`."
+            problem = "which a 64-bit float merges with another. Subtract an offset, or list it in `categorical`."
             raise self._fault(InvalidValue, rounded, problem)
         return True
 
-    def _check_units(self, numbers: dict[int, Number], floats: dict[int, float]) -> None:
+    def _unit(self, numbers: dict[int, Number], floats: dict[int, float]) -> str:
         units = sorted({number.unit for number in numbers.values()} - {""})
         if len(units) > 1:
             other = [at for at, number in numbers.items() if number.unit == units[1]]
@@ -202,6 +211,7 @@ class Survey:
                 percents,
                 "and percentages are read as fractions: to predict with 25%, send '25%' or 0.25.",
             )
+        return "".join(units)
 
     def moments(self) -> Ordered | None:
         date_format = self.conventions.options.date_format
@@ -241,7 +251,7 @@ class Survey:
         values = self.cells.values
         if errors := [at for at, value in enumerate(values) if isinstance(value, str) and value in SPREADSHEET_ERRORS]:
             self._warn("spreadsheet_errors", errors, "which is read as missing.")
-        return np.array([floats.get(at, math.nan) for at in range(len(values))])[self.cells.index]
+        return self.cells.spread([floats.get(at, math.nan) for at in range(len(values))], np.float64)
 
     def _count(self, positions: Collection[int]) -> int:
         return sum(map(self.cells.counts.__getitem__, positions))

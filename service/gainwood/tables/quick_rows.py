@@ -1,11 +1,11 @@
-"""The shortcut for rows of decoded JSON that hold nothing unusual. Its loops all run in C."""
+"""The shortcut for rows of decoded JSON that hold nothing unusual. Its loops over cells all run in C."""
 
+import math
 import struct
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import chain, cycle
-from operator import call, itemgetter
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
+from operator import call, iadd, itemgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -16,10 +16,15 @@ from gainwood.tables.cell_reader import CellReader
 from gainwood.tables.spec import MISSING
 
 Key = str | int
-Lookup = Callable[[Any], float]
+Lookup = Callable[[Any], float | None]
 
-_FINITE_NUMBERS = list[Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)] | None]
 _MOST_VALUES_CACHED = 1024
+
+
+class _Numbers(msgspec.Struct, array_like=True):
+    """msgspec keeps a struct's checks, and would prepare those of a bare list at each call."""
+
+    values: list[Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)] | None]
 
 
 class _TextCodes(dict[Any, float]):
@@ -32,73 +37,112 @@ class _TextCodes(dict[Any, float]):
         return self._reader.read(value)
 
 
-def lookup_of(reader: CellReader) -> Lookup:
-    """`reader.read`, but quick for the values that a categorical column knows."""
-    categories = reader.column.categories
-    if not categories:
-        return reader.read
-    if isinstance(categories[0], str):  # Text sorts last, so all are text. A dict would take True for 1.
+def lookup_of(reader: CellReader) -> Lookup | None:
+    """What turns a cell into its code or its seconds. Numbers need nothing."""
+    column = reader.column
+    if column.type == "numeric":
+        return None
+    if column.type == "datetime":
+        return lambda value: None if math.isnan(seconds := reader.read(value)) else seconds
+    if column.categories and isinstance(column.categories[0], str):  # Text sorts last, so all of them are text.
         return _TextCodes(reader).__getitem__
-    return lru_cache(min(2 * len(categories) + 2, _MOST_VALUES_CACHED), typed=True)(reader.read)
+    # A dict would take True for 1.
+    return lru_cache(min(2 * len(column.categories) + 2, _MOST_VALUES_CACHED), typed=True)(reader.read)
 
 
-class Block:
-    """Fills a table's `numbers` or its `codes` from rows that all have the same keys."""
+def _getter(keys: Sequence[Key]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+
+
+class _Block:
+    """Fills a table's `numbers` or its `codes`."""
 
     def __init__(
-        self, readers: Sequence[CellReader], lookups: Sequence[Lookup], keys: Sequence[Key | None], dtype: type
+        self, readers: Sequence[CellReader], lookups: Sequence[Any], keys: Sequence[Key | None], dtype: type
     ) -> None:
-        """A column's key is None if the rows lack it."""
-        self._slots = [slot for slot, key in enumerate(keys) if key is not None]
-        self._height, self._width, self._dtype = len(keys), len(self._slots), np.dtype(dtype)
-        self._is_codes = dtype is np.int32
-        self._lookups = [lookups[slot] for slot in self._slots]
-        self._get = itemgetter(*(keys[slot] for slot in self._slots)) if self._slots else None
-        self._one_row = struct.Struct(f"{self._width}{self._dtype.char}")
-        self._missing = np.full((self._height, 1), MISSING if self._is_codes else np.nan, dtype)
-        self._slot_array = np.array(self._slots, np.intp)
-        self._marked = [(slot, readers[slot].marked_numbers) for slot in self._slots if readers[slot].marked_numbers]
-        self._dates = [
-            (at, lookups[slot]) for at, slot in enumerate(self._slots) if readers[slot].column.type == "datetime"
-        ]
+        slots = [slot for slot, key in enumerate(keys) if key is not None]
+        self.keys: list[Any] = [keys[slot] for slot in slots]
+        self._get, self._lookups = _getter(self.keys), [lookups[slot] for slot in slots]
+        self._is_codes, self._code = dtype is np.int32, np.dtype(dtype).char
+        self._missing: NDArray[Any] = np.full((len(keys), 1), MISSING if self._is_codes else np.nan, dtype)
+        self._slots = None if len(slots) == len(keys) else np.array(slots, np.intp)
+        self._marked = [(slot, number) for slot in slots for number in readers[slot].marked_numbers]
+        self._is_simple = not self._marked and (self._is_codes or not any(self._lookups))
+        self._pack_one = struct.Struct(f"{len(slots)}{self._code}").pack_into
 
-    def fill(self, rows: list[Any]) -> NDArray[Any]:
-        """Raises LookupError, TypeError, ValueError or `Unreadable` where the rows need the full rules."""
-        n_rows = len(rows)
-        if self._get is None:
-            return self._missing.repeat(n_rows, axis=1)
-        values: Any
-        if self._width == 1:
-            values = list(map(self._get, rows))
-        else:
-            values = self._get(rows[0]) if n_rows == 1 else list(chain.from_iterable(map(self._get, rows)))
-        values = map(call, cycle(self._lookups), values) if self._is_codes else self._numbers(values)
-        block = self._packed(values, n_rows)
-        if self._width < self._height:
-            present, block = block, self._missing.repeat(n_rows, axis=1)
-            block[self._slot_array] = present
-        for slot, marked in self._marked:
-            for number in marked:
-                block[slot, block[slot] == number] = np.nan
+    def one(self, row: Any) -> NDArray[Any]:
+        if not self.keys:
+            return self._missing.copy()
+        if not self._is_simple:
+            return self.many([[value] for value in self._get(row)], 1)
+        if self._is_codes:
+            return self._packed(list(map(call, self._lookups, self._get(row))), 1, self._pack_one)
+        return self._packed(msgspec.convert((self._get(row),), _Numbers).values, 1, self._pack_one)
+
+    def many(self, columns: list[list[Any]], n_rows: int) -> NDArray[Any]:
+        parts = (
+            cells if lookup is None else map(lookup, cells)
+            for lookup, cells in zip(self._lookups, columns, strict=True)
+        )
+        values: list[Any] = reduce(iadd, parts, [])
+        if not self._is_codes:
+            values = msgspec.convert((values,), _Numbers).values
+        block = self._packed(values, n_rows, struct.Struct(f"{len(values)}{self._code}").pack_into)
+        for slot, number in self._marked:
+            block[slot, block[slot] == number] = np.nan
         return block
 
-    def _numbers(self, values: Sequence[Any]) -> Sequence[float | None]:
-        if self._dates:
-            values = list(values)
-            for at, lookup in self._dates:
-                values[at :: self._width] = [
-                    None if (seconds := lookup(value)) != seconds else seconds for value in values[at :: self._width]
-                ]
-        return msgspec.convert(values, _FINITE_NUMBERS)  # type: ignore[no-any-return]
-
-    def _packed(self, values: Iterable[Any], n_rows: int) -> NDArray[Any]:
-        """Row after row, to one row for each column."""
+    def _packed(self, values: list[Any], n_rows: int, pack_into: Callable[..., None]) -> NDArray[Any]:
+        present = np.empty((len(self.keys), n_rows), self._code)
         try:
-            if n_rows == 1:
-                block = np.empty((self._width, 1), self._dtype)
-                self._one_row.pack_into(block, 0, *values)  # type: ignore[arg-type]
-                return block
-            flat = np.frombuffer(struct.Struct(f"{n_rows * self._width}{self._dtype.char}").pack(*values), self._dtype)
+            pack_into(present, 0, *values)
         except struct.error:  # A None, which numpy takes for NaN, but more slowly.
-            flat = np.array(values, self._dtype)
-        return flat.reshape(n_rows, self._width).T.copy()
+            present.reshape(-1)[:] = values
+        if self._slots is None:
+            return present
+        block = self._missing.repeat(n_rows, axis=1)
+        block[self._slots] = present
+        return block
+
+
+class Layout:
+    """Where the columns are in rows that have certain names. A column's key is None if the rows lack it.
+
+    Its methods raise LookupError, TypeError, ValueError or `Unreadable` where the rows need the full rules.
+    """
+
+    def __init__(
+        self, readers: Sequence[CellReader], lookups: Sequence[Lookup | None], keys: Sequence[Key | None]
+    ) -> None:
+        def block(dtype: type) -> _Block:
+            own = [at for at, reader in enumerate(readers) if reader.column.is_categorical == (dtype is np.int32)]
+            return _Block([readers[at] for at in own], [lookups[at] for at in own], [keys[at] for at in own], dtype)
+
+        self._numbers, self._codes = block(np.float64), block(np.int32)
+        self._get = _getter(self._numbers.keys + self._codes.keys)
+        # Otherwise a later row could hold a column that the first row lacks, or spells in another case.
+        self._has_every_name = all(
+            key == reader.column.name or reader.is_void for key, reader in zip(keys, readers, strict=True)
+        )
+
+    def of_one(self, row: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self._numbers.one(row), self._codes.one(row)
+
+    def of_arrays(self, rows: list[list[Any]], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+            raise ValueError("The rows are ragged.")
+        values: list[Any] = reduce(iadd, rows, [])
+        return self._of_columns([values[key::width] for key in self._numbers.keys + self._codes.keys], len(rows))
+
+    def of_objects(self, rows: list[dict[str, Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+        if set(map(type, rows)) != {dict} or not (
+            self._has_every_name or all(map(rows[0].keys().__eq__, map(dict.keys, rows)))
+        ):
+            raise ValueError("The rows have different keys.")
+        values: list[Any] = reduce(iadd, map(self._get, rows), [])
+        width = len(values) // len(rows)
+        return self._of_columns([values[position::width] for position in range(width)], len(rows))
+
+    def _of_columns(self, columns: list[list[Any]], n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        n_numeric = len(self._numbers.keys)
+        return self._numbers.many(columns[:n_numeric], n_rows), self._codes.many(columns[n_numeric:], n_rows)

@@ -11,6 +11,7 @@ from gainwood.errors import InvalidTable
 from gainwood.tables.cells import ABSENT, Cells, clean, shown
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import Format, RawTable, Reading, checked_names, unnamed
+from gainwood.tables.text import Text, all_bytes, size_of
 
 # Perhaps in a code fence or under comments. A CSV header such as [id],[name] is no JSON.
 JSON_START = re.compile(rb'(?:\s|```\w*|//[^\n]*+)*+(?=\{\s*["\'}]|\[\s*[\[\]{"]|\[\s*-?[0-9.]+\s*,)')
@@ -60,16 +61,18 @@ def _from_arrays(rows: list[list[Any]], columns: list[str], limits: Limits) -> t
     if not set(map(len, rows)) <= {width}:
         row = next(number for number, row in enumerate(rows) if len(row) != width)
         raise InvalidTable(
-            f"Row {row} has {len(rows[row]):,} values, but `columns` has {width:,}. Give each column a value, or null if it is unknown.",
+            f"Row {row} has {len(rows[row]):,} values, but `columns` has {width:,}. "
+            "Give each column a value, or null if it is unknown.",
             row=row,
         )
     values = list(chain.from_iterable(rows))
     return checked_names(columns), [values[position::width] for position in range(width)]
 
 
-def read_json(text: bytes, start: int, reading: Reading, limits: Limits) -> RawTable:
-    """The JSON in UTF-8 `text` from `start` on."""
-    limits.check_bytes(len(text), "max_json_bytes")
+def read_json(source: Text, limits: Limits) -> RawTable:
+    limits.check_bytes(size_of(source.source), "max_json_bytes")
+    text = all_bytes(source.source)
+    start = JSON_START.match(text, source.start).end()  # type: ignore[union-attr]
     end = len(text.rstrip(b"` \t\r\n")) if b"```" in text[:start] else len(text)
     first_line = text.count(b"\n", 0, start) + 1
     try:
@@ -81,7 +84,7 @@ def read_json(text: bytes, start: int, reading: Reading, limits: Limits) -> RawT
             _spell_constant, text[start:end]
         )  # Python writes them, though JSON has neither.
         document, format = _decode(quoted, first_line)
-    return replace(read_rows(*_rows_and_columns(document), limits), reading=replace(reading, format=format))
+    return replace(read_rows(*_rows_and_columns(document), limits), reading=Reading(format, encoding=source.encoding))
 
 
 def _spell_constant(match: re.Match[bytes]) -> bytes:
@@ -115,4 +118,6 @@ def _rows_and_columns(document: Any) -> tuple[Any, Any]:
         return arrays[0], None
     if arrays and len(arrays) == len(document) and len(set(map(len, arrays))) == 1:  # An array for each column.
         return [list(row) for row in zip(*arrays, strict=True)], list(document)
+    if document and all(isinstance(value, dict) for value in document.values()):
+        raise InvalidTable(f"The JSON is an object of objects, which may be rows or columns. {_SHAPES}")
     return [document], None  # JSON Lines with one line.

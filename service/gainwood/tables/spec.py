@@ -31,6 +31,7 @@ class Column:
     # How training's cells were written, so that rows to predict are read alike.
     missing_markers: tuple[str, ...] = ()
     decimal: DecimalMark = "."
+    unit: str = ""  # A currency, or "%".
     date_format: str | None = None
     day_first: bool | None = None  # None if no date like 01/02/2024 was met.
     time_only: bool = False  # Times of day, held as moments of the epoch's first day.

@@ -84,8 +84,8 @@ def profiled(column: Column, cells: NDArray[Any]) -> Column:
         column,
         missing_count=len(cells) - len(known),
         distinct_count=len(distinct) if counted else None,
-        minimum=float(known.min()) if len(known) else None,
-        maximum=float(known.max()) if len(known) else None,
+        minimum=float(known.min()) + 0.0 if len(known) else None,  # -0.0 becomes 0.0.
+        maximum=float(known.max()) + 0.0 if len(known) else None,
         whole=not (distinct % unit).any() and (counted or not (known % unit).any()),
     )
 

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import python_calamine as calamine
 
@@ -18,7 +18,8 @@ from gainwood.tables.raw import RawTable, Reading, find_name
 
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>""")
 _PIECE_BYTES = 2**22
-_MOST_EMPTY_CELLS = 20_000_000
+_MOST_EMPTY_PER_FILLED = 20
+_MOST_EMPTY_CELLS = 10_000_000
 
 
 def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
@@ -48,20 +49,23 @@ def _check_size(data: bytes, limits: Limits) -> None:
     """A sheet is loaded as a full rectangle, so measure it first. The size that it declares can be wrong."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise InvalidTable(
-                "The file is a zip archive but no xlsx workbook. Send the table in it, or save it as xlsx."
-            )
+            raise InvalidTable("The file is a zip archive, not an xlsx workbook. Unpack it, or save it as xlsx.")
         limits.check_bytes(sum(member.file_size for member in archive.infolist()), "max_file_bytes")
+        n_empty = 0
         for member in archive.infolist():
             if member.filename.lower().endswith(".xml"):
                 with archive.open(member) as part:
-                    _check_extent(iter(lambda: part.read(_PIECE_BYTES), b""), limits)
+                    area, n_filled = _measure(part, limits)
+                n_empty += max(area - _MOST_EMPTY_PER_FILLED * n_filled, 0)
+    if n_empty > _MOST_EMPTY_CELLS:
+        raise TooLarge(f"The sheets span over {n_empty:,} empty cells. Delete the cells that lie far from the table.")
 
 
-def _check_extent(pieces: Iterator[bytes], limits: Limits) -> None:
+def _measure(sheet: IO[bytes], limits: Limits) -> tuple[int, int]:
+    """How many cells the sheet spans, and about how many of them hold something."""
     height = width = n_filled = 0
     rest = b""
-    for piece in pieces:
+    while piece := sheet.read(_PIECE_BYTES):
         text = rest + piece
         rest = text[-256:]
         if cells := _FILLED_CELL.findall(text):
@@ -69,10 +73,7 @@ def _check_extent(pieces: Iterator[bytes], limits: Limits) -> None:
             height, n_filled = max(height, *map(int, set(numbers))), n_filled + len(cells)
             width = max(width, *map(_column_number, set(letters)))
             limits.check_shape(height - 1, width, "sheet")
-    if height * width > max(_MOST_EMPTY_CELLS, 20 * n_filled):
-        raise TooLarge(
-            f"A sheet spans {height:,} rows and {width:,} columns, nearly all empty. Delete the cells far from the table."
-        )
+    return height * width, n_filled
 
 
 def _column_number(letters: bytes) -> int:

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from gainwood.tables.cells import text_of
-from gainwood.tables.numbers import is_text
+from gainwood.tables.cells import is_text, python_values, text_of
 from gainwood.tables.options import Limits
 
 # A spreadsheet would run text that starts so, unless it is a signed number. RE2's syntax.
@@ -66,7 +65,7 @@ def _texts(cells: Any) -> Any:
 def _for_csv(cells: Any) -> Any:
     kind = cells.type
     if not (is_text(cells) or pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)):
-        cells = _texts(cells.to_pylist())
+        cells = _texts(python_values(cells))
     return _defused(cells) if is_text(cells) else cells
 
 
