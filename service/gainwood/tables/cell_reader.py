@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gainwood.errors import AmbiguousTable, GainwoodError, InvalidValue
 from gainwood.tables.categories import Codes, Markers
-from gainwood.tables.cells import NESTED, NO_QUANTITY, Cells, Distinct, distinct, plain
+from gainwood.tables.cells import NESTED, NO_QUANTITY, Cells, Distinct, distinct, in_arrow_if_text, plain
 from gainwood.tables.dates import format_puts_day_first, plain_moments, read_moment
 from gainwood.tables.numbers import marked_numbers, plain_numbers, read_number, without_marked
 from gainwood.tables.options import ReadOptions
@@ -49,6 +49,7 @@ class CellReader:
     def read_all(self, cells: Cells, raw: RawTable) -> NDArray[Any]:
         if self.is_void:
             return np.full(raw.n_rows, np.nan)
+        cells = in_arrow_if_text(cells)
         if self.column.type == "numeric" and (numbers := plain_numbers(cells, self._decimal)) is not None:
             return without_marked(numbers, self.marked_numbers)
         is_plain_date = self.column.type == "datetime" and not (

@@ -33,9 +33,10 @@ NO_QUANTITY = MISSING_TEXTS | NOT_AVAILABLE | SPREADSHEET_ERRORS
 NESTED = "but a cell holds one value. Give each part a column of its own, or leave the column out."
 HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Ａ１ to A1.
 
-_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
+BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 _LINE_END = re.compile("\r\n?")
 _MOST_CHARACTERS_SHOWN = 60
+_LONG_LIST = 2000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ Cells: TypeAlias = "list[Any] | pa.ChunkedArray | ParsedText"
 
 
 def clean(text: str) -> str:
-    text = text.strip(_BLANKS)
+    text = text.strip(BLANKS)
     if "\r" in text:
         text = _LINE_END.sub("\n", text)
     return text if text.isascii() else unicodedata.normalize("NFC", text)
@@ -96,6 +97,17 @@ def shown(value: Any) -> str:
 def listed(values: Iterable[Any], most: int = 5) -> str:
     names = [shown(value) for value in values]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_arrow_if_text(cells: Cells) -> Cells:
+    """A long list of texts as Arrow, which converts whole columns at once."""
+    if isinstance(cells, list) and len(cells) > _LONG_LIST and set(map(type, cells)) - {type(None)} == {str}:
+        return pa.chunked_array([pa.array(cells, pa.large_string())])
+    return cells
 
 
 def as_sent(cells: Cells) -> "list[Any] | pa.ChunkedArray":

@@ -138,10 +138,16 @@ def _cells_of(raw: RawTable, name: str, positions: list[int]) -> "Cells | None":
     return overlay(spellings[0], single) if has_exact else single
 
 
+@lru_cache(maxsize=4)
+def _reader_of(identity: int, column: Column) -> CellReader:
+    """Indexes the categories once for a run of values. Equal columns can differ, as True and 1 do: hence `identity`."""
+    return CellReader(column, _NO_OPTIONS)
+
+
 def parse_cell(column: Column, value: Any) -> float:
     """A user's single value, as in a rule, to its number, or to its code, MISSING or UNSEEN."""
     try:
-        return CellReader(column, _NO_OPTIONS).read(value)
+        return _reader_of(id(column), column).read(value)
     except Unreadable as fault:
         raise fault.kind(
             f"Column '{column.name}' was given {shown(value)}, {fault.problem}", column=column.name

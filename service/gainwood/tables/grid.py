@@ -11,16 +11,19 @@ from typing import Any
 import pyarrow as pa
 
 from gainwood.errors import InvalidTable, Notice
-from gainwood.tables.cells import Cells, ParsedText, distinct, listed, plain, text_of
+from gainwood.tables.cells import Cells, ParsedText, counted, distinct, listed, plain, text_of
 from gainwood.tables.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
 from gainwood.tables.numbers import exact_integer, read_number
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import RawTable, Reading, checked_names, line_word, unnamed
 
-_CELLS_PER_BATCH = 200_000
+_CELLS_PER_BATCH = 50_000
 _MOST_NOTES = 20
 _MOST_ROWS_SEARCHED = 10_000
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_NOTE_MARKS = ("#", "`", "(")
+_MARKED_NOTE = re.compile(r"#|```|\(\d+ rows?\b")
+_PROSE = re.compile(r"[#*] |```|[^:]+: |(\S+ +){3}")
 _TOTAL = re.compile(
     r"((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totale|totaal|итого|合计|总计|合計|總計)[:：]?", re.IGNORECASE
 )
@@ -69,7 +72,7 @@ class Body:
         self._repeated_headers: list[Row] = []
         limits.check_shape(0, self._fewest_cells)
         self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
-        self._skip("as units", [header.units] if header.units else [])
+        self._skip("under the header", [header.units] if header.units else [])
 
     def read(self, rows: Iterable[Row]) -> RawTable:
         batches = self._batches(self._without_notes(self._without_empty(rows)))
@@ -115,41 +118,41 @@ class Body:
             self._n_skipped += len(rows)
 
     def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
-        names = self.header.names
+        copy = self.header.names if self.header.is_unlike_data else None
         for row in rows:
-            if all(map(is_blank, row.cells)) and not (self.width == 1 and row.cells == [""]):  # That is a quoted "".
-                if len(row.cells) > 1:
+            cells = row.cells
+            if all(map(is_blank, cells)) and not (self.width == 1 and cells == [""]):  # That is a quoted "".
+                if len(cells) > 1:
                     self._empty_lines.append(row.line)
-                    self.limits.check_shape(len(self._empty_lines), len(row.cells))
-            elif self.width > 1 and row.cells == names:
+                    self.limits.check_shape(len(self._empty_lines), len(cells))
+            elif cells == copy:
                 self._repeated_headers.append(row)
             else:
                 yield row
 
     def _without_notes(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Notes are the last rows, have one cell each and are set off. A row that was cut short is not."""
+        """Notes are the last rows, have one cell each and are set off or marked. A row that was cut short is not."""
         notes: list[Row] = []
         last_line = 0
         for row in rows:
-            set_off = notes or 0 < last_line < row.line - 1 or str(row.cells[0]).startswith(("#", "```"))
-            if (
-                set_off
-                and len(notes) < _MOST_NOTES
-                and (_is_fence(row.cells) or (self.width > 1 and len(filled(row.cells)) == 1 and self._is_prose(row)))
-            ):
+            set_off = bool(notes) or 0 < last_line < row.line - 1
+            last_line, first = row.line, row.cells[0]
+            marked = isinstance(first, str) and first.startswith(_NOTE_MARKS) and _MARKED_NOTE.match(first)
+            if (marked or set_off) and len(notes) < _MOST_NOTES and self._could_be_note(row.cells):
                 notes.append(row)
-            else:
+                continue
+            if notes:
                 yield from notes
                 notes.clear()
-                yield row
-            last_line = row.line
+            yield row
         self._skip("as notes under the table", notes)
 
-    def _is_prose(self, row: Row) -> bool:
-        value = plain(row.cells[filled(row.cells)[0]])
-        return isinstance(value, str) and (
-            len(row.cells) < self._fewest_cells or " " in value or _TOTAL.fullmatch(value) is not None
-        )
+    def _could_be_note(self, cells: list[Any]) -> bool:
+        positions = filled(cells)
+        if self.width == 1 or len(positions) != 1:
+            return _is_fence(cells)
+        text = cells[positions[0]]
+        return isinstance(text, str) and (len(cells) < self._fewest_cells or _PROSE.match(text) is not None)
 
     def _batches(self, rows: Iterator[Row]) -> Iterator[list[list[Any]]]:
         while batch := list(islice(rows, _CELLS_PER_BATCH // self.width + 1)):
@@ -163,8 +166,8 @@ class Body:
             return (row.cells + [""] * self.width)[: self.width]
         number = len(self.lines) - len(batch) + batch.index(row)
         raise InvalidTable(
-            f"Row {number} ({self.line_word} {row.line}) has {len(row.cells):,} cells ({listed(row.cells)}), "
-            f"but the table has {self._fewest_cells:,} columns. "
+            f"Row {number} ({self.line_word} {row.line}) has {counted(len(row.cells), 'cell')} ({listed(row.cells)}), "
+            f"but the table has {counted(self._fewest_cells, 'column')}. "
             f"Give every row a cell for each column and quote cells that hold the "
             f"delimiter {self.reading.delimiter!r}, or set `delimiter` or `header_row` if those were misread.",
             row=number,

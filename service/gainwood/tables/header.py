@@ -8,13 +8,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gainwood.errors import AmbiguousTable, InvalidOption, InvalidTable
-from gainwood.tables.cells import NO_QUANTITY, clean, listed, plain, text_of
+from gainwood.tables.cells import BLANKS, NO_QUANTITY, clean, listed, plain, text_of
 from gainwood.tables.dates import read_moment
 from gainwood.tables.numbers import read_number
 
 ROWS_SURVEYED = 100
 _ROWS_COMPARED = 20
 _UNIT = re.compile(r"[(\[].*[)\]]")
+_RULE = re.compile(r"[-=:+]{3,}")
 
 
 class Row(NamedTuple):
@@ -23,7 +24,7 @@ class Row(NamedTuple):
 
 
 def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not clean(cell))
+    return cell is None or (isinstance(cell, str) and not cell.strip(BLANKS))
 
 
 def filled(cells: Sequence[Any]) -> list[int]:
@@ -36,6 +37,7 @@ class Header:
     names: list[str]  # Empty where a column has none.
     titles: list[Row]
     units: Row | None = None
+    is_unlike_data: bool = False  # So a row that repeats it is where two files were joined.
 
     @property
     def last_line(self) -> int:
@@ -61,7 +63,11 @@ def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: st
     header, below = first_rows[at], first_rows[at + 1 :]
     names = [clean(cell) if isinstance(cell, str) else text_of(plain(cell)) for cell in header.cells]
     units = below[0] if below and _is_units(below[0], below[1:]) else None
-    return Header(header.line, names, list(first_rows[:at]) if header_row is None else [], units)
+    others = [row for row in below if row.cells != header.cells]
+    is_unlike_data = _has_word_over_quantities(header, others) or (
+        len(names) > 1 and min(map(len, names)) > 1 and not _recurring(header, others)
+    )
+    return Header(header.line, names, list(first_rows[:at]) if header_row is None else [], units, is_unlike_data)
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
@@ -143,6 +149,8 @@ def _recurring(row: Row, below: Sequence[Row]) -> list[int]:
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     """No cell could be data: each is in brackets, or is a word or a dash over a column of numbers."""
     texts = {at: text_of(plain(row.cells[at])) for at in filled(row.cells)}
+    if all(map(_RULE.fullmatch, texts.values())):  # As Markdown and SQL shells draw under the names.
+        return True
     bare = [at for at, text in texts.items() if not _UNIT.fullmatch(text)]
     if len(row.cells) == 1 and bare:
         return False

@@ -19,6 +19,7 @@ from gainwood.tables.cells import (
     ParsedText,
     distinct,
     head,
+    in_arrow_if_text,
     is_text,
     may_contain,
     varied_text,
@@ -88,6 +89,7 @@ class _Typist:
 
     def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any], list[Notice]]:
         column, warnings = Column(name, "numeric", missing_markers=self.markers.texts), list[Notice]()
+        cells = in_arrow_if_text(cells)
         ordered = None if name in self.categorical else self._at_once(column, cells)
         column, values = ordered or self._by_value(column, self.markers.blank(distinct(cells)), warnings)
         return profiled(column, values), values, warnings

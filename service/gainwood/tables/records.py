@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from gainwood.errors import InvalidTable
-from gainwood.tables.cells import ABSENT, Cells, clean, shown
+from gainwood.tables.cells import ABSENT, Cells, clean, counted, shown
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import Format, RawTable, Reading, checked_names, unnamed
 from gainwood.tables.text import Text, all_bytes, size_of
@@ -61,7 +61,7 @@ def _from_arrays(rows: list[list[Any]], columns: list[str], limits: Limits) -> t
     if not set(map(len, rows)) <= {width}:
         row = next(number for number, row in enumerate(rows) if len(row) != width)
         raise InvalidTable(
-            f"Row {row} has {len(rows[row]):,} values, but `columns` has {width:,}. "
+            f"Row {row} has {counted(len(rows[row]), 'value')}, but `columns` has {width:,}. "
             "Give each column a value, or null if it is unknown.",
             row=row,
         )

@@ -20,7 +20,7 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOATS, _TEXTS, _REPEATED_TEXTS = pa.float64(), pa.string(), pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES_PER_COLUMN = 100_000
 _BLOCK_BYTES = (2**20, 2**24)
-_TAIL_BYTES = 2**20
+_END_BYTES = 2**20
 
 
 class RegularBody:
@@ -28,7 +28,7 @@ class RegularBody:
         self, text: Text, delimiter: str, names: list[str], sample: list[Row], decimal: DecimalMark | None
     ) -> None:
         self._text, self._delimiter, self._names, self._first_line = text, delimiter, names, sample[0].line
-        self._has_quotes = any(b'"' in block for block in blocks(text.source))
+        self._has_quotes = b'"' in text.head(_END_BYTES)  # Arrow is faster without quotes, so try that if it may do.
         rows = [row.cells for row in sample if len(row.cells) == len(names)]
         heads = [head([cells[at] for cells in rows], len(rows)) for at in range(len(names))]
         marks = [_mark_of_fractions(values) for values in heads]
@@ -44,6 +44,9 @@ class RegularBody:
         if not self._fits_sample:
             return None
         columns = self._parse(self._types)
+        if not self._has_quotes and (columns is None or _texts_contain(columns, b'"')):
+            self._has_quotes = any(b'"' in block for block in blocks(self._text.source))
+            columns = self._parse(self._types) if self._has_quotes else None
         if columns is None and self._types != self._text_types:
             columns = self._parse(self._text_types)
         n_rows = 0 if columns is None else self._count_rows(columns)
@@ -91,9 +94,7 @@ class RegularBody:
 
     def _count_rows(self, columns: list[Any]) -> int:
         """Without the empty ones at the end; 0 if any other row may be no data, or may have been misquoted."""
-        if self._has_quotes and any(
-            may_contain(cells, b"\n", b"\r", b' "') for cells in columns if cells.type != _FLOATS
-        ):
+        if self._has_quotes and _texts_contain(columns, b"\n", b"\r", b' "'):
             return 0
         suspects = self._empty_or_header(columns)
         n_rows = len(columns[0]) - len(suspects)
@@ -122,9 +123,13 @@ class RegularBody:
 
     def _ends_in_empty_lines(self, n_lines: int) -> bool:
         with open_bytes(self._text.source) as file:
-            file.seek(max(size_of(self._text.source) - _TAIL_BYTES, 0))
+            file.seek(max(size_of(self._text.source) - _END_BYTES, 0))
             lines = file.read().splitlines()[1:]
         return len(lines) >= n_lines and not b"".join(lines[-n_lines:]).strip(self._delimiter.encode())
+
+
+def _texts_contain(columns: list[Any], *needles: bytes) -> bool:
+    return any(may_contain(cells, *needles) for cells in columns if cells.type != _FLOATS)
 
 
 def _mark_of_fractions(values: list[str]) -> DecimalMark | None:
