@@ -1,0 +1,1 @@
+"""Trainings: the durable queue, the worker, and the child processes that do the work."""

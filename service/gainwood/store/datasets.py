@@ -59,8 +59,7 @@ def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:
     return packing.unpack(data, _COLUMNS_MAGIC, FORMAT_VERSION, tuple[Column, ...])[0]
 
 
-def delete(database: Database, dataset_id: str) -> tuple[str, ...]:
-    """Returns the blobs to discard."""
+def delete(database: Database, dataset_id: str) -> None:
     with database.exclusive() as connection:
         dataset = find(connection, dataset_id)
         if training := connection.scalar(sa.select(trees.c.id).where(UNFINISHED, trees.c.dataset == dataset.id)):
@@ -69,7 +68,7 @@ def delete(database: Database, dataset_id: str) -> tuple[str, ...]:
                 tree=training,
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
-    return dataset.table_blob, dataset.columns_blob
+    blobs.discard(database, dataset.table_blob, dataset.columns_blob)
 
 
 def _read(database: Database, dataset: Row, blob: str) -> bytearray:

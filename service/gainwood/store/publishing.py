@@ -74,7 +74,10 @@ def _publication(
     with blobs.staged(database, pack_tree(tree)) as blob:
         values = {"progress": 1.0, "tree_blob": blob, "summary": summary, "details": details}
         successor = Successor(details, lambda: tree)
-        with aliases.vetted(database, alias, successor, force=force, max_aliases=max_aliases) as (connection, objection):
+        with aliases.vetted(database, alias, successor, force=force, max_aliases=max_aliases) as (
+            connection,
+            objection,
+        ):
             blobs.require_whole(connection, blob)
             yield connection, values, objection
 

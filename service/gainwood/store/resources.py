@@ -45,10 +45,10 @@ def insert(connection: sa.Connection, table: sa.Table, retry: Retry | None, **va
     return connection.execute(table.insert().returning(table), values | (asdict(retry) if retry else {})).one()
 
 
-def page(database: Database, table: sa.Table, limit: int, cursor: int | None) -> tuple[list[Row], str | None]:
+def page(database: Database, table: sa.Table, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
     """Rows without their details, newest first, and the cursor of the next page."""
     query = sa.select(*(column for column in table.c if column.name != "details"))
     if cursor is not None:
-        query = query.where(table.c.number < sa.literal(cursor, sa.BigInteger))
+        query = query.where(table.c.number < sa.literal(int(cursor), sa.BigInteger))
     rows = database.rows(query.order_by(table.c.number.desc()).limit(limit + 1))
     return rows[:limit], str(rows[limit - 1].number) if len(rows) > limit else None

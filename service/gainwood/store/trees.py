@@ -60,8 +60,8 @@ def unfinished(database: Database) -> set[str]:
     return {row.id for row in database.rows(sa.select(trees.c.id).where(UNFINISHED))}
 
 
-def delete(database: Database, name: str, *, force: bool) -> tuple[str, ...]:
-    """Returns the blobs to discard. A worker that is training the tree finds it gone, and stops."""
+def delete(database: Database, name: str, *, force: bool) -> None:
+    """A worker that is training the tree finds it gone, and stops."""
     with database.exclusive() as connection:
         row = find(connection, name)
         if alias := connection.scalar(sa.select(schema.aliases.c.name).where(schema.aliases.c.tree == row.id)):
@@ -73,7 +73,7 @@ def delete(database: Database, name: str, *, force: bool) -> tuple[str, ...]:
             raise TreeInUse(detail, tree=row.id, alias=alias)
         connection.execute(trees.delete().where(trees.c.id == row.id))
         counters.add(connection, counters.REVISION)
-    return row.tree_blob, row.table_blob
+    blobs.discard(database, row.tree_blob, row.table_blob)
 
 
 def give_alias(

@@ -1,0 +1,58 @@
+"""The routes, put together."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.dependencies.models import Dependant
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from gainwood.api import aliases, datasets, evaluation, operations, predictions, problems, trees
+from gainwood.api.openapi import PROBLEMS, finish_document
+from gainwood.api.options import refuse_unknown
+from gainwood.errors import GainwoodError
+
+ROUTERS = (trees.router, evaluation.router, predictions.router, datasets.router, aliases.router, operations.router)
+
+_DESCRIPTION = """Decision trees that people can answer for.
+
+Run the example of `POST /trees` first: it trains the tree that the other examples use.
+
+A route that takes a table takes it as a JSON object with `rows`, as a file in the body or in a form's part `file`, or
+as `dataset`. Options go beside `rows`, in the query or in the form."""
+
+
+def build_app() -> FastAPI:
+    app = FastAPIOffline(
+        title="Gainwood",
+        version=version("gainwood"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        static_url="/static/docs",
+        responses=PROBLEMS,
+        dependencies=[Depends(_refuse_unknown_parameters)],
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    for router in ROUTERS:
+        app.include_router(router)
+    for kind in (GainwoodError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, problems.handle)
+    app.openapi = partial(finish_document, app)  # type: ignore[method-assign]
+    return app
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A route that reads its own options refuses for itself. Pages take what a browser or a proxy adds."""
+    route = request.scope["route"]
+    if request.scope["query_string"] and route.include_in_schema and not route.openapi_extra:
+        refuse_unknown(request.query_params, set(_query_names(route.dependant)))
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from _query_names(inner)

@@ -1,0 +1,161 @@
+"""Options from a query, a form and a JSON object, merged and checked by one set of rules."""
+
+import types
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from gainwood.errors import InvalidOption, did_you_mean
+from gainwood.store.aliases import NAME_PATTERN
+from gainwood.tables.options import ReadOptions
+
+Options = TypeVar("Options", bound=BaseModel)
+
+MOST_WAIT_SECONDS = 600
+_ROUTES = {"aliases", "datasets", "docs", "health", "import", "metrics", "predict", "ready", "static", "trees", "v2"}
+_MOST_CHARACTERS_QUOTED = 60
+
+
+def _alias_name(name: str) -> str:
+    if not NAME_PATTERN.fullmatch(name):
+        raise ValueError(
+            "an alias has up to 100 letters, digits, '_', '-' and '.', and starts with neither of the last two"
+        )
+    if name.startswith(("tr_", "ds_")) or name in _ROUTES:
+        raise ValueError("an alias may not look like an id or a route")
+    return name
+
+
+AliasName = Annotated[str, AfterValidator(_alias_name)]
+
+
+class StrictOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class TableOptions(ReadOptions):
+    """The options of a route that takes a table."""
+
+    dataset: str | None = Field(None, description="The id of a stored table, in place of sending one.")
+
+
+class RowOptions(TableOptions):
+    """The options of a route that puts rows through a tree."""
+
+    allow_absent: bool = Field(False, description="Take a required column that a row lacks for unknown.")
+
+
+class AliasOptions(StrictOptions):
+    """The options of a route that makes a tree."""
+
+    alias: AliasName | None = Field(None, description="Point this alias at the tree once it is ready.")
+    force: bool = Field(False, description="Move the alias even if the tree needs new columns or has other classes.")
+
+
+def parse_options(model: type[Options], fields: Iterable[tuple[str, str]], document: Mapping[str, Any]) -> Options:
+    """`fields` come from the query and the form, and `document` from a JSON object."""
+    kinds = _kinds(model)
+    texts: dict[str, list[str]] = {}
+    for name, text in fields:
+        texts.setdefault(name, []).append(text)
+    refuse_unknown([*texts, *document], kinds)
+    values = {name: _from_texts(name, given, kinds[name]) for name, given in texts.items()}
+    values = {name: value for name, value in values.items() if value is not None}
+    from_json = {name: _from_json(name, value, kinds[name]) for name, value in document.items() if value is not None}
+    options = _validated(model, values | from_json)
+    if twice := values.keys() & from_json.keys():
+        other = _validated(model, from_json | values)
+        for name in twice:
+            require_agreement(name, getattr(options, name), getattr(other, name))
+    return options
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            advice = did_you_mean(name[:100], [*known, "rows"] if "delimiter" in known else known)
+            advice = advice or (f" The options are {', '.join(sorted(known))}." if known else " This route has none.")
+            raise InvalidOption(f"There is no option {_quoted(name)} here.{advice}", option=name[:100])
+
+
+def require_agreement(name: str, one: object, other: object) -> None:
+    if one != other:
+        raise InvalidOption(f"`{name}` is given as {_quoted(one)} and as {_quoted(other)}. Give it once.", option=name)
+
+
+def invalid_option(fault: Mapping[str, Any]) -> InvalidOption:
+    """`fault` is one of pydantic's."""
+    name = str(fault["loc"][0])
+    if fault["type"] == "missing" and len(fault["loc"]) == 1:
+        return InvalidOption(f"`{name}` is required. Send it in the query, the form or the JSON object.", option=name)
+    rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    advice = ""
+    if fault["type"] == "literal_error" and isinstance(fault["input"], str):
+        advice = did_you_mean(fault["input"][:100].lower(), fault["ctx"]["expected"].split("'")[1::2])
+    detail = f"`{name}` cannot take {_quoted(fault.get('input'))}: {rule[0].lower()}{rule[1:]}.{advice}"
+    return InvalidOption(detail, option=name)
+
+
+def _validated(model: type[Options], values: dict[str, Any]) -> Options:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # Of a union's complaints, the one that got deepest knows most.
+        faults = error.errors()
+        first = [fault for fault in faults if fault["loc"][:1] == faults[0]["loc"][:1]]
+        raise invalid_option(max(first, key=lambda fault: len(fault["loc"]))) from None
+
+
+def _from_texts(name: str, texts: list[str], kinds: frozenset[Any]) -> Any:
+    """An empty field is one that a form's user left alone."""
+    texts = [text for text in texts if text]
+    if not texts:
+        return None
+    if list in kinds:
+        decoded = _decoded(texts[0]) if len(texts) == 1 and texts[0].startswith("[") else None
+        if isinstance(decoded, list):
+            return decoded
+        return [(_decoded(text) or text) if text.startswith("{") else text for text in texts]
+    for text in texts[1:]:
+        require_agreement(name, texts[0], text)
+    if dict in kinds and texts[0].lstrip().startswith("{"):
+        if (decoded := _decoded(texts[0])) is None:
+            raise InvalidOption(f"`{name}` is not valid JSON: {_quoted(texts[0])}. Correct it.", option=name)
+        return decoded
+    return None if texts[0] == "null" and str not in kinds else texts[0]
+
+
+def _from_json(name: str, value: Any, kinds: frozenset[Any]) -> Any:
+    if isinstance(value, bool) and bool not in kinds:  # pydantic would take true for 1.
+        raise InvalidOption(f"`{name}` cannot be true or false. See /docs for what it takes.", option=name)
+    return [value] if list in kinds and not isinstance(value, list) else value
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= _MOST_CHARACTERS_QUOTED else f"{text[:_MOST_CHARACTERS_QUOTED]}…"
+
+
+@cache
+def _kinds(model: type[BaseModel]) -> dict[str, frozenset[Any]]:
+    """For each option the outermost types that it takes, such as `list`, `dict` or `bool`."""
+
+    def outermost(annotation: Any) -> frozenset[Any]:
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Annotated:
+            return outermost(arguments[0])
+        if origin in (Union, types.UnionType):
+            return frozenset().union(*map(outermost, arguments))
+        return frozenset({origin or annotation})
+
+    return {name: outermost(field.annotation) for name, field in model.model_fields.items()}

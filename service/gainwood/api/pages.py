@@ -1,0 +1,17 @@
+"""Lists, a page at a time."""
+
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+Item = TypeVar("Item")
+
+Limit = Annotated[int, Query(ge=1, le=1_000, description="The most items on the page.")]
+Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before.")]
+DEFAULT_LIMIT = 100
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The cursor of the next page, or null after the last.")

@@ -1,0 +1,196 @@
+"""/predict. The guard hands these requests straight to `answer`, past the framework, whose routes only describe them."""
+
+import json
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope
+
+from gainwood.api.bodies import Peek
+from gainwood.api.examples import ALIAS, APPLICANT
+from gainwood.api.intake import take_table
+from gainwood.api.loaded import LoadedTree
+from gainwood.api.openapi import TreeName, takes_table
+from gainwood.api.options import RowOptions, require_agreement
+from gainwood.api.replies import Reply
+from gainwood.api.service import Service, Tally, TheService
+from gainwood.api.sources import Source, cells_as_sent, column_named, open_table, rows_for
+from gainwood.errors import InvalidOption, Notice
+from gainwood.jobs.children import Workplace
+from gainwood.tables.cells import text_of
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.spec import Label
+from gainwood.tables.write import write_table
+from gainwood.tree.predict import Predictions, predict
+
+router = APIRouter(tags=["predictions"])
+
+TableFormat = Literal["csv", "parquet", "arrow"]
+
+_MEDIA_TYPES: dict[TableFormat, str] = {
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.stream",
+}
+_MOST_WARNINGS_IN_HEADER = 10
+_NO_OPTIONS = ReadOptions()
+
+
+class PredictRequest(RowOptions):
+    tree: str | None = Field(None, description="A tree's id or an alias, unless the path names one.")
+    strict: bool = Field(False, description="Refuse a row with a missing or unseen value on its path.")
+    keep: list[str] | None = Field(None, description="Columns to copy into a CSV, Parquet or Arrow reply.")
+
+
+class Prediction(BaseModel):
+    tree: str
+    predictions: list[Label]
+    classes: list[Label] | None = Field(None, description="Absent for regression, as are the probabilities.")
+    probabilities: list[list[float]] | None = None
+    node_ids: list[int] = Field(description="The node that decided each row.")
+    warnings: list[Notice]
+
+
+_TABLES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "JSON or, by `Accept`, a table with the headers `Gainwood-Tree` and `Gainwood-Warnings`.",
+        "content": {
+            media_type.partition(";")[0]: {"schema": {"type": "string", "format": "binary"}}
+            for media_type in _MEDIA_TYPES.values()
+        },
+    }
+}
+
+
+@router.post(
+    "/predict",
+    name="predict",
+    response_model=Prediction,
+    responses=_TABLES,
+    openapi_extra=takes_table(PredictRequest, {"tree": ALIAS, **APPLICANT}),
+)
+async def predict_rows(request: Request, service: TheService) -> Reply:
+    """Predict with the tree that the option `tree` names."""
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), None)
+
+
+@router.post(
+    "/trees/{tree}/predict",
+    response_model=Prediction,
+    responses=_TABLES,
+    openapi_extra=takes_table(PredictRequest, APPLICANT, in_path="tree"),
+)
+async def predict_with_tree(tree: TreeName, request: Request, service: TheService) -> Reply:
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), tree)
+
+
+class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The usual request. Whatever does not fit takes the way of every other table."""
+
+    rows: list[Any]
+    columns: list[str] | None = None
+    tree: str | None = None
+    strict: bool | None = None
+    allow_absent: bool | None = None
+
+
+_decode_plain = msgspec.json.Decoder(_Plain).decode
+
+
+async def answer(
+    service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
+) -> Reply:
+    table_format = _table_format(headers.get(b"accept", b""))
+    if table_format is None and not scope["query_string"]:
+        receive = peek = Peek(receive)
+        body = await peek.whole_body(headers, service.offload.most_inline_json_bytes)
+        if reply := await _answer_plain(service, body, in_path):
+            return reply
+    async with take_table(service, scope, receive, PredictRequest) as sent:
+        options, name = sent.options, in_path or sent.options.tree
+        if name is None:
+            raise InvalidOption("`tree` is required. Send a tree's id or an alias.", option="tree")
+        require_agreement("tree", name, options.tree or name)
+        if options.keep and table_format is None:
+            raise InvalidOption("`keep` is for table replies. Send 'Accept: text/csv', or leave it out.", option="keep")
+        loaded = await service.trees.get(name)
+        reply = await service.offload.run(_answer_table, loaded, sent.source, options, table_format, small=sent.small)
+    service.count_served(loaded, reply.served)
+    return reply
+
+
+async def _answer_plain(service: Service, body: bytes, in_path: str | None) -> Reply | None:
+    try:
+        request = _decode_plain(body)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
+    name = in_path or request.tree
+    if not name or request.tree not in (None, name):
+        return None
+    loaded = service.trees.peek(name) or await service.trees.get(name)
+    if len(request.rows) * loaded.cells_per_row > service.offload.here.limits.max_cells:
+        return None
+    rows = loaded.encoder.encode_rows(
+        request.rows, request.columns, _NO_OPTIONS, allow_absent=bool(request.allow_absent)
+    )
+    predictions = predict(loaded.tree, rows, strict=bool(request.strict))
+    service.count_served(loaded, Tally.of(predictions))
+    return Reply(loaded.as_json(predictions))
+
+
+def _answer_table(
+    workplace: Workplace, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
+) -> Reply:
+    table = open_table(workplace, source, options)
+    kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
+    predictions = predict(loaded.tree, rows_for(workplace, loaded, table, options), strict=options.strict)
+    if table_format is None:
+        reply = Reply(loaded.as_json(predictions))
+    else:
+        answers = _answer_columns(loaded, predictions)
+        for name in kept.keys() & answers.keys():
+            raise InvalidOption(
+                f"The reply has a column '{name}' of its own. Rename yours to `keep` it.", option="keep"
+            )
+        body = write_table(kept | answers, table_format, workplace.limits)
+        reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
+    reply.served = Tally.of(predictions)
+    return reply
+
+
+def _answer_columns(loaded: LoadedTree, predictions: Predictions) -> dict[str, Any]:
+    classes = loaded.tree.classes
+    if not classes:
+        return {"prediction": predictions.answers[:, 0], "node_id": predictions.node_ids}
+    names = [text_of(label) for label in classes]
+    if len(set(names)) < len(names):  # Such as 1 and "1".
+        names = [json.dumps(label, ensure_ascii=False) for label in classes]
+    probabilities = {f"probability_{name}": column for name, column in zip(names, predictions.answers.T, strict=True)}
+    labels = loaded.class_array.take(predictions.decisions)
+    return {"prediction": labels, **probabilities, "node_id": predictions.node_ids}
+
+
+def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, str]:
+    headers = {"Gainwood-Tree": loaded.id}
+    if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
+        briefs = [
+            {"code": each.code, "column": str(each.column)[:50], "row_count": each.row_count} for each in warnings
+        ]
+        headers["Gainwood-Warnings"] = json.dumps(briefs)
+    return headers
+
+
+@lru_cache(64)
+def _table_format(accept: bytes) -> TableFormat | None:
+    """The table format that `Accept` prefers, or None for JSON."""
+    offers: list[tuple[float, TableFormat | None]] = []
+    for offer in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        media_type, _, quality = offer.partition(";q=")
+        formats = [name for name in _MEDIA_TYPES if name in media_type]
+        if formats or media_type.startswith("application/json"):
+            weight = float(quality) if quality.replace(".", "", 1).isdecimal() else 1.0
+            offers += [(weight, formats[0] if formats else None)] if weight else []
+    return max(offers, key=lambda offer: offer[0])[1] if offers else None

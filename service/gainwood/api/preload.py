@@ -1,0 +1,10 @@
+"""Imported once by the process that a serving process's children are forked from, so that each starts warm."""
+
+import gc
+
+from gainwood.api import app, server
+
+__all__ = ["app"]
+
+server.warm_up()
+gc.freeze()

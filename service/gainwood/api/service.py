@@ -1,0 +1,69 @@
+"""What the routes of one serving process share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+
+from gainwood.api.loaded import LoadedTree
+from gainwood.api.metrics import Metrics
+from gainwood.api.offload import Offload
+from gainwood.api.registry import Registry
+from gainwood.api.waiting import Waiting
+from gainwood.errors import DatabaseUnavailable
+from gainwood.jobs.berth import Berth
+from gainwood.settings import Settings
+from gainwood.store.database import MOST_CONNECTIONS, Database
+from gainwood.tree.predict import Predictions
+
+Result = TypeVar("Result")
+
+QUERY_TIMEOUT_SECONDS = 60
+
+
+@dataclass(slots=True)
+class Tally:
+    """What is counted of one request's predictions. It is made where they are, which may be a child process."""
+
+    row_count: int
+
+    @classmethod
+    def of(cls, predictions: Predictions) -> "Tally":
+        return cls(len(predictions.node_ids))
+
+
+class Service:
+    def __init__(self, settings: Settings, berth: Berth) -> None:
+        self.settings, self.berth = settings, berth
+        self.database = Database(settings.database)
+        self.warm = asyncio.Event()
+        self._threads = ThreadPoolExecutor(MOST_CONNECTIONS - 2, "gainwood-query")
+        self.trees = Registry(settings, self.database, self.query, self.warm)
+        self.offload = Offload(settings, self.database, berth.scratch, self._threads)
+        self.waiting = Waiting(self.query)
+        self.metrics = Metrics(self.database, settings.lease_seconds)
+
+    async def query(self, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
+        """`function(database, …)`, in a thread."""
+        call = partial(function, self.database, *args, **kwargs)
+        try:
+            async with asyncio.timeout(QUERY_TIMEOUT_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+        except TimeoutError:
+            raise DatabaseUnavailable("The database does not answer. Try again shortly.") from None
+
+    def count_served(self, loaded: LoadedTree, tally: Tally) -> None:
+        """Every prediction that is served passes here, in the serving process."""
+        self.metrics.predicted_rows.inc(tally.row_count)
+
+
+async def _service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service_of)]

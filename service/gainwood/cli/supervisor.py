@@ -1,0 +1,121 @@
+"""`gainwood serve`: one small process that starts the serving processes and the worker, and restarts them."""
+
+import ipaddress
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.process import BaseProcess
+
+from gainwood import logs
+from gainwood.api.access import Access
+from gainwood.errors import NotReady
+from gainwood.jobs.berth import Berth, take_berth
+from gainwood.jobs.children import exit_with_parent
+from gainwood.jobs.queue import prepare_database
+from gainwood.jobs.worker import Worker
+from gainwood.settings import Settings
+from gainwood.store.database import Database
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_RESTART_SECONDS = 1.0  # At least this long between two starts of one member.
+_GRACE_SECONDS = 5.0  # Beyond the time for open requests.
+_WORKER = "worker"
+
+
+def open_database(settings: Settings) -> Database:
+    """Migrated, and with no connection left open for a fork to inherit."""
+    if settings.database_url is None:
+        settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    database = Database(settings.database)
+    prepare_database(database)
+    database.engine.dispose()
+    return database
+
+
+def work(settings: Settings) -> None:
+    open_database(settings)
+    with take_berth(settings.data_dir, ()) as berth:
+        Worker(settings, berth.worker_id).run(lambda: logs.announce("The worker is ready."))
+
+
+def serve(settings: Settings) -> None:
+    names = (_WORKER,) * settings.worker + tuple(f"api-{number}" for number in range(settings.processes))
+    with _listen(settings) as listener, take_berth(settings.data_dir, names) as berth:
+        host, port = listener.getsockname()[:2]
+        database = open_database(settings)
+        access = Access.of(settings, database, on_loopback=ipaddress.ip_address(host).is_loopback)
+        database.engine.dispose()
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        member = partial(_be_member, settings, berth, listener, access)
+        _supervise(member, berth, listener, url, settings.shutdown_timeout_seconds + _GRACE_SECONDS)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise OSError(f"{settings.host}:{settings.port}: {cause}. Choose another --host or --port.") from error
+
+
+def _supervise(member: Callable[[str], None], berth: Berth, listener: socket.socket, url: str, patience: float) -> None:
+    # This process has no threads, so on Linux it can fork, which spares each member the imports.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    stop_signals: list[int] = []
+    for signal_number in _STOP_SIGNALS:
+        signal.signal(signal_number, lambda number, _: stop_signals.append(number))
+    processes: dict[str, BaseProcess] = {}
+    started: dict[str, float] = {}
+    ready = False
+    try:
+        while not stop_signals:
+            for name in berth.members:
+                if name in processes and not processes[name].is_alive():
+                    exit_code = processes.pop(name).exitcode
+                    if not ready and exit_code == 1:
+                        raise NotReady(f"The process '{name}' failed to start. Its log says why.")
+                    logs.log("A process ended and is started again", logging.WARNING, name=name, exit_code=exit_code)
+                if name not in processes and time.monotonic() >= started.get(name, 0.0):
+                    processes[name] = context.Process(target=member, args=(name,), name=name)  # type: ignore[attr-defined]
+                    processes[name].start()
+                    started[name] = time.monotonic() + _RESTART_SECONDS
+                    logs.log("Started a process", name=name, child=processes[name].pid)
+            if not ready and (ready := berth.all_ready()):
+                logs.announce(f"Gainwood is ready at {url} and describes itself at {url}/docs")
+            time.sleep(0.1 if ready else 0.02)
+    finally:
+        listener.close()
+        _stop(list(processes.values()), patience)
+
+
+def _stop(processes: list[BaseProcess], patience: float) -> None:
+    deadline = time.monotonic() + patience
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.join(max(0.0, deadline - time.monotonic()))
+        process.kill()
+        process.join()
+
+
+def _be_member(settings: Settings, berth: Berth, listener: socket.socket, access: Access, name: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_with_parent()
+    logs.configure(settings)
+    if name == _WORKER:
+        listener.close()
+        Worker(settings, berth.worker_id).run(partial(berth.report_ready, name))
+        return
+    if settings.processes > 1:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(berth.scratch)  # Read when the library is imported.
+    from gainwood.api.server import run_server
+
+    run_server(settings, berth, access, listener, partial(berth.report_ready, name))

@@ -1,0 +1,51 @@
+"""A running service's own corner of the data directory."""
+
+import fcntl
+import hashlib
+import itertools
+import secrets
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Berth:
+    scratch: Path  # Emptied at the start and at the end.
+    worker_id: str  # The same after a restart, so that the worker resumes its jobs without waiting out a lease.
+    members: tuple[str, ...]  # The processes that make up the service.
+
+    def report_ready(self, member: str) -> None:
+        (self.scratch / f"ready-{member}").touch()
+
+    def all_ready(self) -> bool:
+        return all((self.scratch / f"ready-{member}").exists() for member in self.members)
+
+
+@contextmanager
+def take_berth(data_dir: Path, members: tuple[str, ...]) -> Iterator[Berth]:
+    """The first berth that no living process holds."""
+    directory = data_dir.absolute() / "run"
+    directory.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for number in itertools.count():
+        with (directory / f"{number}.lock").open("a+") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            if not lock.tell():
+                print(secrets.token_hex(16), file=lock, flush=True)
+            lock.seek(0)
+            # A copy of the directory has the same token, but another inode or another host.
+            identity = f"{socket.gethostname()} {Path(lock.name).stat().st_ino} {lock.read()}"
+            scratch = directory / str(number)
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(exist_ok=True)
+            try:
+                yield Berth(scratch, f"wk_{hashlib.sha256(identity.encode()).hexdigest()[:20]}", members)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+            return

@@ -1,0 +1,208 @@
+"""Child processes that take one task at a time, so that a crash, a hang or a cancel costs only that task.
+
+Children are forked from a fork server that has already loaded the kernels, and so are replaced in milliseconds.
+"""
+
+import ctypes
+import logging
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+from pebble import ProcessExpired, ProcessPool
+
+from gainwood import logs
+from gainwood.errors import Crashed, DatabaseUnavailable, GainwoodError, NotEnoughMemory, NotReady, unexpected
+from gainwood.settings import Settings
+from gainwood.store.database import Database
+from gainwood.tables.options import Limits
+
+Result = TypeVar("Result")
+
+WATCH_SECONDS = 0.1
+_MOST_BYTES_KEPT = 256 * 2**20  # A child whose allocators hold on to more after a task is replaced.
+_CONTEXT = multiprocessing.get_context("forkserver")
+
+
+class Vitals(ctypes.Structure):
+    """Memory that a child shares with its parent."""
+
+    _fields_ = (("pid", ctypes.c_int64), ("idle_bytes", ctypes.c_int64), ("progress", ctypes.c_double))
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What a task may use, in whichever process it runs. It is every task's first argument."""
+
+    settings: Settings
+    database: Database
+    limits: Limits
+    vitals: Vitals = field(default_factory=Vitals)
+
+
+class Child:
+    """A Pebble pool of one. A death can leave a pool's pipe or lock broken, so the pool goes with its process."""
+
+    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        self.vitals = _CONTEXT.RawValue(Vitals)
+        self._settings, self._stopping = settings, stopping
+        self._pool: ProcessPool | None = None
+
+    def run(self, task: Callable[..., Result], *args: Any, watch: Callable[[], None] = lambda: None) -> Result:
+        """`watch` is called while the task runs. If it raises, the child is stopped."""
+        self.vitals.progress = 0.0
+        try:
+            outcome: Result | GainwoodError = self._await(task, args, watch)
+        except BaseException:
+            self.stop()
+            raise
+        if isinstance(outcome, GainwoodError):
+            raise outcome
+        return outcome
+
+    def grown_bytes(self) -> int:
+        """The memory that the child holds beyond what it started with."""
+        return _resident_bytes(self.vitals.pid) - int(self.vitals.idle_bytes)
+
+    def pause(self, seconds: float) -> None:
+        self._stopping.wait(seconds)
+        self._refuse_if_stopping()
+
+    def stop(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.stop()  # type: ignore[no-untyped-call]
+            pool.join()
+        self.vitals.pid = 0
+
+    def _await(self, task: Callable[..., Any], args: tuple[Any, ...], watch: Callable[[], None]) -> Any:
+        try:
+            pool = self._living_pool()
+            future = pool.schedule(_perform, (task, *args))
+            while not futures.wait([future], WATCH_SECONDS).done:
+                self._refuse_if_stopping()
+                if not pool.active:
+                    raise futures.BrokenExecutor
+                watch()
+            return future.result()
+        except (ProcessExpired, RuntimeError, EOFError, OSError) as error:
+            self._refuse_if_stopping()
+            logs.log("A child process died", logging.WARNING, exit_code=getattr(error, "exitcode", None))
+            raise Crashed("The process that did the work died, perhaps for lack of memory. Try again.") from error
+
+    def _living_pool(self) -> ProcessPool:
+        self._refuse_if_stopping()
+        if self._pool is None or not self._pool.active or not _resident_bytes(self.vitals.pid):
+            self.stop()
+            self._pool = ProcessPool(
+                1, initializer=_settle_in, initargs=(self._settings, self.vitals), context=_CONTEXT
+            )
+        return self._pool
+
+    def _refuse_if_stopping(self) -> None:
+        if self._stopping.is_set():
+            raise NotReady("The service is stopping. Try again.")
+
+
+class Children:
+    def __init__(self, count: int, settings: Settings, preload: str) -> None:
+        """`preload` names the module that the fork server imports."""
+        _CONTEXT.set_forkserver_preload(["gainwood.cli", preload])
+        self._stopping = threading.Event()
+        self._count = count
+        self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
+        for _ in range(count):
+            self._idle.put(Child(settings, self._stopping))
+
+    @contextmanager
+    def borrow(self) -> Iterator[Child]:
+        child = self._idle.get()
+        try:
+            yield child
+        finally:
+            if child.grown_bytes() > _MOST_BYTES_KEPT:
+                child.stop()
+            self._idle.put(child)
+
+    def start(self) -> None:
+        """Have a child running and connected before the first task comes."""
+        with self.borrow() as child:
+            child.run(_connect)
+
+    def stop(self) -> None:
+        """Tasks that are running end with `NotReady`."""
+        self._stopping.set()
+        children = [self._idle.get() for _ in range(self._count)]
+        for child in children:
+            child.stop()
+            self._idle.put(child)
+
+
+def exit_with_parent() -> None:
+    """Even after `kill -9`, which gives a parent no chance to stop its children."""
+
+    def wait_and_exit(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        end_fork_server()
+        os._exit(1)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=wait_and_exit, args=(parent,), daemon=True).start()
+
+
+def end_fork_server() -> None:
+    """It leaves by itself once its parent has, but not while it is still compiling."""
+    for process in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "multiprocessing.forkserver" in " ".join(process.cmdline()):
+                process.kill()
+
+
+def _resident_bytes(pid: int) -> int:
+    """0 for a process that is dead or not yet started."""
+    try:
+        return int(psutil.Process(pid).memory_info().rss) if pid else 0
+    except psutil.Error:
+        return 0
+
+
+_workplace: Workplace
+
+
+def _settle_in(settings: Settings, vitals: Vitals) -> None:
+    global _workplace
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A handler in Python would wait for the kernel to return.
+    exit_with_parent()
+    os.nice(settings.niceness)
+    with suppress(OSError):  # When memory runs out, Linux is to take a child and not the service.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    logs.configure(settings)
+    _workplace = Workplace(settings, Database(settings.database), settings.limits, vitals)
+    vitals.idle_bytes = _resident_bytes(os.getpid())
+    vitals.pid = os.getpid()
+
+
+def _connect(workplace: Workplace) -> None:
+    with suppress(DatabaseUnavailable), workplace.database.connect():
+        pass
+
+
+def _perform(task: Callable[..., Result], *args: Any) -> Result | GainwoodError:
+    try:
+        return task(_workplace, *args)
+    except GainwoodError as error:
+        return error
+    except MemoryError:
+        return NotEnoughMemory("The work ran out of memory. Send a smaller table, or give the service more.")
+    except Exception as error:
+        logs.log("A task failed", logging.ERROR, error)
+        return unexpected()

@@ -1,0 +1,73 @@
+"""Accepting a training: its row and its place in a queue are committed together, or not at all."""
+
+from functools import cache
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from gainwood.errors import NotEnoughMemory
+from gainwood.settings import Settings
+from gainwood.store import blobs, datasets, migrate, resources, trainings, workers
+from gainwood.store.database import Database, Row
+from gainwood.store.schema import trees
+
+# Stored with every job. Changing one strands the jobs that an upgrade finds waiting.
+APPLICATION = "gainwood"
+APPLICATION_VERSION = "1"
+WORKFLOW = "train"
+
+# Each lane has its own queue and its own processes, and takes tables of up to this many cells.
+LANES = {"small": 50_000, "medium": 2_000_000, "large": float("inf")}
+
+
+def prepare_database(database: Database) -> None:
+    migrate.migrate(database)
+    DBOS.migrate(database.url)
+
+
+def lane_for(n_cells: int) -> str:
+    return next(lane for lane, most_cells in LANES.items() if n_cells <= most_cells)
+
+
+def require_memory(needed: int, available: int) -> None:
+    if needed > available:
+        raise NotEnoughMemory(
+            f"This training needs about {needed / 2**20:,.1f} MiB of memory, and a training may take "
+            f"{available / 2**20:,.1f} MiB. Use fewer rows or columns, or raise the setting training_memory_bytes.",
+            needed_bytes=needed,
+        )
+
+
+def require_capable_worker(database: Database, settings: Settings, needed: int) -> None:
+    """With no worker alive the training waits, and the worker that comes checks for itself."""
+    if budgets := [worker.training_memory_bytes for worker in workers.living(database, settings.lease_seconds)]:
+        require_memory(needed, max(budgets))
+
+
+def submit(database: Database, settings: Settings, retry: resources.Retry | None, **values: Any) -> Row:
+    """`values` are those of the tree's row. They name a `lane`, and a `dataset` or a `table_blob`."""
+    with database.exclusive() as connection:
+        if earlier := resources.created_before(connection, trees, retry):
+            return earlier
+        trainings.require_room(connection, settings.max_queued_trainings)
+        if "dataset" in values:
+            datasets.find(connection, values["dataset"])
+        else:
+            blobs.require_whole(connection, values["table_blob"])
+        row = resources.insert(connection, trees, retry, id=resources.new_id("tr"), status="queued", **values)
+        options = EnqueueOptions(
+            workflow_name=WORKFLOW, queue_name=row.lane, workflow_id=row.id, app_version=APPLICATION_VERSION
+        )
+        dbos_client(database).enqueue_in_transaction(connection, options, row.id)
+    return row
+
+
+@cache
+def dbos_client(database: Database) -> DBOSClient:
+    return DBOSClient(
+        system_database_engine=database.engine,
+        serializer=DBOSPortableJSONSerializer(),
+        application_name=APPLICATION,
+        retry_connection_errors=False,
+        lazy=True,
+    )

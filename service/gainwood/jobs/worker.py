@@ -1,0 +1,117 @@
+"""A worker takes trainings from the queues and runs each in a child process, until it is told to stop."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+
+from gainwood.errors import DatabaseUnavailable, GainwoodError
+from gainwood.jobs.children import Children, end_fork_server
+from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client
+from gainwood.jobs.sweep import Sweeper
+from gainwood.jobs.training import Allowance, train
+from gainwood.logs import log
+from gainwood.settings import Settings
+from gainwood.store import trainings, workers
+from gainwood.store.database import POSTGRES_TIMEOUTS, Database
+
+MOST_TAKEOVERS = 5  # Of one job. It may be the job that brings its workers down.
+_LOOK_SECONDS = 0.02  # One cheap query, in place of DBOS's own slower and dearer polling.
+_BEATS_PER_LEASE = 5
+_MOST_SWEEP_SECONDS = 2.0
+
+
+class Worker:
+    def __init__(self, settings: Settings, worker_id: str) -> None:
+        self._settings, self._id = settings, worker_id
+        self._database = Database(settings.database)
+        self._allowance = Allowance.of(settings)
+        self._children = Children(len(LANES) * settings.concurrent_trainings, settings, "gainwood.jobs.preload")
+        self._sweeper = Sweeper(self._database, worker_id, settings.lease_seconds)
+        self._running: dict[str, None] = {}
+        self._stopping = threading.Event()
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        """Returns after SIGTERM or SIGINT. Unfinished trainings go back to their queues."""
+        for signal_number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(signal_number, self._interrupt)
+        try:
+            self._start()
+            on_ready()
+            self._repeat(self._wake_queues, _LOOK_SECONDS)
+        except KeyboardInterrupt:
+            log("The worker is stopping", worker=self._id)
+        finally:
+            self._stop()
+
+    def _interrupt(self, *_: object) -> None:
+        if not self._stopping.is_set():
+            self._stopping.set()
+            raise KeyboardInterrupt
+
+    def _start(self) -> None:
+        self._children.start()
+        self._beat()
+        beat_seconds = self._settings.lease_seconds / _BEATS_PER_LEASE
+        threading.Thread(target=self._repeat, args=(self._beat, beat_seconds), daemon=True).start()
+
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MOST_TAKEOVERS)
+        def run_training(tree_id: str) -> None:
+            self._running[tree_id] = None
+            try:
+                with self._children.borrow() as child:
+                    train(self._database, child, tree_id, self._allowance)
+            finally:
+                self._running.pop(tree_id, None)
+
+        for lane in LANES:  # Before the launch, or DBOS takes a second to notice them.
+            dbos_client(self._database).register_queue(lane, worker_concurrency=self._settings.concurrent_trainings)
+        DBOS(config=self._config())
+        DBOS.launch()
+        sweep_seconds = min(beat_seconds, _MOST_SWEEP_SECONDS)
+        threading.Thread(target=self._repeat, args=(self._sweep, sweep_seconds), daemon=True).start()
+
+    def _config(self) -> DBOSConfig:
+        return DBOSConfig(
+            name=APPLICATION,
+            application_version=APPLICATION_VERSION,
+            executor_id=self._id,
+            system_database_url=self._database.url,
+            sys_db_pool_size=5,
+            db_engine_kwargs={} if self._database.is_sqlite else {"connect_args": dict(POSTGRES_TIMEOUTS)},
+            serializer=DBOSPortableJSONSerializer(),
+            run_migrations=False,
+            log_level="ERROR",
+        )
+
+    def _stop(self) -> None:
+        """DBOS goes first. Were it still there when a training breaks off, it would record the job as failed."""
+        self._stopping.set()
+        DBOS.destroy()
+        self._children.stop()
+        end_fork_server()
+        with suppress(DatabaseUnavailable):
+            workers.remove(self._database, self._id)  # Others need not wait out the lease.
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(seconds):
+            try:
+                chore()
+            except Exception as error:
+                self._sweeper.forget()
+                if not isinstance(error, GainwoodError) and not self._stopping.is_set():
+                    log("A worker's chore failed", logging.WARNING, error)
+                self._stopping.wait(0.25)
+
+    def _beat(self) -> None:
+        workers.beat(self._database, self._id, self._allowance.memory_bytes)
+
+    def _sweep(self) -> None:
+        self._sweeper.sweep(self._running)
+
+    def _wake_queues(self) -> None:
+        for lane in trainings.waiting_lanes(self._database):
+            DBOS.wake_queue(lane)

@@ -1,0 +1,63 @@
+"""A throwaway Postgres on a free port of loopback."""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def binaries():
+    on_path = [Path(found).resolve() for found in [shutil.which("initdb")] if found]
+    for initdb in [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True), *on_path]:
+        return initdb.parent
+    pytest.skip("needs Postgres (initdb)")
+
+
+class Postgres:
+    def __init__(self):
+        self.bin, self.port = binaries(), free_port()
+        self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
+        self._directory = Path(tempfile.mkdtemp(prefix="gainwood-postgres-"))
+        self._numbers = itertools.count()
+        if self._user:
+            shutil.chown(self._directory, self._user)
+        self._run("initdb", "--username=gainwood", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        self.start()
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=300"
+        self._run("pg_ctl", "start", "--wait", f"--log={self._directory}/log", f"--options={options} -c fsync=off")
+
+    def stop(self):
+        """As in a crash: no checkpoint, and no word to the clients."""
+        if (self._directory / "data/postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._directory)
+
+    def url(self, name):
+        return f"postgresql://gainwood@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        """Returns its URL."""
+        name = f"test_{next(self._numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _run(self, program, *arguments):
+        command = [self.bin / program, f"--pgdata={self._directory}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._directory, check=True, capture_output=True)
