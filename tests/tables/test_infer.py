@@ -125,6 +125,10 @@ def test_other_columns_settle_what_is_ambiguous():
             read(text)
 
 
+def test_a_decimal_comma_beside_decimal_points_is_pointed_out():
+    assert warning_codes(typed('a,b\n0.5,"1,2"\n')) == ["mixed_decimal_marks"]
+
+
 def test_options_that_name_columns_are_checked():
     with pytest.raises(UnknownColumn, match="Did you mean 'colour'"):
         read("colour\nred\n", categorical=["color"])

@@ -15,7 +15,7 @@ from gainwood.tables.cells import Cells, ParsedText, counted, distinct, listed, 
 from gainwood.tables.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
 from gainwood.tables.numbers import exact_integer, read_number
 from gainwood.tables.options import Limits
-from gainwood.tables.raw import RawTable, Reading, checked_names, line_word, unnamed
+from gainwood.tables.raw import RENAME, RawTable, Reading, checked_names, line_word, unnamed
 
 _CELLS_PER_BATCH = 50_000
 _MOST_NOTES = 20
@@ -77,9 +77,8 @@ class Body:
     def read(self, rows: Iterable[Row]) -> RawTable:
         batches = self._batches(self._without_notes(self._without_empty(rows)))
         columns: list[Any] = next(batches, [[] for _ in range(self.width)])
-        if (
-            self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH
-        ):  # Arrow's text is smaller.
+        is_large_text = self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH
+        if is_large_text:  # Arrow holds it in a fraction of the memory.
             chunks = [[pa.array(cells, pa.string()) for cells in batch] for batch in chain([columns], batches)]
             columns = [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
         else:
@@ -98,11 +97,8 @@ class Body:
 
     def table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
         advice = f"Rename one of them, or set `header_row` if {self.line_word} {self.header.line} is not the header."
-        names, cells, skipped = (
-            named_columns(self.header.names, columns, advice)
-            if self.header.line
-            else ([unnamed(at) for at in range(self.width)], columns, [])
-        )
+        given = self.header.names if self.header.line else [unnamed(at) for at in range(self.width)]
+        names, cells, skipped = named_columns(given, columns, advice)
         self.limits.check_shape(len(lines), len(names))
         reading = replace(
             self.reading, header_row=self.header.line, skipped_rows=self._n_skipped, skipped_columns=skipped
@@ -168,7 +164,7 @@ class Body:
         raise InvalidTable(
             f"Row {number} ({self.line_word} {row.line}) has {counted(len(row.cells), 'cell')} ({listed(row.cells)}), "
             f"but the table has {counted(self._fewest_cells, 'column')}. "
-            f"Give every row a cell for each column and quote cells that hold the "
+            "Give every row a cell for each column and quote cells that hold the "
             f"delimiter {self.reading.delimiter!r}, or set `delimiter` or `header_row` if those were misread.",
             row=number,
             line=row.line,
@@ -210,7 +206,7 @@ def _is_sum(cell: Any, above: Cells) -> bool:
 
 
 def named_columns(
-    names: list[str], columns: list[Cells], advice: str = "Rename one of them."
+    names: list[str], columns: list[Cells], advice: str = RENAME
 ) -> tuple[list[str], list[Cells], list[str]]:
     """The names and cells of the columns that hold data, and the names of the others."""
     kept, skipped = list[int](), list[str]()

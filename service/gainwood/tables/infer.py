@@ -21,6 +21,7 @@ from gainwood.tables.cells import (
     head,
     in_arrow_if_text,
     is_text,
+    listed,
     may_contain,
     varied_text,
 )
@@ -69,8 +70,15 @@ def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = Non
                 np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
             columns.append(column)
             warnings += notices
-    if any(column.decimal == "," for column in columns) and typist.conventions.marks <= {","}:
-        columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
+    if with_comma := [column.name for column in columns if column.decimal == ","]:
+        if options.decimal or "." not in typist.conventions.marks:
+            columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
+        else:
+            detail = (
+                f"Commas were read as decimal marks in {listed(with_comma)}, though other columns have points. "
+                "If a cell like 1,2 is a list, name its column in `categorical`."
+            )
+            warnings.append(Notice("mixed_decimal_marks", detail, with_comma[0]))
     table = Table(tuple(columns), numbers[: len(columns) - n_categorical], codes[:n_categorical])
     return TypedTable(table, raw.reading, warnings[:_MOST_WARNINGS])
 

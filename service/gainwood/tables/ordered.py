@@ -35,6 +35,14 @@ _FEW_WORDS = 5
 _VALUES_SAMPLED = 500
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 
+AMBIGUOUS_DATE = "and either the day or the month may come first. Set `date_format`, such as '%d/%m/%Y' or '%m/%d/%Y'."
+AMBIGUOUS_NUMBER = "whose mark may begin its decimals or separate its thousands. Set `decimal` to '.' or ','."
+
+
+def wrong_order(day_first: bool) -> str:
+    first = "day" if day_first else "month"
+    return f"but the column's dates put the {first} first. Write them as 2024-01-31, or set `date_format`."
+
 
 class Conventions:
     """What the options and the whole table say of decimal marks and the order of dates."""
@@ -276,12 +284,3 @@ class Survey:
         rows, name = self.cells.rows_of(positions), self.column.name
         detail = f"Column '{name}' has {shown(self.cells.at(rows[0]))}, {consequence}"
         self.warnings.append(Notice(code, detail, name, rows[:MOST_ROWS_NAMED], len(rows)))
-
-
-AMBIGUOUS_DATE = "and either the day or the month may come first. Set `date_format`, such as '%d/%m/%Y' or '%m/%d/%Y'."
-AMBIGUOUS_NUMBER = "whose mark may begin its decimals or separate its thousands. Set `decimal` to '.' or ','."
-
-
-def wrong_order(day_first: bool) -> str:
-    first = "day" if day_first else "month"
-    return f"but the column's dates put the {first} first. Write them as 2024-01-31, or set `date_format`."

@@ -11,6 +11,7 @@ from gainwood.tables.cells import ABSENT, Cells, as_sent, clean, shown
 Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx"]
 
 MOST_ROWS_NAMED = 20
+RENAME = "Rename one of them."
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def unnamed(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def checked_names(names: Iterable[str], advice: str = "Rename one of them.") -> list[str]:
+def checked_names(names: Iterable[str], advice: str = RENAME) -> list[str]:
     cleaned = [clean(name) or unnamed(position) for position, name in enumerate(names)]
     for name, count in Counter(cleaned).items():
         if count > 1:
