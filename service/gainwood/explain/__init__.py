@@ -1,0 +1,1 @@
+"""What a tree can say for itself: node reports, reasons, counterfactuals, diffs, proofs and drift."""

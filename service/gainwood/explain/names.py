@@ -1,0 +1,35 @@
+"""The columns and classes that a request names."""
+
+from gainwood.errors import InvalidOption, UnknownColumn, did_you_mean
+from gainwood.tables.cells import clean
+from gainwood.tables.encode import parse_cell
+from gainwood.tables.spec import Column, Label
+from gainwood.tree.model import Tree
+
+
+def feature_named(tree: Tree, name: str, option: str) -> int:
+    """As when predicting, a name that matches one column but for case is that column."""
+    names = [column.name for column in tree.columns]
+    if (cleaned := clean(name)) in names:
+        return names.index(cleaned)
+    alike = [feature for feature, known in enumerate(names) if known.casefold() == cleaned.casefold()]
+    if len(alike) != 1:
+        detail = f"`{option}` names the column '{name}', which the tree does not have.{did_you_mean(name, names)}"
+        raise UnknownColumn(detail, column=name, option=option)
+    return alike[0]
+
+
+def code_named(column: Column, label: Label, option: str) -> int:
+    """A category that training saw. Any other is refused, since it is most likely a slip."""
+    code = int(parse_cell(column, label))
+    if code < 0:
+        nearest = did_you_mean(str(label), map(str, column.categories))
+        detail = f"`{option}` names {label!r}, which training never saw in '{column.name}'.{nearest}"
+        raise InvalidOption(detail, column=column.name, option=option)
+    return code
+
+
+def class_named(tree: Tree, label: Label, option: str) -> int:
+    if not tree.classes:
+        raise InvalidOption(f"`{option}` names a class, but this is a regression tree. Leave it out.", option=option)
+    return code_named(tree.about.target, label, option)

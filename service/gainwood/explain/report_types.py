@@ -1,0 +1,87 @@
+"""The shape of the node report. Plain dictionaries, since a page holds tens of thousands of them."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gainwood.errors import Notice
+from gainwood.tables.spec import Label
+
+Verdict = Literal["chosen", "lower_score", "tied", "below_average_gain", "penalised", "overruled"]
+TestKind = Literal["threshold", "categories", "presence"]
+
+
+class Split(TypedDict):
+    """A test and its figures, in bits. Regression has `variance_reduction` for the entropy and Gini figures."""
+
+    feature: str
+    test: Annotated[TestKind, Field(description="`presence` parts known numbers (branch 0) from missing ones.")]
+    threshold: Annotated[Label | None, Field(description="Branch 0 takes values up to and including this.")]
+    groups: Annotated[list[list[Label]] | None, Field(description="The categories of each branch.")]
+    missing_branch: Annotated[int | None, Field(description="Null if the node answers for itself, or blends.")]
+    blends_missing: Annotated[bool, Field(description="A missing value goes down every branch, as in C4.5.")]
+    conditional_entropy: NotRequired[float]
+    gain: NotRequired[float]
+    split_information: float
+    gain_ratio: NotRequired[float]
+    conditional_gini: NotRequired[float]
+    variance_reduction: NotRequired[float]
+    known_fraction: NotRequired[Annotated[float, Field(description="C4.5: the share of the count with a value.")]]
+
+
+class ChosenSplit(Split):
+    """The test that a node makes."""
+
+    unseen_branch: Annotated[int | None, Field(description="For a category in no group. Null if the node answers.")]
+    empty_branches: NotRequired[Annotated[int, Field(description="C4.5: branches that no row took. They have no id.")]]
+
+
+class Branch(TypedDict):
+    """The training rows that a candidate would send one way. C4.5's blended rows are not among them."""
+
+    count: float
+    class_counts: NotRequired[list[float]]
+    entropy: NotRequired[float]
+    mean: NotRequired[float]
+
+
+class Candidate(Split):
+    """One feature's best split at a node."""
+
+    score: Annotated[float, Field(description="What the algorithm compared, with costs and C4.5's penalty.")]
+    threshold_penalty: NotRequired[Annotated[float, Field(description="C4.5: the bits taken off the gain.")]]
+    verdict: Verdict
+    reason: Annotated[str | None, Field(description="Why it lost. Null for the split in use.")]
+    branches: list[Branch]
+
+
+class Node(TypedDict):
+    """Counts are sums of weights. Regression has `mean` and `variance` for the figures by class."""
+
+    id: int
+    parent: int | None
+    depth: int
+    condition: Annotated[str | None, Field(description="What leads here from the parent.")]
+    children: list[int]
+    prediction: Label
+    count: float
+    class_counts: NotRequired[list[float]]
+    probabilities: NotRequired[list[float]]
+    entropy: NotRequired[float]
+    gini: NotRequired[float]
+    mean: NotRequired[float]
+    variance: NotRequired[float]
+    split: ChosenSplit | None
+    candidates: Annotated[list[Candidate], Field(description="The split in use, then the others by score.")]
+
+
+class NodeReport(TypedDict):
+    """A page of a tree's nodes, in preorder."""
+
+    tree: str
+    classes: NotRequired[list[Label]]
+    importance: Annotated[dict[str, float], Field(description="Each column's share of the impurity removed.")]
+    next: Annotated[str | None, Field(description="The `cursor` of the next page.")]
+    nodes: list[Node]
+    warnings: Annotated[list[Notice], Field(description="What this page leaves out.")]
