@@ -10,12 +10,20 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from gainwood.api import aliases, datasets, evaluation, operations, predictions, problems, trees
+from gainwood.api import aliases, datasets, evaluation, explain, operations, predictions, problems, trees
 from gainwood.api.openapi import PROBLEMS, finish_document
 from gainwood.api.options import refuse_unknown
 from gainwood.errors import GainwoodError
 
-ROUTERS = (trees.router, evaluation.router, predictions.router, datasets.router, aliases.router, operations.router)
+ROUTERS = (
+    trees.router,
+    evaluation.router,
+    explain.router,
+    predictions.router,
+    datasets.router,
+    aliases.router,
+    operations.router,
+)
 
 _DESCRIPTION = """Decision trees that people can answer for.
 

@@ -1,22 +1,18 @@
 """The columns and classes that a request names."""
 
 from gainwood.errors import InvalidOption, UnknownColumn, did_you_mean
-from gainwood.tables.cells import clean
 from gainwood.tables.encode import parse_cell
+from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column, Label
 from gainwood.tree.model import Tree
 
 
 def feature_named(tree: Tree, name: str, option: str) -> int:
-    """As when predicting, a name that matches one column but for case is that column."""
     names = [column.name for column in tree.columns]
-    if (cleaned := clean(name)) in names:
-        return names.index(cleaned)
-    alike = [feature for feature, known in enumerate(names) if known.casefold() == cleaned.casefold()]
-    if len(alike) != 1:
+    if (found := find_name(name, names)) is None:
         detail = f"`{option}` names the column '{name}', which the tree does not have.{did_you_mean(name, names)}"
         raise UnknownColumn(detail, column=name, option=option)
-    return alike[0]
+    return names.index(found)
 
 
 def code_named(column: Column, label: Label, option: str) -> int:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, Notice
-from gainwood.explain.paging import position_of
 from gainwood.explain.report_types import Branch, Candidate, ChosenSplit, Node, NodeReport, Verdict
 from gainwood.kernels import Floats, Longs
 from gainwood.tables.spec import Label
@@ -43,10 +42,10 @@ def node_report(
     node: int = 0,
     depth: int | None = None,
     limit: int = PAGE_SIZE,
-    cursor: str | None = None,
+    start: int = 0,
 ) -> NodeReport:
-    """The subtree of `node`, down to `depth` levels below it."""
-    ids = _selection(tree, node, depth, position_of(cursor))
+    """The subtree of `node`, down to `depth` levels below it, from the id `start` on."""
+    ids = _selection(tree, node, depth, start)
     page = ids[: _page_length(tree, ids[:limit])]
     first, end = _candidate_runs(tree, page)
     _, rows = lay_out_runs(first, end - first)
@@ -66,11 +65,11 @@ def node_report(
     return report
 
 
-def _selection(tree: Tree, node: int, depth: int | None, first: int) -> Longs:
+def _selection(tree: Tree, node: int, depth: int | None, start: int) -> Longs:
     if not 0 <= node < len(tree.depths):
         detail = f"The tree has no node {node}. Its ids run from 0 to {len(tree.depths) - 1}."
         raise InvalidOption(detail, option="node")
-    ids = np.arange(max(node, first), node + int(tree.subtree_sizes[node]))
+    ids = np.arange(max(node, start), node + int(tree.subtree_sizes[node]))
     return ids if depth is None else ids[tree.depths[ids] - tree.depths[node] <= depth]
 
 

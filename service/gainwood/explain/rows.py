@@ -20,12 +20,15 @@ from gainwood.tables.encode import parse_cell
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.model import Tree
+from gainwood.tree.nodes import BLEND
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
 
 MOST_ROWS = 10_000  # In one request.
 MOST_ENTRIES = 2_000_000  # Steps and contributions, in one reply.
 MOST_LEAVES = 100  # Listed for one blended row.
 _MOST_TREES_PREPARED = 4
+_MOST_QUICK_NODES = 3_000
+_NODES_PER_ROW = 400  # What a row costs in the smallest tree, in nodes of a large one.
 
 
 def explain_rows(
@@ -43,6 +46,14 @@ def explain_rows(
     if tree.classes:
         reply["classes"] = list(tree.classes)
     return reply
+
+
+def is_quick(tree: Tree, rows: Table) -> bool:
+    """Whether these rows take only a few milliseconds. A row with a missing value may be blended, which is slow."""
+    if rows.n_rows * (len(tree.nodes.test) + _NODES_PER_ROW) > _MOST_QUICK_NODES:
+        return False
+    cells = (cell_of(rows, feature, row) for feature in tree.used_features.tolist() for row in range(rows.n_rows))
+    return not ((tree.nodes.missing_branch == BLEND).any() and any(map(math.isnan, cells)))
 
 
 @lru_cache(_MOST_TREES_PREPARED)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numba.core import event
 
+from gainwood.explain.shapley import Attribution
 from gainwood.logs import announce
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
@@ -27,8 +28,12 @@ def _describe(tree: Tree, _: Table) -> object:
     return tree.depth, tree.subtree_sizes, tree.importance
 
 
+def _attribute(tree: Tree, rows: Table) -> object:
+    return Attribution(tree).contributions(rows, predict(tree, rows).decisions)
+
+
 # Every kernel that answers requests must be reached by one of these, given a small tree and rows for it.
-SERVING: tuple[Callable[[Tree, Table], object], ...] = (_predict, _describe)
+SERVING: tuple[Callable[[Tree, Table], object], ...] = (_predict, _describe, _attribute)
 
 
 def warm_serving() -> None:
