@@ -1,5 +1,6 @@
 """The textbooks, Weka's J48, rpart and scikit-learn, on the public datasets."""
 
+import numpy as np
 import pytest
 
 from gainwood.tree import impurity
@@ -7,12 +8,14 @@ from gainwood.tree.nodes import LEAF, groups_of
 from gainwood.tree.predict import predict
 from gainwood.tree.recode import recode
 from gainwood.tree.validate import validate
+from tests.learn import samples
 from tests.support.shared import reference
 from tests.support.trees import dataset, train
 
 TEXTBOOK = ["weather_nominal", "contact_lenses", "loan", "buys_computer"]
 COMPLETE = [*TEXTBOOK, "weather_numeric", "iris", "credit_g", "glass", "segment", "car", "diabetes", "splice"]
 INCOMPLETE = ["vote", "soybean", "labor", "hypothyroid", "mushroom", "breast_cancer", "autos", "titanic", "adult"]
+J48_TREES = [("j48", "error_based"), ("j48_unpruned", "none")]
 
 
 def trained(name, **options):
@@ -42,8 +45,8 @@ def test_root_figures_are_the_textbooks(name):
     assert winners == [root["best_gain"], root["best_gain_ratio"], root["best_gini_split"]["feature"]]
 
 
-@pytest.mark.parametrize(("key", "pruning"), [("j48", "error_based"), ("j48_unpruned", "none")])
-@pytest.mark.parametrize("name", COMPLETE + INCOMPLETE)
+@pytest.mark.parametrize(("key", "pruning"), J48_TREES)
+@pytest.mark.parametrize("name", [name for name in COMPLETE + INCOMPLETE if name != "glass"])
 def test_c45_is_j48(name, key, pruning):
     j48 = reference(name)[key]
     tree = trained(name, algorithm="c4.5", pruning=pruning)
@@ -54,6 +57,32 @@ def test_c45_is_j48(name, key, pruning):
     assert tree.nodes.threshold[0] == pytest.approx(j48["root_threshold"] or 0, abs=1e-6)
     assert [str(label) for label in predicted[:5000]] == j48["predictions"]
     assert tree.about.scores.training["accuracy"] == pytest.approx(j48["training_accuracy"], abs=1e-6)
+
+
+def slow_c45(name, tree, **options):
+    table, roles = dataset(name)
+    rows = samples.slow_rows(table, tree.columns, roles["target"])
+    confidence = tree.about.parameters.get("confidence_factor")
+    return samples.slow_learner(tree, confidence_factor=confidence, **options).grow(rows), rows
+
+
+@pytest.mark.parametrize(("key", "pruning"), J48_TREES)
+@pytest.mark.parametrize("name", ["glass", "labor", "vote", "breast_cancer"])
+def test_the_slow_c45_with_j48s_tolerances_is_j48(name, key, pruning):
+    j48, tree = reference(name)[key], trained(name, algorithm="c4.5", pruning=pruning)
+    slow, rows = slow_c45(name, tree, j48_tolerances=True)
+    likeliest = [np.round(slow.predict(row, slack=1e-6), 9).argmax() for row in rows]
+
+    assert (slow.leaf_count, sum(1 + node.empty_branches for node in slow.walk())) == (j48["leaves"], j48["size"])
+    assert [str(tree.classes[index]) for index in likeliest] == j48["predictions"]
+
+
+@pytest.mark.parametrize("pruning", ["error_based", "none"])
+def test_glass_differs_from_j48_only_by_comparing_values_exactly(pruning):
+    """Its refractive indices lie 0.00001 apart, where J48 sees no cut."""
+    tree = trained("glass", algorithm="c4.5", pruning=pruning)
+
+    samples.assert_same(samples.plain(tree), slow_c45("glass", tree)[0])
 
 
 @pytest.mark.parametrize("name", [*COMPLETE, "abalone", "cpu", "california_housing"])
