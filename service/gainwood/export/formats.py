@@ -1,0 +1,43 @@
+"""Every format, by name. A format's module is imported when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from gainwood.errors import InvalidOption
+
+if TYPE_CHECKING:
+    from gainwood.tree.model import Tree
+
+FormatName = Literal["json", "text", "rules", "svg", "dot", "mermaid", "python", "sql", "pmml", "onnx"]
+
+
+class Format(NamedTuple):
+    """The function is `to_<name>` in the module `<name>`."""
+
+    media_type: str
+    extension: str
+    option: Literal["depth", "table"] | None = None
+
+
+FORMATS: dict[FormatName, Format] = {
+    "json": Format("application/json", "json"),
+    "text": Format("text/plain", "txt", "depth"),
+    "rules": Format("text/plain", "rules.txt", "depth"),
+    "svg": Format("image/svg+xml", "svg", "depth"),
+    "dot": Format("text/vnd.graphviz", "dot", "depth"),
+    "mermaid": Format("text/vnd.mermaid", "mmd", "depth"),
+    "python": Format("text/x-python", "py"),
+    "sql": Format("application/sql", "sql", "table"),
+    "pmml": Format("application/xml", "pmml"),
+    "onnx": Format("application/octet-stream", "onnx"),
+}
+
+
+def export(tree: "Tree", name: FormatName, *, depth: int | None = None, table: str | None = None) -> bytes:
+    """Raises `NotExpressible` if the format cannot hold the tree."""
+    options = {option: value for option, value in (("depth", depth), ("table", table)) if value is not None}
+    for option in options.keys() - {FORMATS[name].option}:
+        takers = ", ".join(other for other, entry in FORMATS.items() if entry.option == option)
+        raise InvalidOption(f"The format '{name}' does not take `{option}`, which is for: {takers}. Leave it out.")
+    write = getattr(import_module(f"gainwood.export.{name}"), f"to_{name}")
+    return bytes(write(tree, **options))

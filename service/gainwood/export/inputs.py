@@ -1,0 +1,69 @@
+"""The service's rules for reading a cell, as tables that an exported program can look a value up in."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gainwood.kernels import Floats
+from gainwood.tables.cell_reader import CellReader
+from gainwood.tables.cells import MISSING_TEXTS, NO_QUANTITY, text_of
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.spec import MISSING, UNSEEN, Column, Label
+from gainwood.tree.model import Tree
+
+
+class Input(NamedTuple):
+    """A column that the tree tests. Categories that no node lists are left out: they go where unseen ones go."""
+
+    column: Column
+    missing_texts: list[str]
+    missing_numbers: list[float]
+    spellings: dict[str, int]  # Trimmed text to its category's code.
+    lowered: dict[str, int]  # For text that is none of the above, once in lower case.
+
+
+def inputs_of(tree: Tree) -> dict[int, Input]:
+    """By the column's index in the tree."""
+    owners = np.repeat(tree.nodes.feature, np.diff(tree.nodes.category_start))
+    return {
+        feature: _input(tree.columns[feature], np.unique(tree.nodes.category_code[owners == feature]).tolist())
+        for feature in tree.used_features.tolist()
+    }
+
+
+def _input(column: Column, codes: list[int]) -> Input:
+    reader = CellReader(column, ReadOptions())
+    if not column.is_categorical:
+        return Input(column, sorted(NO_QUANTITY.union(column.missing_markers)), reader.marked_numbers, {}, {})
+    markers = [text for marker in column.missing_markers for text in (marker, f"{marker}.0")]
+    missing = [text for text in sorted(MISSING_TEXTS.union(markers)) if reader.read(text) == MISSING]
+    spellings, lowered, listed = {}, {}, set(codes)
+    for code, label in enumerate(column.categories):
+        own = text_of(label)
+        if isinstance(label, bool) and reader.read(int(label)) == UNSEEN and code in listed:
+            spellings[str(int(label))] = code  # As SQLite and many drivers hold a boolean.
+        if code in listed:
+            whole = [f"{own}.0"] if own.lstrip("-").isdigit() else []
+            spellings |= {text: code for text in (own, *whole) if reader.read(text) == code}
+            # A spelling that is no category's own finds this one only if no other is alike but for case.
+            variants = {own.lower(), own.upper(), own.swapcase(), own.title()} - {own}
+            if variants and all(reader.read(text) in (code, MISSING) for text in variants):
+                lowered[own.lower()] = code
+    return Input(column, missing, [], spellings, lowered)
+
+
+def label_type(labels: Sequence[Label]) -> Literal["boolean", "integer", "double", "string"]:
+    """The one type that holds them all. Labels of mixed types are given as text."""
+    types = set(map(type, labels))
+    if types == {bool}:
+        return "boolean"
+    if types == {int}:
+        return "integer"
+    fit_floats = types <= {int, float} and all(float(label) == label for label in labels)
+    return "double" if fit_floats else "string"
+
+
+def scaled_costs(costs: Floats) -> Floats:
+    """On the scale on which `model.decide` judges ties."""
+    return costs / float(costs.max() or 1.0)

@@ -1,0 +1,98 @@
+"""Each runs an export as its users would, and gives (prediction, probabilities, node id) for each row."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import onnx
+import onnxruntime
+from psycopg import sql
+
+from gainwood.export.formats import export
+from gainwood.tables.cells import text_of
+from gainwood.tables.encode import parse_cell
+
+
+def python_module(tree):
+    module = {"__name__": "exported"}
+    exec(compile(export(tree, "python"), "tree.py", "exec"), module)
+    return module
+
+
+def run_python(tree, rows):
+    module = python_module(tree)
+    probabilities = module["predict_proba"] if tree.classes else lambda row: []
+    return [(module["predict"](row), probabilities(row), module["node_id"](row)) for row in rows]
+
+
+def _column_types(tree, rows):
+    """The natural type of each column of these rows, and the rows as lists of such values."""
+    types = {}
+    for column in tree.columns:
+        found = {type(row[column.name]) for row in rows} - {type(None)}
+        types[column.name] = "BOOLEAN" if found == {bool} else "TEXT" if str in found else "DOUBLE PRECISION"
+    cells = [
+        [text_of(row[name]) if kind == "TEXT" and row[name] is not None else row[name] for name, kind in types.items()]
+        for row in rows
+    ]
+    return ", ".join(f"{sql.Identifier(name).as_string()} {kind}" for name, kind in types.items()), cells
+
+
+def _outcomes(tree, results):
+    start = 1 + len(tree.columns)
+    return [(result[start], list(result[start + 2 :]), result[start + 1]) for result in results]
+
+
+def run_sqlite(tree, rows):
+    definition, cells = _column_types(tree, rows)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE input_rows ({definition})")
+        database.executemany(f"INSERT INTO input_rows VALUES ({', '.join('?' * len(tree.columns))})", cells)
+        outcomes = _outcomes(tree, database.execute(export(tree, "sql").decode()))
+    if tree.classes and isinstance(tree.classes[0], bool):  # SQLite has none.
+        return [(bool(prediction), *rest) for prediction, *rest in outcomes]
+    return outcomes
+
+
+def run_postgres(connection, tree, rows):
+    definition, cells = _column_types(tree, rows)
+    with connection.transaction(force_rollback=True), connection.cursor() as cursor:
+        cursor.execute(f"CREATE TABLE input_rows ({definition})")
+        with cursor.copy("COPY input_rows FROM STDIN") as copy:
+            for row in cells:
+                copy.write_row(row)
+        return _outcomes(tree, cursor.execute(export(tree, "sql").decode()))
+
+
+def run_pmml(model_class, tree, rows):
+    model = model_class.fromString(export(tree, "pmml").decode())
+    # Row by row is the usual way, and too slow for many.
+    results = map(model.predict, rows) if len(rows) < 20 else json.loads(model.predict(json.dumps(rows)))
+    return [
+        (
+            result[f"predicted_{tree.about.target.name}"],
+            [result[f"probability_{text_of(label)}"] for label in tree.classes],
+            int(result["node_id"]) if "node_id" in result else None,
+        )
+        for result in map(dict, results)
+    ]
+
+
+def run_onnx(tree, rows):
+    model = export(tree, "onnx")
+    onnx.checker.check_model(model, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, feed = onnxruntime.InferenceSession(model, options), {}
+    for column in tree.columns:
+        cells = [row[column.name] for row in rows]
+        if column.is_categorical:
+            feed[column.name] = np.array([text_of(cell) for cell in cells], object)
+        else:  # The model takes dates, too, as numbers.
+            feed[column.name] = np.array([parse_cell(column, c) if isinstance(c, str) else c for c in cells], float)
+    prediction, *probabilities, node_ids = session.run(
+        None, {each.name: feed[each.name] for each in session.get_inputs()}
+    )
+    probabilities = probabilities[0].tolist() if tree.classes else [[]] * len(rows)
+    return list(zip(prediction.tolist(), probabilities, node_ids.tolist(), strict=True))
