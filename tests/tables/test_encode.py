@@ -164,6 +164,15 @@ def test_a_batch_that_contradicts_the_stored_columns_is_refused():
         encoded(encoder_of("x\n$5\n"), [{"x": "€5"}])
 
 
+@pytest.mark.parametrize("n_rows", [1, 5000])
+def test_thousands_points_beside_decimal_commas_are_not_taken_for_fractions(n_rows):
+    american, german_file = encoder_of("price,count\n1.5,3\n"), "price;count\n" + "2,5;1.234\n" * n_rows
+
+    with pytest.raises(AmbiguousTable, match=r"column 'count', row 0 .*`decimal`"):
+        encoded(american, german_file)
+    assert encoded(american, german_file, decimal=",") == {"price": [2.5] * n_rows, "count": [1234] * n_rows}
+
+
 def test_missing_markers_carry_over_from_training():
     encoder = encoder_of("x,c\n1,a\n-999,none\n", missing=["-999", "none"])
     nothing = {"x": [None], "c": [None]}

@@ -71,6 +71,10 @@ def test_na_is_a_country():
     assert (column.categories, column.missing_count) == (("DE", "NA"), 1)
 
 
+def test_a_no_break_space_is_a_space():
+    assert column_of("New York", "New\u00a0York") == ["New York", "New York"]
+
+
 def test_punctuation_is_kept():
     text = '"R&D ""tier""",y\n"Cork, IE",a\nO\'Neil,b\n<5,c\n'
 

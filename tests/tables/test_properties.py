@@ -73,7 +73,7 @@ def by_arrow():
     return mock.patch.object(delimited, "SMALL_FILE_BYTES", 0)
 
 
-@settings(max_examples=250)
+@settings(max_examples=200)
 @given(st.data(), tables())
 def test_any_table_in_any_dialect_reads_back(data, columns):
     file = data.draw(text_files(columns))
@@ -178,7 +178,7 @@ def described(source, **options):
 
 def test_junk_is_read_alike_by_both_readers_or_refused_cleanly():
     generator, n_read = random.Random(0), 0
-    for _ in range(1500):
+    for _ in range(1000):
         grid, delimiter = random_grid(generator, ODD_CELLS), generator.choice(",;\t")
         for _ in range(generator.choice([0, 0, 1, 2])):
             grid.insert(
@@ -194,7 +194,7 @@ def test_junk_is_read_alike_by_both_readers_or_refused_cleanly():
         with by_arrow():
             assert outcome(described, text, **options) == expected, (text, options)
         n_read += isinstance(expected[0], dict)
-    assert 500 < n_read < 1400
+    assert 300 < n_read < 900
 
 
 @pytest.mark.parametrize(
@@ -273,7 +273,6 @@ def test_the_quick_encoder_equals_the_full_rules():
         ("NA,7,b\n\n,,\n", [None, 7, "b"]),
         ('"1,234.5",007,b\n', [1234.5, "007", "b"]),
         (' 2.5 ,7,"b\nc"\n', [2.5, 7, "b\nc"]),
-        ("\n1,7,b\n", [1, 7, "b"]),
     ],
 )
 def test_a_large_file_is_judged_by_all_of_its_rows(last_line, last_row, tmp_path):

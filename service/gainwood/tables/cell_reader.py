@@ -9,11 +9,22 @@ from numpy.typing import NDArray
 
 from gainwood.errors import AmbiguousTable, GainwoodError, InvalidValue
 from gainwood.tables.categories import Codes, Markers
-from gainwood.tables.cells import NESTED, NO_QUANTITY, Cells, Distinct, distinct, in_arrow_if_text, plain
+from gainwood.tables.cells import (
+    NESTED,
+    NO_QUANTITY,
+    Cells,
+    Distinct,
+    ParsedText,
+    distinct,
+    head,
+    in_arrow_if_text,
+    is_text,
+    plain,
+)
 from gainwood.tables.dates import format_puts_day_first, plain_moments, read_moment
-from gainwood.tables.numbers import marked_numbers, plain_numbers, read_number, without_marked
+from gainwood.tables.numbers import marked_numbers, plain_numbers, proven_marks, read_number, without_marked
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.ordered import AMBIGUOUS_DATE, AMBIGUOUS_NUMBER, wrong_order
+from gainwood.tables.ordered import AMBIGUOUS_DATE, AMBIGUOUS_NUMBER, ROWS_CONSULTED, wrong_order
 from gainwood.tables.raw import RawTable
 from gainwood.tables.spec import MISSING, Column
 
@@ -46,11 +57,26 @@ class CellReader:
         """One value as it was sent, to its number or its code."""
         return self._read_plain(plain(value))
 
-    def read_all(self, cells: Cells, raw: RawTable) -> NDArray[Any]:
+    def meets_another_mark(self, cells: Cells) -> bool:
+        """Whether the first rows have another decimal mark than training had."""
+        if self.column.type != "numeric" or self._decimal_is_set:
+            return False
+        if isinstance(cells, ParsedText):
+            return cells.decimal != self._decimal
+        marks = proven_marks(head(cells, ROWS_CONSULTED)) if isinstance(cells, list) or is_text(cells) else None
+        return bool(marks and marks != {self._decimal})
+
+    def read_all(self, cells: Cells, raw: RawTable, *, in_doubt: bool) -> NDArray[Any]:
+        """`in_doubt`: some column of this table `meets_another_mark`, so a number like 1,234 is refused."""
         if self.is_void:
             return np.full(raw.n_rows, np.nan)
         cells = in_arrow_if_text(cells)
-        if self.column.type == "numeric" and (numbers := plain_numbers(cells, self._decimal)) is not None:
+        is_written = isinstance(cells, list | ParsedText) or is_text(cells)
+        if (
+            self.column.type == "numeric"
+            and not (in_doubt and is_written)
+            and (numbers := plain_numbers(cells, self._decimal)) is not None
+        ):
             return without_marked(numbers, self.marked_numbers)
         is_plain_date = self.column.type == "datetime" and not (
             self.column.time_only or self._markers.texts or self._date_format
@@ -65,21 +91,21 @@ class CellReader:
             except Unreadable as fault:
                 faults[position] = fault.kind, fault.problem
         if self.column.type == "numeric" and not faults:
-            faults = dict.fromkeys(self._cast_into_doubt(values), (AmbiguousTable, AMBIGUOUS_NUMBER))
+            faults = dict.fromkeys(self._doubtful(values, in_doubt), (AmbiguousTable, AMBIGUOUS_NUMBER))
         if faults:
             row = values.rows_of(faults)[0]
             kind, problem = faults[values.index[row]]
             raise raw.fault(kind, self.column.name, row, values.at(row), problem)
         return values.spread(results, np.int32 if self.column.is_categorical else np.float64)
 
-    def _cast_into_doubt(self, values: Distinct) -> list[int]:
-        """Numbers like 1,234, if others in the batch have another decimal mark than training had."""
+    def _doubtful(self, values: Distinct, in_doubt: bool) -> list[int]:
+        """Numbers like 1,234, if others in the table have another decimal mark than training had."""
         numbers = {
             at: number
             for at, value in enumerate(values.values)
             if isinstance(value, str) and (number := read_number(value))
         }
-        if all(number.proves in (None, self._decimal) for number in numbers.values()):
+        if not in_doubt and all(number.proves in (None, self._decimal) for number in numbers.values()):
             return []
         return [at for at, number in numbers.items() if number.is_ambiguous]
 

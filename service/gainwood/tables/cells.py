@@ -34,6 +34,7 @@ NESTED = "but a cell holds one value. Give each part a column of its own, or lea
 HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Ａ１ to A1.
 
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 _LINE_END = re.compile("\r\n?")
 _MOST_CHARACTERS_SHOWN = 60
 _LONG_LIST = 2000
@@ -55,7 +56,7 @@ def clean(text: str) -> str:
     text = text.strip(BLANKS)
     if "\r" in text:
         text = _LINE_END.sub("\n", text)
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", text))
 
 
 def plain(value: Any) -> Any:

@@ -76,9 +76,8 @@ def read_moment(value: Any, date_format: str | None = None) -> Moment | None:
     if date_format is not None and (moment := read_formatted(value, date_format)):
         return moment
     if isinstance(value, str) and _COULD_BE_A_DATE.fullmatch(value):
-        text = value.replace("\u202f", " ").replace("\u00a0", " ")
         for spelling in _SPELLINGS:
-            if match := spelling.fullmatch(text):
+            if match := spelling.fullmatch(value):
                 return _read_parts(match.groupdict())
     return None
 

@@ -41,5 +41,6 @@ def find_delimiter(sample: str, header_row: int | None) -> str:
         return candidates[0]
     import clevercsv  # Slow to import, and seldom needed.
 
-    dialect = clevercsv.Detector().detect("\n".join(lines)[:_MOST_CHARACTERS_DETECTED], delimiters=candidates)
+    text = "\n".join(lines)[:_MOST_CHARACTERS_DETECTED].replace("\0", "")  # It raises at a NUL.
+    dialect = clevercsv.Detector().detect(text, delimiters=candidates)
     return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[0]

@@ -36,8 +36,10 @@ class Encoder:
         if raw.n_rows and not allow_absent:
             self._refuse_absent(sent, raw)
         table = Table.of(self.columns, [], raw.n_rows)
-        for index, (reader, cells) in enumerate(zip(readers, sent, strict=True)):
-            table.cells(index)[:] = reader.missing if cells is None or not raw.n_rows else reader.read_all(cells, raw)
+        pairs = list(zip(readers, sent, strict=True)) if raw.n_rows else []
+        in_doubt = any(cells is not None and reader.meets_another_mark(cells) for reader, cells in pairs)
+        for index, (reader, cells) in enumerate(pairs):
+            table.cells(index)[:] = reader.missing if cells is None else reader.read_all(cells, raw, in_doubt=in_doubt)
         return table
 
     def encode_rows(
@@ -118,7 +120,7 @@ class Encoder:
                 subject = f"Row {row}" if raw.reading.format.startswith("json") else "The table"
                 raise AbsentColumn(
                     f"{subject} lacks the column '{column.name}', which the tree needs"
-                    f"{f', and has the unknown {listed(others)}' if others else ''}. "
+                    f"{f' (it has {listed(others)}, which the tree does not use)' if others else ''}. "
                     "Send it, as null or empty if it is unknown, or set `allow_absent`.",
                     column=column.name,
                     row=row,

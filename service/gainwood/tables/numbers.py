@@ -28,7 +28,7 @@ _DIGITS = {
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ])[0-9]{3}(\2[0-9]{3})*)(,[0-9]*)?"),
 }  # Thousands come in threes or, as in India, like 12,34,567.
 _TO_FLOAT = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_TO_ASCII = HALF_WIDTH | str.maketrans("−–’\u00a0\u202f\u2009\u3000￥￡", "--'    ¥£")
+_TO_ASCII = HALF_WIDTH | str.maketrans("−–’\u2009\u3000￥￡", "--'  ¥£")
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _MOST_DIGITS = 400
 

@@ -77,7 +77,7 @@ def _read_unpacked(source: Source, start: bytes, options: ReadOptions, limits: L
 def _read_text(source: Source, options: ReadOptions, limits: Limits) -> RawTable:
     text = as_text(source, options.encoding)
     try:
-        if options.delimiter is None and JSON_START.match(text.head(_HEAD_BYTES)):
+        if JSON_START.match(text.head(_HEAD_BYTES)):
             table = read_json(text, limits)
         else:
             table = read_delimited(text, options, limits)

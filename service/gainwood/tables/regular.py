@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from gainwood.tables.cells import MISSING_TEXTS, NOT_AVAILABLE, Cells, ParsedText, head, may_contain
+from gainwood.tables.cells import BLANKS, MISSING_TEXTS, NOT_AVAILABLE, Cells, ParsedText, head, may_contain
 from gainwood.tables.grid import may_be_no_data
 from gainwood.tables.header import Row
 from gainwood.tables.numbers import read_number
@@ -115,7 +115,7 @@ class RegularBody:
                     continue
                 fits = cells.is_null()
             else:
-                fits = pc.is_in(pc.utf8_trim_whitespace(cells.cast(_TEXTS)), pa.array(["", name]))
+                fits = pc.is_in(pc.utf8_trim(cells.cast(_TEXTS), BLANKS), pa.array(["", name]))
             suspects = suspects[fits.to_numpy()]
             if not len(suspects):
                 break
