@@ -128,7 +128,6 @@ def test_the_reading_says_what_was_skipped():
         ("a\nx;y\nz\nw\n", {"a": ["x;y", "z", "w"]}),
         ("price, net;n\n1,5;2\n2,5;3\n", {"price, net": [1.5, 2.5], "n": [2, 3]}),
         ("a,b\nx;y,1\nz;w,2\n", {"a": ["x;y", "z;w"], "b": [1, 2]}),
-        ("a,b|c\0\nx,y|z\n", {"a": ["x"], "b|c": ["y|z"]}),
         ("[a],[b]\n1,2\n", {"[a]": [1], "[b]": [2]}),
         ("#,a\n1,x\n", {"#": [1], "a": ["x"]}),
         ("0,1,2\n5,4,3\n", {"0": [5], "1": [4], "2": [3]}),
@@ -177,6 +176,12 @@ def test_what_only_looks_like_a_flaw_is_data(text, expected):
 def test_a_flawed_file_is_refused_with_its_place(source, kind, message):
     with pytest.raises(kind, match=message):
         read(source)
+
+
+def test_a_nul_does_not_stop_the_search_for_the_delimiter():
+    text = "a,b|c\n" + "1,x|y\n" * 30  # Either mark could be the delimiter.
+
+    assert read(text.replace("c", "c\0")) == read(text)
 
 
 def test_header_row_settles_the_header():
