@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from gainwood.api import aliases, datasets, evaluation, explain, operations, predictions, problems, trees
+from gainwood.api import aliases, datasets, evaluation, explain, exports, operations, predictions, problems, trees
 from gainwood.api.openapi import PROBLEMS, finish_document
 from gainwood.api.options import refuse_unknown
 from gainwood.errors import GainwoodError
@@ -19,6 +19,7 @@ ROUTERS = (
     trees.router,
     evaluation.router,
     explain.router,
+    exports.router,
     predictions.router,
     datasets.router,
     aliases.router,

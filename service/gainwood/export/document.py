@@ -58,3 +58,24 @@ class Node(_Part, kw_only=True):
     value: float | None = None
     split: Split | None = None
     candidates: list[Candidate] = []
+
+
+# The least that an import takes.
+EXAMPLE = {
+    "format": FORMAT,
+    "version": VERSION,
+    "algorithm": "cart",
+    "target": {"name": "approved", "type": "categorical", "categories": ["no", "yes"]},
+    "columns": [{"name": "income", "type": "numeric", "minimum": 10, "maximum": 90}],
+    "nodes": [
+        {
+            "id": 0,
+            "count": 10,
+            "class_counts": [4, 6],
+            "probabilities": [0.4, 0.6],
+            "split": {"feature": "income", "test": "threshold", "threshold": 35, "missing": 1, "children": [1, 2]},
+        },
+        {"id": 1, "count": 4, "class_counts": [4, 0], "probabilities": [1, 0]},
+        {"id": 2, "count": 6, "class_counts": [0, 6], "probabilities": [0, 1]},
+    ],
+}

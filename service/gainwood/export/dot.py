@@ -15,8 +15,8 @@ def to_dot(tree: Tree, depth: int | None = None) -> bytes:
     lines = [
         "digraph tree {",
         f'  graph [label={title}, labelloc=t, fontname="Helvetica", ordering=out];',
-        '  node [shape=box, style="rounded,filled", fillcolor=white, color="#94a3b8", fontname="Helvetica", fontsize=11];',
-        '  edge [color="#94a3b8", fontname="Helvetica", fontsize=10];',
+        '  node [shape=box, style="rounded,filled", fillcolor=white, color="#94a3b8", fontname="Helvetica"];',
+        '  edge [color="#94a3b8", fontname="Helvetica", fontsize=12];',
     ]
     for item in outline(tree, shown_nodes(tree, depth, "dot", MOST_NODES)):
         style = "" if item.question else f', color="{item.colour}", fillcolor="{tint(item.colour)}"'

@@ -39,7 +39,7 @@ class _Envelope(msgspec.Struct):
 
 
 class _Body(msgspec.Struct):
-    nodes: list[msgspec.Raw]
+    nodes: list[Node]
     fingerprint: str | None = None
 
 
@@ -62,7 +62,7 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
                 f"The tree has {count:,} {what}, and the limit is {limit:,}. Raise the setting max_{what}.", limit=limit
             )
     _check_about(about)
-    entries = [_decode(raw, Node, f" in node {index}") for index, raw in enumerate(body.nodes)]
+    entries = body.nodes
     require([entry.id for entry in entries] == list(range(len(entries))), "the nodes' ids do not count up from 0")
     columns = _Columns(about.columns)
     tree = validate(Tree(about, _nodes(entries, columns, about), _candidates(entries, columns, about)))
@@ -75,13 +75,11 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
     return tree
 
 
-def _decode(data: Buffer | msgspec.Raw, shape: type[Part], where: str = "") -> Part:
+def _decode(data: Buffer, shape: type[Part]) -> Part:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidTree(
-            f"This is not a valid tree: {str(error)[:300]}{where}. Send the `json` export as it is."
-        ) from None
+        raise InvalidTree(f"This is not a valid tree: {str(error)[:300]}. Send the `json` export as it is.") from None
 
 
 class _Columns:

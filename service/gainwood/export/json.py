@@ -21,7 +21,7 @@ ROUTES: dict[int, Any] = {STOP: "stop", BLEND: "blend"}
 
 def to_json(tree: Tree) -> bytes:
     about = {field.name: getattr(tree.about, field.name) for field in fields(tree.about)}
-    head = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint} | about
+    head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint} | about
     return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))
 
 
@@ -83,7 +83,8 @@ def _question(tree: Tree, splits: Nodes | Candidates, row: int, n_branches: int)
         question["threshold"] = float(splits.threshold[row])
     if test == CATEGORIES:
         run = slice(splits.category_start[row], splits.category_start[row + 1])
-        question["groups"] = groups = [[] for _ in range(n_branches)]  # type: list[list[Any]]
+        groups: list[list[Any]] = [[] for _ in range(n_branches)]
         for code, branch in zip(splits.category_code[run].tolist(), splits.category_branch[run].tolist(), strict=True):
             groups[branch].append(column.categories[code])
+        question["groups"] = groups
     return question

@@ -48,11 +48,12 @@ def to_onnx(tree: Tree) -> bytes:
     n_rows = graph.op("Shape", columns[0].name)
     cells = [_cells(graph, source, n_rows) for source in inputs.values()] or [graph.filled(n_rows, 0.0)]
     answers, node_ids = _gather(graph, tree, n_rows, _walk(graph, tree, n_rows, graph.op("Concat", *cells, axis=0)))
+    results: dict[str, tuple[str, int, list[str | int]]]
     results = {"prediction": (graph.op("Reshape", answers, [-1]), _DOUBLE, ["rows"])}
     if tree.classes:
         results = {
             "prediction": (*_decide(graph, tree, answers), ["rows"]),
-            "probabilities": (answers, _DOUBLE, ["rows", len(tree.classes)]),  # type: ignore[list-item]
+            "probabilities": (answers, _DOUBLE, ["rows", len(tree.classes)]),
         }
     outputs = []
     for name, (value, kind, shape) in (results | {"node_id": (node_ids, _INT64, ["rows"])}).items():
@@ -198,7 +199,7 @@ def _decide(graph: Graph, tree: Tree, probabilities: str) -> tuple[str, int]:
     enough = graph.op("Sub", graph.op("ReduceMax", merit, [1]), DECISION_TOLERANCE)
     is_best = graph.op("Cast", graph.op("GreaterOrEqual", merit, enough), to=TensorProto.INT32)
     kind = label_type(tree.classes)
-    labels = np.array(
+    labels: np.ndarray = np.array(
         [text_of(label) for label in tree.classes] if kind == "string" else tree.classes, _LABEL_TYPES[kind]
     )
     prediction = graph.op("Gather", labels, graph.op("ArgMax", is_best, axis=1, keepdims=0))

@@ -174,7 +174,7 @@ class _Writer:
             if_missing = float(nodes.weight[arm.target] / nodes.weight[arm.node])
         if_known: str | float = float(arm.known == "all")
         if arm.known in _OPERATORS:
-            operands = arm.codes or [float(nodes.threshold[arm.node])]
+            operands: list[float] = [*arm.codes] or [float(nodes.threshold[arm.node])]
             if_known = apply("if", apply(_OPERATORS[arm.known], cell, *operands), 1.0, 0.0)
         is_categorical = self.tree.columns[feature].is_categorical
         is_missing = apply("equal", cell, MISSING) if is_categorical else apply("isMissing", cell)

@@ -7,8 +7,9 @@ from gainwood.export.markup import element, escaped
 from gainwood.tables.cells import text_of
 from gainwood.tables.spec import MISSING, UNSEEN
 
-_CLOCK = r"(\d\d):(\d\d)(?::(\d\d)(?:(\.\d{1,6})\d*)?)?(?:Z|([+-])(\d\d):?(\d\d)?)?"
-_MOMENT = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:[T\s]{_CLOCK})?$"
+# With no brackets or spaces: PMML4S cuts a constant short at them.
+_CLOCK = r"(\d\d):(\d\d)(?::(\d\d)(?:(\.\d{1,6})\d*)?)?(?:Z|(\+|-)(\d\d):?(\d\d)?)?"
+_MOMENT = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:(?:T|\s){_CLOCK})?$"
 
 
 def field(name: str) -> str:
@@ -44,7 +45,8 @@ def cell_fields(source: Input, cell: str) -> Iterator[str]:
         # Consumers hand a NaN to a text field as 'NaN'.
         nan = [] if "NaN" in map(text_of, source.column.categories) else ["NaN"]
         spellings = source.spellings | dict.fromkeys([*source.missing_texts, *nan], MISSING)
-        yield derived(f"{cell} exact", _lookup(text, spellings))
+        known = apply("if", apply("lessThan", apply("stringLength", field(text)), 1), MISSING, _lookup(text, spellings))
+        yield derived(f"{cell} exact", apply("if", apply("isMissing", field(text)), MISSING, known))
         code = field(f"{cell} exact")
         if source.lowered:
             yield derived(f"{cell} lowered", apply("lowercase", field(text)), "string")
@@ -56,7 +58,7 @@ def cell_fields(source: Input, cell: str) -> Iterator[str]:
 
 def _lookup(text: str, codes: Mapping[str, int]) -> str:
     rows = (f"\n<row><text>{escaped(spelt)}</text><code>{code}</code></row>" for spelt, code in codes.items() if spelt)
-    lookup = element(
+    return element(
         "MapValues",
         element("FieldColumnPair", field=text, column="text"),
         element("InlineTable", *rows),
@@ -64,8 +66,6 @@ def _lookup(text: str, codes: Mapping[str, int]) -> str:
         dataType="double",
         defaultValue=UNSEEN,
     )
-    is_blank = apply("equal", field(text), _string(""))
-    return apply("if", apply("isMissing", field(text)), MISSING, apply("if", is_blank, MISSING, lookup))
 
 
 def _string(text: str) -> str:

@@ -40,7 +40,8 @@ def _column(source: Input) -> dict[str, Any]:
         # A column that has both 1 and "1" tells them apart by type.
         labels = enumerate(column.categories)
         not_text = {text_of(label): code for code, label in labels if not isinstance(label, str)}
-        return common | {"spellings": source.spellings, "lowered": source.lowered, "not_text": not_text}
+        folded = {text.casefold(): code for text, code in source.lowered.items()}
+        return common | {"spellings": source.spellings, "folded": folded, "not_text": not_text}
     if column.type == "numeric":
         return common | {"missing_numbers": source.missing_numbers, "decimal": column.decimal}
     return common | {"date_format": column.date_format, "time_only": column.time_only}

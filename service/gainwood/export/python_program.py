@@ -104,6 +104,7 @@ def _clean(text: str) -> str:
 
 def _read(column: dict[str, Any], value: Any) -> Any:
     """A float, or a category's index; None if the value is missing."""
+    value = value.astype("datetime64[us]") if type(value).__name__ == "datetime64" else value
     value = value.item() if hasattr(value, "item") else value  # As from numpy.
     if value is None or type(value).__name__ == "NAType" or value != value:
         return None
@@ -115,7 +116,7 @@ def _read(column: dict[str, Any], value: Any) -> Any:
     if column["type"] == "categorical":
         if not isinstance(value, str) and text in column["not_text"]:
             return column["not_text"][text]
-        return column["spellings"].get(text, column["lowered"].get(text.lower(), -1))
+        return column["spellings"].get(text, column["folded"].get(text.casefold(), -1))
     try:
         return _number(column, value, text) if column["type"] == "numeric" else _seconds(column, text)
     except ValueError:

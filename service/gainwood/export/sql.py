@@ -98,7 +98,8 @@ def _by_case(tree: Tree, choices: list[Rung]) -> Iterator[str]:
     yield f"gainwood_ends AS MATERIALIZED (\n  SELECT gainwood_row, {case} AS node_id\n  FROM gainwood_cells AS c\n)"
     yield (
         "gainwood_outcomes AS MATERIALIZED (\n"
-        "  SELECT e.gainwood_row, a.* FROM gainwood_ends AS e LEFT JOIN gainwood_answers AS a ON a.node_id = e.node_id\n)"
+        "  SELECT e.gainwood_row, a.*\n"
+        "  FROM gainwood_ends AS e LEFT JOIN gainwood_answers AS a ON a.node_id = e.node_id\n)"
     )
 
 
@@ -189,7 +190,8 @@ def _decision(tree: Tree) -> Iterator[str]:
         yield _values("costs", "actual, class, cost", ([*classes, float(cost)] for classes, cost in costs))
         merits = (
             "SELECT s.gainwood_row, k.class, -SUM(s.answer * k.cost) AS merit\n"
-            "    FROM gainwood_sums AS s JOIN gainwood_costs AS k ON k.actual = s.class GROUP BY s.gainwood_row, k.class"
+            "    FROM gainwood_sums AS s JOIN gainwood_costs AS k ON k.actual = s.class\n"
+            "    GROUP BY s.gainwood_row, k.class"
         )
     labels = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(_literals(tree.classes)))
     sums = "".join(

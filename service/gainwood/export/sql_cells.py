@@ -50,18 +50,16 @@ def cell_tables(inputs: Sequence[Input]) -> list[str]:
     for index, source in enumerate(inputs):
         # Without the table's name, SQLite would take an unknown column for a string.
         sent, text, raw = f"i.{name(source.column.name)}", f"text{index}", f"sent{index}"
-        trimmed = f"TRIM(CAST({sent} AS TEXT), {_BLANKS})"
-        known = f"CASE WHEN {trimmed} NOT IN {listed(source.missing_texts)}\n      THEN {{}} END AS {text}"
-        before, _, after = known.rpartition("{}")
+        trimmed = f"TRIM(CAST({sent} AS TEXT), k.blanks)"
+        known = _padded_moment(trimmed, source.column.time_only) if source.column.type == "datetime" else trimmed
+        texts.append(f"CASE WHEN {trimmed} NOT IN {listed(source.missing_texts)}\n      THEN {known} END AS {text}")
         if source.column.type == "categorical":
-            texts.append(before + trimmed + after)
             cell = _category(source, text)
         elif source.column.type == "numeric":
-            texts += [before + trimmed + after, f"{sent} AS {raw}"]
+            texts.append(f"{sent} AS {raw}")
             cell = _number(source, text, raw)
             checks.append(f"({text} IS NULL OR {_is_number(text)})")
         else:
-            texts.append(before + _padded_moment(trimmed, source.column.time_only) + after)
             cell = _seconds(text)
             checks.append(f"({text} IS NULL OR {_is_moment(text)})")
         cells.append(f"{cell} AS {name(source.column.name)}")
@@ -70,7 +68,8 @@ def cell_tables(inputs: Sequence[Input]) -> list[str]:
     readable = "\n  WHERE (" + ")\n    AND (".join(groups) + ")" if groups else ""
     comma = ",\n    "
     return [
-        f"gainwood_texts AS MATERIALIZED (\n  SELECT {comma.join(texts)}\n  FROM gainwood_input AS i\n)",
+        f"gainwood_texts AS MATERIALIZED (\n  SELECT {comma.join(texts)}\n"
+        f"  FROM gainwood_input AS i, (SELECT {_BLANKS} AS blanks) AS k\n)",
         f"gainwood_cells AS MATERIALIZED (\n  SELECT {comma.join(cells)}\n  FROM gainwood_texts AS t{readable}\n)",
     ]
 

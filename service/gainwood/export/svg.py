@@ -24,7 +24,7 @@ MOST_NODES = 5_000
 # In pixels.
 _MARGIN, _PADDING, _LINE, _ROW_GAP, _COLUMN_GAP, _THICKEST_BRANCH = 28, 12, 17, 12, 56, 26
 _NARROWEST_TEXT, _WIDEST_TEXT, _NARROWEST_PAGE = 140, 280, 420
-_MOST_LINES = 3  # Of a condition. The whole of it is in the card's tooltip.
+_MOST_LINES = 5  # Of a condition. The whole of it is in the card's tooltip.
 _INK, _FAINT_INK, _BORDER, _TRACK = "#0f172a", "#556274", "#cbd5e1", "#e2e8f0"
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif"
 _WORD = re.compile(r"[!-\u2e7f]{1,24} *|.", re.DOTALL)  # Chinese and Japanese may break anywhere.
@@ -58,9 +58,7 @@ def to_svg(tree: Tree, depth: int | None = None) -> bytes:
     shown = shown_nodes(tree, depth, "svg", MOST_NODES)
     positions = [0.0] * len(shown) if tree.classes else value_positions(tree, shown)
     cards = {
-        item.node: _Card(
-            item, _wrapped(item.condition or "All rows", 13, _WIDEST_TEXT, _MOST_LINES), _answer(tree, item), position
-        )
+        item.node: _Card(item, _heading(tree, item), _answer(tree, item), position)
         for item, position in zip(outline(tree, shown), positions, strict=True)
     }
     width = max(_place_columns(list(cards.values())), _NARROWEST_PAGE)
@@ -76,6 +74,15 @@ def to_svg(tree: Tree, depth: int | None = None) -> bytes:
     size = {"width": round(width), "height": round(height), "viewBox": f"0 0 {round(width)} {round(height)}"}
     content = (f"\n{part}" for part in [*parts, ""])
     return element("svg", *content, xmlns="http://www.w3.org/2000/svg", **size, font_family=_FONTS, fill=_INK).encode()
+
+
+def _heading(tree: Tree, item: Item) -> list[str]:
+    """A long name is cut short, so that what is said of it still shows."""
+    if not item.depth:
+        return ["All rows"]
+    name = describe_name(tree.columns[tree.nodes.feature[item.parent]])
+    lines = _wrapped(name, 13, 1.7 * _WIDEST_TEXT, 1)
+    return _wrapped(item.condition.replace(name, lines[0], 1), 13, _WIDEST_TEXT, _MOST_LINES)
 
 
 def _answer(tree: Tree, item: Item) -> str:
