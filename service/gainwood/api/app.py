@@ -10,7 +10,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from gainwood.api import aliases, datasets, evaluation, explain, exports, operations, predictions, problems, trees
+from gainwood.api import (
+    aliases,
+    compare,
+    datasets,
+    evaluation,
+    explain,
+    exports,
+    operations,
+    predictions,
+    problems,
+    trees,
+)
 from gainwood.api.openapi import PROBLEMS, finish_document
 from gainwood.api.options import refuse_unknown
 from gainwood.errors import GainwoodError
@@ -19,6 +30,7 @@ ROUTERS = (
     trees.router,
     evaluation.router,
     explain.router,
+    compare.router,
     exports.router,
     predictions.router,
     datasets.router,

@@ -1,7 +1,7 @@
 """Single values and the sets that they lie in: a row's cells, the nearest cell of a set, and examples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 from gainwood.tables.cell_reader import CellReader
@@ -47,29 +47,30 @@ def unit_of(column: Column) -> float:
 class Ruler:
     """Distances and steps along one ordered column."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, avoiding: Collection[float] = ()) -> None:
         self._column = column
         low, high = (column.minimum or 0.0) / 2, (column.maximum or 0.0) / 2  # Halved, so that nothing overflows.
         self._half_range = high - low or 0.5
         digits = _STEP_DIGITS - math.floor(math.log10(self._half_range) + math.log10(2))
         self._digits = 0 if column.type == "datetime" else min(max(digits, 0), _MOST_DIGITS)
         self.middle = round(low + high, self._digits)
-        self._markers = CellReader(column, ReadOptions()).marked_numbers if column.missing_markers else []
+        markers = CellReader(column, ReadOptions()).marked_numbers if column.missing_markers else []
+        self._avoided = {*avoiding, *markers}  # A marker would be read as missing.
 
     def distance(self, one: float, other: float) -> float:
         """In ranges of the training values."""
         return min(abs(one / 2 - other / 2) / self._half_range, 1e300)
 
     def nearest(self, values: Values, to: float, *, whole: bool) -> float | None:
-        """The number in `values` nearest to `to` that is no marker for missing, if there is one."""
-        low, high = values.low, values.high
-        while values.has_known and low < high:
+        """The number in `values` nearest to `to`, if there is one."""
+        spans = [(values.low, values.high)] if values.has_known else []
+        while spans:
+            low, high = spans.pop()
             cell = self._step_into(low, high, to, whole)
-            if not low < cell <= high or math.isinf(cell):
-                break
-            if cell not in self._markers:
-                return cell
-            low, high = (cell, high) if to <= cell else (low, cell - 10.0**-self._digits)
+            if low < cell <= high and not math.isinf(cell):
+                if cell not in self._avoided:
+                    return cell
+                spans += [(low, min(cell - 10.0**-self._digits, math.nextafter(cell, low))), (cell, high)]
         return None
 
     def _step_into(self, low: float, high: float, to: float, whole: bool) -> float:

@@ -13,6 +13,7 @@ from itertools import count
 
 import numpy as np
 
+from gainwood.errors import TooLarge
 from gainwood.explain.cells import Ruler, first_code
 from gainwood.explain.courses import Course, Router, blend_steps
 from gainwood.kernels import Flags
@@ -70,7 +71,11 @@ class Search:
             if course.fork is not None and budget <= 0:
                 self.is_exhaustive = False  # The search goes on among the rows that have the value filled in.
                 continue
-            turns = self._router.turns(course)
+            try:
+                turns = self._router.turns(course)
+            except TooLarge:
+                self.is_exhaustive = False
+                continue
             if course.fork is not None:
                 budget -= blend_steps(turns)
             for feature, values, _, after in turns:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from gainwood.kernels import Floats
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, STOP, children_of
@@ -85,7 +87,7 @@ class Router:
         answers = self.tree.nodes.answer
         if course.fork is None:
             return answers[course.node]  # type: ignore[no-any-return]
-        return sum(share * answers[node] for node, share in course.ended)  # type: ignore[no-any-return]
+        return sum((share * answers[node] for node, share in course.ended), np.zeros(answers.shape[1]))
 
     def outcome(self, course: Course) -> float:
         """What a course that has ended predicts: a class's index, or a value."""

@@ -136,8 +136,8 @@ class _Batch:
         if not cut_short:
             return []
         detail = (
-            "These rows are blended over too many branches to try every change. Their counterfactuals are true, "
-            "but a nearer one that leaves a value missing may exist."
+            "These rows meet too many branches, or blends of them, to try every change. Their counterfactuals are "
+            "true, but there may be others, and nearer ones."
         )
         return [Notice("counterfactuals_bounded", detail, None, cut_short[:MOST_ROWS_NAMED], len(cut_short))]
 

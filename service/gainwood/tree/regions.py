@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gainwood.errors import TooLarge
 from gainwood.kernels import Flags
 from gainwood.tables.spec import MISSING, Column
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes, children_of, groups_of
 
+MOST_BRANCHES = 30_000  # The sets of a node's branches take memory by the square of their number.
 _LARGEST = sys.float_info.max
 
 
@@ -65,7 +67,7 @@ class Values(NamedTuple):
         by_code[self.codes(column)] = True
         by_code[-2:] = self.has_unseen
         by_code[MISSING] = self.missing
-        return by_code[cells]
+        return by_code.take(cells)
 
 
 ANYTHING = Values()
@@ -110,6 +112,11 @@ def branch_values(nodes: Nodes, node: int, branch: int, *, listed_only: bool = F
 def outlets(nodes: Nodes, node: int) -> list[tuple[int, Values]]:
     """Each branch of an inner node with its values, then STOP and BLEND if any value goes there."""
     if nodes.test[node] == CATEGORIES:
+        if (n_branches := len(children_of(nodes, node))) > MOST_BRANCHES:
+            raise TooLarge(
+                f"Node {node} has {n_branches:,} branches, and regions are worked out for at most {MOST_BRANCHES:,}. "
+                "Its column is most likely an ID: train again with `ignore`."
+            )
         missing, unseen = int(nodes.missing_branch[node]), int(nodes.unseen_branch[node])
         ways = [
             (branch, Values(bits=bits_of(codes), missing=branch == missing))

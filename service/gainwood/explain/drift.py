@@ -1,0 +1,168 @@
+"""Live traffic against training, from counts alone.
+
+A row counts at the node that decided it and at all above. One that C4.5 blends is decided at the fork, so
+training's blended rows are left at their forks too.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gainwood.explain.report import condition_of
+from gainwood.kernels import Floats, Longs
+from gainwood.tables.spec import MISSING, UNSEEN
+from gainwood.tables.table import Table
+from gainwood.tree.model import Tree
+from gainwood.tree.nodes import add_down, add_up, children_of
+
+MOST_SPLITS = 10
+MOST_BRANCHES = 10  # Of one split.
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    """Counts of rows. Those of several processes or periods add up."""
+
+    decided: Longs  # By node, as in `node_ids`.
+    missing: Longs  # By index into the tree's columns, as is `unseen`.
+    unseen: Longs
+
+
+class NodeDrift(TypedDict):
+    """Shares are of all rows. The live one is null while there are none."""
+
+    id: int
+    live_count: int
+    live_share: float | None
+    training_share: float
+
+
+class BranchDrift(TypedDict):
+    """Shares are of the rows at the split."""
+
+    id: Annotated[int, Field(description="The child, or the split's own id for rows that it answers or blends.")]
+    condition: str | None
+    live_share: float
+    training_share: float
+
+
+class SplitDrift(TypedDict):
+    id: int
+    feature: str
+    live_count: int
+    distance: Annotated[float, Field(description="The part of its rows that would have to change branch, 0 to 1.")]
+    moved_share: Annotated[float, Field(description="The same as a part of all live rows.")]
+    branches: Annotated[list[BranchDrift], Field(description="Those that moved most first.")]
+
+
+class ColumnDrift(TypedDict):
+    """For a column that the tree tests."""
+
+    name: str
+    missing_rate: float | None
+    unseen_rate: float | None
+    training_missing_rate: Annotated[float | None, Field(description="Null if row weights hide it.")]
+
+
+class Drift(TypedDict):
+    tree: str
+    row_count: int
+    distance: Annotated[float | None, Field(description="The part of the rows that would have to end elsewhere.")]
+    splits: Annotated[list[SplitDrift], Field(description="Those that moved the most rows.")]
+    columns: list[ColumnDrift]
+    nodes: list[NodeDrift]
+    next: Annotated[str | None, Field(description="The `cursor` of the next page of nodes.")]
+
+
+def count_unknown(rows: Table) -> tuple[Longs, Longs]:
+    """A batch's part of `Traffic.missing` and `Traffic.unseen`."""
+    categorical = np.array([column.is_categorical for column in rows.columns], np.bool_)
+    missing, unseen = np.zeros((2, len(categorical)), np.int64)
+    missing[~categorical] = np.isnan(rows.numbers).sum(axis=1)
+    missing[categorical], unseen[categorical] = (rows.codes == MISSING).sum(axis=1), (rows.codes == UNSEEN).sum(axis=1)
+    return missing, unseen
+
+
+def drift(tree: Tree, tree_id: str, traffic: Traffic, *, limit: int = 1000, start: int = 0) -> Drift:
+    shares, n_nodes = _Shares(tree, traffic.decided), len(traffic.decided)
+    n_rows = int(shares.live[0])
+    nodes = [
+        NodeDrift(
+            id=node,
+            live_count=int(shares.live[node]),
+            live_share=_rate(shares.live[node], n_rows),
+            training_share=float(shares.training[node]),
+        )
+        for node in range(start, min(start + limit, n_nodes))
+    ]
+    most_moved = np.argsort(-shares.moved, kind="stable")[:MOST_SPLITS].tolist()
+    expected = n_rows * shares.training * shares.staying
+    return Drift(
+        tree=tree_id,
+        row_count=n_rows,
+        distance=_rate(np.abs(traffic.decided - expected).sum() / 2, n_rows),
+        splits=[shares.split(node) for node in most_moved if shares.moved[node] > 1e-9 * n_rows],
+        columns=[_column(tree, feature, traffic, n_rows) for feature in tree.used_features.tolist()],
+        nodes=nodes,
+        next=str(start + limit) if start + limit < n_nodes else None,
+    )
+
+
+class _Shares:
+    def __init__(self, tree: Tree, decided: Longs) -> None:
+        self._tree, self._decided, nodes, parent = tree, decided, tree.nodes, np.maximum(tree.parents, 0)
+        self.live: Floats = decided.astype(np.float64)
+        add_up(tree.parents, self.live)
+        # In training: the part of a node's rows that stayed there, and the part of its parent's that came.
+        blended = nodes.blended_counts.sum(axis=1) / nodes.weight if len(nodes.blended_counts) else 0.0
+        self.staying: Floats = np.where(tree.subtree_sizes == 1, 1.0, blended)
+        self._coming = nodes.weight / nodes.weight[parent] * (1 - self.staying[parent])
+        self._coming[0] = 1.0
+        logs = np.log(self._coming)
+        add_down(tree.parents, logs)
+        self.training: Floats = np.exp(logs) if len(nodes.blended_counts) else nodes.weight / nodes.weight[0]
+        surplus = np.abs(self.live - self.live[parent] * self._coming)
+        self.moved: Floats = (
+            np.bincount(parent, surplus, len(parent)) + np.abs(decided - self.live * self.staying)
+        ) / 2
+
+    def split(self, node: int) -> SplitDrift:
+        tree, count = self._tree, self.live[node]
+        ways = [(child, self.live[child] / count, self._coming[child]) for child in children_of(tree.nodes, node)]
+        if self._decided[node] or self.staying[node]:
+            ways.append((np.int32(node), self._decided[node] / count, self.staying[node]))
+        branches = [
+            BranchDrift(
+                id=int(way),
+                condition=None if way == node else condition_of(tree, int(way)),
+                live_share=float(live),
+                training_share=float(training),
+            )
+            for way, live, training in sorted(ways, key=lambda way: -abs(way[1] - way[2]))[:MOST_BRANCHES]
+        ]
+        return SplitDrift(
+            id=node,
+            feature=tree.columns[tree.nodes.feature[node]].name,
+            live_count=int(count),
+            distance=float(self.moved[node] / count),
+            moved_share=float(self.moved[node] / self.live[0]),
+            branches=branches,
+        )
+
+
+def _column(tree: Tree, feature: int, traffic: Traffic, n_rows: int) -> ColumnDrift:
+    column = tree.columns[feature]
+    is_hidden = column.missing_count and tree.about.parameters.get("weight")
+    return ColumnDrift(
+        name=column.name,
+        missing_rate=_rate(traffic.missing[feature], n_rows),
+        unseen_rate=_rate(traffic.unseen[feature], n_rows),
+        training_missing_rate=None if is_hidden else _rate(column.missing_count, tree.nodes.weight[0]),
+    )
+
+
+def _rate(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
