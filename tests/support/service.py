@@ -11,8 +11,13 @@ import time
 from pathlib import Path
 
 import httpx
+import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from gainwood.settings import Settings
+from gainwood.store.database import Database
 from tests.support.shared import EXAMPLES
 
 GAINWOOD = Path(sys.executable).with_name("gainwood")
@@ -166,3 +171,29 @@ def problem(status, code, reply):
     fields = expect(status, reply)
     assert (reply.headers["content-type"], fields["code"]) == ("application/problem+json", code), fields
     return fields
+
+
+def children_of(process):
+    """The processes that do a worker's or a serving process's tasks: the children of its fork server."""
+    return [child for server in process.children() for child in server.children() if is_running(child)]
+
+
+def noise(n_rows, n_columns=5, seed=0):
+    """A Parquet file of random numbers x0, x1, … and a random class y. A tree for it grows very large."""
+    random = np.random.default_rng(seed)
+    columns = {f"x{number}": random.random(n_rows) for number in range(n_columns)}
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns | {"y": random.integers(0, 2, n_rows)}), sink, use_dictionary=False)
+    return sink.getvalue().to_pybytes()
+
+
+@contextlib.contextmanager
+def database_of(service):
+    """A connection to the service's database, committed at the end."""
+    settings = Settings(**{name: service.settings.get(name) for name in ("data_dir", "database_url")})
+    database = Database(settings.database)
+    try:
+        with database.connect() as connection:
+            yield connection
+    finally:
+        database.engine.dispose()

@@ -1,4 +1,4 @@
-"""/predict. The guard hands these requests straight to `answer`, past the framework, whose routes only describe them."""
+"""/predict. The guard hands these requests straight to `answer`, past the framework, whose routes describe them."""
 
 import json
 from functools import lru_cache

@@ -75,7 +75,7 @@ class Registry:
             await self.refresh()
 
     def _read_news(self, known: float | None, held: list[str]) -> tuple[float, dict[str, str], set[str]] | None:
-        revision = counters.read_all(self._database).get(counters.REVISION, 0.0)
+        revision = counters.revision(self._database)
         if revision == known:
             return None
         alive = trees.existing(self._database, held)  # Before the aliases: those never point at a deleted tree.

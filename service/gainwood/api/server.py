@@ -17,7 +17,6 @@ from gainwood.api.app import build_app
 from gainwood.api.guard import Guard
 from gainwood.api.service import Service
 from gainwood.jobs.berth import Berth
-from gainwood.jobs.children import end_fork_server
 from gainwood.jobs.warm import warm_serving
 from gainwood.logs import log
 from gainwood.settings import Settings
@@ -56,7 +55,6 @@ def run_server(
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped.
     server = _Server(config, service, on_ready)
     server.run([listener])
-    end_fork_server()
     service.offload.stop()
     sys.exit(server.failed)
 
@@ -105,7 +103,8 @@ async def _in_daemon_thread(work: Callable[[], None]) -> None:
     def run() -> None:
         outcome.set_running_or_notify_cancel()
         try:
-            outcome.set_result(work())
+            work()
+            outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
 

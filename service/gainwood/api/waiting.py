@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from gainwood.api.registry import Query
 from gainwood.errors import DatabaseUnavailable
-from gainwood.store import trees
+from gainwood.store import trainings
 
 # Looks come quickly after a request starts to wait, when a small training is about to end, and then slow down.
-_QUICK_SECONDS, _SLOW_SECONDS, _QUICK_FOR_SECONDS = 0.005, 0.03, 0.25
+_QUICK_SECONDS, _SLOW_SECONDS, _QUICK_FOR_SECONDS = 0.004, 0.025, 0.25
 
 
 class Waiting:
@@ -48,7 +48,7 @@ class Waiting:
                 self._anybody.clear()
                 continue
             with suppress(DatabaseUnavailable):
-                unfinished = await self._query(trees.unfinished)
+                unfinished = await self._query(trainings.unfinished_ids)
                 for ended, tree_id in waiters.items():
                     if tree_id not in unfinished:
                         ended.set()

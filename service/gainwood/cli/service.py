@@ -77,6 +77,7 @@ def _settings(**given: Any) -> Iterator["Settings"]:
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and trees need no linear algebra.
     os.environ.setdefault("OMP_NUM_THREADS", str(quota.cpu_count()))  # Arrow would count the whole machine's CPUs.
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or a fork server would import from the working directory.
     try:
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
         logs.configure(settings)

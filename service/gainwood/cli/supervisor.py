@@ -20,7 +20,7 @@ from gainwood.jobs.children import exit_with_parent
 from gainwood.jobs.queue import prepare_database
 from gainwood.jobs.worker import Worker
 from gainwood.settings import Settings
-from gainwood.store.database import Database
+from gainwood.store.database import Database, wait_for_database
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _RESTART_SECONDS = 1.0  # At least this long between two starts of one member.
@@ -33,7 +33,7 @@ def open_database(settings: Settings) -> Database:
     if settings.database_url is None:
         settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     database = Database(settings.database)
-    prepare_database(database)
+    wait_for_database(partial(prepare_database, database))
     database.engine.dispose()
     return database
 

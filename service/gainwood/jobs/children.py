@@ -141,10 +141,16 @@ class Children:
     def stop(self) -> None:
         """Tasks that are running end with `NotReady`."""
         self._stopping.set()
-        children = [self._idle.get() for _ in range(self._count)]
+        children: list[Child] = []
+        while len(children) < self._count:
+            try:
+                children.append(self._idle.get(timeout=1))
+            except queue.Empty:
+                _end_fork_server()  # Somebody waits for it to start.
         for child in children:
             child.stop()
             self._idle.put(child)
+        _end_fork_server()
 
 
 def exit_with_parent() -> None:
@@ -152,14 +158,14 @@ def exit_with_parent() -> None:
 
     def wait_and_exit(parent: multiprocessing.process.BaseProcess) -> None:
         parent.join()
-        end_fork_server()
+        _end_fork_server()
         os._exit(1)
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=wait_and_exit, args=(parent,), daemon=True).start()
 
 
-def end_fork_server() -> None:
+def _end_fork_server() -> None:
     """It leaves by itself once its parent has, but not while it is still compiling."""
     for process in psutil.Process().children():
         with suppress(psutil.Error):

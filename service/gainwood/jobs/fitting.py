@@ -4,7 +4,7 @@ import time
 
 from gainwood.errors import DatabaseUnavailable
 from gainwood.jobs.children import Workplace
-from gainwood.jobs.queue import require_memory
+from gainwood.jobs.quota import require_memory
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import make_plan, memory_needed

@@ -5,7 +5,7 @@ from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
-from gainwood.errors import NotEnoughMemory
+from gainwood.jobs.quota import require_memory
 from gainwood.settings import Settings
 from gainwood.store import blobs, datasets, migrate, resources, trainings, workers
 from gainwood.store.database import Database, Row
@@ -27,15 +27,6 @@ def prepare_database(database: Database) -> None:
 
 def lane_for(n_cells: int) -> str:
     return next(lane for lane, most_cells in LANES.items() if n_cells <= most_cells)
-
-
-def require_memory(needed: int, available: int) -> None:
-    if needed > available:
-        raise NotEnoughMemory(
-            f"This training needs about {needed / 2**20:,.1f} MiB of memory, and a training may take "
-            f"{available / 2**20:,.1f} MiB. Use fewer rows or columns, or raise the setting training_memory_bytes.",
-            needed_bytes=needed,
-        )
 
 
 def require_capable_worker(database: Database, settings: Settings, needed: int) -> None:

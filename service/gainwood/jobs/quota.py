@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from gainwood.errors import NotEnoughMemory
+
 
 def cpu_count(root: Path = Path("/")) -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -21,6 +23,15 @@ def memory_bytes(root: Path = Path("/")) -> int:
     files = ("memory.max", "memory.limit_in_bytes")
     limits = [limit for name in files for (limit,) in _limits(root, "memory", (name,))]
     return min([int(psutil.virtual_memory().total), *limits])
+
+
+def require_memory(needed: int, available: int) -> None:
+    if needed > available:
+        raise NotEnoughMemory(
+            f"This training needs about {needed / 2**20:,.1f} MiB of memory, and a training may take "
+            f"{available / 2**20:,.1f} MiB. Use fewer rows or columns, or raise the setting training_memory_bytes.",
+            needed_bytes=needed,
+        )
 
 
 def _limits(root: Path, controller: str, files: tuple[str, ...]) -> Iterator[list[int]]:

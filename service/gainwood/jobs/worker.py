@@ -9,14 +9,14 @@ from contextlib import suppress
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from gainwood.errors import DatabaseUnavailable, GainwoodError
-from gainwood.jobs.children import Children, end_fork_server
+from gainwood.jobs.children import Children
 from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client
 from gainwood.jobs.sweep import Sweeper
 from gainwood.jobs.training import Allowance, train
 from gainwood.logs import log
 from gainwood.settings import Settings
 from gainwood.store import trainings, workers
-from gainwood.store.database import POSTGRES_TIMEOUTS, Database
+from gainwood.store.database import POSTGRES_TIMEOUTS, Database, wait_for_database
 
 MOST_TAKEOVERS = 5  # Of one job. It may be the job that brings its workers down.
 _LOOK_SECONDS = 0.02  # One cheap query, in place of DBOS's own slower and dearer polling.
@@ -54,7 +54,7 @@ class Worker:
 
     def _start(self) -> None:
         self._children.start()
-        self._beat()
+        wait_for_database(self._beat)
         beat_seconds = self._settings.lease_seconds / _BEATS_PER_LEASE
         threading.Thread(target=self._repeat, args=(self._beat, beat_seconds), daemon=True).start()
 
@@ -92,7 +92,6 @@ class Worker:
         self._stopping.set()
         DBOS.destroy()
         self._children.stop()
-        end_fork_server()
         with suppress(DatabaseUnavailable):
             workers.remove(self._database, self._id)  # Others need not wait out the lease.
 

@@ -16,6 +16,7 @@ from gainwood.store.vetting import Successor, vet
 NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")
 MOST_MOVES_KEPT = 100
 _MOST_VETTINGS = 20
+_COUNT = sa.select(sa.func.count()).select_from(aliases)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def vetted(
         with database.exclusive() as connection:
             if find(connection, name) != alias:
                 continue
-            if alias is None and connection.scalar(sa.select(sa.func.count(aliases.c.name))) >= max_aliases:
+            if alias is None and connection.execute(_COUNT).scalar_one() >= max_aliases:
                 objection = TooManyAliases(f"There are {max_aliases:,} aliases. Delete one, or raise max_aliases.")
             yield connection, objection
             return

@@ -51,7 +51,7 @@ def read(database: Database, blob: str) -> bytearray:
     with database.connect() as connection:
         for position in range(_piece_count(blob)):
             start = position * PIECE_BYTES
-            piece = _read_piece(connection, blob, position)
+            piece = connection.scalar(_PIECE, {"blob": blob, "position": position})
             if piece is None or len(piece) != min(PIECE_BYTES, len(data) - start):
                 raise damaged("a piece of it is missing")
             data[start : start + len(piece)] = piece
@@ -77,10 +77,6 @@ def sweep(database: Database) -> None:
 
 def _piece_count(blob: str) -> int:
     return -(-size_of(blob) // PIECE_BYTES)
-
-
-def _read_piece(connection: sa.Connection, blob: str, position: int) -> bytes | None:
-    return connection.scalar(_PIECE, {"blob": blob, "position": position})
 
 
 def _cut(views: list[memoryview]) -> Iterator[Buffer]:

@@ -18,5 +18,9 @@ def add(connection: sa.Connection, name: str, amount: float = 1) -> float:
     return amount if value is None else value
 
 
+def revision(database: Database) -> float:
+    return float(sum(database.glance(f"SELECT value FROM counters WHERE name = '{REVISION}'")))
+
+
 def read_all(database: Database) -> dict[str, float]:
     return {row.name: row.value for row in database.rows(counters.select())}

@@ -2,8 +2,10 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -17,6 +19,7 @@ Row = sa.Row[*tuple[Any, ...]]
 
 MOST_CONNECTIONS = 10
 LOCK_TIMEOUT_SECONDS = 10
+START_TIMEOUT_SECONDS = 30
 POSTGRES_TIMEOUTS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 
 _WRITE_LOCK = int.from_bytes(b"gainwood")
@@ -41,21 +44,27 @@ class Database:
         )
         sa.event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
         self._logged_cause: str | None = None
+        self._glancer: sa.Connection | None = None
+        self._glancing = threading.Lock()
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
         """For reads, and for writes that depend on nothing read. Commits at the end."""
-        try:
-            with self.engine.begin() as connection:
-                yield connection
-        except _OUTAGES as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]  # Later lines may quote a row.
-            if cause != self._logged_cause:
-                log("The database is unavailable", logging.WARNING, cause=cause)
-                self._logged_cause = cause
-            raise DatabaseUnavailable(
-                "The database is down, locked or out of space; the service's log says which. Try again shortly."
-            ) from error
+        with self._translating_outages(), self.engine.begin() as connection:
+            yield connection
+
+    def glance(self, sql: str) -> list[Any]:
+        """The first column of a query that is asked many times a second, at a fraction of the usual cost."""
+        with self._glancing, self._translating_outages():
+            connection, self._glancer = self._glancer, None
+            connection = connection or self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            try:
+                values = [row[0] for row in connection.exec_driver_sql(sql)]
+            except BaseException:
+                connection.close()
+                raise
+            self._glancer = connection
+            return values
 
     @contextmanager
     def exclusive(self) -> Iterator[sa.Connection]:
@@ -74,6 +83,29 @@ class Database:
         """Returns the number of rows that it changed."""
         with self.connect() as connection:
             return connection.execute(statement).rowcount
+
+    @contextmanager
+    def _translating_outages(self) -> Iterator[None]:
+        try:
+            yield
+        except _OUTAGES as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]  # Later lines may quote a row.
+            if cause != self._logged_cause:
+                log("The database is unavailable", logging.WARNING, cause=cause)
+                self._logged_cause = cause
+            raise DatabaseUnavailable(
+                "The database is down, locked or out of space; the service's log says which. Try again shortly."
+            ) from error
+
+
+def wait_for_database(first_use: Callable[[], None]) -> None:
+    """A process may well start at the same time as its database."""
+    deadline = time.monotonic() + START_TIMEOUT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(DatabaseUnavailable):
+            return first_use()
+        time.sleep(0.5)
+    return first_use()
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:

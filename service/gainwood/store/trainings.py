@@ -10,16 +10,18 @@ from gainwood.store import blobs, counters
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import UNFINISHED, now, trees
 
-_WAITING_LANES = sa.select(trees.c.lane).where(trees.c.status == "queued").distinct()
-
 
 def require_room(connection: sa.Connection, max_queued: int) -> None:
-    if connection.scalar(sa.select(sa.func.count()).where(UNFINISHED)) >= max_queued:
+    if connection.execute(sa.select(sa.func.count()).where(UNFINISHED)).scalar_one() >= max_queued:
         raise QueueFull(f"{max_queued:,} trainings are waiting or running. Try again when some have ended.")
 
 
 def waiting_lanes(database: Database) -> list[str]:
-    return [row.lane for row in database.rows(_WAITING_LANES)]
+    return database.glance("SELECT DISTINCT lane FROM trees WHERE status = 'queued'")
+
+
+def unfinished_ids(database: Database) -> set[str]:
+    return set(database.glance("SELECT id FROM trees WHERE status IN ('queued', 'training')"))
 
 
 def count_unfinished(database: Database) -> Counter[str]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from gainwood.errors import DamagedData, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
 from gainwood.store import aliases, blobs, counters, resources, schema
 from gainwood.store.database import Database, Row
-from gainwood.store.schema import UNFINISHED, trees
+from gainwood.store.schema import trees
 from gainwood.store.vetting import Successor
 
 if TYPE_CHECKING:
@@ -54,10 +54,6 @@ def load(database: Database, row: Row) -> tuple["Tree", bytearray]:
 
 def existing(database: Database, ids: Collection[str]) -> set[str]:
     return {row.id for row in database.rows(sa.select(trees.c.id).where(trees.c.id.in_(ids)))}
-
-
-def unfinished(database: Database) -> set[str]:
-    return {row.id for row in database.rows(sa.select(trees.c.id).where(UNFINISHED))}
 
 
 def delete(database: Database, name: str, *, force: bool) -> None:

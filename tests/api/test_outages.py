@@ -1,0 +1,67 @@
+"""While the database is away, loaded trees answer, writes get 503, and afterwards all goes on by itself."""
+
+import resource
+
+import pytest
+
+from tests.support.postgres import Postgres
+from tests.support.service import children_of, eventually, expect, noise, problem
+from tests.support.shared import EXAMPLES
+
+LOAN = EXAMPLES / "loan.csv"
+
+
+@pytest.fixture
+def own_postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+def check_service_during_outage(service, tree_id):
+    assert service.predict("steady", LOAN)["tree"] == tree_id
+    expect(200, service.client.get("/ready"))
+    for reply in (service.send("/datasets", LOAN), service.client.delete("/aliases/steady")):
+        problem(503, "database_unavailable", reply)
+        assert "Retry-After" in reply.headers
+    assert service.predict("steady", LOAN)["tree"] == tree_id
+
+
+def test_postgres_crashes_in_the_middle_of_a_training(own_postgres, start_service):
+    service = start_service(database_url=own_postgres.new_database(), lease_seconds=2)
+    tree_id = service.train_loans(alias="steady")["id"]
+    service.predict("steady", LOAN)
+    (child,) = children_of(service.member("worker"))
+    child.suspend()
+    caught = expect(202, service.send("/trees", LOAN, target="类别", algorithm="id3", wait=0))["id"]
+    eventually(lambda: service.tree(caught)["status"] == "training")
+
+    own_postgres.stop()
+    child.resume()
+    check_service_during_outage(service, tree_id)
+    large = LOAN.read_bytes() + LOAN.read_bytes().partition(b"\n")[2] * 200  # For a child that has never seen the tree.
+    assert len(service.predict("steady", large)["predictions"]) == 15 * 201
+    assert "gainwood_database_up 0" in service.client.get("/metrics").text
+    own_postgres.start()
+
+    assert service.tree(caught, wait=120)["status"] == "ready"
+    assert service.predict("steady", LOAN)["tree"] != service.train_loans(alias="steady")["id"]
+    assert service.predict("steady", LOAN)["tree"] != tree_id
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_the_disk_under_sqlite_takes_no_more_writes(start_service):
+    service = start_service(lease_seconds=2)
+    tree_id = service.train_loans(alias="steady")["id"]
+    service.predict("steady", LOAN)
+
+    def limit_files(n_bytes):
+        for process in service.process.children(recursive=True):
+            process.rlimit(resource.RLIMIT_FSIZE, (n_bytes, resource.RLIM_INFINITY))
+
+    limit_files(0)
+    check_service_during_outage(service, tree_id)
+    problem(503, "disk_full", service.send("/datasets", noise(40_000)))
+    limit_files(resource.RLIM_INFINITY)
+
+    assert service.train_loans(alias="steady")["alias_status"] == "moved"
