@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from itertools import count
 
 from gainwood.tables.cell_reader import CellReader
 from gainwood.tables.encode import parse_cell
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.spec import MISSING, UNSEEN, Column, Label
+from gainwood.tables.spec import EPOCH, MISSING, UNSEEN, Column, Label
 from gainwood.tables.table import Table
 from gainwood.tree.regions import ONLY_MISSING, Values
 
@@ -16,6 +17,9 @@ Row = dict[str, Label | None]
 _DAY = 86_400.0
 _STEP_DIGITS = 4  # A step past a threshold is this many powers of ten below the column's range.
 _MOST_DIGITS = 300
+# What can be written down.
+_TIMES_OF_DAY = Values(math.nextafter(0.0, -1.0), _DAY - 1e-6)
+_DATES = Values((datetime.min - EPOCH).total_seconds(), (datetime.max - EPOCH).total_seconds() - 1)
 
 
 def cell_of(rows: Table, feature: int, row: int) -> float:
@@ -50,7 +54,7 @@ class Ruler:
     def __init__(self, column: Column, avoiding: Collection[float] = ()) -> None:
         self._column = column
         low, high = (column.minimum or 0.0) / 2, (column.maximum or 0.0) / 2  # Halved, so that nothing overflows.
-        self._half_range = high - low or 0.5
+        self._half_range = abs(high - low) or 0.5
         digits = _STEP_DIGITS - math.floor(math.log10(self._half_range) + math.log10(2))
         self._digits = 0 if column.type == "datetime" else min(max(digits, 0), _MOST_DIGITS)
         self.middle = round(low + high, self._digits)
@@ -63,6 +67,8 @@ class Ruler:
 
     def nearest(self, values: Values, to: float, *, whole: bool) -> float | None:
         """The number in `values` nearest to `to`, if there is one."""
+        if self._column.type == "datetime":
+            values &= _TIMES_OF_DAY if self._column.time_only else _DATES
         spans = [(values.low, values.high)] if values.has_known else []
         while spans:
             low, high = spans.pop()

@@ -183,7 +183,6 @@ def diff(
         other=tree_ids[1],
         complete=not warnings,
         region_count=len(pairs),
-        changed_share=float(shares.sum()),
         regions=regions,
         next=str(start + len(regions)) if start + len(regions) < len(pairs) else None,
         warnings=warnings,

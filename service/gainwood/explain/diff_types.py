@@ -28,7 +28,7 @@ class ChangedRegion(TypedDict):
     before: Label
     after: Label
     node_ids: Annotated[tuple[int, int], Field(description="In each tree, the node that settles the decision.")]
-    share: Annotated[float, Field(description="An estimate of its part of the first tree's training rows.")]
+    share: Annotated[float, Field(description="Of the first tree's training rows, if columns were independent.")]
     changed_rows: NotRequired[Annotated[int, Field(description="The dataset's rows here.")]]
     example: Annotated[dict[str, Label | None], Field(description="A row here.")]
 
@@ -40,7 +40,6 @@ class Diff(TypedDict):
     other: str
     complete: Annotated[bool, Field(description="The trees agree on every row outside the regions. See `warnings`.")]
     region_count: int
-    changed_share: Annotated[float, Field(description="The sum of the regions' `share`.")]
     row_count: NotRequired[Annotated[int, Field(description="Of the dataset.")]]
     changed_rows: NotRequired[Annotated[int, Field(description="Exact, whether or not the diff is `complete`.")]]
     regions: list[ChangedRegion]

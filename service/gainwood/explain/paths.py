@@ -52,7 +52,7 @@ class Path:
         return math.isnan(cell) or _is_unseen(self._tree.columns[feature], cell)
 
     def _describe(self, feature: int, values: Values) -> str:
-        return describe_values(self._tree.columns[feature], values, exact=self._is_unusual(feature))
+        return describe_values(self._tree.columns[feature], values, exact=self._is_unusual(feature), brief=True)
 
     def _value(self, feature: int) -> dict[str, Any]:
         column, cell = self._tree.columns[feature], self._cells[feature]

@@ -30,11 +30,21 @@ class Search:
 
 
 def search(tree: Tree, within: Region, claim: Claim) -> Search:
+    """Blends are costly, and are tried only if no other row breaks the claim."""
     router = Router(tree)
-    if isinstance(claim, Monotone):
-        return _search_pairs(router, within, claim)
-    is_safe = _safety_test(tree, within, claim) if router.blends else lambda _: False
-    tiling = tile(router, within, is_safe, BLEND_BUDGET)
+    for budget in (0, BLEND_BUDGET):
+        if isinstance(claim, Monotone):
+            found = _search_pairs(router, within, claim, budget)
+        else:
+            found = _search_rows(router, within, claim, budget)
+        if found.suspects or found.gap != "blends":
+            break
+    return found
+
+
+def _search_rows(router: Router, within: Region, claim: Classes | Bounds, blend_budget: int) -> Search:
+    tree = router.tree
+    tiling = tile(router, within, _safety_test(tree, within, claim) if blend_budget else lambda _: False, blend_budget)
     broken = [piece for piece in tiling.ends if not piece.course.pending and _breaks(router, piece.course, claim)]
     first = nsmallest(MOST_SUSPECTS, broken, key=lambda piece: (_oddity(tree, piece.course.region), -piece.share))
     return Search(len(tiling.ends), [(piece.course.region,) for piece in first], _gap_of(tiling))
@@ -109,13 +119,13 @@ def _least_below(tree: Tree, scores: Floats) -> Floats:
     return scores
 
 
-def _search_pairs(router: Router, within: Region, claim: Monotone) -> Search:
+def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget: int) -> Search:
     """Two pieces break the claim if they meet in every other column, and the one further along has the lower score."""
     tree, feature = router.tree, claim.feature
     known = narrowed(within, feature, KNOWN)
     if known is None or feature not in tree.used_features:
         return Search(n_regions=1)
-    tiling = tile(router, known, lambda _: False, BLEND_BUDGET)
+    tiling = tile(router, known, lambda _: False, blend_budget)
     ends, tolerance = tiling.ends, tolerance_of(tree)
     scores = np.array([np.nan if end.is_open else claim.sign * router.answer(end.course)[claim.output] for end in ends])
     highs = np.array([end.course.region[feature].high for end in ends])

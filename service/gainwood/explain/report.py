@@ -123,12 +123,12 @@ def _nodes(tree: Tree, page: Longs) -> list[Node]:
     return _records(fields | {"split": map(splits.get, ids)})
 
 
-def condition_of(tree: Tree, node: int, *, exact: bool = False) -> str | None:
+def condition_of(tree: Tree, node: int) -> str | None:
     """What leads to a node from its parent."""
     if not node:
         return None
     parent = int(tree.parents[node])
-    return describe_branch(tree, parent, int(children_of(tree.nodes, parent).searchsorted(node)), exact=exact)
+    return describe_branch(tree, parent, int(children_of(tree.nodes, parent).searchsorted(node)))
 
 
 def _chosen_splits(tree: Tree, inner: Longs) -> list[ChosenSplit]:

@@ -35,13 +35,17 @@ def describe_branch(tree: Tree, node: int, branch: int, *, exact: bool = False) 
     return describe_values(tree.columns[tree.nodes.feature[node]], values, exact=exact or branch < 0)
 
 
-def describe_values(column: Column, values: Values, *, exact: bool = False) -> str:
+def describe_values(column: Column, values: Values, *, exact: bool = False, brief: bool = False) -> str:
+    """`brief` shortens a long list of categories even in an exact condition."""
     name = describe_name(column)
     if not values.has_known:
         return f"{name} is missing" if values.missing else f"{name} has no possible value"
     if values._replace(missing=True) == ANYTHING:
         return f"{name} is anything" if values.missing else f"{name} is known"
-    known = _categories(name, column, values, exact) if column.is_categorical else _interval(name, column, values)
+    if column.is_categorical:
+        known = _categories(name, column, values, exact, None if exact and not brief else MOST_CATEGORIES_NAMED)
+    else:
+        known = _interval(name, column, values)
     return f"{known} or missing" if values.missing and (exact or column.missing_count) else known
 
 
@@ -53,14 +57,14 @@ def _interval(name: str, column: Column, values: Values) -> str:
     return f"{column.label(values.low)} < {name} <= {column.label(values.high)}"
 
 
-def _categories(name: str, column: Column, values: Values, exact: bool) -> str:
+def _categories(name: str, column: Column, values: Values, exact: bool, most_named: int | None) -> str:
     n_excluded = (~values.bits).bit_count()
     n_included = len(column.categories) - n_excluded
     if values.has_unseen and not n_included:
         return f"{name} is new to the tree"
     negated = values.has_unseen and (exact or n_excluded < n_included)
     codes = codes_in(~values.bits) if negated else values.codes(column)
-    named = [describe_label(column.categories[code]) for code in codes[: None if exact else MOST_CATEGORIES_NAMED]]
+    named = [describe_label(column.categories[code]) for code in codes[:most_named]]
     if len(codes) == 1:
         return f"{name} {'!=' if negated else '='} {named[0]}"
     others = f" and {len(codes) - len(named):,} more" if len(codes) > len(named) else ""
@@ -68,9 +72,11 @@ def _categories(name: str, column: Column, values: Values, exact: bool) -> str:
 
 
 def describe_region(columns: Sequence[Column], region: Region, *, exact: bool | Collection[int] = False) -> str:
-    """One condition for each column, joined by "and". `exact` may name the columns that it is meant for."""
+    """One condition for each column, joined by "and". `exact` may name columns to word exactly but briefly."""
     conditions = [
-        describe_values(columns[feature], values, exact=exact if isinstance(exact, bool) else feature in exact)
+        describe_values(columns[feature], values, exact=exact)
+        if isinstance(exact, bool)
+        else describe_values(columns[feature], values, exact=feature in exact, brief=True)
         for feature, values in region.items()
         if values != ANYTHING
     ]
