@@ -187,6 +187,7 @@ def test_an_alias_learns_which_rules_a_tree_does_not_keep():
         ({"never": "a", "when": [{"column": "n", "op": "!=", "value": 1}]}, InvalidOption, "does not apply"),
         ({"never": "a", "when": [{"column": "n", "op": op, "value": 1} for op in "<>"]}, InvalidOption, "No value"),
         ({"never": "a", "when": [{"column": "n", "op": "<"}]}, ValidationError, "takes one"),
+        ({"nevre": "a"}, ValidationError, "Did you mean 'never'"),
         ({"never": "a", "always": "b"}, ValidationError, "exactly one"),
     ],
 )

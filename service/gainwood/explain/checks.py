@@ -85,7 +85,7 @@ def _attempt(tree: Tree, region: Region, claim: Claim, *, whole: bool) -> Outcom
             return "refuted", f"{rows} the rule.", counterexample
     if gap := "unconfirmed" if found.suspects else found.gap:
         return "undecided", _GAPS[gap], None
-    return "proved", f"The rows that it speaks of fall into {found.n_regions:,} regions, and it holds in each.", None
+    return "proved", f"It holds in every region of the rows that it speaks of: {found.n_regions:,} in all.", None
 
 
 def _on_whole_numbers(tree: Tree, region: Region) -> tuple[Tree, Region]:

@@ -1,10 +1,11 @@
 """Rules that a tree must keep, and the shape of the findings."""
 
-from typing import Annotated, Literal, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
+from gainwood.errors import did_you_mean
 from gainwood.tables.spec import Label
 
 MOST_RULES = 50
@@ -17,6 +18,16 @@ _Labels = Label | Annotated[list[Label], Field(min_length=1, max_length=_MOST_IT
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_and_not_null(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        for name in fields.keys() - cls.model_fields.keys():
+            advice = did_you_mean(name[:100], cls.model_fields) or f" The fields are {', '.join(cls.model_fields)}"
+            raise ValueError(f"there is no field {name[:100]!r}.{advice.removesuffix('?')}")
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 class RuleCondition(_Strict):
