@@ -65,6 +65,7 @@ def test_python_reads_what_pandas_and_datetime_give():
     [
         ({"x": ["0,5", "1,5", "2.000,5"]}, {}, ["1,2", "1.500", 1.5, 0.7]),
         ({"x": ["13/01/2024", "01/02/2024", "01/03/2024"]}, {"date_format": "%d/%m/%Y"}, ["02/02/2024", "2024-03-01"]),
+        ({"x": [False, True, None]}, {}, [1, 0, "True", False]),
         ({"x": [1, "1", True]}, {}, [1, "1", 1.0, True, "true", "TRUE"]),
         ({"x": ["caf\u00e9", "cafe", "Straße"]}, {}, ["cafe\u0301", "CAFÉ", "\u00a0cafe\u200b", "STRASSE"]),
         ({"x": ["2000-02-29", "2000-03-01", "2000-03-02"]}, {}, ZONED),
@@ -92,6 +93,14 @@ def test_pmml_reads_zones(pypmml_model):
     )
 
     assert [prediction for prediction, _, _ in outcomes] == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c4.5"])
+def test_pmml_gives_no_prediction_for_a_date_that_it_cannot_read(pypmml_model, algorithm):
+    tree = train({"x": ["2000-02-29", "2000-03-01"] * 2, "y": list("abab")}, algorithm=algorithm)
+    model = pypmml_model.fromString(export(tree, "pmml").decode())
+
+    assert [model.predict({"x": x})["predicted_y"] for x in ("13/01/2024", "2024-01-13")] == [None, "b"]
 
 
 def test_both_databases_read_every_float_exactly(sqlite, postgres_connection):
@@ -138,15 +147,22 @@ def test_sqlite_refuses_a_table_that_lacks_a_column(sqlite):
 
 
 @pytest.mark.parametrize("name", ["id3", "cart with costs", "regression", "missing is the signal"])
-def test_a_tree_too_bushy_for_case_is_walked(run_sql, name, monkeypatch):
-    monkeypatch.setattr(sql, "MOST_NESTED_CASES", 0)
+def test_a_tree_too_large_for_case_is_walked(run_sql, name, monkeypatch):
+    monkeypatch.setattr(sql, "MOST_NODES_IN_A_CASE", 0)
 
     assert b"RECURSIVE" in export(specimen(name), "sql")
     assert_answers_as_the_service(run_sql, specimen(name), trying_rows(name)[:100])
 
 
+def test_a_deep_tree_is_one_flat_case(run_sql):
+    tree = train({"x": list(range(500)), "y": [x % 2 for x in range(500)]})
+
+    assert b"RECURSIVE" not in export(tree, "sql")
+    assert [outcome[0] for outcome in run_sql(tree, [{"x": x} for x in (0, 251, 498, 499)])] == [0, 1, 0, 1]
+
+
 def test_sqlite_parses_the_most_deeply_nested_case_inside_a_view(sqlite):
-    bits = sql.MOST_NESTED_CASES
+    bits = sql.MOST_NODES_IN_A_CASE.bit_length() - 1
     columns = {f"x{bit}": [(row >> bit & 1) / 3 for row in range(2**bits)] for bit in range(bits)}
     query = export(train(columns | {"y": [row.bit_count() % 2 for row in range(2**bits)]}), "sql").decode()
     sqlite.execute(f"CREATE TABLE input_rows AS SELECT {', '.join(f'1 AS {name}' for name in columns)}")

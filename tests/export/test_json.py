@@ -117,6 +117,14 @@ def test_a_malformed_tree_is_refused_with_its_cause(path, value, cause):
         imported(changed(EXAMPLE, path, value))
 
 
+@pytest.mark.parametrize("field", ["mean", "variance", "value"])
+def test_a_regression_tree_whose_squares_overflow_is_refused(field):
+    document = json.loads(export(specimen("regression"), "json")) | {"fingerprint": None}
+
+    with pytest.raises(InvalidTree, match="overflow"):
+        imported(changed(document, ["nodes", 1, field], 1e308))
+
+
 ROUNDS = 200
 ODD_VALUES = [
     *(

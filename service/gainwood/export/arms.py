@@ -51,7 +51,7 @@ def arms_of(nodes: Nodes, node: int) -> list[Arm]:
 
 
 def rungs(nodes: Nodes, *, flatten: bool) -> Iterator[Rung]:
-    """A tree that does not blend, as nested lists of choices. The root is no leaf.
+    """A tree that does not blend, as nested lists of choices.
 
     To `flatten`, the most deeply nested branch of each node goes on in its parent's list, as with `elif`.
     Lists then nest no deeper than the logarithm of the number of leaves, however deep the tree is.

@@ -217,5 +217,7 @@ def _check_values(tree: Tree) -> None:
     require((counts >= 0) & (counts <= 2 * nodes.weight[0]), "a candidate's counts are out of range")
     with np.errstate(all="ignore"):
         finite = np.isfinite(tree.split_figures).all() and all(map(math.isfinite, tree.importance.values()))
-        spread = np.ptp(np.concatenate([nodes.answer.ravel(), nodes.mean]))
-    require(finite and np.isfinite(spread), "its figures overflow")
+        if not tree.classes:
+            gaps = (nodes.answer[:, 0] - nodes.mean) ** 2 + (nodes.mean - nodes.mean[np.maximum(tree.parents, 0)]) ** 2
+            finite &= np.isfinite(nodes.weight * (nodes.variance + gaps)).all()
+    require(finite, "its figures overflow")

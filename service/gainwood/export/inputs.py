@@ -9,7 +9,7 @@ from gainwood.kernels import Floats
 from gainwood.tables.cell_reader import CellReader
 from gainwood.tables.cells import MISSING_TEXTS, NO_QUANTITY, text_of
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.spec import MISSING, UNSEEN, Column, Label
+from gainwood.tables.spec import MISSING, Column, Label
 from gainwood.tree.model import Tree
 
 
@@ -38,18 +38,15 @@ def _input(column: Column, codes: list[int]) -> Input:
         return Input(column, sorted(NO_QUANTITY.union(column.missing_markers)), reader.marked_numbers, {}, {})
     markers = [text for marker in column.missing_markers for text in (marker, f"{marker}.0")]
     missing = [text for text in sorted(MISSING_TEXTS.union(markers)) if reader.read(text) == MISSING]
-    spellings, lowered, listed = {}, {}, set(codes)
-    for code, label in enumerate(column.categories):
-        own = text_of(label)
-        if isinstance(label, bool) and reader.read(int(label)) == UNSEEN and code in listed:
-            spellings[str(int(label))] = code  # As SQLite and many drivers hold a boolean.
-        if code in listed:
-            whole = [f"{own}.0"] if own.lstrip("-").isdigit() else []
-            spellings |= {text: code for text in (own, *whole) if reader.read(text) == code}
-            # A spelling that is no category's own finds this one only if no other is alike but for case.
-            variants = {own.lower(), own.upper(), own.swapcase(), own.title()} - {own}
-            if variants and all(reader.read(text) in (code, MISSING) for text in variants):
-                lowered[own.lower()] = code
+    spellings, lowered = dict[str, int](), dict[str, int]()
+    for code in codes:
+        own = text_of(column.categories[code])
+        whole = [f"{own}.0"] if own.lstrip("-").isdigit() else []
+        spellings |= {text: code for text in (own, *whole) if reader.read(text) == code}
+        # A spelling that is no category's own finds this one only if no other is alike but for case.
+        variants = {own.lower(), own.upper(), own.swapcase(), own.title()} - {own}
+        if variants and all(reader.read(text) in (code, MISSING) for text in variants):
+            lowered[own.lower()] = code
     return Input(column, missing, [], spellings, lowered)
 
 

@@ -25,8 +25,8 @@ class Item(NamedTuple):
     condition: str  # That leads here; empty at the root.
     question: str  # The column that the node tests; empty at a leaf and where the outline is cut.
     prediction: str
-    figures: str
-    hidden: str  # What was cut off below.
+    figures: list[str]
+    is_cut: bool  # Whether it has nodes below that are not shown.
     colour: str
 
 
@@ -47,6 +47,7 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
     for node, spread, colour in zip(shown.tolist(), spreads.tolist(), _colours(tree, shown), strict=True):
         parent, depth, below = int(tree.parents[node]), int(tree.depths[node]), int(tree.subtree_sizes[node]) - 1
         is_open = nodes.test[node] != LEAF and depth < deepest
+        is_cut = below > 0 and not is_open
         branch = int(position[node] - nodes.child_start[parent])
         spread_text = f"entropy {spread:.3f}" if tree.classes else f"std. dev. {spread:.4g}"
         item = Item(
@@ -57,8 +58,8 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
             condition=describe_branch(tree, parent, branch) if node else "",
             question=describe_name(tree.columns[nodes.feature[node]]) if is_open else "",
             prediction=prediction_text(tree, node),
-            figures=f"{rows_text(float(nodes.weight[node]))}, {spread_text}",
-            hidden=f"{below:,} more nodes" if below and not is_open else "",
+            figures=[rows_text(float(nodes.weight[node])), spread_text, *[f"{below:,} more nodes"] * is_cut],
+            is_cut=is_cut,
             colour=colour,
         )
         items.append(item)
@@ -88,7 +89,7 @@ def summary(tree: Tree) -> str:
 
 def box_lines(item: Item) -> list[str]:
     """A node's label in a graph whose edges have the conditions."""
-    return [shortened(line) for line in (item.question or item.prediction, item.figures, item.hidden) if line]
+    return [shortened(item.question or item.prediction), *item.figures]
 
 
 def shortened(text: str) -> str:

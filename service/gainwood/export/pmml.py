@@ -4,7 +4,7 @@ PMML's own blending, `weightedConfidence`, knows neither costs nor our rule for 
 for a tree that blends, derived fields work out each node's share of the row, and the TreeModel only names the class.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from itertools import count
 
@@ -29,7 +29,7 @@ _HEADER = """\
 A decision tree, exported by Gainwood. Outer spaces in a value do not count.
   missing     no value, NaN, "", "?", "null" and the markers given in training
   numbers     doubles
-  dates       ISO 8601 text, UTC if it has no zone; other text is missing
+  dates       ISO 8601 text, UTC if it has no zone; other text gives no prediction
   categories  text; one that training never saw goes where the service sends it
 -->
 """
@@ -84,7 +84,7 @@ class _Writer:
         for name in tree.required_columns:
             yield element("MiningField", name=name) + "\n"
         yield "</MiningSchema>\n" + element("Output", *self._outputs(blending)) + "\n"
-        yield from self._node_for_each_class() if blending else self._nodes()
+        yield from self._guarded(self._node_for_each_class() if blending else self._nodes())
         yield "</TreeModel>\n</PMML>\n"
 
     def _outputs(self, blending: bool) -> Iterator[str]:
@@ -103,6 +103,15 @@ class _Writer:
         if name in self.names:
             raise inexact("pmml", f"the column '{name}' has the name of an output")
         return "\n" + element("OutputField", *content, name=name, **attributes)
+
+    def _guarded(self, nodes: Iterator[str]) -> Iterable[str]:
+        """A row with an unreadable date ends at a node without a score, above the tree."""
+        dates = (self.cells[feature] for feature, source in self.inputs.items() if source.column.type == "datetime")
+        tests = [element("SimplePredicate", field=f"{cell} unreadable", operator="equal", value=0) for cell in dates]
+        if not tests:
+            return nodes
+        is_readable = element("CompoundPredicate", "<True/>", *tests, booleanOperator="and")
+        return [f"<Node><True/><Node>{is_readable}\n", *nodes, "</Node></Node>\n"]
 
     def _nodes(self) -> Iterator[str]:
         """When flattened, a node's own answer is a choice like any other, and only answers have ids."""

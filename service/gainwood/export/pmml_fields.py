@@ -38,22 +38,27 @@ def data_field(source: Input) -> str:
 
 
 def cell_fields(source: Input, cell: str) -> Iterator[str]:
-    """Up to the field `cell`: seconds since 1970, or a category's code, MISSING or UNSEEN."""
+    """Up to the field `cell`: seconds since 1970, or a category's code, MISSING or UNSEEN.
+
+    A date also has the field `<cell> unreadable`, which is 1 or 0.
+    """
     text = f"{cell} text"
     yield derived(text, apply("trimBlanks", field(source.column.name)), "string")
+    # Consumers hand a NaN to a text field as 'NaN'.
+    nan = [] if "NaN" in map(text_of, source.column.categories) else ["NaN"]
+    spellings = source.spellings | dict.fromkeys([*source.missing_texts, *nan], MISSING)
+    known = apply("if", apply("lessThan", apply("stringLength", field(text)), 1), MISSING, _lookup(text, spellings))
+    yield derived(f"{cell} exact", apply("if", apply("isMissing", field(text)), MISSING, known))
+    code = field(f"{cell} exact")
     if source.column.is_categorical:
-        # Consumers hand a NaN to a text field as 'NaN'.
-        nan = [] if "NaN" in map(text_of, source.column.categories) else ["NaN"]
-        spellings = source.spellings | dict.fromkeys([*source.missing_texts, *nan], MISSING)
-        known = apply("if", apply("lessThan", apply("stringLength", field(text)), 1), MISSING, _lookup(text, spellings))
-        yield derived(f"{cell} exact", apply("if", apply("isMissing", field(text)), MISSING, known))
-        code = field(f"{cell} exact")
         if source.lowered:
             yield derived(f"{cell} lowered", apply("lowercase", field(text)), "string")
             code = apply("if", apply("equal", code, UNSEEN), _lookup(f"{cell} lowered", source.lowered), code)
         yield derived(cell, code)
     else:
         yield from _moment_fields(text, cell, source.column.time_only)
+        is_unreadable = apply("and", apply("isMissing", field(cell)), apply("equal", code, UNSEEN))
+        yield derived(f"{cell} unreadable", apply("if", is_unreadable, 1, 0))
 
 
 def _lookup(text: str, codes: Mapping[str, int]) -> str:

@@ -1,11 +1,11 @@
-"""One query that SQLite and Postgres both run: a CASE where the tree allows, and otherwise a recursive walk."""
+"""One query for SQLite and Postgres: a CASE for a small tree that does not blend, and otherwise a recursive walk."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from gainwood.export.arms import Arm, Rung, arms_of, blends, rungs
+from gainwood.export.arms import Arm, arms_of, blends, rungs
 from gainwood.export.inputs import inputs_of, label_type, scaled_costs
 from gainwood.export.limits import check_program, check_size, inexact
 from gainwood.export.sql_cells import cell_tables, exact, listed, name, string
@@ -16,7 +16,8 @@ from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, childr
 
 MOST_NODES = 250_000
 MOST_COLUMNS = 1_600  # Postgres allows 1,664 in a SELECT.
-MOST_NESTED_CASES = 9  # SQLite's parser has a stack of 100 entries, and a CASE within a CASE takes 6.
+# Such a tree nests at most 9 CASEs, which SQLite's parser has room for. Postgres compiles a longer CASE very slowly.
+MOST_NODES_IN_A_CASE = 2**10 - 1
 
 _HEADER = """\
 -- A decision tree, exported by Gainwood. Fingerprint: {fingerprint}
@@ -39,13 +40,12 @@ def to_sql(tree: Tree, table: str = "input_rows") -> bytes:
     check_size("sql", width, MOST_COLUMNS, "columns, two for each tested and one for each class", "Use 'python'.")
     if any(column.lower().startswith("gainwood_") for column in tree.required_columns):
         raise inexact("sql", "the query keeps column names that start with 'gainwood_' for itself")
-    choices = [] if blends(tree.nodes) else list(rungs(tree.nodes, flatten=True))
-    by_case = choices and max(rung.level for rung in choices) < MOST_NESTED_CASES
+    by_case = len(tree.nodes.test) <= MOST_NODES_IN_A_CASE and not blends(tree.nodes)
     source = ".".join(map(name, table.split(".")))
     tables = [
         f"gainwood_input AS MATERIALIZED (\n  SELECT ROW_NUMBER() OVER () AS gainwood_row, t.* FROM {source} AS t\n)",
         *cell_tables(list(inputs.values())),
-        *(_by_case(tree, choices) if by_case else _by_walk(tree)),
+        *(_by_case(tree) if by_case else _by_walk(tree)),
     ]
     outputs = "".join(
         f",\n  CAST(o.p{index} AS DOUBLE PRECISION) AS {name(f'probability_{text_of(label)}')}"
@@ -74,8 +74,8 @@ def _literals(labels: Sequence[Label]) -> list[str]:
     return [string(text_of(label)) if kind == "string" else text_of(label).upper() for label in labels]
 
 
-def _by_case(tree: Tree, choices: list[Rung]) -> Iterator[str]:
-    nodes, classes = tree.nodes, _literals(tree.classes)
+def _by_case(tree: Tree) -> Iterator[str]:
+    nodes, classes, choices = tree.nodes, _literals(tree.classes), list(rungs(tree.nodes, flatten=True))
     answering = sorted({rung.target for rung in choices if not rung.opens})
     yield _values(
         "answers",

@@ -65,7 +65,8 @@ def cell_tables(inputs: Sequence[Input]) -> list[str]:
         cells.append(f"{cell} AS {name(source.column.name)}")
     # In groups, since SQLite limits the depth of an expression, and each AND is a level.
     groups = ["\n    AND ".join(checks[start : start + 100]) for start in range(0, len(checks), 100)]
-    readable = "\n  WHERE (" + ")\n    AND (".join(groups) + ")" if groups else ""
+    # Within a CASE, or Postgres expects next to no rows to pass, and joins them by nested loops.
+    readable = "\n  WHERE CASE WHEN (" + ")\n    AND (".join(groups) + ") THEN TRUE END" if groups else ""
     comma = ",\n    "
     return [
         f"gainwood_texts AS MATERIALIZED (\n  SELECT {comma.join(texts)}\n"
@@ -85,12 +86,15 @@ def _category(source: Input, text: str) -> str:
     others = [(string(spelt), code) for spelt, code in source.spellings.items() if spelt != own[code]]
     # SQLite lowers only ASCII, so both sides go through the database's own LOWER.
     others += [(f"LOWER({string(own[code])})", code) for code in source.lowered.values() if code in own]
+    bits = {str(int(label)): code for code in own if isinstance(label := categories[code], bool)}  # As in SQLite.
+    others += [(string(bit), code) for bit, code in bits.items() if bit not in map(text_of, categories)]
     if not others:
         return text
-    choices = " ".join(f"WHEN {spelt} THEN {string(own[code])}" for spelt, code in others)
+    choices = ", ".join(f"({spelt}, {string(own[code])})" for spelt, code in others)
     return (
         f"CASE WHEN {text} IN {listed(own.values())} THEN {text}\n"
-        f"      ELSE CASE LOWER({text}) {choices} ELSE {text} END END"
+        f"      ELSE COALESCE((SELECT MIN(column2) FROM (VALUES {choices}) AS v\n"
+        f"        WHERE column1 = LOWER({text})), {text}) END"
     )
 
 

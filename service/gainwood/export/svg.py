@@ -42,7 +42,7 @@ class _Card:
 
     @property
     def note(self) -> str:
-        return ", ".join(filter(None, (self.item.figures, self.item.hidden)))
+        return ", ".join(self.item.figures)
 
     @property
     def height(self) -> int:
@@ -194,7 +194,7 @@ def _branches(tree: Tree, cards: dict[int, _Card]) -> Iterator[str]:
 def _card(tree: Tree, card: _Card) -> str:
     item, y = card.item, _LINE + 5
     fill, stroke = ("#ffffff", _BORDER) if item.question else (tint(item.colour), item.colour)
-    dashes = "5 3" if item.hidden else None
+    dashes = "5 3" if item.is_cut else None
     parts = [
         element("title", _text(f"Node {item.node}: {item.condition or 'all rows'} → {item.prediction}")),
         element("rect", width=card.width, height=card.height, rx=8, fill=fill, stroke=stroke, stroke_dasharray=dashes),

@@ -20,5 +20,5 @@ def to_text(tree: Tree, depth: int | None = None) -> bytes:
             start = f"{margins[-1]}{'└─' if item.is_last else '├─'} {item.condition}"
             margins.append(margins[-1] + ("   " if item.is_last else "│  "))
         answer = "" if item.question else f" → {item.prediction}"
-        lines.append(f"{start}{answer}  [{', '.join(filter(None, (item.figures, item.hidden)))}]")
+        lines.append(f"{start}{answer}  [{', '.join(item.figures)}]")
     return "\n".join([*lines, ""]).encode()
