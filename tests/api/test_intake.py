@@ -60,12 +60,20 @@ def test_every_way_to_send_a_table_gives_the_same_tree(service):
         ({"content": CSV, "params": {"target": "y", "costs": "{a"}}, "not valid JSON"),
         ({"content": CSV, "params": {"target": "y", "wait": "nan"}}, "`wait`"),
         ({"json": {"rows": ROWS, "target": "y", "dataset": "ds_1"}}, "both a table and `dataset`"),
-        ({"json": {"dataset": "ds_1", "target": "y", "categorical": ["x"]}}, "has been read already"),
         ({"files": {"table": ("t.csv", CSV)}, "data": {"target": "y"}}, "Name the part `file`"),
     ],
 )
 def test_a_wrong_option_is_named_with_the_way_out(service, request_parts, words):
     assert words in problem(422, "invalid_option", service.client.post("/trees", **request_parts))["detail"]
+
+
+def test_reading_options_may_confirm_a_dataset_and_not_change_it(service):
+    dataset = service.store(CSV)["id"]
+
+    service.train(dataset=dataset, categorical=["y"], **OPTIONS)
+    for option in ({"categorical": ["x"]}, {"missing": ["5"]}):
+        refusal = problem(422, "invalid_option", service.send("/trees", None, dataset=dataset, **OPTIONS, **option))
+        assert "has been read already" in refusal["detail"]
 
 
 def test_routes_without_a_table_refuse_wrong_options_too(service):

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from gainwood.api.plain_arrow import is_compressed
 from gainwood.api.predictions import Prediction
-from tests.support.service import children_of, eventually, expect, problem
+from tests.support.service import children_of, eventually, expect, noise, problem
 
 ROWS = [{"x": x, "colour": "red", "y": y} for x, y in [(1, "a"), (2, "a"), (3, "b"), (4, "b"), (5, "b")]]
 UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
@@ -138,3 +139,32 @@ def test_a_large_request_is_answered_by_a_child_even_after_one_has_died(service,
     eventually(lambda: not children_of(service.member("api-0")))
     assert expect(200, service.client.post("/predict", json=body))["predictions"] == expected
     eventually(lambda: not list(service.settings["data_dir"].glob("run/*/body-*")))
+
+
+def arrow(columns, **options):
+    table, sink = pa.table(columns), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def test_the_shortcut_for_arrow_floats_follows_the_rules_of_every_other_table(service):
+    tree = service.train(noise(300, 2), max_depth=5, **UNPRUNED)["id"]
+    x0, x1 = [0.9, None, 0.1, 0.4, 0.7], [0.2, 0.6, float("nan"), 0.8, 0.1]
+
+    expected = service.predict(tree, [{"x0": a, "x1": b if b == b else None} for a, b in zip(x0, x1, strict=True)])
+
+    for body in (
+        arrow({"x0": x0, "x1": x1}),
+        arrow({"x1": x1, "x0": x0}),
+        arrow({"x0": x0, "x1": x1}, compression="zstd"),
+    ):
+        assert service.predict(tree, body) == expected
+    problem(422, "invalid_value", service.send("/predict", arrow({"x0": [np.inf], "x1": [0.0]}), tree=tree))
+    problem(422, "absent_column", service.send("/predict", arrow({"x0": x0, "z": x1}), tree=tree))
+    problem(422, "invalid_table", service.send("/predict", arrow({"x0": x0, "x1": x1})[:-30], tree=tree))
+
+
+@pytest.mark.parametrize("compression", [None, "zstd", "lz4"])
+def test_packed_arrow_is_recognised_so_that_only_a_child_unpacks_it(compression):
+    assert is_compressed(arrow({"x": np.zeros(1000)}, compression=compression)) == bool(compression)

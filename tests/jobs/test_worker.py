@@ -8,6 +8,7 @@ import psutil
 import sqlalchemy as sa
 
 from gainwood.jobs.training import MOST_CRASHES
+from gainwood.jobs.worker import MOST_TAKEOVERS
 from gainwood.store.schema import pieces, trees
 from tests.support.service import children_of, database_of, eventually, expect, is_running, noise, problem
 from tests.support.shared import EXAMPLES
@@ -31,6 +32,15 @@ def hung_training(service, worker, **options):
     finally:
         with contextlib.suppress(psutil.NoSuchProcess):
             child.kill()
+
+
+def jobs_table(connection):
+    return "workflow_status" if connection.dialect.name == "sqlite" else "dbos.workflow_status"
+
+
+def change_job(service, tree_id, change):
+    with database_of(service) as connection:
+        connection.exec_driver_sql(f"UPDATE {jobs_table(connection)} SET {change} WHERE workflow_uuid = '{tree_id}'")
 
 
 def ended_trainings(service):
@@ -59,11 +69,15 @@ def test_a_training_ends_ready_and_once_whichever_process_is_killed(start_servic
     assert [service.tree(each, wait=60)["status"] for each in (tree_id, queued_id)] == ["ready", "ready"]
     assert service.predict("survivor", EXAMPLES / "loan.csv")["tree"] == tree_id
 
-    assert ended_trainings(service) == 4
+    with hung_training(service, service.member("worker")) as (tree_id, _):
+        change_job(service, tree_id, f"recovery_attempts = {MOST_TAKEOVERS + 1}")
+        service.member("worker").kill()
+    assert service.tree(tree_id, wait=60)["error"]["code"] == "crashed"
+
+    assert ended_trainings(service) == 5
     with database_of(service) as connection:  # Only the four trees are left: no table, and no second copy.
         eventually(lambda: connection.scalar(sa.select(sa.func.count()).select_from(pieces)) == 4)
-        status_table = "workflow_status" if database_url.startswith("sqlite") else "dbos.workflow_status"
-        eventually(lambda: connection.exec_driver_sql(f"SELECT count(*) FROM {status_table}").scalar() == 0)
+        eventually(lambda: connection.exec_driver_sql(f"SELECT count(*) FROM {jobs_table(connection)}").scalar() == 0)
 
 
 def test_workers_share_a_database_and_take_over_from_one_that_never_returns(start_service, start_worker, database_url):
@@ -79,6 +93,8 @@ def test_workers_share_a_database_and_take_over_from_one_that_never_returns(star
         assert int(refusal.headers["Retry-After"]) > 0
         problem(409, "tree_not_ready", service.send("/predict", [{}], tree=queued_id))
 
+        # As if the first worker had claimed it, and then lost the database before it could begin.
+        change_job(service, queued_id, "status = 'PENDING', executor_id = (SELECT id FROM workers)")
         second = start_worker(**shared)
         assert service.tree(queued_id, wait=60)["alias_status"] == "moved"
         assert service.tree(slow_id)["status"] == "training"  # Its worker still beats.

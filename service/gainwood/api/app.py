@@ -67,9 +67,10 @@ def build_app() -> FastAPI:
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
-    """A route that reads its own options refuses for itself. Pages take what a browser or a proxy adds."""
+    """A route that reads its own options refuses for itself. Pages and probes take what a caller adds."""
     route = request.scope["route"]
-    if request.scope["query_string"] and route.include_in_schema and not route.openapi_extra:
+    exempt = not route.include_in_schema or "requestBody" in (route.openapi_extra or {}) or "operations" in route.tags
+    if request.scope["query_string"] and not exempt:
         refuse_unknown(request.query_params, set(_query_names(route.dependant)))
 
 

@@ -13,17 +13,18 @@ from pydantic import BaseModel
 from starlette.types import Receive, Scope
 
 from gainwood.api.bodies import MOST_OPTION_BYTES, Spool, receive_into
-from gainwood.api.offload import INLINE_BYTES
 from gainwood.api.options import Options, parse_options
+from gainwood.api.plain_arrow import STREAM_START, is_compressed
 from gainwood.api.service import Service
 from gainwood.api.sources import GZIP_MAGIC, OBJECT_START, Source, open_envelope
 from gainwood.errors import Forbidden, InvalidOption, InvalidTable, MalformedRequest
 from gainwood.store import datasets
 from gainwood.store.resources import Retry
+from gainwood.tables.columnar import ARROW_FILE_MAGIC
 from gainwood.tables.options import ReadOptions
 
 _INLINE_FILE_BYTES = 32 * 2**10  # Of formats that are slower to read than JSON and Arrow.
-_QUICK_FORMATS = re.compile(rb"\s*[\[{]|ARROW1|\xff\xff\xff\xff")
+_JSON_START = re.compile(rb"\s*[\[{]")
 _ENCODED_FORM = re.compile(rb"(?:\w+=[^&\s]*&)*dataset=ds_\w+(?:&\w+=[^&\s]*)*")
 _IDEMPOTENCY_KEY = re.compile(rb"[ -~]{1,255}")
 _MOST_FIELDS = 20_000
@@ -52,8 +53,7 @@ async def take_table(
         spool = Spool(service.offload, cleanup, limit, advice, digested=key is not None)
         fields += await receive_into(spool, receive, headers)
         body = await spool.content()
-        small = spool.size <= (INLINE_BYTES if _QUICK_FORMATS.match(spool.head) else _INLINE_FILE_BYTES)
-        has_table = spool.size > 0
+        small, has_table = isinstance(body, bytes) and _is_small(body), spool.size > 0
         document: dict[str, Any] = {}
         if OBJECT_START.match(spool.head) or spool.head.startswith(GZIP_MAGIC):
             # A single line of JSON Lines is an object too, and comes with its options elsewhere.
@@ -91,6 +91,12 @@ async def take_options(
     return options, _retry(key, scope, options, b"")
 
 
+def _is_small(body: bytes) -> bool:
+    if body.startswith((STREAM_START, ARROW_FILE_MAGIC)):
+        return not is_compressed(body)
+    return len(body) <= _INLINE_FILE_BYTES or bool(_JSON_START.match(body))
+
+
 async def _source(service: Service, scope: Scope, options: BaseModel, body: Source | None) -> Source:
     dataset = getattr(options, "dataset", None)
     if dataset is None:
@@ -104,12 +110,13 @@ async def _source(service: Service, scope: Scope, options: BaseModel, body: Sour
         raise InvalidOption("The request has both a table and `dataset`. Send one of them.", option="dataset")
     if scope["role"] != "admin":
         raise Forbidden("This key may not read stored datasets. Send the rows, or the admin key.")
+    row = await service.query(datasets.get, dataset)
+    typed = {(column["type"], column["name"]) for column in row.details["columns"]}
     for name in ReadOptions.model_fields.keys() & options.model_fields_set:
-        raise InvalidOption(
-            f"`{name}` says how to read a table, and a dataset has been read already. Store it again with `{name}`.",
-            option=name,
-        )
-    return await service.query(datasets.get, dataset)
+        if name not in ("categorical", "numeric") or not {(name, each) for each in getattr(options, name)} <= typed:
+            detail = f"`{name}` says how to read a table, and a dataset has been read already. Store it again with it."
+            raise InvalidOption(detail, option=name)
+    return row
 
 
 def _parse_fields(encoded: bytes) -> list[tuple[str, str]]:

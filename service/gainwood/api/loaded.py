@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from gainwood.api.plain_arrow import PlainArrow
 from gainwood.tables.cells import text_of
 from gainwood.tables.encode import Encoder
 from gainwood.tables.options import Limits
@@ -34,10 +35,11 @@ class _Fragments(dict[int, bytes]):
 
 
 class LoadedTree:
-    def __init__(self, tree_id: str, tree: Tree, packed: bytearray, limits: Limits) -> None:
+    def __init__(self, tree_id: str, tree: Tree, packed: memoryview, limits: Limits) -> None:
         """The tree's arrays are views of `packed`, so keeping both costs nothing."""
         self.id, self.tree, self.packed = tree_id, tree, packed
         self.encoder = Encoder(tree.columns, tree.required_columns, limits)
+        self.plain_arrow = PlainArrow(tree.columns)
         self.cells_per_row = len(tree.columns) + len(tree.classes) + 2  # To read a row and to answer for it.
         self.footprint = max(3 * len(packed), _LEAST_FOOTPRINT)
         room = self.footprint // 9

@@ -11,10 +11,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from gainwood.api.loaded import LoadedTree
 from gainwood.api.replies import Reply
 from gainwood.errors import Busy, DiskFull, GainwoodError, TimedOut, TooLarge
 from gainwood.jobs.children import Children, Workplace
+from gainwood.kernels import Bytes
 from gainwood.settings import Settings
 from gainwood.store.database import Database
 from gainwood.tree.stored import unpack_tree
@@ -82,7 +85,7 @@ class Offload:
         asyncio.get_running_loop().run_in_executor(None, file.unlink, True)
 
     def start(self) -> None:
-        self._minders.submit(self._children.start)
+        self._minders.submit(self._children.start, gently=True)
 
     def stop(self) -> None:
         self._children.stop()
@@ -105,7 +108,7 @@ class Offload:
 
         def attempt(*, with_trees: bool) -> Result:
             sent = [
-                _Parcel(arg.id, arg.packed if with_trees else None) if isinstance(arg, LoadedTree) else arg
+                _Parcel(arg.id, np.asarray(arg.packed) if with_trees else None) if isinstance(arg, LoadedTree) else arg
                 for arg in args
             ]
             result: Result = child.run(_perform, task, sent, self.scratch_file(), watch=watch)
@@ -131,7 +134,7 @@ class _Parcel:
     """A tree on its way to a child. It comes from the parent, which has it even while the database is down."""
 
     id: str
-    packed: bytearray | None
+    packed: Bytes | None
 
 
 class _TreeWanted(GainwoodError):
@@ -158,7 +161,7 @@ def _unwrap(workplace: Workplace, parcel: _Parcel) -> LoadedTree:
     if loaded is None:
         if parcel.packed is None:
             raise _TreeWanted(parcel.id)
-        loaded = LoadedTree(parcel.id, unpack_tree(parcel.packed), parcel.packed, workplace.limits)
+        loaded = LoadedTree(parcel.id, unpack_tree(parcel.packed.data), parcel.packed.data, workplace.limits)
     _trees_in_child[parcel.id] = loaded
     if len(_trees_in_child) > _MOST_TREES_IN_A_CHILD:
         _trees_in_child.popitem(last=False)

@@ -1,6 +1,7 @@
 """/predict. The guard hands these requests straight to `answer`, past the framework, whose routes describe them."""
 
 import json
+import re
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -15,13 +16,14 @@ from gainwood.api.intake import take_table
 from gainwood.api.loaded import LoadedTree
 from gainwood.api.openapi import TreeName, takes_table
 from gainwood.api.options import RowOptions, require_agreement
+from gainwood.api.plain_arrow import STREAM_START
 from gainwood.api.replies import Reply
 from gainwood.api.service import Service, Tally, TheService
 from gainwood.api.sources import Source, cells_as_sent, column_named, open_table, rows_for
 from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import Workplace
 from gainwood.tables.cells import text_of
-from gainwood.tables.options import ReadOptions
+from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
 from gainwood.tables.write import write_table
 from gainwood.tree.predict import Predictions, predict
@@ -37,6 +39,7 @@ _MEDIA_TYPES: dict[TableFormat, str] = {
 }
 _MOST_WARNINGS_IN_HEADER = 10
 _NO_OPTIONS = ReadOptions()
+_ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 
 
 class PredictRequest(RowOptions):
@@ -97,17 +100,19 @@ class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     allow_absent: bool | None = None
 
 
-_decode_plain = msgspec.json.Decoder(_Plain).decode
+_decode_plain = msgspec.json.Decoder(_Plain | list[Any]).decode
+_ONLY_ARROW = _Plain([])
 
 
 async def answer(
     service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
 ) -> Reply:
-    table_format = _table_format(headers.get(b"accept", b""))
-    if table_format is None and not scope["query_string"]:
+    table_format, query = _table_format(headers.get(b"accept", b"")), scope["query_string"]
+    in_query = _ONLY_TREE.fullmatch(query) if query and not in_path else None
+    if in_query or not query:
         receive = peek = Peek(receive)
         body = await peek.whole_body(headers, service.offload.most_inline_json_bytes)
-        if reply := await _answer_plain(service, body, in_path):
+        if reply := await _answer_plain(service, body, in_query[1].decode() if in_query else in_path, table_format):
             return reply
     async with take_table(service, scope, receive, PredictRequest) as sent:
         options, name = sent.options, in_path or sent.options.tree
@@ -122,23 +127,32 @@ async def answer(
     return reply
 
 
-async def _answer_plain(service: Service, body: bytes, in_path: str | None) -> Reply | None:
+async def _answer_plain(
+    service: Service, body: bytes, name: str | None, table_format: TableFormat | None
+) -> Reply | None:
+    """None unless the request is small and usual."""
     try:
-        request = _decode_plain(body)
+        request = _ONLY_ARROW if body.startswith(STREAM_START) else _decode_plain(body)
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
-    name = in_path or request.tree
+    if isinstance(request, list):
+        request = _Plain(request)
+    name = name or request.tree
     if not name or request.tree not in (None, name):
         return None
-    loaded = service.trees.peek(name) or await service.trees.get(name)
-    if len(request.rows) * loaded.cells_per_row > service.offload.here.limits.max_cells:
+    loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.here.limits
+    most_rows = limits.max_cells // loaded.cells_per_row
+    rows = None
+    if request is _ONLY_ARROW:
+        rows = loaded.plain_arrow.encode(body)
+    elif len(request.rows) <= most_rows:
+        allow_absent = bool(request.allow_absent)
+        rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
+    if rows is None or rows.n_rows > most_rows:
         return None
-    rows = loaded.encoder.encode_rows(
-        request.rows, request.columns, _NO_OPTIONS, allow_absent=bool(request.allow_absent)
-    )
-    predictions = predict(loaded.tree, rows, strict=bool(request.strict))
-    service.count_served(loaded, Tally.of(predictions))
-    return Reply(loaded.as_json(predictions))
+    reply = _reply(loaded, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
+    service.count_served(loaded, reply.served)
+    return reply
 
 
 def _answer_table(
@@ -147,15 +161,19 @@ def _answer_table(
     table = open_table(workplace, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
     predictions = predict(loaded.tree, rows_for(workplace, loaded, table, options), strict=options.strict)
+    return _reply(loaded, predictions, table_format, kept, workplace.limits)
+
+
+def _reply(
+    loaded: LoadedTree, predictions: Predictions, table_format: TableFormat | None, kept: dict[str, Any], limits: Limits
+) -> Reply:
     if table_format is None:
         reply = Reply(loaded.as_json(predictions))
     else:
         answers = _answer_columns(loaded, predictions)
         for name in kept.keys() & answers.keys():
-            raise InvalidOption(
-                f"The reply has a column '{name}' of its own. Rename yours to `keep` it.", option="keep"
-            )
-        body = write_table(kept | answers, table_format, workplace.limits)
+            raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
+        body = write_table(kept | answers, table_format, limits)
         reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
     reply.served = Tally.of(predictions)
     return reply

@@ -46,9 +46,9 @@ def work(settings: Settings) -> None:
 
 def serve(settings: Settings) -> None:
     names = (_WORKER,) * settings.worker + tuple(f"api-{number}" for number in range(settings.processes))
+    database = open_database(settings)
     with _listen(settings) as listener, take_berth(settings.data_dir, names) as berth:
         host, port = listener.getsockname()[:2]
-        database = open_database(settings)
         access = Access.of(settings, database, on_loopback=ipaddress.ip_address(host).is_loopback)
         database.engine.dispose()
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from multiprocessing import forkserver
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -104,7 +105,7 @@ class Child:
         if self._pool is None or not self._pool.active or not _resident_bytes(self.vitals.pid):
             self.stop()
             self._pool = ProcessPool(
-                1, initializer=_settle_in, initargs=(self._settings, self.vitals), context=_CONTEXT
+                1, initializer=_settle_in, initargs=(self._settings, self.vitals, os.getpid()), context=_CONTEXT
             )
         return self._pool
 
@@ -118,7 +119,7 @@ class Children:
         """`preload` names the module that the fork server imports."""
         _CONTEXT.set_forkserver_preload(["gainwood.cli", preload])
         self._stopping = threading.Event()
-        self._count = count
+        self._count, self._niceness = count, settings.niceness
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
         for _ in range(count):
             self._idle.put(Child(settings, self._stopping))
@@ -133,8 +134,12 @@ class Children:
                 child.stop()
             self._idle.put(child)
 
-    def start(self) -> None:
-        """Have a child running and connected before the first task comes."""
+    def start(self, *, gently: bool = False) -> None:
+        """Have a child running and connected before the first task comes. `gently` yields the CPU meanwhile."""
+        if gently:
+            forkserver.ensure_running()
+            for server in _fork_servers():
+                _lower_priority(server.pid, os.getpid(), self._niceness)
         with self.borrow() as child:
             child.run(_connect)
 
@@ -167,10 +172,21 @@ def exit_with_parent() -> None:
 
 def _end_fork_server() -> None:
     """It leaves by itself once its parent has, but not while it is still compiling."""
+    for server in _fork_servers():
+        with suppress(psutil.Error):
+            server.kill()
+
+
+def _fork_servers() -> Iterator[psutil.Process]:
     for process in psutil.Process().children():
         with suppress(psutil.Error):
             if "multiprocessing.forkserver" in " ".join(process.cmdline()):
-                process.kill()
+                yield process
+
+
+def _lower_priority(pid: int, below_pid: int, niceness: int) -> None:
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, below_pid) + niceness)
 
 
 def _resident_bytes(pid: int) -> int:
@@ -184,11 +200,11 @@ def _resident_bytes(pid: int) -> int:
 _workplace: Workplace
 
 
-def _settle_in(settings: Settings, vitals: Vitals) -> None:
+def _settle_in(settings: Settings, vitals: Vitals, parent_pid: int) -> None:
     global _workplace
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A handler in Python would wait for the kernel to return.
     exit_with_parent()
-    os.nice(settings.niceness)
+    _lower_priority(os.getpid(), parent_pid, settings.niceness)
     with suppress(OSError):  # When memory runs out, Linux is to take a child and not the service.
         Path("/proc/self/oom_score_adj").write_text("1000")
     logs.configure(settings)

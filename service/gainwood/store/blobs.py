@@ -2,10 +2,14 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from sqlalchemy import exc
 
 from gainwood.errors import DatabaseUnavailable
 from gainwood.packing import Buffer, damaged
@@ -15,9 +19,7 @@ from gainwood.store.schema import BLOB_OWNERS, now, pieces
 PIECE_BYTES = 4 * 2**20
 ABANDONED_AFTER = timedelta(hours=1)
 
-_PIECE = sa.select(pieces.c.data).where(
-    pieces.c.blob == sa.bindparam("blob"), pieces.c.position == sa.bindparam("position")
-)
+_READERS = 2
 _UNOWNED = sa.and_(*(~sa.exists().where(owner == pieces.c.blob) for owner in BLOB_OWNERS))
 
 
@@ -46,16 +48,25 @@ def require_whole(connection: sa.Connection, blob: str) -> None:
         raise DatabaseUnavailable("The database lost part of the data while it was being written. Try again.")
 
 
-def read(database: Database, blob: str) -> bytearray:
-    data = bytearray(size_of(blob))
-    with database.connect() as connection:
-        for position in range(_piece_count(blob)):
-            start = position * PIECE_BYTES
-            piece = connection.scalar(_PIECE, {"blob": blob, "position": position})
-            if piece is None or len(piece) != min(PIECE_BYTES, len(data) - start):
-                raise damaged("a piece of it is missing")
-            data[start : start + len(piece)] = piece
-    return data
+def read(database: Database, blob: str) -> memoryview:
+    data = np.empty(size_of(blob), np.uint8)  # Unlike a bytearray, it is not zeroed first, and gets huge pages.
+
+    def read_pieces(positions: range) -> None:
+        with database.connect() as connection:
+            for position in positions:
+                place = data[position * PIECE_BYTES : (position + 1) * PIECE_BYTES]
+                piece = _read_piece(connection, blob, position)
+                if piece is None or len(piece) != len(place):
+                    raise damaged("a piece of it is missing")
+                place[:] = np.frombuffer(piece, np.uint8)
+
+    positions = range(_piece_count(blob))
+    if len(positions) <= _READERS:
+        read_pieces(positions)
+    else:
+        with ThreadPoolExecutor(_READERS) as readers:
+            list(readers.map(read_pieces, [positions[first::_READERS] for first in range(_READERS)]))
+    return data.data
 
 
 def discard(database: Database, *blobs: str | None) -> None:
@@ -79,15 +90,29 @@ def _piece_count(blob: str) -> int:
     return -(-size_of(blob) // PIECE_BYTES)
 
 
+def _read_piece(connection: sa.Connection, blob: str, position: int) -> Any:
+    if connection.dialect.name == "sqlite":
+        return connection.scalar(sa.select(pieces.c.data).where(pieces.c.blob == blob, pieces.c.position == position))
+    driver: Any = connection.connection.driver_connection  # Through SQLAlchemy the bytes would come as hex.
+    try:
+        query = "SELECT data FROM pieces WHERE blob = %s AND position = %s"
+        row = driver.execute(query, (blob, position), binary=True).fetchone()
+    except connection.dialect.loaded_dbapi.OperationalError as error:
+        connection.invalidate()
+        raise exc.OperationalError(None, None, error) from error
+    return row and row[0]
+
+
 def _cut(views: list[memoryview]) -> Iterator[Buffer]:
-    piece = bytearray()
+    """Only a piece that spans several parts is a copy."""
+    held: list[memoryview] = []
+    room = PIECE_BYTES
     for view in views:
         while view.nbytes:
-            room = PIECE_BYTES - len(piece)
-            piece += view[:room]
-            view = view[room:]
-            if len(piece) == PIECE_BYTES:
-                yield piece
-                piece = bytearray()
-    if piece:
-        yield piece
+            held.append(view[:room])
+            view, room = view[room:], room - held[-1].nbytes
+            if not room:
+                yield held[0] if len(held) == 1 else b"".join(held)
+                held, room = [], PIECE_BYTES
+    if held:
+        yield b"".join(held)

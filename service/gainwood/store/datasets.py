@@ -71,7 +71,7 @@ def delete(database: Database, dataset_id: str) -> None:
     blobs.discard(database, dataset.table_blob, dataset.columns_blob)
 
 
-def _read(database: Database, dataset: Row, blob: str) -> bytearray:
+def _read(database: Database, dataset: Row, blob: str) -> memoryview:
     try:
         return blobs.read(database, blob)
     except DamagedData:

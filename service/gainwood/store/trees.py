@@ -40,7 +40,7 @@ def get_ready(database: Database, name: str) -> Row:
     return row
 
 
-def load(database: Database, row: Row) -> tuple["Tree", bytearray]:
+def load(database: Database, row: Row) -> tuple["Tree", memoryview]:
     """The tree, and the stored bytes that its arrays are views of."""
     from gainwood.tree.stored import unpack_tree  # A worker imports this module, and has no use for numba.
 
