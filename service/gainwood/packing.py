@@ -66,7 +66,7 @@ def unpack(data: Buffer, magic: bytes, version: int, about_type: type[About]) ->
             arrays[name] = np.frombuffer(view, dtype, math.prod(shape), start).reshape(shape)
             end = start + arrays[name].nbytes
         return msgspec.json.decode(header.about, type=about_type), arrays
-    except (msgspec.DecodeError, ValueError) as error:
+    except (msgspec.DecodeError, ValueError, OverflowError) as error:
         raise damaged(f"its header is wrong ({error})") from error
 
 

@@ -19,8 +19,7 @@ from gainwood.tables.spec import EPOCH, Column, Label, label_order
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
-from gainwood.tree.validate import _require as require
-from gainwood.tree.validate import validate
+from gainwood.tree.validate import require, validate
 
 Part = TypeVar("Part")
 
@@ -206,13 +205,8 @@ def _check_values(tree: Tree) -> None:
     for splits in (nodes, candidates):
         _check_dates(splits.threshold[is_date[splits.feature]])
     require((nodes.test == THRESHOLD) | (nodes.threshold == 0), "a test has a threshold that it does not use")
-    n_categories = np.array([len(column.categories) for column in tree.columns] + [0])
-    require(nodes.empty_branches <= n_categories[nodes.feature], "a split has more branches than categories")
     require((nodes.test != CATEGORIES) | (np.diff(nodes.category_start) > 0), "a test lists no category")
     require(bool(tree.classes) or nodes.missing_branch != BLEND, "a regression tree blends")
-    require(
-        candidates.missing_branch < np.maximum(np.diff(candidates.branch_start), 2), "missing values have no branch"
-    )
     counts = candidates.branches if tree.classes else candidates.branches[:, 0]
     require((counts >= 0) & (counts <= 2 * nodes.weight[0]), "a candidate's counts are out of range")
     with np.errstate(all="ignore"):

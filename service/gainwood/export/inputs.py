@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Floats
 from gainwood.tables.cell_reader import CellReader
 from gainwood.tables.cells import MISSING_TEXTS, NO_QUANTITY, text_of
 from gainwood.tables.options import ReadOptions
@@ -59,8 +58,3 @@ def label_type(labels: Sequence[Label]) -> Literal["boolean", "integer", "double
         return "integer"
     fit_floats = types <= {int, float} and all(float(label) == label for label in labels)
     return "double" if fit_floats else "string"
-
-
-def scaled_costs(costs: Floats) -> Floats:
-    """On the scale on which `model.decide` judges ties."""
-    return costs / float(costs.max() or 1.0)

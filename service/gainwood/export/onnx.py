@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from gainwood.export.inputs import Input, inputs_of, label_type, scaled_costs
+from gainwood.export.inputs import Input, inputs_of, label_type
 from gainwood.export.limits import check_distinct_as_text, check_size, inexact
 from gainwood.export.onnx_graph import ML_DOMAIN, Graph
 from gainwood.tables.cells import text_of
 from gainwood.tables.spec import MISSING, UNSEEN
-from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, STOP, THRESHOLD
 
 OPSETS = {"": 20, ML_DOMAIN: 2}

@@ -11,13 +11,13 @@ from itertools import count
 import numpy as np
 
 from gainwood.export.arms import Arm, arms_of, blends, rungs
-from gainwood.export.inputs import inputs_of, label_type, scaled_costs
+from gainwood.export.inputs import inputs_of, label_type
 from gainwood.export.limits import check_program, inexact
 from gainwood.export.markup import NOT_XML, element, opening
 from gainwood.export.pmml_fields import apply, cell_fields, data_field, derived, field
 from gainwood.tables.cells import text_of
 from gainwood.tables.spec import MISSING
-from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, LEAF
 
 MOST_NODES = 250_000

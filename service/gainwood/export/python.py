@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from gainwood.export.inputs import Input, inputs_of, scaled_costs
+from gainwood.export.inputs import Input, inputs_of
 from gainwood.export.json import lines_of
 from gainwood.tables.cells import BLANKS, text_of
-from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
 
 

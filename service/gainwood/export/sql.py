@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from gainwood.export.arms import Arm, arms_of, blends, rungs
-from gainwood.export.inputs import inputs_of, label_type, scaled_costs
+from gainwood.export.inputs import inputs_of, label_type
 from gainwood.export.limits import check_program, check_size, inexact
 from gainwood.export.sql_cells import cell_tables, exact, listed, name, string
 from gainwood.tables.cells import text_of
 from gainwood.tables.spec import Label
-from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of
 
 MOST_NODES = 250_000

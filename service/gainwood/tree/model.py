@@ -145,8 +145,13 @@ class Tree:
         return digest.hexdigest()
 
 
+def scaled_costs(costs: Floats) -> Floats:
+    """On the scale on which ties are judged, so that the unit of the costs changes no decision."""
+    return costs / float(costs.max() or 1.0)
+
+
 def decide(probabilities: Floats, costs: Floats | None) -> Ints:
     """For each row the likeliest class or, with costs, the one of least expected cost."""
-    merit = probabilities if costs is None else -(probabilities @ (costs / (costs.max() or 1.0)))
+    merit = probabilities if costs is None else -(probabilities @ scaled_costs(costs))
     best = merit.max(axis=1, keepdims=True)
     return (merit >= best - DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTree
-from gainwood.kernels import Bytes, Floats, Ints
+from gainwood.kernels import Bytes, Floats, Ints, Longs
 from gainwood.tables.spec import label_order
 from gainwood.tree.candidates import OVERRULED, Candidates
 from gainwood.tree.impurity import N_FIGURES
@@ -25,46 +25,51 @@ def validate(tree: Tree) -> Tree:
     _check_node_arrays(tree)
     _check_preorder(tree)
     _check_splits(tree, tree.nodes, tree.nodes.child_start)
-    _check_routes(tree.nodes)
+    _check_routes(tree)
     _check_counts(tree)
     _check_candidates(tree)
     return tree
 
 
-def _require(condition: Any, cause: str) -> None:
+def require(condition: Any, cause: str) -> None:
     if not np.all(condition):
         raise InvalidTree(f"This is not a valid tree: {cause}. Export it again.", cause=cause)
 
 
 def _check_about(about: About) -> None:
-    _require(len({column.name for column in about.columns}) == len(about.columns), "a column name is repeated")
+    require(len({column.name for column in about.columns}) == len(about.columns), "a column name is repeated")
     for column in (about.target, *about.columns):
         keys = [label_order(category) for category in column.categories]
         in_order = all(low < high for low, high in zip(keys, keys[1:], strict=False))  # noqa: RUF007
-        _require(in_order, f"the categories of '{column.name}' are not sorted and distinct")
-        _require(column.is_categorical or not keys, f"the ordered column '{column.name}' has categories")
+        require(in_order, f"the categories of '{column.name}' are not sorted and distinct")
+        require(column.is_categorical or not keys, f"the ordered column '{column.name}' has categories")
     n_classes = len(about.target.categories)
-    _require(n_classes or not about.target.is_categorical, "it has no classes")
+    require(n_classes or not about.target.is_categorical, "it has no classes")
     if about.costs is not None:
-        _require(n_classes and [len(row) for row in about.costs] == [n_classes] * n_classes, "costs are not square")
-        _require(np.isfinite(about.costs) & (np.array(about.costs) >= 0), "a cost is negative or infinite")
+        require(n_classes and [len(row) for row in about.costs] == [n_classes] * n_classes, "costs are not square")
+        require(np.isfinite(about.costs) & (np.array(about.costs) >= 0), "a cost is negative or infinite")
 
 
 def _check_arrays(group: Nodes | Candidates, n_rows: int, shapes: dict[str, tuple[int, ...]]) -> None:
     for name, array in group._asdict().items():
         fits = array.dtype == _FIELD_DTYPES[type(group)][name] and array.shape == shapes.get(name, (n_rows,))
-        _require(fits and array.flags.c_contiguous, f"'{name}' has the wrong type or shape")
-        _require(array.dtype != np.float64 or np.isfinite(array), f"'{name}' is not finite")
+        require(fits and array.flags.c_contiguous, f"'{name}' has the wrong type or shape")
+        require(array.dtype != np.float64 or np.isfinite(array), f"'{name}' is not finite")
+
+
+def _n_categories(tree: Tree) -> Longs:
+    """By feature, with a 0 at the end for a leaf's -1."""
+    return np.array([len(column.categories) for column in tree.columns] + [0])
 
 
 def _check_runs(start: Ints, items: NDArray[Any], name: str) -> None:
     in_range = start[0] == 0 and start[-1] == len(items) and (start[1:] >= start[:-1]).all()
-    _require(in_range, f"the runs of '{name}' are out of range")
+    require(in_range, f"the runs of '{name}' are out of range")
 
 
 def _check_node_arrays(tree: Tree) -> None:
     nodes, n_nodes, n_classes = tree.nodes, tree.nodes.test.size, len(tree.classes)
-    _require(n_nodes, "it has no nodes")
+    require(n_nodes, "it has no nodes")
     shapes = {
         "child_start": (n_nodes + 1,),
         "children": (n_nodes - 1,),
@@ -83,57 +88,59 @@ def _check_node_arrays(tree: Tree) -> None:
 
 def _check_preorder(tree: Tree) -> None:
     nodes, ids = tree.nodes, np.arange(len(tree.nodes.test))
-    _require(np.sort(nodes.children) == ids[1:], "a node is not the child of exactly one other")
-    _require(tree.parents < ids, "a node comes before its parent")
+    require(np.sort(nodes.children) == ids[1:], "a node is not the child of exactly one other")
+    require(tree.parents < ids, "a node comes before its parent")
     parent = tree.parents[nodes.children]
     after_sibling = np.roll(nodes.children + tree.subtree_sizes[nodes.children], 1)
     first = nodes.child_start[parent] == ids[:-1]
-    _require(nodes.children == np.where(first, parent + 1, after_sibling), "the nodes are not in preorder")
+    require(nodes.children == np.where(first, parent + 1, after_sibling), "the nodes are not in preorder")
 
 
 def _check_splits(tree: Tree, splits: Nodes | Candidates, branch_start: Ints) -> None:
     inner, n_branches = splits.test != LEAF, np.diff(branch_start)
-    _require(splits.test <= PRESENCE, "a test is of no known kind")
+    require(splits.test <= PRESENCE, "a test is of no known kind")
     known_column = (splits.feature >= 0) & (splits.feature < len(tree.columns))
-    _require(np.where(inner, known_column, splits.feature == -1), "a test names no column")
+    require(np.where(inner, known_column, splits.feature == -1), "a test names no column")
     categorical = np.array([column.is_categorical for column in tree.columns] + [False])[splits.feature]
-    _require(categorical == (splits.test == CATEGORIES), "a test does not suit its column's type")
-    _require(categorical | (n_branches == 2 * inner), "a node has the wrong number of branches")
+    require(categorical == (splits.test == CATEGORIES), "a test does not suit its column's type")
+    require(categorical | (n_branches == 2 * inner), "a node has the wrong number of branches")
     _check_runs(splits.category_start, splits.category_code, "category_code")
     owner = np.repeat(np.arange(len(inner)), np.diff(splits.category_start))
-    n_categories = np.array([len(column.categories) for column in tree.columns] + [0])[splits.feature[owner]]
+    n_categories = _n_categories(tree)[splits.feature[owner]]
     code, branch = splits.category_code, splits.category_branch
-    _require((code >= 0) & (code < n_categories), "a test names no category")
-    _require((code[1:] > code[:-1]) | (owner[1:] != owner[:-1]), "a test's categories are not sorted")
-    _require((branch >= 0) & (branch < n_branches[owner]), "a category has no branch")
+    require((code >= 0) & (code < n_categories), "a test names no category")
+    require((code[1:] > code[:-1]) | (owner[1:] != owner[:-1]), "a test's categories are not sorted")
+    require((branch >= 0) & (branch < n_branches[owner]), "a category has no branch")
 
 
-def _check_routes(nodes: Nodes) -> None:
-    n_branches = np.diff(nodes.child_start)
-    _require((n_branches >= 2) == (nodes.test != LEAF), "a node has the wrong number of branches")
+def _check_routes(tree: Tree) -> None:
+    nodes, n_branches = tree.nodes, np.diff(tree.nodes.child_start)
+    require((n_branches >= 2) == (nodes.test != LEAF), "a node has the wrong number of branches")
     missing, unseen = nodes.missing_branch, nodes.unseen_branch
-    _require((missing >= BLEND) & (missing < n_branches), "missing values have no branch")
-    _require((nodes.test != LEAF) | (missing == STOP), "a leaf routes missing values")
-    _require((nodes.test != PRESENCE) | (missing == 1), "a test for missing values does not route them")
-    _require((unseen >= STOP) & (unseen < n_branches), "unseen values have no branch")
-    _require((missing != BLEND) | (unseen == STOP), "a node that blends also routes unseen values")
-    _require(nodes.empty_branches >= 0, "a count of empty branches is negative")
+    require((missing >= BLEND) & (missing < n_branches), "missing values have no branch")
+    require((nodes.test != LEAF) | (missing == STOP), "a leaf routes missing values")
+    require((nodes.test != PRESENCE) | (missing == 1), "a test for missing values does not route them")
+    require((unseen >= STOP) & (unseen < n_branches), "unseen values have no branch")
+    require((missing != BLEND) | (unseen == STOP), "a node that blends also routes unseen values")
+    n_categories = _n_categories(tree)[nodes.feature]
+    unlisted = n_categories - np.diff(nodes.category_start)
+    require((nodes.empty_branches >= 0) & (nodes.empty_branches <= unlisted), "empty branches are miscounted")
 
 
 def _check_counts(tree: Tree) -> None:
     nodes = tree.nodes
-    _require(nodes.weight > 0, "a node has no rows")
+    require(nodes.weight > 0, "a node has no rows")
     slack = 1e-6 * nodes.weight + 1e-9 * nodes.weight[0]
     below = np.bincount(tree.parents[1:], nodes.weight[1:], len(nodes.weight))
-    _require((nodes.test == LEAF) | (np.abs(below - nodes.weight) <= slack), "children's counts do not add up")
+    require((nodes.test == LEAF) | (np.abs(below - nodes.weight) <= slack), "children's counts do not add up")
     for counts in (nodes.class_counts, nodes.blended_counts, nodes.variance):
-        _require(counts >= 0, "a count or a variance is negative")
+        require(counts >= 0, "a count or a variance is negative")
     if tree.classes:
-        _require(np.abs(nodes.class_counts.sum(axis=1) - nodes.weight) <= slack, "class counts do not add up")
+        require(np.abs(nodes.class_counts.sum(axis=1) - nodes.weight) <= slack, "class counts do not add up")
         adds_up = np.abs(nodes.answer.sum(axis=1) - 1) < 1e-6
-        _require(adds_up.all() and (nodes.answer >= 0).all(), "probabilities do not add up to 1")
+        require(adds_up.all() and (nodes.answer >= 0).all(), "probabilities do not add up to 1")
     if len(nodes.blended_counts):
-        _require(nodes.blended_counts.sum(axis=1) < nodes.weight, "a node blends all of its rows")
+        require(nodes.blended_counts.sum(axis=1) < nodes.weight, "a node blends all of its rows")
 
 
 def _check_candidates(tree: Tree) -> None:
@@ -150,7 +157,9 @@ def _check_candidates(tree: Tree) -> None:
     _check_arrays(candidates, n_candidates, shapes)
     _check_runs(candidates.branch_start, candidates.branches, "branches")
     _check_splits(tree, candidates, candidates.branch_start)
+    missing, n_listed = candidates.missing_branch, np.diff(candidates.branch_start)
+    require((missing >= BLEND) & (missing < n_listed), "a candidate's missing values have no branch")
     node = candidates.node
     in_order = (np.diff(node) >= 0).all() and ((node >= 0) & (node < len(tree.nodes.test))).all()
-    _require(in_order and (tree.nodes.test[node] != LEAF).all(), "a candidate belongs to no split")
-    _require((candidates.verdict <= OVERRULED) & (candidates.test != LEAF), "a candidate has no test or verdict")
+    require(in_order and (tree.nodes.test[node] != LEAF).all(), "a candidate belongs to no split")
+    require((candidates.verdict <= OVERRULED) & (candidates.test != LEAF), "a candidate has no test or verdict")
