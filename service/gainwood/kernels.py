@@ -15,6 +15,11 @@ Flags = NDArray[np.bool_]
 Records = NDArray[Any]  # Of a structured dtype.
 Record = Any  # One of them: a view, whose fields are attributes.
 
+# Inside kernels, to fix an integer's type: numba compiles a callee again for each type and each literal, and
+# adds code for negative values to every signed index.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint32)
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -37,6 +42,11 @@ def lean_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A lean kernel that only other kernels call. With no wrapper for Python it compiles faster."""
     return cast(Function, njit(**_OPTIONS | {"cache": False}, _nrt=False, no_cpython_wrapper=True)(function))
+
+
+def step_kernel(function: Function) -> Function:
+    """A named part of the kernel that calls it, compiled with it. Each level of real calls is optimised anew."""
+    return cast(Function, njit(inline="always")(function))
 
 
 def inline_kernel(function: Function) -> Function:

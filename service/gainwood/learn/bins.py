@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 from gainwood.kernels import Bytes, Floats, Ints, Longs, Record, inline_kernel, inner_kernel
-from gainwood.learn.criteria import clear
-from gainwood.learn.entries import class_of, entry_of, row_of
+from gainwood.learn.entries import Run, class_of, entry_of, row_of
 from gainwood.learn.state import Bench, Scratch
-from gainwood.learn.thresholds import Run
 
 _SHORT_SORT = 16
 SORT_STACK = 128
@@ -31,23 +29,39 @@ def tally_of(bench: Bench, feature: Record) -> Tally:
 def tabulate(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: Floats, stack: Longs) -> int:
     """Sum the rows by bin, and list the bins that have any. A code of -1 indexes the last bin."""
     table, present, seen = tally.table, tally.present, tally.seen
+    entries, width = rows.entries, table.shape[1]
     for index in range(n_stale):
-        clear(table[present[index]])
-    for entry in rows.entries:
-        row = row_of(entry)
-        cell = cells[row]
-        table[cell, class_of(entry)] += rows.weight[row] if len(rows.weight) else 1.0
-        if len(rows.moment):
-            table[cell, 1] += rows.moment[row]
-        seen[cell] = 1
+        for column in range(width):
+            table[present[index], column] = 0.0
+    if len(rows.moment):
+        for index in range(len(entries)):
+            row = row_of(entries[index])
+            table[cells[row], 0] += rows.weight[row] if len(rows.weight) else 1.0
+            table[cells[row], 1] += rows.moment[row]
+    elif len(rows.weight):
+        for index in range(len(entries)):
+            table[cells[row_of(entries[index])], class_of(entries[index])] += rows.weight[row_of(entries[index])]
+    else:
+        for index in range(len(entries)):
+            table[cells[row_of(entries[index])], class_of(entries[index])] += 1.0
     n_present = 0
-    if len(seen) <= 12 * len(rows.entries):
+    if len(seen) * width <= 2 * len(entries):
+        for cell in range(len(seen)):
+            has_rows = False
+            for column in range(width):
+                has_rows |= table[cell, column] > 0.0
+            present[n_present] = cell
+            n_present += has_rows
+        return n_present
+    for entry in entries:
+        seen[cells[row_of(entry)]] = 1
+    if len(seen) <= 12 * len(entries):
         for cell in range(len(seen)):
             present[n_present] = cell
             n_present += int(seen[cell])
             seen[cell] = 0
         return n_present
-    for entry in rows.entries:  # Few rows among many bins: going through all the bins would cost more.
+    for entry in entries:  # Few rows among many bins: going through all the bins would cost more.
         cell = cells[row_of(entry)]
         keys[n_present] = present[n_present] = cell if cell >= 0 else len(seen) - 1
         n_present += int(seen[cell])

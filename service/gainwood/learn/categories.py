@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gainwood.kernels import Floats, Ints, Record, inline_kernel, inner_kernel
+from gainwood.kernels import Floats, Ints, Record, inline_kernel, inner_kernel, signed
 from gainwood.learn.bins import Tally, as_run, sort_by_key
 from gainwood.learn.criteria import add, clear, looked_up_x_log_x, loss_of, loss_of_sides, weight_of
 from gainwood.learn.entries import rank_of
@@ -81,11 +81,11 @@ def _cut_in_order(
     run = as_run(tally.table, order, scratch.keys, scoring.criterion == SQUARED_ERROR, scratch)
     first, last = allowed_cuts(run, min_leaf, min_leaf)
     clear(scratch.sums[0])
-    gain, position, _ = best_cut(scoring, node, run, first, last, scratch.sums[0], totals, np.int64(0), NO_GAIN)
-    n_left = rank_of(run.entries[position])
+    cut = best_cut(scoring, node, run, first, last, scratch.sums[0], totals, signed(0), NO_GAIN, scratch.blocks)
+    n_left = rank_of(run.entries[cut.position])
     for index, cell in enumerate(order):
         tally.side[cell] = index >= n_left
-    return gain
+    return cut.gain
 
 
 @inline_kernel
@@ -123,7 +123,7 @@ def _enumerate(
                 least, best_set = loss, chosen
     for index, cell in enumerate(present):
         tally.side[cell] = index < n_free and best_set >> index & 1
-    return loss_of(scoring, totals) - least
+    return loss_of(scoring, totals) - least if best_set else NO_GAIN
 
 
 @inner_kernel

@@ -16,13 +16,12 @@ def class_factors(costs: Floats | None, class_weights: Floats) -> Floats:
     return factors * (class_weights.sum() / (factors @ class_weights))  # type: ignore[no-any-return]
 
 
-def error_weights(costs: Floats | None, class_weights: Floats) -> Floats:
-    """How many errors a row counts for, [actual, predicted], on the scale of `class_factors`. Empty without costs."""
-    if costs is None or len(class_weights) < 2:
+def error_weights(costs: Floats | None) -> Floats:
+    """How many errors a row counts for, [actual, predicted]: 1 for a mistake of average cost. Empty without costs."""
+    if costs is None or len(costs) < 2:
         return np.empty((0, 0))
     regrets = _regrets(costs)
-    mean_regret = regrets.sum(axis=1) / (len(regrets) - 1)
-    return regrets * (class_weights.sum() / (mean_regret @ class_weights))  # type: ignore[no-any-return]
+    return regrets / regrets[regrets > 0].mean()  # type: ignore[no-any-return]
 
 
 def _regrets(costs: Floats) -> Floats:

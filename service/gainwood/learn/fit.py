@@ -5,19 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from gainwood.learn.build import Grown, Progress, build, criterion_of, with_candidates
+from gainwood.kernels import Ints
+from gainwood.learn import advice, auto
+from gainwood.learn.build import Grown, Method, Progress, with_candidates
+from gainwood.learn.choice import choose
 from gainwood.learn.folds import deal
-from gainwood.learn.grower import DEFAULT_MAX_NODES, Grower
-from gainwood.learn.levels import gone_at, levels
-from gainwood.learn.losses import COST, SQUARED, row_losses
+from gainwood.learn.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
-from gainwood.learn.path import first_gone, path_of, report
-from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of, with_defaults
+from gainwood.learn.path import report
+from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of
 from gainwood.learn.sample import Sample, prepare
+from gainwood.learn.shrink import shrunk
+from gainwood.learn.trials import Trial, Trials
 from gainwood.tables.table import Table
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import THRESHOLD
-from gainwood.tree.report import TreeScores
+from gainwood.tree.report import Comparison, TreeScores
 
 
 def fit(
@@ -27,48 +30,67 @@ def fit(
     threads: int = 1,
     max_nodes: int = DEFAULT_MAX_NODES,
     max_classes: int = DEFAULT_MAX_CLASSES,
-    progress: Progress | None = None,
+    progress: Progress = lambda _: None,
 ) -> Tree:
     started = time.perf_counter()
     plan = make_plan(options, table.columns, max_classes=max_classes)
+    options, automatic = plan.options, plan.algorithm == "auto"
     sample, warnings = prepare(table, plan)
-    options = plan.options
-    if options.algorithm == "auto":
-        options = with_defaults(options.model_copy(update={"algorithm": "cart"}))
-    signs = {"increasing": 1, "decreasing": -1}
-    directions = np.array([signs.get((options.monotonic or {}).get(c.name), 0) for c in sample.columns], np.int32)
-    grower = Grower(sample, threads, max_nodes, directions)
-    criterion = criterion_of(options.algorithm, options.criterion)
-    grown = build(grower, options, with_candidates=options.pruning in ("none", "error_based"), progress=progress)
-    value = options.min_gain if options.alpha is None else options.alpha
-    path = path_of(grown.nodes, options.pruning, criterion, sample.costs, value)
-    chosen, held_out = path.chosen, None
-    if chosen is None:
-        folds = deal(sample, options.seed)
-        chosen = 0
-        if folds.n_folds > 1:
-            held_out = 0
-            for fold in range(folds.n_folds):
-                out = folds.held_out(fold)
-                nodes = build(grower, options, folds.weight - out).nodes
-                gone = first_gone(levels(nodes, path.method, criterion, sample.costs), path.typical)
-                held_out = held_out + row_losses(nodes, sample, out, gone, len(path.values))
-            chosen = len(held_out) - 1 - int(held_out[::-1, COST if sample.n_classes else SQUARED].argmin())
-    steps = report(grown.nodes, path, sample.costs, held_out, chosen, sample)
-    grown = with_candidates(grower, options, grown.without(gone_at(path.level, path.values[chosen])))
-    if options.algorithm == "c4.5":
+    ids = advice.id_like(sample)
+    warnings += [advice.id_warning(sample.columns[index].name, left_out=automatic) for index in ids]
+    if automatic:
+        sample = sample.without_features(ids)
+
+    validated = automatic or options.cross_validate or Method(options).path_value is None
+    folds = deal(sample, options.seed) if validated else None
+    trials = Trials(sample, folds, threads, max_nodes, _directions(options, sample), progress)
+    comparison: list[Comparison] = []
+    if automatic:
+        trial, step, comparison = auto.best_of(auto.methods_for(options, sample), trials)
+    else:
+        trial, step = _by_name(Method(options), trials, folds.n_folds if folds and folds.n_folds > 1 else 0)
+
+    tree = _finish(trial, step, trials)
+    warnings = [*plan.warnings, *warnings, *(advice.tree_warnings(tree, sample) if automatic else ())]
+    progress(1.0)
+    about = replace(tree.about, comparison=comparison, warnings=warnings, fit_seconds=time.perf_counter() - started)
+    return replace(tree, about=about)
+
+
+def _directions(options: TrainingOptions, sample: Sample) -> Ints:
+    signs = {name: 1 if way == "increasing" else -1 for name, way in (options.monotonic or {}).items()}
+    return np.array([signs.get(column.name, 0) for column in sample.columns], np.int32)
+
+
+def _by_name(method: Method, trials: Trials, n_folds: int) -> tuple[Trial, int]:
+    trials.n_planned = 1 + n_folds + bool(n_folds)
+    (trial,) = trials.start([method])
+    trials.validate([trial], n_folds)
+    if trial.path.chosen is not None:
+        return trial, trial.path.chosen
+    return trial, choose([trial], trials.sample, automatic=False)[0][0]
+
+
+def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
+    method, sample, path = trial.method, trials.sample, trial.path
+    strength = method.shrinkage * sample.copy_weight
+    steps = report(shrunk(trial.grown.nodes, strength), path, sample.costs, trial.held_out, step, sample)
+    grown = with_candidates(trials.grower, method, trial.cut(step))
+    if method.options.algorithm == "c4.5":
         _snap_thresholds(grown, sample)
+    cross_validated = {path.parameter: steps[step].value} if path.chosen is None else {}
     about = About(
-        algorithm=options.algorithm,
+        algorithm=method.algorithm,
         target=sample.target_column,
         columns=sample.columns,
         costs=None if sample.costs is None else sample.costs.tolist(),
-        parameters=parameters_of(options),
-        scores=TreeScores(steps[chosen].training, steps[chosen].cross_validated, steps[-1].training),
+        parameters=parameters_of(method.options) | cross_validated | method.departures,
+        scores=TreeScores(
+            steps[step].training, steps[step].cross_validated, steps[-1].training, len(trial.fold_losses) or None
+        ),
         pruning_path=steps,
-        warnings=[*plan.warnings, *warnings],
     )
-    return Tree(replace(about, fit_seconds=time.perf_counter() - started), grown.nodes, grown.candidates)
+    return Tree(about, shrunk(grown.nodes, strength), grown.candidates)
 
 
 def _snap_thresholds(grown: Grown, sample: Sample) -> None:
@@ -80,6 +102,6 @@ def _snap_thresholds(grown: Grown, sample: Sample) -> None:
         features, starts = np.unique(splits.feature[cuts], return_index=True)
         for feature, own in zip(features.tolist(), np.split(cuts, starts[1:]), strict=False):
             if feature not in ordered:
-                ordered[feature] = np.sort(sample.numbers[sample.slots[feature]])
+                ordered[feature] = np.sort(sample.cells(feature))
             values = ordered[feature]
             splits.threshold[own] = values[np.searchsorted(values, splits.threshold[own], "right") - 1] + 0.0

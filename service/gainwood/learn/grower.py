@@ -10,7 +10,7 @@ from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats, Ints, Record, Records
 from gainwood.learn.assemble import assemble_candidates, assemble_nodes, single_leaf
 from gainwood.learn.costs import class_factors
-from gainwood.learn.grow import ALL_STEPS, DIVIDE, OPEN, grow
+from gainwood.learn.grow import ALL_STEPS, DIVIDE, OPEN, SEARCH, grow
 from gainwood.learn.partition import partition, partition_in_two
 from gainwood.learn.presort import presort
 from gainwood.learn.sample import Sample
@@ -51,6 +51,7 @@ class Recipe:
     criterion: str
     min_leaf_count: float | None = None
     max_depth: int | None = None
+    most_categories: int = 0
     min_loss: float = 0.0
     features_per_node: int = 0
     seed: int = 0
@@ -106,8 +107,10 @@ class Grower:
 
     def _restore_lists(self, weight: Floats, workshops: list[Workshop]) -> tuple[int, Floats]:
         """Sort the lists again, which is cheaper than keeping a copy, and put the rows of weight 0 last."""
-        left_out = (weight == 0.0).view(np.uint8)
-        n_left_out = int(np.count_nonzero(left_out))
+        n_left_out = len(weight) - int(np.count_nonzero(weight))
+        left_out = np.packbits(np.append(weight == 0.0, np.zeros(-len(weight) % 64, bool)), bitorder="little").view(
+            np.int64
+        )
 
         def restore(thread: int, index: int) -> None:
             if not self._in_order:
@@ -127,6 +130,7 @@ class Grower:
         # Ten rows of 0.1 make a leaf of 1. C4.5 has its own tolerance.
         rules.min_leaf = (recipe.min_leaf_count or 0.0) * (1.0 if recipe.algorithm == "c4.5" else 1.0 - 1e-9)
         rules.min_loss, rules.features_per_node = recipe.min_loss, recipe.features_per_node
+        rules.most_categories = recipe.most_categories or 2**31
         rules.grid, rules.extends_guide, rules.ledger_floor = self.sample.grid, extend, ledger_floor
         return rules
 
@@ -207,8 +211,10 @@ class _Growth:
 
             share_out(work_range, range(first, end, width), threads)
 
-        if node.guide == FREE or node.weight >= self.rules.ledger_floor:
+        if node.guide == FREE or node.recorded:
             in_ranges(search, 0, len(self.data.features), self.rules, self.scoring, self.data)
+        else:
+            self._step(workshop, SEARCH)
         if self._step(workshop, DIVIDE):
             in_ranges(partition, 1, int(node.n_lists))
 

@@ -19,7 +19,7 @@ from gainwood.learn.state import (
 )
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_CATEGORIES, MOST_FEATURES, OVERRULED, TIED
 from gainwood.tree.impurity import describe_split
-from gainwood.tree.nodes import CATEGORIES, LEAF
+from gainwood.tree.nodes import CATEGORIES, LEAF, STOP
 
 
 @inner_kernel
@@ -68,6 +68,8 @@ def _record(scoring: Scoring, data: Data, bench: Bench, shelves: Shelves, index:
     listed = split.verdict == CHOSEN or split.n_present <= MOST_CATEGORIES
     candidate.first_branch, candidate.first_category = used[BRANCH_SHELF], used[CATEGORY_SHELF]
     candidate.n_branches = split.n_branches if listed or split.n_branches == 2 else 0
+    if not candidate.n_branches:
+        candidate.missing_branch = min(split.missing_branch, STOP)  # It can name no branch.
     candidate.n_categories = record_categories(data, bench, shelves, index) if listed else 0
     used[BRANCH_SHELF] += candidate.n_branches
     used[CANDIDATE_SHELF] += 1

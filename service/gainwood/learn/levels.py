@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from gainwood.kernels import Flags, Floats, Ints, inner_kernel, kernel, lean_kernel
+from gainwood.kernels import Flags, Floats, Ints, inner_kernel, kernel, lean_kernel, signed
 from gainwood.learn.costs import class_factors
 from gainwood.tree import impurity
 from gainwood.tree.nodes import LEAF, Nodes, children_of, parents
@@ -16,7 +16,9 @@ def split_gains(nodes: Nodes, criterion: str, costs: Floats | None) -> Floats:
     """The fall in weight × impurity from each node to its children."""
     parent, n_nodes = parents(nodes)[1:], len(nodes.test)
     if criterion == "squared_error":
-        return np.bincount(parent, nodes.weight[1:] * (nodes.mean[1:] - nodes.mean[parent]) ** 2, n_nodes)
+        return np.bincount(parent, nodes.weight[1:] * (nodes.mean[1:] - nodes.mean[parent]) ** 2, n_nodes).astype(
+            np.float64
+        )
     counts = nodes.class_counts if costs is None else nodes.class_counts * class_factors(costs, nodes.class_counts[0])
     losses = impurity.losses(counts, by_entropy=criterion == "entropy")
     gains = losses - np.bincount(parent, losses[1:], n_nodes)
@@ -64,14 +66,14 @@ def _weakest_links(parent: Ints, gains: Floats, leaves: Ints) -> Floats:
     for node in range(n_nodes - 1, -1, -1):  # The root is in no heap, so 0 means none.
         if not leaves[node]:
             continue
-        gain[node], size[node], rest = gains[node], leaves[node], np.int64(top[node])
+        gain[node], size[node], rest = gains[node], leaves[node], signed(top[node])
         while rest and level[rest] * size[node] >= gain[node]:
             gain[node] += gain[rest]
             size[node] += size[rest]
-            rest = _meld(level, left, right, np.int64(left[rest]), np.int64(right[rest]))
+            rest = _meld(level, left, right, signed(left[rest]), signed(right[rest]))
         level[node], left[node] = gain[node] / size[node], rest
         if node:
-            top[parent[node]] = _meld(level, left, right, np.int64(top[parent[node]]), node)
+            top[parent[node]] = _meld(level, left, right, signed(top[parent[node]]), node)
     for node in range(1, n_nodes):
         level[node] = min(level[node], level[parent[node]])
     return level
@@ -93,7 +95,7 @@ def _meld(level: Floats, left: Ints, right: Ints, one: int, other: int) -> int:
 def beyond_best_first(nodes: Nodes, gains: Floats, max_leaves: int) -> tuple[Flags, float]:
     """The splits that best-first growth never reaches, and the least gain it takes; 0 if leaves are left over."""
     to_leaf, added = np.ones(len(gains), bool), added_leaves(nodes)
-    rounded = gains.astype(np.float32) if gains.max() < 1e30 else gains  # So that ties go to the earlier node.
+    rounded = (gains / (gains.max() or 1.0)).astype(np.float32)  # So that ties go to the earlier node.
     frontier, n_leaves, least = [(0.0, 0)], 1, np.inf
     while frontier and n_leaves < max_leaves:
         _, node = heapq.heappop(frontier)

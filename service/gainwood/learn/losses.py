@@ -27,22 +27,22 @@ def training_losses(nodes: Nodes, costs: Floats | None, first_gone: Longs, n_ste
         counts, decisions = nodes.class_counts, decide(nodes.answer, costs)
         by_node[ERRORS] = nodes.weight - counts[np.arange(len(counts)), decisions]
         by_node[LOG_LOSS] = -np.einsum("nk,nk->n", counts, np.log(np.maximum(nodes.answer, LEAST_PROBABILITY)))
-        if costs is not None:
-            by_node[COST] = np.einsum("nk,nk->n", counts, costs.T[decisions])
+        by_node[COST] = by_node[ERRORS] if costs is None else np.einsum("nk,nk->n", counts, costs.T[decisions])
     last = np.append(first_gone, n_steps)[parents(nodes)]
     answering = np.flatnonzero(first_gone < last)
     first, last, losses = first_gone[answering], last[answering], np.zeros((n_steps + 1, N_LOSSES))
     for column, values in by_node.items():
         losses[:, column] = np.bincount(first, values[answering], n_steps + 1)
         losses[:, column] -= np.bincount(last, values[answering], n_steps + 1)
-    return np.maximum(losses[:-1].cumsum(axis=0), 0.0)
+    return losses[:-1].cumsum(axis=0).clip(min=0.0)
 
 
 def row_losses(nodes: Nodes, sample: Sample, weight: Floats, first_gone: Longs, n_steps: int) -> Floats:
     """Of the sample's rows with these weights, as `/predict` would answer them. Shape (n_steps, N_LOSSES)."""
     costs = np.empty((0, 0)) if sample.costs is None else sample.costs
-    table = sample.slots, sample.numbers, sample.codes
-    return _row_losses(nodes, first_gone, n_steps, *table, sample.labels, sample.target, weight, costs)[:-1].cumsum(0)
+    rows = sample.slots, sample.numbers, sample.codes, sample.labels, sample.target, weight
+    tolerance = DECISION_TOLERANCE * (costs.max(initial=0.0) or 1.0)
+    return _row_losses(nodes, first_gone, n_steps, *rows, costs, tolerance)[:-1].cumsum(axis=0)
 
 
 def as_scores(losses: Floats, costs: Floats | None, variance: Floats) -> dict[str, float]:
@@ -66,6 +66,7 @@ def _row_losses(
     target: Floats,
     weight: Floats,
     costs: Floats,
+    tolerance: float,
 ) -> Floats:
     """The change in each loss at each step. A row's answer changes at few steps, and is judged only there."""
     changes = np.zeros((n_steps + 1, N_LOSSES))
@@ -102,7 +103,7 @@ def _row_losses(
                 changed[step] = 0.0
                 add(changes[step], losses, -weight[row])
                 if len(labels):
-                    _judge(answer, labels[row], costs, losses)
+                    _judge(answer, labels[row], costs, tolerance, losses)
                 else:
                     losses[WEIGHT], losses[SQUARED] = 1.0, (answer[0] - target[row]) ** 2
                 add(changes[step], losses, weight[row])
@@ -110,14 +111,14 @@ def _row_losses(
 
 
 @inline_kernel
-def _judge(probabilities: Floats, label: int, costs: Floats, losses: Floats) -> None:
+def _judge(probabilities: Floats, label: int, costs: Floats, tolerance: float, losses: Floats) -> None:
     decision, best, squares = 0, -np.inf, 0.0
     for predicted in range(len(probabilities)):
         squares += probabilities[predicted] ** 2
         merit = 0.0 if len(costs) else probabilities[predicted]
         for actual in range(len(costs)):
             merit -= probabilities[actual] * costs[actual, predicted]
-        if merit > best + DECISION_TOLERANCE:
+        if merit > best + tolerance:
             decision, best = predicted, merit
     losses[WEIGHT], losses[ERRORS] = 1.0, decision != label
     losses[COST] = costs[label, decision] if len(costs) else losses[ERRORS]

@@ -2,42 +2,41 @@
 
 import numpy as np
 
-from gainwood.kernels import Bytes, Ints, Longs, Record, inline_kernel, inner_kernel, lean_kernel
+from gainwood.kernels import Ints, Longs, Record, inline_kernel, inner_kernel, lean_kernel, signed
 from gainwood.learn.bins import tally_of
 from gainwood.learn.criteria import on_grid
-from gainwood.learn.entries import row_of
-from gainwood.learn.state import Bench, Data, Scratch, Shelves
-from gainwood.tree.nodes import PRESENCE
+from gainwood.learn.entries import MISSING_RANK, rank_of, row_of
+from gainwood.learn.state import BINNED, LISTED, Bench, Data, Scratch, Shelves
 
 
 @inner_kernel
-def route(data: Data, bench: Bench, rows: Longs, index: int) -> None:
+def route(data: Data, bench: Bench, lists: Longs, index: int) -> None:
     """Mark each row with its part under a settled split, and find where each part will start.
 
     The parts are the branches and then, if there are any, the rows to blend.
     """
     node, feature, split, part_start = bench.node[0], data.features[index], bench.splits[index], bench.part_start
     missing_part = split.missing_branch if split.missing_branch >= 0 else split.n_branches
-    threshold = np.inf if split.test == PRESENCE else split.threshold
+    entries = lists[feature.place if feature.storage == LISTED else 0, node.start : node.stop]
     side, n_right, in_two = tally_of(bench, feature).side, 0, node.n_parts == 2
+    side[-1] = missing_part
     for part in range(node.n_parts + 1):
         part_start[part] = 0
-    for entry in rows:
-        row = row_of(entry)
-        if feature.categorical:
-            code = data.codes[feature.slot, row]
-            part = missing_part if code < 0 else int(side[code])
+    storage, place, slot, n_below = feature.storage, feature.place, feature.slot, split.position
+    for position in range(len(entries)):
+        row = row_of(entries[position])
+        if storage == LISTED:
+            part = missing_part if rank_of(entries[position]) == MISSING_RANK else int(position >= n_below)
         else:
-            value = data.numbers[feature.slot, row]
-            part = missing_part if np.isnan(value) else int(value > threshold)
+            part = signed(side[data.bins[place, row]] if storage == BINNED else side[data.codes[slot, row]])
         if in_two:
-            bench.goes_right[row] = part
+            bench.goes_right[row >> 6] = bench.goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
             n_right += part
         else:
             bench.part[row] = part
             part_start[part + 1] += 1
     if in_two:
-        part_start[1], part_start[2] = len(rows) - n_right, n_right
+        part_start[1], part_start[2] = len(entries) - n_right, n_right
     for part in range(node.n_parts):
         part_start[part + 1] += part_start[part]
 
@@ -55,7 +54,7 @@ def partition(bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int
 
 
 @lean_kernel
-def partition_in_two(entries: Longs, goes_right: Bytes, buffer: Longs) -> None:
+def partition_in_two(entries: Longs, goes_right: Longs, buffer: Longs) -> None:
     """Write each entry to both sides and move on in one, which leaves no branch to mispredict.
 
     rows 4 9 2 7, of which 9 and 7 go right  ->  4 2 | 9 7
@@ -63,7 +62,7 @@ def partition_in_two(entries: Longs, goes_right: Bytes, buffer: Longs) -> None:
     n_left = n_right = np.uint64(0)
     for index in range(len(entries)):
         entry = entries[index]
-        right = np.uint64(goes_right[row_of(entry)])
+        right = np.uint64(goes_right[row_of(entry) >> 6] >> (entry & 63) & 1)
         entries[n_left] = buffer[n_right] = entry
         n_left += np.uint64(1) - right
         n_right += right
@@ -92,9 +91,10 @@ def take_share(rules: Record, data: Data, bench: Bench, shelves: Shelves, buffer
     """Merge the rows that the node's parent could not place into the node's lists, at a part of their weight."""
     node = bench.node[0]
     lists, held = (shelves.spill, shelves.spill_held) if node.spilled else (data.lists, data.held)
+    finest = min(rules.grid, 2.0**-30)  # On the weights' grid, a weight's share is that of as many single rows.
     for position in range(node.missing_start, node.missing_stop):
         row = row_of(lists[0, position])
-        bench.fraction[row] = max(on_grid(held[position] * node.share, rules.grid), rules.grid)
+        bench.fraction[row] = max(on_grid(held[position] * node.share, finest), finest)
         bench.weight[row] = max(on_grid(data.weight[row] * bench.fraction[row], rules.grid), rules.grid)
     size = node.stop - node.start + node.missing_stop - node.missing_start
     start = node.missing_stop - size if node.overwrites_parent else node.spill_top

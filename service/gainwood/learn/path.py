@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gainwood.kernels import Floats, Longs
-from gainwood.learn.levels import SAME_LEVEL, added_leaves, levels
+from gainwood.learn.levels import SAME_LEVEL, added_leaves
 from gainwood.learn.losses import as_scores, row_losses, training_losses
 from gainwood.learn.sample import Sample
 from gainwood.tree.nodes import Nodes
@@ -27,14 +27,13 @@ class Path:
         return "min_gain" if self.method == "min_gain" else "alpha"
 
 
-def path_of(nodes: Nodes, method: str | None, criterion: str, costs: Floats | None, value: float | None) -> Path:
-    """A long path is thinned to steps about evenly spaced in the logarithm of the tree's size.
+def path_method(pruning: str | None) -> str:
+    """A method with no parameter to turn up gets the path of `cost_complexity`, at whose start it stands."""
+    return pruning if pruning in ("min_gain", "entropy_loss") else "cost_complexity"
 
-    A method that has no parameter of this kind gets the path of `cost_complexity`, at whose start it stands.
-    """
-    if method not in ("min_gain", "entropy_loss", "cost_complexity"):
-        method, value = "cost_complexity", 0.0
-    level = levels(nodes, method, criterion, costs)
+
+def path_of(level: Floats, method: str, value: float | None) -> Path:
+    """A long path is thinned to steps about evenly spaced in the logarithm of the tree's size."""
     ordered = np.append(0.0, np.sort(level[level > 0.0]))
     values = ordered[np.append(ordered[1:] > ordered[:-1] * (1 + SAME_LEVEL), True)]
     following = np.append(values[1:], np.inf)
@@ -42,9 +41,8 @@ def path_of(nodes: Nodes, method: str | None, criterion: str, costs: Floats | No
     if len(values) > MOST_STEPS:
         sizes = np.geomspace(1, len(ordered), MOST_STEPS - 1).round().astype(np.intp)
         steps = np.unique(np.searchsorted(values, ordered[len(ordered) - sizes]))
-    given = None if value is None else np.searchsorted(values, value * (1 + SAME_LEVEL), "right") - 1
-    if given is not None:
-        steps = np.union1d(steps, [given])
+    given = np.searchsorted(values, (value or 0.0) * (1 + SAME_LEVEL), "right") - 1
+    steps = np.union1d(steps, [given])
     values, following = values[steps], following[steps]
     typical = np.sqrt(values) * np.sqrt(np.where(values > 0.0, following, 0.0))  # The geometric mean, after Breiman.
     if value is None:

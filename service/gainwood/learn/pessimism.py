@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.kernels import Flags, Floats, Ints, inner_kernel, lean_kernel
-from gainwood.learn.costs import class_factors, error_weights
+from gainwood.learn.costs import error_weights
 from gainwood.learn.state import C45_TOLERANCE
 from gainwood.tree.nodes import LEAF, Nodes, add_up, parents
 
@@ -17,23 +17,22 @@ _COLLAPSE_SLACK = 1e-3
 class Pessimism(NamedTuple):
     confidence: float
     z: float  # The standard normal quantile at 1 - confidence.
-    factors: Floats
     error_weights: Floats
 
 
-def pessimism_for(confidence: float, costs: Floats | None, class_weights: Floats) -> Pessimism:
+def pessimism_for(confidence: float, costs: Floats | None) -> Pessimism:
     z = -NormalDist().inv_cdf(confidence)
-    return Pessimism(confidence, z, class_factors(costs, class_weights), error_weights(costs, class_weights))
+    return Pessimism(confidence, z, error_weights(costs))
 
 
 def correcting_nothing(nodes: Nodes, costs: Floats | None) -> Flags:
     """The splits whose leaves make no fewer training errors than they would as one."""
-    weights = error_weights(costs, nodes.class_counts[0])
+    weights = error_weights(costs)
     counts = nodes.class_counts
     errors = (counts @ weights).min(axis=1) if len(weights) else nodes.weight - counts.max(axis=1)
     below = np.where(nodes.test == LEAF, errors, 0.0)
     add_up(parents(nodes), below)
-    return below >= errors - _COLLAPSE_SLACK
+    return below >= errors - _COLLAPSE_SLACK  # type: ignore[no-any-return]
 
 
 def no_better_than_a_leaf(nodes: Nodes, pessimism: Pessimism) -> Flags:
@@ -54,25 +53,31 @@ def _prune_upwards(pessimism: Pessimism, parent: Ints, class_counts: Floats, bel
 
 @inner_kernel
 def estimate(pessimism: Pessimism, class_counts: Floats) -> float:
-    """The upper confidence limit of a leaf's errors."""
-    weight = majority = 0.0
+    """The upper confidence limit of a leaf's errors. With costs, the errors that it adds are priced too."""
+    weight = right = 0.0
     for label in range(len(class_counts)):
-        weight += class_counts[label] * pessimism.factors[label]
-        majority = max(majority, class_counts[label])
-    errors = weight if len(pessimism.error_weights) else weight - majority
+        weight, right = weight + class_counts[label], max(right, class_counts[label])
+    cost, price = np.inf if len(pessimism.error_weights) else weight - right, 1.0
     for predicted in range(len(pessimism.error_weights)):
-        cost = 0.0
+        own_cost = own_prices = 0.0
         for label in range(len(class_counts)):
-            cost += class_counts[label] * pessimism.error_weights[label, predicted]
-        errors = min(errors, cost)
+            own_cost += class_counts[label] * pessimism.error_weights[label, predicted]
+            own_prices += pessimism.error_weights[label, predicted]
+        if own_cost < cost:
+            cost, price, right = own_cost, own_prices / (len(class_counts) - 1), class_counts[predicted]
     if weight < C45_TOLERANCE:
         return 0.0
+    return cost + price * _margin(pessimism, weight, weight - right)
+
+
+@inner_kernel
+def _margin(pessimism: Pessimism, weight: float, errors: float) -> float:
     if pessimism.confidence > 0.5:
-        return errors
+        return 0.0
     if errors >= 1.0:
-        return errors + _added_errors(weight, errors, pessimism.z)
+        return _added_errors(weight, errors, pessimism.z)
     if_none = weight * (1.0 - pessimism.confidence ** (1.0 / weight))
-    return errors + if_none + errors * (_added_errors(weight, 1.0, pessimism.z) - if_none)  # type: ignore[no-any-return]
+    return if_none + errors * (_added_errors(weight, 1.0, pessimism.z) - if_none)  # type: ignore[no-any-return]
 
 
 @inner_kernel

@@ -6,12 +6,14 @@ from typing import Any, Literal
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, UnknownColumn, did_you_mean
 from gainwood.learn.options import PruningMethod, PruningOptions, TrainingOptions
+from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
 
 DEFAULT_MAX_CLASSES = 1_000
 DEFAULT_CONFIDENCE = 0.25
 MOST_WHOLE_CLASSES = 20  # A whole-number target with more distinct values is taken for a quantity.
 _MOST_PACKED_CLASSES = 2_048
+_CONSTRAINTS = ("monotonic", "fixed", "increase_only", "decrease_only")
 _DEFAULT_PRUNING: dict[str, PruningMethod] = {"id3": "none", "c4.5": "error_based", "cart": "cost_complexity"}
 _METHODS_OF: dict[str, tuple[PruningMethod, ...]] = {
     "min_gain": ("min_gain",),
@@ -49,9 +51,10 @@ def parameters_of(options: PruningOptions) -> dict[str, Any]:
 
 
 def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classes: int = DEFAULT_MAX_CLASSES) -> Plan:
-    target = _index_of("target", options.target, columns)
-    weight = None if options.weight is None else _index_of("weight", options.weight, columns)
-    features = _features(options, columns, target, weight)
+    names = {column.name: index for index, column in enumerate(columns)}
+    options = _spelt_as_in(names, options)
+    target, features = names[options.target], _features(options, names)
+    weight = None if options.weight is None else names[options.weight]
     if weight is not None:
         _check_weight(columns[weight], is_target=weight == target)
     elif options.weight_kind:
@@ -62,7 +65,7 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
         _check_regression(options, columns[target])
     else:
         _check_classes(options, columns[target], min(max_classes, _MOST_PACKED_CLASSES))
-    _check_constraints(options, [columns[index] for index in features])
+    _check_constraints(options, {columns[index].name: columns[index] for index in features})
     resolved = {"task": task, "pruning": pruning_method(options, regression=regression)}
     if weight is not None:
         resolved["weight_kind"] = options.weight_kind or "frequency"
@@ -112,24 +115,37 @@ def memory_needed(plan: Plan, n_rows: int) -> int:
     return n_rows * (table + lists + 64) + 2 * 8 * n_bins * width
 
 
-def _index_of(option: str, name: str, columns: Sequence[Column]) -> int:
-    names = [column.name for column in columns]
-    if name not in names:
-        advice = did_you_mean(name, names) or f" Its columns are {', '.join(names[:20])}{'…' * (len(names) > 20)}."
+def _spelt_as_in(names: dict[str, int], options: TrainingOptions) -> TrainingOptions:
+    """The options with each column named as the table names it."""
+
+    def spelt(option: str, name: str) -> str:
+        if (found := find_name(name, names)) is not None:
+            return found
+        listed = f" Its columns are {', '.join(list(names)[:20])}{'…' * (len(names) > 20)}."
+        advice = did_you_mean(name, names) or listed
         raise UnknownColumn(f"`{option}` names '{name}', which the table does not have.{advice}", column=name)
-    return names.index(name)
+
+    spellings: dict[str, Any] = {}
+    for option in ("target", "weight", "features", "ignore", *_CONSTRAINTS):
+        match getattr(options, option):
+            case str(name):
+                spellings[option] = spelt(option, name)
+            case list(listed):
+                spellings[option] = [spelt(option, name) for name in listed]
+            case dict(by_name):
+                spellings[option] = {spelt(option, name): value for name, value in by_name.items()}
+    return options.model_copy(update=spellings)
 
 
-def _features(options: TrainingOptions, columns: Sequence[Column], target: int, weight: int | None) -> tuple[int, ...]:
+def _features(options: TrainingOptions, names: dict[str, int]) -> tuple[int, ...]:
     if options.features is not None and options.ignore is not None:
         raise InvalidOption("`features` and `ignore` both choose columns. Give one of them.")
-    option, names = ("ignore", options.ignore or []) if options.features is None else ("features", options.features)
-    index_by_name = {column.name: index for index, column in enumerate(columns)}
-    named = {index_by_name[name] if name in index_by_name else _index_of(option, name, columns) for name in names}
-    for role, index in (("target", target), ("weight", weight)):
-        if index is not None and index in named:
-            raise InvalidOption(f"'{columns[index].name}' is the {role}. Take it out of `{option}`.")
-    return tuple(sorted(named if option == "features" else set(range(len(columns))) - named - {target, weight}))  # type: ignore[type-var,arg-type]
+    option, named = ("ignore", options.ignore or []) if options.features is None else ("features", options.features)
+    for role, name in (("target", options.target), ("weight", options.weight)):
+        if name in named:
+            raise InvalidOption(f"'{name}' is the {role}. Take it out of `{option}`.")
+    used = set(named) if option == "features" else names.keys() - {*named, options.target, options.weight}
+    return tuple(index for name, index in names.items() if name in used)
 
 
 def _check_weight(column: Column, *, is_target: bool) -> None:
@@ -205,14 +221,16 @@ def _check_classes(options: TrainingOptions, target: Column, max_classes: int) -
         )
 
 
-def _check_constraints(options: TrainingOptions, features: Sequence[Column]) -> None:
+def _check_constraints(options: TrainingOptions, features: dict[str, Column]) -> None:
     for option in ("criterion", "monotonic"):
         if getattr(options, option) and options.algorithm in ("id3", "c4.5"):
             raise InvalidOption(f"`{option}` is for CART. Leave it out, or use algorithm=cart.")
     limited: dict[str, str] = {}
-    for option in ("monotonic", "fixed", "increase_only", "decrease_only"):
+    for option in _CONSTRAINTS:
         for name in getattr(options, option) or ():
-            if features[_index_of(option, name, features)].is_categorical and option != "fixed":
+            if name not in features:
+                raise InvalidOption(f"`{option}` names '{name}', which is not a feature. Leave it out.", column=name)
+            if features[name].is_categorical and option != "fixed":
                 raise InvalidOption(
                     f"`{option}` needs an ordered column, but '{name}' is categorical. Leave it out.", column=name
                 )

@@ -4,10 +4,10 @@ import time
 from dataclasses import replace
 
 from gainwood.errors import InvalidOption
-from gainwood.learn.build import Grown, criterion_of
+from gainwood.learn.build import Grown
 from gainwood.learn.levels import beyond_best_first, gone_at, levels, split_gains
 from gainwood.learn.options import PruningOptions
-from gainwood.learn.path import path_of, report
+from gainwood.learn.path import path_method, path_of, report
 from gainwood.learn.pessimism import no_better_than_a_leaf, pessimism_for
 from gainwood.learn.plan import DEFAULT_CONFIDENCE, parameters_of, pruning_method
 from gainwood.tree.model import Tree
@@ -18,8 +18,9 @@ from gainwood.tree.report import TreeScores
 def prune(tree: Tree, options: PruningOptions) -> Tree:
     started, costs = time.perf_counter(), tree.cost_matrix
     options = _resolved(options, regression=tree.task == "regression")
-    default = "gini" if tree.classes else "squared_error"
-    criterion = criterion_of(tree.about.algorithm, tree.about.parameters.get("criterion", default))
+    criterion = (
+        ("gini" if tree.about.parameters.get("criterion") == "gini" else "entropy") if tree.classes else "squared_error"
+    )
     grown = Grown(tree.nodes, tree.candidates)
     if options.max_depth:
         grown = grown.without(depths(grown.nodes) >= options.max_depth)
@@ -27,11 +28,12 @@ def prune(tree: Tree, options: PruningOptions) -> Tree:
         gains = split_gains(grown.nodes, criterion, costs)
         grown = grown.without(beyond_best_first(grown.nodes, gains, options.max_leaves)[0])
     if options.confidence_factor:
-        pessimism = pessimism_for(options.confidence_factor, costs, grown.nodes.class_counts[0])
+        pessimism = pessimism_for(options.confidence_factor, costs)
         grown = grown.without(no_better_than_a_leaf(grown.nodes, pessimism))
     elif options.pruning and options.value is not None:
         grown = grown.without(gone_at(levels(grown.nodes, options.pruning, criterion, costs), options.value))
-    steps = report(grown.nodes, path_of(grown.nodes, options.pruning, criterion, costs, 0.0), costs, None, 0)
+    method = path_method(options.pruning or tree.about.parameters.get("pruning"))
+    steps = report(grown.nodes, path_of(levels(grown.nodes, method, criterion, costs), method, 0.0), costs, None, 0)
     history = [*tree.about.parameters.get("pruned_further", []), parameters_of(options)]
     about = replace(
         tree.about,

@@ -3,16 +3,18 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, did_you_mean
-from gainwood.kernels import Floats, Ints
+from gainwood.kernels import Floats, Ints, Longs
 from gainwood.learn.entries import MISSING_RANK
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
-from gainwood.tables.spec import Column
+from gainwood.tables.spec import Column, label_order
 from gainwood.tables.table import Table
 from gainwood.tree.scores import usable_rows
 
@@ -54,7 +56,25 @@ class Sample:
     def class_weights(self) -> Floats:
         return np.bincount(self.labels, self.weight if len(self.weight) else None, self.n_classes).astype(np.float64)
 
-    def with_features(self, kept: list[int]) -> "Sample":
+    @cached_property
+    def copies(self) -> Longs:
+        """How many observations each row is."""
+        counted = len(self.weight) and not self.whole_rows
+        return np.maximum(self.weight, 1.0).astype(np.int64) if counted else np.broadcast_to(1, self.n_rows)
+
+    @cached_property
+    def n_copies(self) -> int:
+        return int(self.copies.sum())
+
+    @property
+    def copy_weight(self) -> float:
+        return self.total_weight / self.n_copies
+
+    def cells(self, feature: int) -> NDArray[Any]:
+        return (self.codes if self.columns[feature].is_categorical else self.numbers)[self.slots[feature]]  # type: ignore[no-any-return]
+
+    def without_features(self, left_out: list[int]) -> "Sample":
+        kept = sorted(set(range(len(self.columns))) - set(left_out))
         return replace(self, columns=tuple(self.columns[index] for index in kept), slots=self.slots[kept])
 
 
@@ -66,7 +86,8 @@ def grid_for(total_weight: float) -> float:
 def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
     if table.n_rows >= MISSING_RANK:
         raise TooLarge(f"A tree trains on fewer than {MISSING_RANK:,} rows. Send a sample, or merge rows by weight.")
-    usable, warnings = usable_rows(table, plan.target, plan.weight)
+    options, given_weight = plan.options, None if plan.weight is None else table.cells(plan.weight)
+    usable, warnings = usable_rows(options.target, table.cells(plan.target), given_weight, options.weight)
     if not usable.all():
         table = table.subset(np.flatnonzero(usable))
     target_column, cells = table.columns[plan.target], table.cells(plan.target)
@@ -77,10 +98,11 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
         labels = cells
     else:
         values = np.unique(cells)
-        labels = np.searchsorted(values, cells).astype(np.int32)
-        classes = tuple(map(target_column.label, values))
+        found = [target_column.class_label(value) for value in values]
+        classes = tuple(sorted(found, key=label_order))  # Numbers that were sent as text sort as text.
+        labels = np.array([classes.index(label) for label in found], np.int32)[np.searchsorted(values, cells)]
         target_column = Column(target_column.name, "categorical", classes, distinct_count=len(classes))
-    weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), plan.options, warnings)
+    weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), options, warnings)
     sample = Sample(
         columns=tuple(table.columns[index] for index in plan.features),
         slots=table.slots[list(plan.features)],
@@ -91,9 +113,9 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
         target=target,
         weight=weight,
         grid=grid_for(weight.sum() if len(weight) else table.n_rows),
-        whole_rows=plan.options.weight_kind == "sampling",
+        whole_rows=options.weight_kind == "sampling",
     )
-    return replace(sample, costs=_costs(plan.options, sample)), warnings
+    return replace(sample, costs=_costs(options, sample)), warnings
 
 
 def _weights(weight: Floats, options: TrainingOptions, warnings: list[Notice]) -> Floats:

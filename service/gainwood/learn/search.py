@@ -6,9 +6,9 @@ from gainwood.kernels import Longs, Record, Records, inline_kernel, inner_kernel
 from gainwood.learn.bins import as_run, tabulate, tally_of
 from gainwood.learn.categories import search_multiway, search_subset
 from gainwood.learn.criteria import add, clear, sum_entries
-from gainwood.learn.entries import MISSING_RANK, rank_of
+from gainwood.learn.entries import MISSING_RANK, Run, rank_of
 from gainwood.learn.state import BINNED, C45, C45_TOLERANCE, CART, LISTED, SQUARED_ERROR, Bench, Data, Scoring, Scratch
-from gainwood.learn.thresholds import Run, search_threshold
+from gainwood.learn.thresholds import NO_GAIN, search_threshold
 from gainwood.tree.candidates import BELOW_AVERAGE_GAIN, LOWER_SCORE, PENALISED
 from gainwood.tree.nodes import LEAF
 
@@ -19,38 +19,45 @@ _AVERAGE_GAIN_SLACK = 1e-3
 def search(
     rules: Record, scoring: Scoring, data: Data, bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int
 ) -> None:
-    """Fill in the bench's splits for the features from `first` to `end`."""
-    node, missing = bench.node[0], scratch.sums[0]
+    """Fill in the bench's splits for the features from `first` to `end`.
+
+    Where only the winner matters, a feature that cannot beat an earlier one is left without a split.
+    """
+    node, missing, to_beat = bench.node[0], scratch.sums[0], NO_GAIN
+    only_winner = rules.algorithm != C45 and not node.recorded
     rows = Run(lists[0, node.start : node.stop], bench.weight, bench.moment)
     for index in range(first, end):
         feature, split = data.features[index], bench.splits[index]
         split.test, split.verdict, split.penalty, split.threshold = LEAF, LOWER_SCORE, 0.0, np.nan
-        if rules.features_per_node and not _is_drawn(rules, node, index, len(data.features)):
+        if to_beat + node.tolerance >= node.loss or not _is_offered(rules, node, data.features, index):
             continue
+        tally, keys, stack, run = tally_of(bench, feature), scratch.keys, scratch.cursor, rows
         if feature.storage == LISTED:
             entries = lists[feature.place, node.start : node.stop]
-            n_known = count_known(entries)
-            sum_entries(entries[n_known:], bench.weight, bench.moment, missing)
-            run = Run(entries[:n_known], bench.weight, bench.moment)
+            run = Run(entries[: count_known(entries)], bench.weight, bench.moment)
+            clear(missing)
+            if len(run.entries) < len(entries):
+                sum_entries(entries[len(run.entries) :], bench.weight, bench.moment, missing)
         else:
-            tally, keys, stack = tally_of(bench, feature), scratch.keys, scratch.cursor
             if feature.storage == BINNED:
                 split.n_present = tabulate(data.bins[feature.place], rows, tally, split.n_present, keys, stack)
             else:
                 split.n_present = tabulate(data.codes[feature.slot], rows, tally, split.n_present, keys, stack)
             if split.n_present < 2:
                 continue
-            if feature.categorical:
-                if rules.algorithm == CART:
-                    search_subset(rules, scoring, node, tally, bench.totals, scratch, split)
-                else:
-                    search_multiway(rules, scoring, node, tally, missing, split)
-                continue
-            clear(missing)
-            add(missing, tally.table[feature.n_bins], 1.0)
-            known = tally.present[: split.n_present - (tally.present[split.n_present - 1] == feature.n_bins)]
-            run = as_run(tally.table, known, keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
-        search_threshold(rules, scoring, node, run, bench.totals, feature.direction, scratch.sums, split)
+        if not feature.categorical:
+            if feature.storage == BINNED:
+                clear(missing)
+                add(missing, tally.table[feature.n_bins], 1.0)
+                known = tally.present[: split.n_present - (tally.present[split.n_present - 1] == feature.n_bins)]
+                run = as_run(tally.table, known, keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
+            search_threshold(rules, scoring, node, run, bench.totals, feature.direction, to_beat, scratch, split)
+        elif rules.algorithm == CART:
+            search_subset(rules, scoring, node, tally, bench.totals, scratch, split)
+        else:
+            search_multiway(rules, scoring, node, tally, missing, split)
+        if only_winner and split.test != LEAF:
+            to_beat = max(to_beat, split.gain)
 
 
 @inline_kernel
@@ -69,8 +76,12 @@ def next_seed(seed: int, step: int) -> int:
 
 
 @inline_kernel
-def _is_drawn(rules: Record, node: Record, index: int, n_features: int) -> bool:
-    return bool(next_seed(node.seed, 7919 * (index + 1)) % n_features < rules.features_per_node)
+def _is_offered(rules: Record, node: Record, features: Records, index: int) -> bool:
+    if features[index].categorical and features[index].n_bins > rules.most_categories:
+        return False
+    return not rules.features_per_node or bool(
+        next_seed(node.seed, 7919 * (index + 1)) % len(features) < rules.features_per_node
+    )
 
 
 @inline_kernel

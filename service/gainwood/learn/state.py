@@ -21,6 +21,7 @@ RULES = record_type(
     max_depth=np.int64,
     min_leaf=np.float64,
     min_loss=np.float64,  # A node with less impurity than this, times its weight, is not split.
+    most_categories=np.int64,  # Categorical features with more are not used.
     features_per_node=np.int64,  # If positive, a node looks at only this many, drawn at random.
     grid=np.float64,  # Every weight is a multiple of this.
     extends_guide=np.bool_,  # Whether growth goes on below the guide's leaves.
@@ -66,9 +67,11 @@ NODE = record_type(
     upper=np.float64,
     # Known once it is opened.
     weight=np.float64,
+    recorded=np.bool_,  # Whether its candidates go into the ledger.
     scaled_weight=np.float64,  # With each class scaled by its cost.
     centre=np.float64,  # A moment of m stands for weight × centre + m × unit.
     unit=np.float64,
+    loss=np.float64,  # Its weight times its impurity; for regression, in squared units.
     tolerance=np.float64,  # Gains closer than this are tied.
     n_lists=np.int64,  # How many of its lists its children need.
     n_parts=np.int64,  # Its branches, and one more if rows are blended.
@@ -128,7 +131,7 @@ class Bench(NamedTuple):
     side: Ints  # (n_bins,) The branch of each present category.
     branches: Floats  # (most_bins, width) The sums of a settled split.
     blended: Floats  # (width,) Those of the rows that take none of its branches.
-    goes_right: Bytes  # (n_rows,) Each row's part, if there are two: small enough to stay in cache.
+    goes_right: Longs  # Each row's part, if there are two, as one bit: small enough to stay in cache.
     part: Ints  # (n_rows,) Each row's part, if there are more.
     part_start: Longs  # (most_bins + 2,)
     guides: Longs  # (most_bins,) The guide of each branch.
@@ -144,6 +147,7 @@ class Scratch(NamedTuple):
     order: Ints  # (most_bins,)
     cursor: Longs  # (most_bins,), and room for the stack of a sort.
     sums: Floats  # (3, width)
+    blocks: Floats  # The sums up to each block of a scan.
 
 
 # A node as grown, before the tree is put in preorder.

@@ -11,17 +11,17 @@ from gainwood.tables.table import Table, profiled
 
 
 def compile_kernels() -> None:
-    rows = np.arange(24)
+    rows = np.arange(40)
     specs = [
         Column("many", "numeric"),
         Column("few", "numeric"),
         Column("kind", "categorical", ("a", "b")),
         Column("y", "categorical", ("no", "yes")),
     ]
-    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 12]
+    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 20]
     table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
     ways: list[dict[str, Any]] = [
-        {"algorithm": "c4.5"},
+        {"algorithm": "auto"},
         {"algorithm": "cart", "pruning": "min_gain"},
         {"algorithm": "id3", "pruning": "error_based"},
     ]

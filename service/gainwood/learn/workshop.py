@@ -35,6 +35,7 @@ _ARRAYS_OF_SHELF = {
     SPILL_SHELF: ("spill", "spill_held"),
 }
 _FIRST_NODES = 2_048
+_BLOCK_SUMS = 2**17  # Room for the blocks of the longest list there can be.
 
 
 class Workshop:
@@ -55,7 +56,7 @@ class Workshop:
             side=np.zeros(all_bins, np.int32),
             branches=np.zeros((most_bins, width)),
             blended=np.zeros(width),
-            goes_right=np.empty(n_rows, np.uint8),
+            goes_right=np.zeros(n_rows // 64 + 1, np.int64),
             part=np.empty(n_rows, np.int32),
             part_start=np.empty(most_bins + 2, np.int64),
             guides=np.empty(most_bins, np.int64),
@@ -68,6 +69,7 @@ class Workshop:
             order=np.empty(most_bins, np.int32),
             cursor=np.empty(most_bins + SORT_STACK, np.int64),
             sums=np.zeros((3, width)),
+            blocks=np.empty(_BLOCK_SUMS + 8 * width),
         )
         listing = 2 * most_bins + MOST_FEATURES * (min(most_bins, MOST_CATEGORIES) + 1)
         # The most that one node puts on each shelf.

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.errors import Notice, UncertainValue
-from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, lean_kernel
+from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, signed, unsigned
 from gainwood.tables.spec import MISSING, UNSEEN, Label
 from gainwood.tables.table import Table
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
+_BLOCK_ROWS = 512
 _DOUBTS = (("missing_value", "is missing"), ("unseen_category", "has a value that training never saw"))
 
 
@@ -62,7 +63,7 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
             advice = "Send a known value, or leave out `strict` to get an answer with a warning."
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
-    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND
+    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
     return Predictions(tree, node_ids, doubtful[blended], answers[blended], warnings)
 
 
@@ -77,7 +78,7 @@ def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints
 @inline_kernel
 def cell_at(nodes: Nodes, node: int, slots: Ints, numbers: Floats, codes: Ints, row: int) -> float:
     """The cell that a node tests: a number or a category's code, and NaN if it is missing."""
-    slot = slots[nodes.feature[node]]
+    slot = unsigned(slots[unsigned(nodes.feature[node])])
     if nodes.test[node] != CATEGORIES:
         return numbers[slot, row]  # type: ignore[no-any-return]
     return np.nan if codes[slot, row] == MISSING else float(codes[slot, row])
@@ -102,18 +103,27 @@ def branch_of(nodes: Nodes, node: int, cell: float) -> int:
     return int(nodes.category_branch[low] if listed else nodes.unseen_branch[node])
 
 
-@lean_kernel
+@kernel
 def _descend(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, node_ids: Ints, doubtful: Flags) -> None:
-    for row in range(len(node_ids)):
-        node, doubt = 0, False
-        while nodes.test[node] != LEAF:
-            cell = cell_at(nodes, node, slots, numbers, codes, row)
-            doubt |= np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN)
-            branch = branch_of(nodes, node, cell)
-            if branch < 0:
-                break
-            node = nodes.children[nodes.child_start[node] + branch]
-        node_ids[row], doubtful[row] = node, doubt
+    """A block of rows goes down a level at a time, so that the processor works on many at once and guesses no path."""
+    moving = np.empty(_BLOCK_ROWS, np.uint32)
+    for first in range(0, len(node_ids), _BLOCK_ROWS):
+        n_moving = min(_BLOCK_ROWS, len(node_ids) - first)
+        for index in range(n_moving):
+            moving[index], node_ids[first + index], doubtful[first + index] = first + index, 0, False
+        while n_moving and nodes.test[0] != LEAF:
+            n_left = np.uint64(0)
+            for row in moving[:n_moving]:
+                node = unsigned(node_ids[row])
+                cell = cell_at(nodes, node, slots, numbers, codes, row)
+                branch = branch_of(nodes, node, cell)
+                if np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN):
+                    doubtful[row] = True
+                if branch >= 0:
+                    node_ids[row] = child = nodes.children[unsigned(nodes.child_start[node] + branch)]
+                    moving[n_left] = row
+                    n_left += np.uint64(nodes.test[unsigned(child)] != LEAF)
+            n_moving = signed(n_left)
 
 
 @kernel

@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from gainwood.errors import AbsentColumn, InvalidValue, did_you_mean
 from gainwood.tables.encode import parse_cell
+from gainwood.tables.raw import find_name
 from gainwood.tables.spec import MISSING, Column
 from gainwood.tables.table import Table
 
 
 def recode(table: Table, columns: Sequence[Column], required: Collection[str], allow_absent: bool = False) -> Table:
-    names = [column.name for column in table.columns]
+    names = {column.name: index for index, column in enumerate(table.columns)}
     cells: list[NDArray[Any]] = []
     for column in columns:
-        alike = [name for name in names if name.casefold() == column.name.casefold()]
-        name = alike[0] if len(alike) == 1 else column.name
+        name = find_name(column.name, names) or column.name
         if name in names:
-            cells.append(_recoded(table.columns[names.index(name)], table.cells(names.index(name)), column))
+            cells.append(_recoded(table.columns[names[name]], table.cells(names[name]), column))
         elif allow_absent or name not in required:
             cells.append(np.array(MISSING if column.is_categorical else np.nan))
         else:

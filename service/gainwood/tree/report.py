@@ -31,6 +31,7 @@ class Comparison:
 
     algorithm: str
     parameters: dict[str, str | float | int | bool | None]
-    leaf_count: float  # The mean over the folds.
+    leaf_count: int
     cross_validated: dict[str, float]
+    folds: int  # On a large table, methods are compared on the first folds only.
     chosen: bool

@@ -50,20 +50,10 @@ class Evaluation(Scores):
     warnings: list[Notice] = field(default_factory=list)
 
 
-def usable_rows(table: Table, target: int, weight: int | None) -> tuple[Flags, list[Notice]]:
-    """Which rows have a target and some weight, and a warning that counts those without a target."""
-    name, cells = table.columns[target].name, table.cells(target)
-    return _usable(
-        name,
-        cells,
-        None if weight is None else table.cells(weight),
-        None if weight is None else table.columns[weight].name,
-    )
-
-
-def _usable(
-    name: str, cells: Floats | Ints, weight: Floats | None, weight_name: str | None
+def usable_rows(
+    name: str, cells: Floats | Ints, weight: Floats | None, weight_name: str | None = None
 ) -> tuple[Flags, list[Notice]]:
+    """Which rows have a target and some weight, and a warning that counts those without a target."""
     usable, warnings = cells != MISSING if cells.dtype == np.int32 else ~np.isnan(cells), []
     if not usable.all():
         rows = np.flatnonzero(~usable)
@@ -88,7 +78,7 @@ def _usable(
 def evaluate(tree: Tree, rows: Table, target: Floats | Ints, weights: Floats | None = None) -> Evaluation:
     """`rows` and `target` are encoded through the tree's columns and its target."""
     name = tree.about.target.name
-    usable, warnings = _usable(name, target, weights, None)
+    usable, warnings = usable_rows(name, target, weights)
     weight = np.ones(np.count_nonzero(usable)) if weights is None else weights[usable]
     predictions, target = predict(tree, rows), target[usable]
     answers, root = predictions.answers[usable], tree.nodes.answer[:1]
@@ -125,7 +115,7 @@ def _class_scores(tree: Tree, answers: Floats, actual: Ints, weight: Floats) -> 
             precision=_ratio(right, predicted),
             recall=_ratio(right, count),
             f1=_ratio(2 * right, count + predicted),
-            roc_auc=_roc_auc(answers[:, index], actual == index, weight) if count else None,
+            roc_auc=_roc_auc(answers[:, index], actual == index, weight / total) if count else None,
         )
         for index, (label, right, count, predicted) in enumerate(
             zip(tree.classes, confusion.diagonal(), confusion[:-1].sum(axis=1), confusion.sum(axis=0), strict=True)
