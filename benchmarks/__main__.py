@@ -1,0 +1,29 @@
+import argparse
+import importlib
+import sys
+
+PARTS = {
+    "training": "fit_seconds against scikit-learn, YDF, LightGBM and XGBoost; threads; peak memory",
+    "weka": "C4.5 against Weka's J48",
+    "accuracy": "auto against J48, rpart and tuned scikit-learn on the public datasets",
+    "predicting": "the prediction kernel against scikit-learn and onnxruntime",
+    "serving": "/predict against MLServer and BentoML",
+    "routes": "every other route, the client and the command line, on both databases",
+    "reading": "storing a CSV file against pandas.read_csv",
+    "explaining": "contributions against shap; explanations and diffs",
+    "chaos": "trainings and predictions while processes are killed",
+    "memory": "the service's memory over a million predictions and a thousand trees",
+}
+
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks",
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+    epilog="\n".join(f"{name:12}{what}" for name, what in PARTS.items()),
+)
+parser.add_argument("part", nargs="?", default="training", choices=PARTS)
+parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the part's own")
+
+if __name__ == "__main__":
+    chosen = parser.parse_args()
+    sys.argv = [f"{parser.prog} {chosen.part}", *chosen.arguments]
+    importlib.import_module(f"benchmarks.{chosen.part}").main()
