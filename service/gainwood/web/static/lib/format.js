@@ -1,0 +1,63 @@
+// Numbers and names as people read them. The page is in English, and so are its numbers.
+
+const formatter = (options) => new Intl.NumberFormat("en", options).format;
+const withMinus = (text) => text.replace("-", "−");
+const threeDigits = formatter({ maximumSignificantDigits: 3 });
+const fourDigits = formatter({ maximumSignificantDigits: 4 });
+const whole = formatter({ maximumFractionDigits: 0 });
+const hundredths = formatter({ maximumFractionDigits: 2 });
+const dateAndTime = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" }).format;
+
+const NONE = "–";
+const ALGORITHMS = { auto: "Auto", id3: "ID3", "c4.5": "C4.5", cart: "CART" };
+const METRICS = { accuracy: "Accuracy", log_loss: "Log loss", roc_auc: "ROC AUC", cost: "Mean cost", rmse: "RMSE", mae: "MAE", r2: "R²" };
+
+/** A sum of weights. */
+export const count = (value) => (value < 1 ? threeDigits : value < 1000 ? hundredths : whole)(value);
+
+export const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
+
+/** A measured figure of any size. A date is given back as it is. */
+export function figure(value) {
+  if (typeof value !== "number") return value ?? NONE;
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-5)) return withMinus(value.toExponential(2));
+  return withMinus((size >= 1000 ? whole : fourDigits)(value + 0));
+}
+
+export const bits = (value) => withMinus(value.toFixed(Math.abs(value) < 0.01 && Math.abs(value) >= 5e-6 ? 5 : 3));
+
+/** Never rounds to a certainty that is not there. */
+export function percent(share, digits = 1) {
+  if (share === null || share === undefined) return NONE;
+  const text = (100 * share).toFixed(digits);
+  const least = 10 ** -digits;
+  if (Number(text) === 0 && share > 1e-12) return `<${least.toFixed(digits)}%`;
+  if (Number(text) === 100 && share < 1 - 1e-12) return `>${(100 - least).toFixed(digits)}%`;
+  return `${text.replace(/^(0|100)\.0$/, "$1")}%`;
+}
+
+export const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
+
+export const moment = (text) => dateAndTime(new Date(text));
+
+export const algorithmName = (name) => ALGORITHMS[name] ?? name;
+
+export const metricName = (name) => METRICS[name] ?? name;
+
+export const metricValue = (name, value) => (name === "accuracy" ? percent(value) : figure(value));
+
+/** A class as it was sent, or a regression's value. */
+export const answer = (tree, value) => (tree.task === "regression" ? figure(value) : String(value));
+
+/** The score that sums a tree up, cross-validated if there is one. */
+export function headlineScore({ task, scores }) {
+  const name = task === "regression" ? "rmse" : "accuracy";
+  const value = (scores.cross_validated ?? scores.training)?.[name];
+  if (value === undefined) return null;
+  const kind = scores.cross_validated ? "cross-validated" : "training";
+  return { value: metricValue(name, value), label: `${kind} ${name === "rmse" ? "RMSE" : name}` };
+}
+
+export const describeDataset = (dataset) =>
+  `${counted(dataset.row_count, "row")} × ${counted(dataset.column_count, "column")}`;

@@ -1,0 +1,120 @@
+// The pieces that views are made of.
+
+import { Problem, get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { describeDataset, moment } from "./format.js";
+
+export function problem(error) {
+  if (!(error instanceof Problem)) console.error(error);
+  return h("p.notice.problem", { role: "alert" }, withCode(error.message), error.code && h("small", error.code));
+}
+
+export const notices = (warnings) => warnings.map(({ detail }) => h("p.notice", withCode(detail)));
+
+/** The service's messages put the names of options in backticks. */
+const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+
+export const busy = (text) => h("p.busy", { role: "status" }, text);
+
+/** An area that shows the outcome, or the problem, of the last work given to `run`. */
+export function outlet() {
+  const element = h("div.stack.outlet");
+  let latest = null;
+  async function run(work, waiting) {
+    const turn = (latest = {});
+    element.ariaBusy = "true";
+    if (waiting) fill(element, busy(waiting));
+    const content = await (async () => work(() => turn === latest))().catch(problem);
+    if (turn !== latest) return;
+    element.ariaBusy = null;
+    fill(element, content);
+  }
+  return { element, run };
+}
+
+/** A form that cannot be sent twice at once, with what `submit` gives or throws below it. */
+export function form(selector, submit, ...children) {
+  const result = outlet();
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (result.element.ariaBusy) return;
+    await result.run(() => submit(event.target.elements, new FormData(event.target)), "Working…");
+    result.element.querySelector(".problem")?.scrollIntoView({ block: "nearest" });
+  };
+  return h(`form${selector}`, { onsubmit }, children, result.element);
+}
+
+export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+
+export const field = (name, control, hint) =>
+  h("div.field", h("label", h("span", name), control), hint && h("small", hint));
+
+export const numberInput = (name, attributes) => h("input", { name, type: "number", min: 1, ...attributes });
+
+/** `choices` are pairs of a value and its text. */
+export const select = (attributes, choices, chosen) =>
+  h("select", attributes, choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+export function fileButton(text, onfile, attributes = {}) {
+  const onchange = ({ target }) => {
+    const [file] = target.files;
+    target.value = "";
+    if (file) onfile(file);
+  };
+  return h("label.button", attributes, text, h("input.unseen", { type: "file", onchange }));
+}
+
+export const section = (title, lead, ...children) =>
+  h("section.panel.stack", h("header", h("h2", title), lead && h("p.muted", lead)), children);
+
+export const stat = (value, label) => h("div.stat", h("strong", value), h("span", label));
+
+export const meter = (share, colour = "var(--accent)") =>
+  h("span.meter", h("i", { style: { width: `${100 * Math.min(Math.max(share || 0, 0), 1)}%`, background: colour } }));
+
+/** A heading that starts with `#` marks a column of numbers. A row is a list of cells, or `{cells, ...attributes}`. */
+export function table(headings, rows) {
+  const numeric = (column) => ({ class: headings[column].startsWith("#") && "number" });
+  const line = (row) => {
+    const { cells, ...attributes } = Array.isArray(row) ? { cells: row } : row;
+    return h("tr", attributes, cells.map((cell, column) => h("td", numeric(column), cell)));
+  };
+  const head = headings.map((text, column) => h("th", { scope: "col", ...numeric(column) }, text.replace(/^#/, "")));
+  return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", rows.map(line))));
+}
+
+/** A table that grows a page at a time. A page is `{rows, next}`, and `load(cursor)` gives the following one. */
+export function pagedTable(headings, first, load) {
+  const [element, more, rows] = [h("div"), outlet(), []];
+  const add = (page) => {
+    rows.push(...page.rows);
+    fill(element, table(headings, rows));
+    return page.next && h("div", button("Show more", () => more.run(async () => add(await load(page.next)), "Loading…")));
+  };
+  fill(more.element, add(first));
+  return [element, more.element];
+}
+
+export function longTable(headings, items, toRow, size = 100) {
+  const page = (start) => ({
+    rows: items.slice(start, start + size).map(toRow),
+    next: start + size < items.length ? start + size : null,
+  });
+  return pagedTable(headings, page(0), page);
+}
+
+/** A choice among the stored tables, set to the one that the tree was trained on if that is still there. */
+export async function datasetSelect(tree, none, onchange) {
+  const { items } = await get("datasets", { limit: 1000 });
+  const text = (dataset) => (dataset.id === tree.dataset ? "The training table" : moment(dataset.created_at));
+  const choices = items.map((dataset) => [dataset.id, `${text(dataset)}: ${describeDataset(dataset)}`]);
+  return select({ onchange }, [["", none], ...choices], tree.dataset);
+}
+
+export const treeAddress = (name, rest = "") => `#/trees/${encodeURIComponent(name)}${rest}`;
+
+export const nodeLink = (tree, node, text) => h("a", { href: treeAddress(tree, `/tree?node=${node}`) }, text);
+
+export function goTo(address) {
+  location.hash = address;
+}

@@ -1,0 +1,136 @@
+// The drawing of a tree. Only the cards and ribbons on the screen are in the document.
+
+import { fill, h, svg } from "../lib/dom.js";
+import { Camera } from "./camera.js";
+import { cardOf } from "./cards.js";
+import { CARD, boundsOf, layOut } from "./layout.js";
+import { ribbonTo } from "./ribbons.js";
+
+const READABLE_SCALE = 0.7;
+const MOST_TRIED_FOR_OVERVIEW = 40;
+const MOST_UNFOLDED_AT_ONCE = 200;
+const OVERSCAN = 150;
+
+export class Canvas {
+  places = [];
+  #byKey = new Map();
+  #selected = "0";
+  #lit = null; // The keys on a row's path.
+  #openedForPath = [];
+  #ribbons = svg("svg.ribbons", { "aria-hidden": "true" });
+  #cards = h("div", { role: "none" });
+  #world = h("div.world", { role: "none" }, this.#ribbons, this.#cards);
+
+  /** `onselect(node)` and `onchange()` report a new selection and a new set of nodes on show. */
+  constructor(context, { onselect, onchange }) {
+    Object.assign(this, { context, nodes: context.nodes, onselect, onchange });
+    this.element = h("div.canvas", { role: "tree", tabindex: 0, "aria-label": `The tree for ${context.tree.target}` }, this.#world);
+    this.camera = new Camera(this.element, () => this.#draw());
+  }
+
+  get selected() {
+    return this.#byKey.get(this.#selected);
+  }
+
+  placeOf(key) {
+    return this.#byKey.get(String(key));
+  }
+
+  select(place) {
+    this.#selected = place.key;
+    this.#draw();
+    this.camera.bringIntoView(boundsOf([place]));
+    this.onselect(place.node);
+  }
+
+  async toggle(place) {
+    if (!place.node.split) return;
+    if (place.children.length) this.nodes.fold(place.node.id);
+    else await this.nodes.unfold(place.node.id);
+    this.#openedForPath = [];
+    const anchor = place.more ? place.parent.children.at(-2) : place;
+    this.#arrange(anchor.key);
+    const moved = this.placeOf(anchor.key);
+    if (!moved) return; // Folded away while its children were loading.
+    if (place.more) this.select(moved);
+    else this.camera.bringIntoView(boundsOf([moved, ...moved.children]), boundsOf([moved]));
+  }
+
+  /** Unfolds the heaviest splits for as long as the tree stays readable on the screen. */
+  async overview() {
+    const tried = new Set();
+    this.nodes.foldAll();
+    for (let next = this.nodes.frontier()[0]; next && tried.size < MOST_TRIED_FOR_OVERVIEW; ) {
+      await this.nodes.unfold(next.id);
+      if (tried.size && this.camera.scaleToFit(boundsOf(layOut(this.nodes))) < READABLE_SCALE) this.nodes.fold(next.id);
+      tried.add(next.id);
+      next = this.nodes.frontier().find(({ id }) => !tried.has(id));
+    }
+    this.#arrange();
+    this.camera.fit(boundsOf(this.places), boundsOf([this.places[0]]), { leastScale: READABLE_SCALE, glide: false });
+  }
+
+  async unfoldLevel() {
+    await Promise.all(this.nodes.frontier().slice(0, MOST_UNFOLDED_AT_ONCE).map(({ id }) => this.nodes.unfold(id)));
+    this.#arrange();
+    this.fit();
+  }
+
+  fit() {
+    this.camera.fit(boundsOf(this.places), boundsOf([this.selected]));
+  }
+
+  async goTo(id) {
+    await this.nodes.reveal(id);
+    this.#arrange();
+    if (this.placeOf(id)) this.select(this.placeOf(id));
+  }
+
+  /** Lights the path to a node, or none for null. What only the last path needed is folded again. */
+  async light(id) {
+    this.#openedForPath.forEach((opened) => this.nodes.fold(opened));
+    this.#openedForPath = id === null ? [] : await this.nodes.reveal(id);
+    const path = id === null ? [] : this.nodes.pathTo(id).map((node) => String(node.id));
+    this.#lit = path.length ? new Set(path) : null;
+    this.element.classList.toggle("has-path", Boolean(this.#lit));
+    this.#arrange();
+    const places = path.map((key) => this.placeOf(key)).filter(Boolean);
+    const fitsWhole = this.camera.scaleToFit(boundsOf(this.places)) >= READABLE_SCALE || !places.length;
+    const end = boundsOf([places.at(-1) ?? this.selected]);
+    this.camera.fit(boundsOf(fitsWhole ? this.places : places), end, { leastScale: 0.85 * READABLE_SCALE });
+  }
+
+  /** Lays the tree out again, with one card staying where it is on the screen. */
+  #arrange(anchorKey = this.#selected) {
+    const [before, wasSelected] = [this.placeOf(anchorKey), this.selected];
+    this.places = layOut(this.nodes);
+    this.#byKey = new Map(this.places.map((place) => [place.key, place]));
+    let nearest = wasSelected ?? this.places[0];
+    while (!this.#byKey.has(nearest.key)) nearest = nearest.parent;
+    this.#selected = nearest.key;
+    if (nearest !== wasSelected) this.onselect(nearest.node);
+    this.camera.pan(0, (before?.y - this.placeOf(anchorKey)?.y) * this.camera.scale || 0);
+    this.onchange();
+  }
+
+  #draw() {
+    const { x, y, scale, view } = this.camera;
+    const isNear = ({ left, top, right, bottom }) =>
+      left < view.right + OVERSCAN && right > view.left - OVERSCAN && top < view.bottom + OVERSCAN && bottom > view.top - OVERSCAN;
+    const cards = this.places.filter((place) => place.key === this.#selected || isNear(boundsOf([place])));
+    const ribbons = this.places.filter((place) => place.parent && isNear(boundsOf([place, place.parent])));
+    this.#world.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+    this.element.style.backgroundPosition = `${x}px ${y}px`;
+    this.element.classList.toggle("far", scale * CARD.height < 30);
+    this.#update(this.#cards, cards.map((place) => (place.card ??= cardOf(place, this.context))));
+    this.#update(this.#ribbons, ribbons.map((place) => (place.ribbon ??= ribbonTo(place, this.context))));
+    for (const { card, key } of cards) card.ariaSelected = String(key === this.#selected);
+    if (cards.length) this.element.setAttribute("aria-activedescendant", `node-${this.#selected}`);
+  }
+
+  #update(layer, elements) {
+    for (const element of elements) element.classList.toggle("lit", this.#lit?.has(element.dataset.key) ?? false);
+    const shown = [...layer.children];
+    if (elements.length !== shown.length || elements.some((element, index) => element !== shown[index])) fill(layer, elements);
+  }
+}

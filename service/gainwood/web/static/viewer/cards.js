@@ -1,0 +1,63 @@
+// The card of a node: the test that leads to it, its mix of classes, its answer, its weight and its entropy.
+
+import { h } from "../lib/dom.js";
+import { answer, count, counted, figure, percent } from "../lib/format.js";
+import { mixBar } from "../lib/palette.js";
+import { CARD } from "./layout.js";
+
+// The card names the column on a line of its own, and so can word the rest more briefly.
+const BRIEFER = [
+  [/^<= /, "≤ "],
+  [/^!= /, "not "],
+  [/^= /, ""],
+  [/^in \{(.*)\}( or missing)?$/s, "$1$2"],
+  [/^not in \{(.*)\}( or missing)?$/s, "all but $1$2"],
+];
+
+export function cardOf(place, context) {
+  const { key, node, parent, more } = place;
+  const attributes = {
+    id: `node-${key}`,
+    role: "treeitem",
+    "data-key": key,
+    "aria-level": node.depth + (more ? 2 : 1),
+    "aria-setsize": parent?.node.children.length ?? 1,
+    "aria-posinset": more ? parent.children.length : (parent?.node.children.indexOf(node.id) ?? 0) + 1,
+  };
+  const style = { translate: `${place.x}px ${place.y - CARD.height / 2}px`, width: `${CARD.width}px`, height: `${CARD.height}px` };
+  if (more) return h("div.card.more", { ...attributes, style }, counted(more, "more branch", "more branches"));
+  const { tree, palette } = context;
+  const [column, test] = parent ? wordsFor(node.condition, parent.node.split.feature) : [tree.target, "All rows"];
+  const unfolded = place.children.length > 0;
+  const share = node.class_counts && percent(node.class_counts[tree.classes.indexOf(node.prediction)] / node.count, 0);
+  const [symbol, name, spread] = node.class_counts ? ["H", "entropy", node.entropy.toFixed(2)] : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
+  const summary = `${node.condition ?? "All rows"}: ${answer(tree, node.prediction)}, ${counted(node.count, "row")}, ${name} ${spread}`;
+  return h(
+    node.split ? "div.card" : "div.card.leaf",
+    {
+      ...attributes,
+      title: summary,
+      "aria-label": summary,
+      "aria-expanded": node.split && String(unfolded),
+      style: { ...style, "--tone": palette.colour(node.prediction) },
+    },
+    h("div.line", h("bdi.column", column), h("span.figure", count(node.count))),
+    h("div.test", { dir: "auto" }, test),
+    node.class_counts ? mixBar(node.class_counts) : spreadBar(node, palette),
+    h("div.line", palette.tag(node.prediction), share && h("span.figure.share", share), h("span.figure", `${symbol} ${spread}`)),
+    node.split && h("span.fold", { "aria-hidden": "true", title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),
+  );
+}
+
+function wordsFor(condition, column) {
+  if (!condition.startsWith(`${column} `)) return [column, condition];
+  const test = condition.slice(column.length + 1);
+  const rewording = BRIEFER.find(([pattern]) => pattern.test(test));
+  return [column, rewording ? test.replace(...rewording) : test];
+}
+
+/** The mean, and a standard deviation either way, on the scale that all cards share. */
+function spreadBar({ mean, variance }, palette) {
+  const at = (deviations) => 100 * palette.position(mean + deviations * Math.sqrt(variance));
+  return h("span.spread", h("i", { style: { left: `${at(-1)}%`, right: `${100 - at(1)}%` } }), h("b", { style: { left: `${at(0)}%` } }));
+}

@@ -1,0 +1,40 @@
+// What clicks and keys do to the drawing. The keys are those of any tree widget.
+
+export const ZOOM_STEP = 1.3;
+
+/** `run` takes work that may wait for nodes, and shows its problem. */
+export function bindCommands(canvas, run) {
+  const { element, camera } = canvas;
+  const placeAt = ({ target }) => canvas.placeOf(target.closest(".card")?.dataset.key);
+  const toggle = (place) => run(() => canvas.toggle(place));
+  const select = (place) => place && canvas.select(place);
+  const neighbour = (place, step) => canvas.places[canvas.places.indexOf(place) + step];
+  const zoomIn = () => camera.zoom(ZOOM_STEP);
+  const keys = new Map([
+    ["ArrowDown", (place) => select(neighbour(place, 1))],
+    ["ArrowUp", (place) => select(neighbour(place, -1))],
+    ["ArrowRight", (place) => (place.children.length ? select(place.children[0]) : toggle(place))],
+    ["ArrowLeft", (place) => (place.children.length ? toggle(place) : select(place.parent))],
+    ["Home", () => select(canvas.places[0])],
+    ["End", () => select(canvas.places.at(-1))],
+    ["Enter", toggle],
+    [" ", toggle],
+    ["*", () => run(() => canvas.unfoldLevel())],
+    ["+", zoomIn],
+    ["=", zoomIn],
+    ["-", () => camera.zoom(1 / ZOOM_STEP)],
+    ["0", () => canvas.fit()],
+  ]);
+
+  element.addEventListener("keydown", (event) => {
+    if (!keys.has(event.key) || event.ctrlKey || event.metaKey || event.altKey || !canvas.selected) return;
+    event.preventDefault();
+    keys.get(event.key)(canvas.selected);
+  });
+  element.addEventListener("click", (event) => {
+    const place = placeAt(event);
+    if (!place) return;
+    if (place.more || event.target.closest(".fold") || event.detail === 2) toggle(place);
+    else select(place);
+  });
+}

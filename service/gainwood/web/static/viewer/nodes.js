@@ -1,0 +1,104 @@
+// A tree's nodes, fetched as they are needed, and which of them are unfolded. Ids are in preorder.
+
+import { get, treePath } from "../lib/api.js";
+
+const BRANCHES_AT_ONCE = 20; // Of one split, which can have thousands.
+const AHEAD = { depth: 3, limit: 120 };
+
+export class Nodes {
+  #known = new Map();
+  #shown = new Map(); // By unfolded node: the ids of its children on show, in order.
+
+  static async of(tree) {
+    const nodes = Object.assign(new Nodes(), { tree });
+    nodes.importance = (await nodes.#fetch(tree.node_count <= AHEAD.limit ? {} : AHEAD)).importance;
+    return nodes;
+  }
+
+  get root() {
+    return this.get(0);
+  }
+
+  get(id) {
+    return this.#known.get(id);
+  }
+
+  isUnfolded(id) {
+    return this.#shown.has(id);
+  }
+
+  shownChildren(id) {
+    return this.#shown.get(id) ?? [];
+  }
+
+  /** The nodes on show, in preorder. */
+  visible() {
+    const [found, stack] = [[], [0]];
+    while (stack.length) {
+      found.push(this.get(stack.pop()));
+      stack.push(...this.shownChildren(found.at(-1).id).toReversed());
+    }
+    return found;
+  }
+
+  /** The folded splits on show, the heaviest first. */
+  frontier() {
+    return this.visible().filter((node) => node.split && !this.isUnfolded(node.id)).sort((a, b) => b.count - a.count);
+  }
+
+  fold(id) {
+    this.#shown.delete(id);
+  }
+
+  foldAll() {
+    this.#shown.clear();
+  }
+
+  /** Shows a node's first children or, if it is unfolded already, its next ones. */
+  async unfold(id) {
+    const shown = new Set(this.shownChildren(id));
+    const hidden = this.get(id).children.filter((child) => !shown.has(child));
+    await this.#show(id, hidden.slice(0, Math.max(BRANCHES_AT_ONCE, shown.size)));
+  }
+
+  /** Unfolds the way to a node. Gives the nodes that were folded. */
+  async reveal(target) {
+    const opened = [];
+    for (let node = this.root; node.id !== target && node.split; ) {
+      const next = node.children.findLast((child) => child <= target);
+      if (!this.isUnfolded(node.id)) {
+        opened.push(node.id);
+        await this.unfold(node.id);
+      }
+      await this.#show(node.id, [next]);
+      node = this.get(next);
+    }
+    return opened;
+  }
+
+  /** The nodes from the root to a known node. */
+  pathTo(id) {
+    const path = [];
+    for (let node = this.get(id); node; node = this.get(node.parent)) path.push(node);
+    return path.reverse();
+  }
+
+  async load(parent, children) {
+    const unknown = () => children.filter((child) => !this.#known.has(child));
+    if (unknown().length && this.get(parent).children.length === 2) await this.#fetch({ node: parent, ...AHEAD });
+    for (let left = unknown(); left.length; left = unknown()) {
+      await this.#fetch({ node: parent, depth: 1, cursor: left[0], limit: Math.min(left.length, 1000) });
+    }
+  }
+
+  async #show(parent, children) {
+    await this.load(parent, children);
+    if (children.length) this.#shown.set(parent, [...new Set([...this.shownChildren(parent), ...children])].sort((a, b) => a - b));
+  }
+
+  async #fetch(query) {
+    const page = await get(treePath(this.tree.id, "/explain"), query);
+    for (const node of page.nodes) this.#known.set(node.id, node);
+    return page;
+  }
+}

@@ -1,0 +1,72 @@
+// What the tree says of itself, its aliases, and deleting it.
+
+import { send, treePath } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, figure, metricName, metricValue, moment } from "../lib/format.js";
+import { button, field, form, goTo, outlet, section, table, treeAddress } from "../lib/widgets.js";
+
+const aliasPath = (name) => `aliases/${encodeURIComponent(name)}`;
+const forceBox = (text) => h("label.row", h("input", { type: "checkbox", name: "force" }), h("span.muted", text));
+
+export function detailsView(context) {
+  const { tree } = context;
+  const remove = async ({ force }) => {
+    if (!confirm(`Delete the tree ${tree.id}?`)) return;
+    await send("DELETE", treePath(tree.id), { query: { force: force.checked } });
+    goTo("#/");
+  };
+  const deletion = form(".stack", remove, h("div.row", h("button.danger", "Delete this tree"), forceBox("even if an alias once pointed at it")));
+  return h(
+    "div.pair",
+    section("About", null, facts(tree)),
+    h("div.stack", section("Scores", null, scoreTable(tree.scores)), aliasSection(context), section("Delete", null, deletion)),
+  );
+}
+
+function facts(tree) {
+  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const entries = [
+    ["Id", h("code", tree.id)],
+    ["Created", moment(tree.created_at)],
+    ["Table", tree.dataset && h("a", { href: `#/datasets/${tree.dataset}` }, tree.dataset)],
+    ["Pruned from", tree.parent && h("a", { href: treeAddress(tree.parent) }, tree.parent)],
+    ["Nodes", count(tree.node_count)],
+    ["Fitting took", tree.timings.fit_seconds && `${figure(tree.timings.fit_seconds)} s`],
+    ["Fingerprint", h("code", tree.fingerprint)],
+    ...Object.entries(tree.parameters).map(([name, value]) => [h("code", name), text(value)]),
+  ];
+  return h("dl.facts", entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+}
+
+function scoreTable({ training, cross_validated, baseline }) {
+  const line = (name) => [metricName(name), ...[cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name]))];
+  return table(["", "#Cross-validated", "#Training", "#A single leaf"], Object.keys(training ?? {}).map(line));
+}
+
+function aliasSection({ tree, aliases, reload }) {
+  const result = outlet();
+  const show = (name) => {
+    history.replaceState(null, "", treeAddress(name, "/details"));
+    return reload();
+  };
+  const point = async ({ alias, force }) => {
+    const name = alias.value.trim();
+    const isElsewhere = [...aliases].some(([id, names]) => id !== tree.id && names.includes(name));
+    if (isElsewhere && !confirm(`Move the alias ${name} here? Its callers will get this tree's answers.`)) return;
+    await send("PUT", aliasPath(name), { json: { tree: tree.id, force: force.checked } });
+    await show(name);
+  };
+  const remove = (name) => confirm(`Delete the alias ${name}? Its callers will get errors.`) && result.run(() => send("DELETE", aliasPath(name)).then(() => show(tree.id)));
+  return section(
+    "Aliases",
+    "Programs call a tree by an alias, which can later move to a better tree.",
+    aliases.get(tree.id)?.map((name) => h("div.row.apart", h("span.chip", name), button("Delete", () => remove(name), { class: "quiet" }))),
+    result.element,
+    form(
+      ".stack.tight",
+      point,
+      h("div.row.ends", field("Alias", h("input", { name: "alias", required: true })), h("button", "Point it here")),
+      forceBox("even if its callers lack a column or expect other classes"),
+    ),
+  );
+}

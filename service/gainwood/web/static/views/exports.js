@@ -1,0 +1,65 @@
+// The tree in other forms: a preview and a download of each.
+
+import { send, treePath } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { button, field, numberInput, outlet, section } from "../lib/widgets.js";
+
+const FORMATS = [
+  { format: "rules", name: "Rules", about: "An if-then for each leaf", takesDepth: true },
+  { format: "text", name: "Text", about: "An indented outline", takesDepth: true },
+  { format: "svg", name: "SVG", about: "A picture", takesDepth: true },
+  { format: "python", name: "Python", about: "No dependencies" },
+  { format: "sql", name: "SQL", about: "SQLite and Postgres" },
+  { format: "json", name: "JSON", about: "Can be imported again" },
+  { format: "dot", name: "DOT", about: "For Graphviz", takesDepth: true },
+  { format: "mermaid", name: "Mermaid", about: "For Markdown", takesDepth: true },
+  { format: "pmml", name: "PMML", about: "For scoring engines" },
+  { format: "onnx", name: "ONNX", about: "For ONNX Runtime" },
+];
+const PREVIEW_BYTES = 40_000;
+
+let fileAddress = null; // Only the last export is held in memory.
+
+export function exportView({ tree }) {
+  const result = outlet();
+  const depth = numberInput("depth", { min: 0, placeholder: "all", onchange: () => show(chosen) });
+  const depthField = field("Depth", depth);
+  const buttons = FORMATS.map((entry) => button([h("strong", entry.name), h("small", entry.about)], () => show(entry), { class: "example" }));
+  let chosen;
+
+  function show(entry) {
+    chosen = entry;
+    buttons.forEach((each, index) => (each.ariaPressed = String(FORMATS[index] === entry)));
+    depthField.hidden = !entry.takesDepth;
+    const query = { format: entry.format, depth: entry.takesDepth ? depth.value : null };
+    result.run(async (isLatest) => {
+      const reply = await send("GET", treePath(tree.id, "/export"), { query });
+      const [, name] = reply.headers.get("Content-Disposition").match(/filename="(.+)"/);
+      const file = await reply.blob();
+      return isLatest() && preview(entry.format, file, name);
+    }, "Exporting…");
+  }
+
+  show(FORMATS[0]);
+  return section("Export", "Read the tree, draw it, or run it elsewhere.", h("div.formats", buttons), h("div.row", depthField), result.element);
+}
+
+async function preview(format, file, name) {
+  URL.revokeObjectURL(fileAddress);
+  fileAddress = URL.createObjectURL(file);
+  const isCut = file.size > PREVIEW_BYTES;
+  const copy = async ({ target }) => {
+    await navigator.clipboard.writeText(await file.text());
+    target.textContent = "Copied";
+  };
+  const actions = h(
+    "div.row",
+    h("a.button.primary", { href: fileAddress, download: name }, "Download"),
+    format !== "onnx" && navigator.clipboard && button("Copy", copy),
+    h("small", `${name}, ${counted(file.size, "byte")}`),
+  );
+  if (format === "onnx") return actions;
+  if (format === "svg") return [actions, h("div.preview", { tabindex: 0 }, h("img", { src: fileAddress, alt: "The tree as a picture" }))];
+  return [actions, h("pre.preview", { tabindex: 0 }, await file.slice(0, PREVIEW_BYTES).text(), isCut && "\n… The download has the rest.")];
+}

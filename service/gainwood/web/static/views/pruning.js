@@ -1,0 +1,88 @@
+// How the tree's size was chosen, and ways to cut it further.
+
+import { post, treePath } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { algorithmName, count, counted, figure, metricName, metricValue } from "../lib/format.js";
+import { classColour, swatch } from "../lib/palette.js";
+import { field, form, goTo, numberInput, section, select, stat, table, treeAddress } from "../lib/widgets.js";
+import { curve } from "./curve.js";
+
+const KINDS = [
+  { key: "training", name: "training", colour: classColour(1) },
+  { key: "cross_validated", name: "cross-validated", colour: classColour(0) },
+];
+
+export function pruningView({ tree }) {
+  const prune = async (query) => goTo(treeAddress((await post(treePath(tree.id, "/prune"), { json: {}, query })).id));
+  const bySize = form(
+    ".stack",
+    (_, data) => prune(Object.fromEntries(data)),
+    h("div.row.ends", field("Max leaves", numberInput("max_leaves")), field("Max depth", numberInput("max_depth")), h("button", "Prune")),
+  );
+  return [
+    tree.pruning_path.length > 1 && pathSection(tree, prune),
+    tree.comparison.length > 0 && comparisonSection(tree),
+    section("Prune to a size", "Pruning makes a new tree, and this one stays as it is.", bySize),
+  ];
+}
+
+function pathSection(tree, prune) {
+  const steps = tree.pruning_path.toSorted((a, b) => a.leaf_count - b.leaf_count);
+  const kinds = KINDS.filter(({ key }) => steps.every((step) => step[key]));
+  const own = steps.findIndex(({ chosen }) => chosen);
+  const metrics = Object.keys(steps[0].training).map((name) => [name, metricName(name)]);
+  const metric = select({ class: "small", "aria-label": "Score", onchange: () => pick() }, metrics);
+  const slider = h("input", { type: "range", max: steps.length - 1, "aria-label": "Size", oninput: () => pick() });
+  const [chart, figures, action, hint] = [curve(pick), h("div.stats"), h("button.primary"), h("small")];
+
+  function pick(picked = slider.valueAsNumber) {
+    const [step, format] = [steps[picked], (value) => metricValue(metric.value, value)];
+    const leaves = counted(step.leaf_count, "leaf", "leaves");
+    const series = kinds.map(({ key, colour }) => ({ colour, values: steps.map((each) => each[key][metric.value]) }));
+    Object.assign(slider, { value: picked, ariaValueText: leaves });
+    chart.update({ sizes: steps.map(({ leaf_count }) => leaf_count), series, format, own, picked });
+    fill(
+      figures,
+      stat(count(step.leaf_count), "leaves"),
+      stat(figure(step.value), step.parameter),
+      kinds.map(({ key, name, colour }) => stat(format(step[key][metric.value]), swatch(colour, name))),
+    );
+    action.disabled = step.leaf_count >= tree.leaf_count;
+    action.textContent = action.disabled ? "Prune" : `Prune to ${leaves}`;
+    hint.textContent = action.disabled ? "Pick a smaller tree on the curve." : "";
+  }
+
+  function pruneToPick() {
+    const { parameter, value } = steps[slider.valueAsNumber];
+    const last = tree.parameters.pruned_further?.at(-1) ?? tree.parameters;
+    return prune({ [parameter]: value, pruning: last.pruning === "entropy_loss" ? last.pruning : null });
+  }
+
+  pick(own < 0 ? steps.length - 1 : own);
+  const panel = section(
+    "Pruning curve",
+    "The trees that pruning passes through, from a single leaf to the whole.",
+    chart.element,
+    form(".stack", pruneToPick, slider, h("div.row.apart", figures, h("div.row", hint, action))),
+  );
+  panel.querySelector("header").append(metric);
+  return panel;
+}
+
+function comparisonSection({ comparison, scores }) {
+  const metrics = Object.keys(comparison[0].cross_validated);
+  const rows = comparison.map(({ algorithm, parameters, leaf_count, cross_validated, chosen }) => ({
+    class: chosen && "chosen",
+    cells: [
+      [h("strong", algorithmName(algorithm)), " ", chosen && h("span.chip", "chosen")],
+      Object.entries(parameters).map(([name, value]) => h("span.chip.plain", `${name} ${figure(value)}`)),
+      count(Math.round(leaf_count)),
+      ...metrics.map((name) => metricValue(name, cross_validated[name])),
+    ],
+  }));
+  return section(
+    "What auto tried",
+    `Each way of growing at its best pruning, scored by ${scores.folds ? `${scores.folds}-fold ` : ""}cross-validation.`,
+    table(["Algorithm", "Options", "#Mean leaves", ...metrics.map((name) => `#${metricName(name)}`)], rows),
+  );
+}
