@@ -25,6 +25,7 @@ from gainwood.api import (
 from gainwood.api.openapi import PROBLEMS, finish_document
 from gainwood.api.options import refuse_unknown
 from gainwood.errors import GainwoodError
+from gainwood.web.site import add_web_page
 
 ROUTERS = (
     trees.router,
@@ -60,6 +61,7 @@ def build_app() -> FastAPI:
     )
     for router in ROUTERS:
         app.include_router(router)
+    add_web_page(app)
     for kind in (GainwoodError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, problems.handle)
     app.openapi = partial(finish_document, app)  # type: ignore[method-assign]
