@@ -15,8 +15,8 @@ from gainwood.store.keys import digest_of, shared_admin_digest
 Role = Literal["admin", "predict", "public"]
 
 # Each is matched against "METHOD /path". The public pages hold no data.
-PUBLIC = re.compile(r"(GET|HEAD) /(health|ready|docs|openapi\.json|static/.*|)")
-PREDICTING = re.compile(r"POST (/predict|/trees/[^/]+/(predict|explain))")
+PUBLIC = re.compile(r"(GET|HEAD) /(health|ready|v2/health/(live|ready)|docs|openapi\.json|static/.*|)")
+PREDICTING = re.compile(r"POST (/predict|/trees/[^/]+/(predict|explain))|GET /v2|(GET|POST) /v2/models/.+")
 
 _LOOPBACK_HOST = re.compile(rb"([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\]")
 _PORT = re.compile(rb":\d*$")

@@ -17,6 +17,7 @@ from gainwood.api import (
     evaluation,
     explain,
     exports,
+    inference,
     operations,
     predictions,
     problems,
@@ -36,6 +37,7 @@ ROUTERS = (
     predictions.router,
     datasets.router,
     aliases.router,
+    inference.router,
     operations.router,
 )
 

@@ -17,7 +17,10 @@ from gainwood.logs import log
 
 _PREDICT_WITH_TREE = re.compile(r"/trees/([^/]+)/predict")
 _REQUEST_ID = re.compile(rb"[\w.:=+/-]{1,128}")
-_QUIET_ROUTES = frozenset({"/predict", "/trees/{tree}/predict", "/health", "/ready", "/metrics"})
+_QUIET_ROUTES = frozenset({"/predict", "/trees/{tree}/predict", "/health", "/ready", "/metrics"}) | {
+    f"/v2/{route}"
+    for route in ("health/live", "health/ready", "models/{tree}/infer", "models/{tree}/versions/{version}/infer")
+}
 
 
 class Guard:
@@ -45,7 +48,7 @@ class Guard:
                 await self._app(scope, receive, _stamping(scope, send, stamp))
         except Exception as error:
             fault = None if isinstance(error, GainwoodError) else error
-            reply = None if "status" in scope else reply_to(error)
+            reply = None if "status" in scope else reply_to(error, path)
         if reply is not None:
             reply.raw_headers.append(stamp)
             await reply(scope, receive, send)

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from gainwood.api.options import invalid_option
-from gainwood.api.replies import Reply
+from gainwood.api.replies import Reply, json_reply
 from gainwood.errors import GainwoodError, MalformedRequest, MethodNotAllowed, NotFound, unexpected
 
 PROBLEM_JSON = "application/problem+json"
@@ -34,12 +34,15 @@ class Problem(BaseModel):
     option: str | None = None
 
 
-def problem_reply(fault: Mapping[str, Any]) -> Reply:
-    """`fault` is from `GainwoodError.as_dict`."""
+def problem_reply(fault: Mapping[str, Any], path: str = "") -> Reply:
+    """`fault` is from `GainwoodError.as_dict`. Under /v2 it takes the form that the protocol's clients read."""
     status = fault["status"]
     problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, **fault}
     problem["detail"] = problem["detail"].encode(errors="replace").decode()
-    reply = Reply(msgspec.json.encode(problem, enc_hook=str), PROBLEM_JSON.encode(), status)
+    if f"{path}/".startswith("/v2/"):
+        reply = json_reply({"error": problem["detail"]}, 400 if status == HTTPStatus.UNPROCESSABLE_ENTITY else status)
+    else:
+        reply = Reply(msgspec.json.encode(problem, enc_hook=str), PROBLEM_JSON.encode(), status)
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         reply.with_headers({"Retry-After": str(RETRY_AFTER_SECONDS)})
     elif status == HTTPStatus.UNAUTHORIZED:
@@ -47,17 +50,17 @@ def problem_reply(fault: Mapping[str, Any]) -> Reply:
     return reply
 
 
-def reply_to(error: Exception) -> Reply:
+def reply_to(error: Exception, path: str) -> Reply:
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
         error = invalid_option({**fault, "loc": fault["loc"][1:]})
     if isinstance(error, HTTPException):
-        return problem_reply(_routing_error(error).as_dict()).with_headers(error.headers or {})
-    return problem_reply((error if isinstance(error, GainwoodError) else unexpected()).as_dict())
+        return problem_reply(_routing_error(error).as_dict(), path).with_headers(error.headers or {})
+    return problem_reply((error if isinstance(error, GainwoodError) else unexpected()).as_dict(), path)
 
 
-async def handle(_: Request, error: Exception) -> Reply:
-    return reply_to(error)
+async def handle(request: Request, error: Exception) -> Reply:
+    return reply_to(error, request.scope["path"])
 
 
 def _routing_error(error: HTTPException) -> GainwoodError:

@@ -2,7 +2,7 @@
 
 import typer
 
-from gainwood.cli import service
+from gainwood.cli import service, trees
 
 app = typer.Typer(
     help="Decision trees that people can answer for.",
@@ -11,6 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(service.commands)
+app.add_typer(trees.commands)
 
 
 def main() -> None:

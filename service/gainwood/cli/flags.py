@@ -1,0 +1,108 @@
+"""The API's options as flags. The service checks their values, so that each rule is written once."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+Command = Callable[..., None]
+
+_LISTS = ("COLUMN…", "TEXT…")
+
+
+class Flag(NamedTuple):
+    takes: str  # Nothing for a switch; with "…" if it may be repeated.
+    help: str
+
+
+READING = {
+    "categorical": Flag("COLUMN…", "Read this column as categories."),
+    "numeric": Flag("COLUMN…", "Read this column as numbers."),
+    "missing": Flag("TEXT…", "A marker of a missing value, such as -999."),
+    "delimiter": Flag("CHAR", "The character between cells, or tab."),
+    "decimal": Flag("CHAR", "The decimal mark: . or ,"),
+    "encoding": Flag("NAME", "The text encoding, such as cp1251."),
+    "date_format": Flag("CODES", "How dates are written, such as %d/%m/%Y."),
+    "header_row": Flag("N", "The line that names the columns, from 1. 0 if none does."),
+    "sheet": Flag("NAME", "A workbook's sheet, by name or position."),
+}
+TRAINING = {
+    "algorithm": Flag("NAME", "auto (default), id3, c4.5 or cart."),
+    "alias": Flag("NAME", "Point this alias at the tree once it is ready."),
+    "force": Flag("", "Move the alias even if the tree needs new columns or has other classes."),
+    "task": Flag("NAME", "classification or regression. Default: by the target."),
+    "features": Flag("COLUMN…", "Use only these columns."),
+    "ignore": Flag("COLUMN…", "Leave this column out."),
+    "weight": Flag("COLUMN", "A column of row weights."),
+    "weight_kind": Flag("NAME", "frequency (default) or sampling."),
+    "costs": Flag("JSON", "Actual class → predicted class → cost, or balanced."),
+    "criterion": Flag("NAME", "For CART: gini, entropy or squared_error."),
+    "monotonic": Flag("JSON", "For CART: column → increasing or decreasing."),
+    "seed": Flag("N", "Deals the folds of cross-validation."),
+    "cross_validate": Flag("", "Report cross-validated scores in any case."),
+}
+SIZE = {
+    "max_depth": Flag("N", "The root has depth 0."),
+    "max_leaves": Flag("N", "The best splits are kept first."),
+    "min_leaf_count": Flag("N", "The fewest rows in a leaf."),
+    "pruning": Flag("NAME", "none, min_gain, entropy_loss, error_based or cost_complexity."),
+    "min_gain": Flag("X", "Merge splits that gain less."),
+    "alpha": Flag("X", "The price of a leaf."),
+    "confidence_factor": Flag("X", "For error_based pruning. Lower prunes more."),
+}
+CHANGES = {
+    "fixed": Flag("COLUMN…", "Counterfactuals may not change this column."),
+    "increase_only": Flag("COLUMN…", "They may only raise it."),
+    "decrease_only": Flag("COLUMN…", "They may only lower it."),
+}
+ROWS = {
+    "strict": Flag("", "Refuse a row with a missing or unseen value on its path."),
+    "allow_absent": Flag("", "Take a column that the rows lack for unknown."),
+}
+KEEPING = {"keep": Flag("COLUMN…", "Copy this column into the table of predictions.")}
+EXPLAINING = {
+    "desired": Flag("CLASS", "The prediction that counterfactuals must give."),
+    "for_class": Flag("CLASS", "The class whose probability is explained."),
+    "counterfactuals": Flag("N", "At most this many for each row. Default: 3"),
+}
+ALL = READING | TRAINING | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
+
+
+def with_flags(panels: Mapping[str, Mapping[str, Flag]]) -> Callable[[Command], Command]:
+    """Shows Typer these flags in place of a command's `**options`. `panels` has them by their heading in the help."""
+
+    def extend(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [_parameter(name, flag, title) for title, flags in panels.items() for name, flag in flags.items()]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ |= {each.name: each.annotation for each in added}
+        return command
+
+    return extend
+
+
+def spelling(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _parameter(name: str, flag: Flag, panel: str) -> inspect.Parameter:
+    kind: Any = list[str] if flag.takes in _LISTS else str if flag.takes else bool
+    option = typer.Option(
+        spelling(name),
+        metavar=flag.takes or None,
+        help=flag.help,
+        rich_help_panel=panel,
+        callback=_json_or_word if flag.takes == "JSON" else None,
+    )
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _json_or_word(text: str | None) -> Any:
+    try:
+        return json.loads(text) if text and text.lstrip().startswith("{") else text
+    except ValueError as error:
+        raise typer.BadParameter(f"This is not valid JSON: {error}.") from None

@@ -1,0 +1,142 @@
+"""The service's replies as lines for people to read."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from gainwood.cli.terminal import aligned
+
+Reply = Mapping[str, Any]
+
+_BAR_WIDTH = 20
+_MOST_COLUMNS_NAMED = 10
+_SCORES = {"cross_validated": "cross-validated", "training": "on the training rows", "baseline": "for a single leaf"}
+
+
+def column_types(tree: Reply) -> Iterator[str]:
+    """So that a misread column shows at once."""
+    for kind in ("numeric", "datetime", "categorical"):
+        if names := [column["name"] for column in tree["columns"] if column["type"] == kind]:
+            n_more = len(names) - _MOST_COLUMNS_NAMED
+            more = f" and {n_more:,} more" if n_more > 0 else ""
+            yield f"{kind.title()}: {', '.join(names[:_MOST_COLUMNS_NAMED])}{more}"
+
+
+def scores(tree: Reply) -> Iterator[str]:
+    known = {words: tree["scores"][kind] for kind, words in _SCORES.items() if tree["scores"].get(kind)}
+    for metric in ("accuracy", "cost", "rmse"):
+        style = ".1%" if metric == "accuracy" else ".4g"
+        if figures := [f"{values[metric]:{style}} {words}" for words, values in known.items() if metric in values]:
+            yield f"{metric.upper() if metric == 'rmse' else metric.title()}: {', '.join(figures)}"
+
+
+def importance(shares: Mapping[str, float]) -> Iterator[str]:
+    ranked = list(shares.items())[:_MOST_COLUMNS_NAMED]
+    rows = [(name, f"{share:.1%}", "█" * round(share * _BAR_WIDTH)) for name, share in ranked]
+    if rows:
+        yield from ("", "Importance", *aligned(rows, "  "))
+    if len(shares) > len(ranked):
+        yield f"  and {len(shares) - len(ranked):,} more columns"
+
+
+def candidates(node: Reply) -> Iterator[str]:
+    """The table that a textbook works by hand."""
+    impurity = f"entropy {node['entropy']:.3f}" if "entropy" in node else f"variance {node['variance']:.4g}"
+    where, answer = node["condition"] or "all rows", figure(node["prediction"])
+    yield f"Node {node['id']} ({where}): {node['count']:,.10g} rows, {impurity}, predicts {answer}"
+    if node["children"]:
+        yield f"Its children are the nodes {', '.join(map(str, node['children']))}."
+    names = ("gain", "gain_ratio", "conditional_gini") if "entropy" in node else ("variance_reduction",)
+    style = ".4f" if "entropy" in node else ".4g"
+    rows = [
+        (
+            each["feature"] + ("" if each["threshold"] is None else f" <= {each['threshold']}"),
+            *(f"{each[name]:{style}}" for name in names),
+            each["verdict"].replace("_", " "),
+        )
+        for each in node["candidates"]
+    ]
+    if rows:
+        yield from aligned([("candidate", *(name.replace("_", " ") for name in names), "verdict"), *rows], "  ")
+
+
+def explanations(reply: Reply) -> Iterator[str]:
+    for number, each in enumerate(reply["explanations"]):
+        headline, subject = f"Row {number}: {figure(each['prediction'])}", "the value"
+        if "explained_class" in each:
+            label, (low, high) = each["explained_class"], each["probability_interval"]
+            chance = next(
+                chance
+                for other, chance in zip(reply["classes"], each["probabilities"], strict=True)
+                if other == label and type(other) is type(label)
+            )
+            subject = f"P({figure(label)})"
+            headline += f"  [{subject} = {chance:.1%}, 95% interval {low:.1%} to {high:.1%}]"
+        yield from ([""] if number else [])
+        yield from (headline, f"  {each['rule']}")
+        style = ".3f" if "explained_class" in each else ".4g"
+        parts = [(f"{part:+{style}}", name) for name, part in each["contributions"].items() if float(f"{part:{style}}")]
+        if parts:
+            yield from (
+                f"  Contributions to {subject}, from a base of {each['base']:{style}}:",
+                *aligned(parts, "    "),
+            )
+        yield from (["  It would be:"] if any(other["changes"] for other in each["counterfactuals"]) else [])
+        for other in each["counterfactuals"]:
+            if changes := " and ".join(f"{name} = {value}" for name, value in other["changes"].items()):
+                yield f"    {figure(other['prediction'])} with {changes}"
+
+
+def predictions(rows: Sequence[Sequence[str]]) -> list[str]:
+    """`rows` is a table reply in CSV, its header first."""
+    rounded = {at for at, name in enumerate(rows[0]) if name.startswith("probability_")}
+
+    def cell(at: int, text: str) -> str:
+        try:
+            return f"{float(text):.3f}" if at in rounded else text
+        except ValueError:  # The header, or a kept column with such a name.
+            return text
+
+    return aligned([[cell(at, text) for at, text in enumerate(row)] for row in rows])
+
+
+def trees(items: Iterable[Reply], aliases: Iterable[Reply]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for alias in aliases:
+        names.setdefault(alias["tree"], []).append(alias["name"])
+    rows = [
+        (
+            tree["id"],
+            ",".join(names.get(tree["id"], ())),
+            f"training {tree['progress']:.0%}" if tree["status"] == "training" else tree["status"],
+            tree["algorithm"],
+            tree["target"],
+            figure(tree["leaf_count"] or ""),
+            _local(tree["created_at"]),
+        )
+        for tree in items
+    ]
+    return aligned([("ID", "ALIASES", "STATUS", "ALGORITHM", "TARGET", "LEAVES", "CREATED"), *rows])
+
+
+def datasets(items: Iterable[Reply]) -> list[str]:
+    rows = [
+        (each["id"], figure(each["row_count"]), figure(each["column_count"]), _local(each["created_at"]))
+        for each in items
+    ]
+    return aligned([("ID", "ROWS", "COLUMNS", "CREATED"), *rows])
+
+
+def aliases(items: Iterable[Reply]) -> list[str]:
+    rows = [(each["name"], each["tree"], _local(each["updated_at"])) for each in items]
+    return aligned([("NAME", "TREE", "MOVED"), *rows])
+
+
+def figure(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def _local(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"

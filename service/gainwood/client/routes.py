@@ -1,0 +1,223 @@
+"""The client: a method for each route."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from urllib.parse import quote
+
+from gainwood.client.connection import Connection, error_of
+from gainwood.client.payloads import Table, payload
+from gainwood.client.replies import (
+    Alias,
+    AliasSummary,
+    Dataset,
+    DatasetSummary,
+    Prediction,
+    PredictionFile,
+    Tree,
+    TreeSummary,
+)
+from gainwood.errors import GainwoodError, NotFound, TreeNotReady
+from gainwood.export.formats import FormatName
+
+if TYPE_CHECKING:  # They import pydantic.
+    from gainwood.explain.diff_types import Diff
+    from gainwood.explain.report_types import NodeReport
+    from gainwood.explain.row_types import Explanations
+    from gainwood.explain.rule_types import Findings
+
+TreeName = str | TreeSummary  # An id, an alias, or a tree as the service described it.
+FileFormat = Literal["csv", "parquet", "arrow"]
+Watcher = Callable[[Tree], object]
+
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.stream",
+}
+_POLL_SECONDS, _WATCHED_POLL_SECONDS = 20.0, 0.2
+
+
+class AliasNotMoved(GainwoodError):
+    """The tree is ready, as `facts["tree"]`, but its alias still points elsewhere."""
+
+    code, status = "alias_not_moved", 409
+
+
+class Client:
+    """`url` and `key` default to GAINWOOD_URL and GAINWOOD_KEY. Threads may share a client.
+
+    Keyword options are the API's own. A method that takes a table takes `dataset=` in its place.
+    """
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout_seconds: float = 660, retry_seconds: float = 60
+    ) -> None:
+        self._connection = Connection(url, key, timeout_seconds, retry_seconds)
+        self._poll_seconds = min(_POLL_SECONDS, timeout_seconds / 2)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def train(
+        self,
+        table: Table | None = None,
+        target: str | None = None,
+        *,
+        wait: bool | float = True,
+        on_progress: Watcher | None = None,
+        **options: Any,
+    ) -> Tree:
+        """The ready tree. `wait` may be a limit in seconds, or False to get the tree as soon as it is accepted."""
+        tree: Tree = self._post("/trees", table, {"target": target, **options, "wait": 0}, creates=True)
+        if not wait:
+            return tree
+        return _with_alias_moved(self.wait(tree, None if wait is True else wait, on_progress=on_progress))
+
+    def wait(self, tree: TreeName, seconds: float | None = None, *, on_progress: Watcher | None = None) -> Tree:
+        """The ready tree. Raises what its training failed with, or `TreeNotReady` when `seconds` are up."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        longest = min(self._poll_seconds, _WATCHED_POLL_SECONDS if on_progress else math.inf)
+        while True:
+            latest: Tree = self._get(_path("trees", tree), wait=max(0, min(longest, deadline - time.monotonic())))
+            if on_progress:
+                on_progress(latest)
+            if latest["status"] == "ready":
+                return latest
+            if latest["error"]:
+                raise error_of(latest["error"] | {"tree": latest["id"]})
+            if time.monotonic() >= deadline:
+                state = f"{latest['id']} is still {latest['status']} after {seconds:g} seconds"
+                raise TreeNotReady(f"{state}, and goes on. Wait for it again, or delete it.", tree=latest["id"])
+
+    def predict(self, tree: TreeName, table: Table | None = None, **options: Any) -> Prediction:
+        return cast("Prediction", self._post(_path("trees", tree, "predict"), table, options))
+
+    def predict_file(
+        self, tree: TreeName, table: Table | None = None, format: FileFormat = "csv", **options: Any
+    ) -> PredictionFile:
+        """The predictions as a table, with the columns named in `keep` copied through."""
+        with payload(table, options) as request:
+            request["headers"] = request.get("headers", {}) | {"Accept": _MEDIA_TYPES[format]}
+            reply = self._connection.send("POST", _path("trees", tree, "predict"), **request)
+        warnings = json.loads(reply.headers.get("Gainwood-Warnings", "[]"))
+        return PredictionFile(reply.content, reply.headers["Gainwood-Tree"], warnings)
+
+    def explain(self, tree: TreeName, table: Table | None = None, **options: Any) -> "Explanations":
+        """Why these rows got their predictions."""
+        return cast("Explanations", self._post(_path("trees", tree, "explain"), table, options))
+
+    def nodes(self, tree: TreeName, *, node: int | None = None, depth: int | None = None) -> "NodeReport":
+        """The entropy statistics of every node, from all pages."""
+        report = page = self._get(_path("trees", tree, "explain"), node=node, depth=depth)
+        while page["next"]:  # By id, since an alias could move between two pages.
+            page = self._get(_path("trees", report["tree"], "explain"), node=node, depth=depth, cursor=page["next"])
+            report["nodes"] += page["nodes"]
+            report["warnings"] += [warning for warning in page["warnings"] if warning not in report["warnings"]]
+        return cast("NodeReport", report | {"next": None})
+
+    def evaluate(self, tree: TreeName, table: Table | None = None, **options: Any) -> dict[str, Any]:
+        return cast("dict[str, Any]", self._post(_path("trees", tree, "evaluate"), table, options))
+
+    def prune(self, tree: TreeName, **options: Any) -> Tree:
+        return _with_alias_moved(self._post(_path("trees", tree, "prune"), None, options, creates=True))
+
+    def check(self, tree: TreeName, rules: Sequence[Mapping[str, Any]]) -> "Findings":
+        return cast("Findings", self._post(_path("trees", tree, "check"), None, {"rules": rules}))
+
+    def diff(self, tree: TreeName, other: TreeName, **options: Any) -> "Diff":
+        return cast("Diff", self._get(_path("trees", tree, "diff", other), **options))
+
+    def drift(self, tree: TreeName, **options: Any) -> dict[str, Any]:
+        return cast("dict[str, Any]", self._get(_path("trees", tree, "drift"), **options))
+
+    def export(self, tree: TreeName, format: FormatName = "json", **options: Any) -> bytes:
+        query = _query(options | {"format": format})
+        return self._connection.send("GET", _path("trees", tree, "export"), params=query).content
+
+    def import_tree(self, export: bytes | str | os.PathLike[str], **options: Any) -> Tree:
+        """From a `json` export, or the path of one."""
+        return _with_alias_moved(self._post("/trees/import", export, options, creates=True))
+
+    def tree(self, tree: TreeName) -> Tree:
+        return cast("Tree", self._get(_path("trees", tree)))
+
+    def trees(self) -> Iterator[TreeSummary]:
+        return self._items("/trees")
+
+    def delete_tree(self, tree: TreeName, *, force: bool = False) -> None:
+        self._connection.send("DELETE", _path("trees", tree), params={"force": force})
+
+    def store(self, table: Table, **options: Any) -> Dataset:
+        return cast("Dataset", self._post("/datasets", table, options, creates=True))
+
+    def dataset(self, dataset: str) -> Dataset:
+        return cast("Dataset", self._get(_path("datasets", dataset)))
+
+    def datasets(self) -> Iterator[DatasetSummary]:
+        return self._items("/datasets")
+
+    def delete_dataset(self, dataset: str) -> None:
+        self._connection.send("DELETE", _path("datasets", dataset))
+
+    def move_alias(self, name: str, tree: TreeName, *, if_version: int | None = None, **options: Any) -> Alias:
+        """With `if_version`, only if nobody has moved the alias since it had that `version`."""
+        with payload(None, options | {"tree": _name_of(tree)}) as request:
+            request["headers"] |= {} if if_version is None else {"If-Match": f'"{if_version}"'}
+            return cast("Alias", self._connection.json("PUT", _path("aliases", name), **request))
+
+    def alias(self, name: str) -> Alias:
+        return cast("Alias", self._get(_path("aliases", name)))
+
+    def aliases(self) -> Iterator[AliasSummary]:
+        return self._items("/aliases")
+
+    def delete_alias(self, name: str) -> None:
+        self._connection.send("DELETE", _path("aliases", name))
+
+    def _get(self, path: str, /, **query: Any) -> Any:
+        return self._connection.json("GET", path, params=_query(query))
+
+    def _post(self, path: str, table: Table | None, options: Mapping[str, Any], *, creates: bool = False) -> Any:
+        with payload(table, options) as request:
+            return self._connection.json("POST", path, creates=creates, **request)
+
+    def _items(self, path: str) -> Iterator[Any]:
+        page = self._get(path)
+        yield from page["items"]
+        while page["next"]:
+            page = self._get(path, cursor=page["next"])
+            yield from page["items"]
+
+
+def _with_alias_moved(tree: Tree) -> Tree:
+    """Or the caller's next prediction would quietly come from the old tree."""
+    if tree["alias_status"] in ("refused", "superseded"):
+        state = f"{tree['id']} is ready, but the alias '{tree['alias']}' did not move."
+        raise AliasNotMoved(f"{state} {tree['alias_detail']}", tree=tree["id"])
+    return tree
+
+
+def _name_of(tree: TreeName) -> str:
+    return tree if isinstance(tree, str) else tree["id"]
+
+
+def _path(*parts: TreeName) -> str:
+    names = list(map(_name_of, parts))
+    for name in names:
+        if "/" in name or not name.strip("."):  # It would name another route, however it were quoted.
+            raise NotFound(f"'{name}' cannot be an id or an alias. Give one that the service lists.")
+    return "".join(f"/{quote(name)}" for name in names)
+
+
+def _query(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
