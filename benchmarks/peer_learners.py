@@ -1,0 +1,102 @@
+"""Runs in the peers' environment. Each line on stdin calls one method, and its result is a line on stdout."""
+
+import json
+import os
+import sys
+from importlib.metadata import version
+
+import lightgbm
+import numpy as np
+import onnxruntime
+import xgboost
+import ydf
+from skl2onnx import to_onnx
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from usage import measured
+
+THREADS = len(os.sched_getaffinity(0))
+MOST_LIGHTGBM_LEAVES = 131_072
+
+
+class Peers:
+    """Each starts from arrays in memory, in the form that suits it, and does its own sorting or binning."""
+
+    def versions(self):
+        return {name: version(name) for name in ("scikit-learn", "ydf", "lightgbm", "xgboost-cpu", "onnxruntime")}
+
+    def load(self, path):
+        arrays = np.load(path)
+        self.x, self.y, self.categorical = arrays["x"].astype(np.float32), arrays["y"], arrays["categorical"]
+        self.weight = arrays["weight"] if len(arrays["weight"]) else None
+        self.n_classes = int(self.y.max()) + 1 if self.y.dtype.kind == "i" else 0
+
+    def fit(self, peer, depth, n_leaves):
+        """Seconds and peak bytes; None if the peer cannot grow one tree for this task."""
+        work = getattr(self, f"_{peer}")(depth, n_leaves)
+        return work and measured(work)[1:]
+
+    def prepare_to_predict(self, depth, n_rows):
+        self.model = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(self.x[:n_rows], self.y[:n_rows])
+        graph = to_onnx(self.model, self.x[:1], options={"zipmap": False})
+        self.session = onnxruntime.InferenceSession(graph.SerializeToString())
+
+    def predict(self, peer):
+        by_onnx = peer == "onnxruntime"
+        return measured(lambda: self.session.run(None, {"X": self.x}) if by_onnx else self.model.predict(self.x))[1]
+
+    def _sklearn(self, depth, _):
+        """It has no categories, and gets their codes as numbers, which is its fastest way."""
+        learner = DecisionTreeClassifier if self.n_classes else DecisionTreeRegressor
+        return lambda: learner(max_depth=depth, random_state=0).fit(self.x, self.y, self.weight)
+
+    def _ydf(self, depth, _):
+        columns = {f"x{at}": np.ascontiguousarray(values) for at, values in enumerate(self.x.T)}
+        for at in np.flatnonzero(self.categorical):
+            columns[f"x{at}"] = np.nan_to_num(columns[f"x{at}"], nan=-1).astype(int).astype("S")
+        columns["y"] = self.y.astype("S") if self.n_classes else self.y.astype(np.float32)
+        weights = {} if self.weight is None else {"w": self.weight.astype(np.float32)}
+        table = ydf.create_vertical_dataset(columns | weights, min_vocab_frequency=1, max_vocab_count=-1)
+        learner = ydf.CartLearner(
+            label="y",
+            task=ydf.Task.CLASSIFICATION if self.n_classes else ydf.Task.REGRESSION,
+            weights="w" if weights else None,
+            max_depth=depth + 1 if depth else -1,  # Its root has depth 1.
+            min_examples=1,
+            validation_ratio=0.0,
+            num_threads=THREADS,
+        )
+        return lambda: learner.train(table, verbose=0)
+
+    def _lightgbm(self, depth, n_leaves):
+        if self.n_classes > 2:
+            return None
+        options = {
+            "objective": "binary" if self.n_classes else "regression",
+            "max_depth": depth or -1,
+            "num_leaves": min(2**depth if depth else n_leaves, MOST_LIGHTGBM_LEAVES),
+            "min_data_in_leaf": 1,
+            "num_threads": THREADS,
+            "verbose": -1,
+        }
+        categorical = np.flatnonzero(self.categorical).tolist()
+        return lambda: lightgbm.train(
+            options, lightgbm.Dataset(self.x, self.y, weight=self.weight, categorical_feature=categorical), 1
+        )
+
+    def _xgboost(self, depth, _):
+        options = {"max_depth": depth or 0, "min_child_weight": 0, "reg_lambda": 0, "nthread": THREADS}
+        options["objective"] = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.n_classes, "multi:softprob")
+        if self.n_classes > 2:
+            options |= {"num_class": self.n_classes, "multi_strategy": "multi_output_tree"}
+        table = {"weight": self.weight, "feature_types": ["c" if each else "q" for each in self.categorical]}
+        return lambda: xgboost.train(
+            options, xgboost.QuantileDMatrix(self.x, self.y, enable_categorical=True, nthread=THREADS, **table), 1
+        )
+
+
+if __name__ == "__main__":
+    peers, replies = Peers(), os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # What the libraries print must not mix with the replies.
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(peers, method)(*arguments)), file=replies, flush=True)
