@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.workloads import as_arrays
 
-PACKAGES = ["scikit-learn", "ydf", "lightgbm", "xgboost-cpu", "onnxruntime", "skl2onnx"]
+PACKAGES = ["scikit-learn", "ydf", "lightgbm", "xgboost-cpu", "onnxruntime", "onnx"]
 THREADS = len(os.sched_getaffinity(0))
 
 

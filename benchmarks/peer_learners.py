@@ -1,6 +1,7 @@
 """Runs in the peers' environment. Each line on stdin calls one method, and its result is a line on stdout."""
 
 import json
+import logging
 import os
 import sys
 from importlib.metadata import version
@@ -10,12 +11,38 @@ import numpy as np
 import onnxruntime
 import xgboost
 import ydf
-from skl2onnx import to_onnx
+from onnx import TensorProto, helper
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from usage import measured
 
 THREADS = len(os.sched_getaffinity(0))
 MOST_LIGHTGBM_LEAVES = 131_072
+
+
+def as_onnx(tree):
+    """A two-class scikit-learn tree as ONNX's own tree operator, in its lightest form: one value for each row."""
+    ids, leaves = list(range(tree.node_count)), np.flatnonzero(tree.feature < 0).tolist()
+    ensemble = helper.make_node(
+        "TreeEnsembleRegressor",
+        ["X"],
+        ["Y"],
+        domain="ai.onnx.ml",
+        n_targets=1,
+        nodes_treeids=[0] * len(ids),
+        nodes_nodeids=ids,
+        nodes_featureids=tree.feature.clip(0).tolist(),
+        nodes_values=tree.threshold.tolist(),
+        nodes_modes=["LEAF" if feature < 0 else "BRANCH_LEQ" for feature in tree.feature],
+        nodes_truenodeids=tree.children_left.clip(0).tolist(),
+        nodes_falsenodeids=tree.children_right.clip(0).tolist(),
+        target_treeids=[0] * len(leaves),
+        target_nodeids=leaves,
+        target_ids=[0] * len(leaves),
+        target_weights=tree.value[leaves, 0, 1].tolist(),
+    )
+    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None])] for name in "XY"]
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+    return helper.make_model(helper.make_graph([ensemble], "tree", *ends), opset_imports=opsets, ir_version=8)
 
 
 class Peers:
@@ -37,8 +64,7 @@ class Peers:
 
     def prepare_to_predict(self, depth, n_rows):
         self.model = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(self.x[:n_rows], self.y[:n_rows])
-        graph = to_onnx(self.model, self.x[:1], options={"zipmap": False})
-        self.session = onnxruntime.InferenceSession(graph.SerializeToString())
+        self.session = onnxruntime.InferenceSession(as_onnx(self.model.tree_).SerializeToString())
 
     def predict(self, peer):
         by_onnx = peer == "onnxruntime"
@@ -95,6 +121,8 @@ class Peers:
 
 
 if __name__ == "__main__":
+    ydf.verbose(0)
+    logging.disable(logging.WARNING)
     peers, replies = Peers(), os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What the libraries print must not mix with the replies.
     for line in sys.stdin:
