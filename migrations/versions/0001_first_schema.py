@@ -1,4 +1,4 @@
-"""Datasets, trees, aliases and workers."""
+"""Datasets, trees, aliases, traffic and workers."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -73,6 +73,13 @@ def upgrade():
         sa.Column("tree", sa.Text, nullable=False, index=True),
         sa.Column("moved_at", Time, nullable=False),
         sa.Column("forced", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "traffic",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("tree", sa.Text, sa.ForeignKey("trees.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("since", sa.BigInteger, nullable=False, index=True),
+        sa.Column("counts", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "workers",

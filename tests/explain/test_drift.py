@@ -1,8 +1,7 @@
-import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from gainwood.explain.drift import Drift, Traffic, count_unknown, drift
+from gainwood.explain.drift import Drift, Traffic, count_rows, drift, no_counts
 from gainwood.tree.predict import predict
 from tests.explain.worlds import sample
 from tests.support.trees import encode, train
@@ -12,8 +11,9 @@ TABLE = {"x": [0, 0, 1, 1], "c": list("pqpq"), "y": list("aabc")}  # The root te
 
 def after(tree, rows, **paging):
     table = encode(tree, rows)
-    decided = np.bincount(predict(tree, table).node_ids, minlength=len(tree.nodes.test))
-    reply = drift(tree, "t", Traffic(decided, *count_unknown(table)), **paging)
+    counts = no_counts(tree)
+    count_rows(predict(tree, table).node_ids, table.numbers, table.codes, counts)
+    reply = drift(tree, "t", Traffic.of(tree, counts), **paging)
     return TypeAdapter(Drift).validate_python(reply, extra="forbid")
 
 

@@ -14,7 +14,7 @@ from gainwood.api.openapi import TreeName, takes_table
 from gainwood.api.options import RowOptions
 from gainwood.api.replies import Reply, json_reply
 from gainwood.api.service import TheService
-from gainwood.api.sources import Source, column_named, encode, names_of, open_table, rows_for
+from gainwood.api.sources import Source, column_named, encode, names_of, open_table, reading_warnings, rows_for
 from gainwood.jobs.children import Workplace
 from gainwood.tables.encode import Encoder
 from gainwood.tables.spec import Column
@@ -57,4 +57,5 @@ def _evaluate(workplace: Workplace, loaded: LoadedTree, source: Source, options:
     weight = weight and column_named(table, weight, "weight")
     weights = cells(Column(weight, "numeric", decimal=about.target.decimal)) if weight else None
     evaluation = scores.evaluate(loaded.tree, rows_for(workplace, loaded, table, options), target, weights)
+    evaluation.warnings[:0] = reading_warnings(table)
     return json_reply(TreeEvaluation(tree=loaded.id, weight=weight, **vars(evaluation)))

@@ -13,7 +13,7 @@ from gainwood.api.options import RowOptions
 from gainwood.api.pages import Cursor, Limit
 from gainwood.api.replies import Reply, json_reply
 from gainwood.api.service import TheService
-from gainwood.api.sources import Source, open_table, rows_for
+from gainwood.api.sources import Source, open_table, reading_warnings, rows_for
 from gainwood.explain.report import PAGE_SIZE, node_report
 from gainwood.explain.report_types import NodeReport
 from gainwood.explain.row_types import ExplainOptions, Explanations
@@ -68,7 +68,10 @@ def _explain(
     workplace: Workplace, loaded: LoadedTree, source: Source, options: ExplainRequest, only_if_quick: bool
 ) -> Reply | None:
     """A few rows can be much work, and that shows only once they are read."""
-    rows = rows_for(workplace, loaded, open_table(workplace, source, options), options)
+    table = open_table(workplace, source, options)
+    rows = rows_for(workplace, loaded, table, options)
     if only_if_quick and not is_quick(loaded.tree, rows):
         return None
-    return json_reply(explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict))
+    explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict)
+    explained["warnings"][:0] = reading_warnings(table)
+    return json_reply(explained)

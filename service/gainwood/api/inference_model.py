@@ -11,9 +11,9 @@ from gainwood.api.explain import ExplainRequest
 from gainwood.api.inference_types import Datatype, InferenceRequest, RequestInput, RequestOutput
 from gainwood.api.inference_wire import JSON_ELEMENTS, Elements, Framing, Output, as_list, read_request, write_reply
 from gainwood.api.loaded import LoadedTree
+from gainwood.api.meter import Tally
 from gainwood.api.options import parse_options
 from gainwood.api.replies import Reply
-from gainwood.api.service import Tally
 from gainwood.api.sources import Sent, rows_for
 from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
 from gainwood.explain.rows import explain_rows, is_quick
@@ -86,7 +86,7 @@ def infer(
         about["content_type"] = str(codec)
     echo = {} if request.id is None else {"id": request.id}
     reply = write_reply({"model_name": name, "model_version": loaded.id, **echo, "parameters": about}, outputs)
-    reply.served = Tally.of(predictions)
+    reply.served = Tally(predictions, rows)
     return reply
 
 

@@ -14,17 +14,19 @@ from gainwood.api.bodies import Peek
 from gainwood.api.examples import ALIAS, APPLICANT
 from gainwood.api.intake import take_table
 from gainwood.api.loaded import LoadedTree
+from gainwood.api.meter import Tally
 from gainwood.api.openapi import TreeName, takes_table
 from gainwood.api.options import RowOptions, require_agreement
 from gainwood.api.plain_arrow import STREAM_START
 from gainwood.api.replies import Reply
-from gainwood.api.service import Service, Tally, TheService
-from gainwood.api.sources import Source, cells_as_sent, column_named, open_table, rows_for
+from gainwood.api.service import Service, TheService
+from gainwood.api.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import Workplace
 from gainwood.tables.cells import text_of
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
+from gainwood.tables.table import Table
 from gainwood.tables.write import write_table
 from gainwood.tree.predict import Predictions, predict
 
@@ -150,7 +152,7 @@ async def _answer_plain(
         rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
     if rows is None or rows.n_rows > most_rows:
         return None
-    reply = _reply(loaded, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
+    reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
     service.count_served(loaded, reply.served)
     return reply
 
@@ -160,12 +162,19 @@ def _answer_table(
 ) -> Reply:
     table = open_table(workplace, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
-    predictions = predict(loaded.tree, rows_for(workplace, loaded, table, options), strict=options.strict)
-    return _reply(loaded, predictions, table_format, kept, workplace.limits)
+    rows = rows_for(workplace, loaded, table, options)
+    predictions = predict(loaded.tree, rows, strict=options.strict)
+    predictions.warnings[:0] = reading_warnings(table)
+    return _reply(loaded, rows, predictions, table_format, kept, workplace.limits)
 
 
 def _reply(
-    loaded: LoadedTree, predictions: Predictions, table_format: TableFormat | None, kept: dict[str, Any], limits: Limits
+    loaded: LoadedTree,
+    rows: Table,
+    predictions: Predictions,
+    table_format: TableFormat | None,
+    kept: dict[str, Any],
+    limits: Limits,
 ) -> Reply:
     if table_format is None:
         reply = Reply(loaded.as_json(predictions))
@@ -175,7 +184,7 @@ def _reply(
             raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
         body = write_table(kept | answers, table_format, limits)
         reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
-    reply.served = Tally.of(predictions)
+    reply.served = Tally(predictions, rows)
     return reply
 
 
@@ -195,7 +204,8 @@ def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, st
     headers = {"Gainwood-Tree": loaded.id}
     if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
         briefs = [
-            {"code": each.code, "column": str(each.column)[:50], "row_count": each.row_count} for each in warnings
+            {"code": each.code, "column": each.column and each.column[:50], "row_count": each.row_count}
+            for each in warnings
         ]
         headers["Gainwood-Warnings"] = json.dumps(briefs)
     return headers

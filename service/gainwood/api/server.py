@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from threading import Thread
 
 import uvicorn
@@ -16,6 +17,7 @@ from gainwood.api.access import Access
 from gainwood.api.app import build_app
 from gainwood.api.guard import Guard
 from gainwood.api.service import Service
+from gainwood.errors import DatabaseUnavailable
 from gainwood.jobs.berth import Berth
 from gainwood.jobs.warm import warm_serving
 from gainwood.logs import log
@@ -73,12 +75,18 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.waiting.close()  # Those who wait for a training get 202 now.
         await super().shutdown(sockets)
+        with suppress(DatabaseUnavailable):
+            await self._service.meter.flush()
 
     async def _do_chores(self) -> None:
         """Without these the process would serve stale aliases, so it stops if one fails, and is started again."""
         try:
+            service = self._service
             await asyncio.gather(
-                self._get_ready(), self._service.trees.keep_fresh(), self._service.waiting.keep_watch()
+                self._get_ready(),
+                service.trees.keep_fresh(),
+                service.waiting.keep_watch(),
+                service.meter.keep_flushing(),
             )
         except Exception as error:
             log("A serving process cannot go on", logging.ERROR, error)

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
 from gainwood.api.loaded import LoadedTree
+from gainwood.api.meter import Counted, Meter, Tally
 from gainwood.api.metrics import Metrics
 from gainwood.api.offload import Offload
 from gainwood.api.registry import Registry
@@ -18,22 +18,10 @@ from gainwood.errors import DatabaseUnavailable
 from gainwood.jobs.berth import Berth
 from gainwood.settings import Settings
 from gainwood.store.database import MOST_CONNECTIONS, Database
-from gainwood.tree.predict import Predictions
 
 Result = TypeVar("Result")
 
 QUERY_TIMEOUT_SECONDS = 60
-
-
-@dataclass(slots=True)
-class Tally:
-    """What is counted of one request's predictions. It is made where they are, which may be a child process."""
-
-    row_count: int
-
-    @classmethod
-    def of(cls, predictions: Predictions) -> "Tally":
-        return cls(len(predictions.node_ids))
 
 
 class Service:
@@ -45,6 +33,7 @@ class Service:
         self.trees = Registry(settings, self.database, self.query, self.warm)
         self.offload = Offload(settings, self.database, berth.scratch, self._threads)
         self.waiting = Waiting(self.query)
+        self.meter = Meter(self.query)
         self.metrics = Metrics(self.database, settings.lease_seconds)
 
     async def query(self, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
@@ -56,9 +45,10 @@ class Service:
         except TimeoutError:
             raise DatabaseUnavailable("The database does not answer. Try again shortly.") from None
 
-    def count_served(self, loaded: LoadedTree, tally: Tally) -> None:
+    def count_served(self, loaded: LoadedTree, tally: Tally | Counted) -> None:
         """Every prediction that is served passes here, in the serving process."""
         self.metrics.predicted_rows.inc(tally.row_count)
+        self.meter.count(loaded, tally)
 
 
 async def _service_of(request: Request) -> Service:

@@ -14,7 +14,7 @@ import msgspec
 
 from gainwood.api.loaded import LoadedTree
 from gainwood.api.options import RowOptions
-from gainwood.errors import InvalidTable, UnknownColumn, did_you_mean
+from gainwood.errors import InvalidTable, Notice, UnknownColumn, did_you_mean
 from gainwood.jobs.children import Workplace
 from gainwood.store import datasets
 from gainwood.store.database import Row
@@ -40,6 +40,11 @@ def open_table(workplace: Workplace, source: Source, options: ReadOptions) -> Ra
     if isinstance(source, bytes | Path):
         return read_file(source, options, workplace.limits)
     return datasets.load_table(workplace.database, source)
+
+
+def reading_warnings(table: RawTable | Table) -> list[Notice]:
+    """Every reply about a table's rows starts its warnings with these. A dataset gave them when it was stored."""
+    return table.warnings if isinstance(table, RawTable) else []
 
 
 def rows_for(workplace: Workplace, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:

@@ -12,9 +12,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gainwood.explain.report import condition_of
-from gainwood.kernels import Floats, Longs
+from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.tables.spec import MISSING, UNSEEN
-from gainwood.tables.table import Table
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import add_down, add_up, children_of
 
@@ -29,6 +28,14 @@ class Traffic:
     decided: Longs  # By node, as in `node_ids`.
     missing: Longs  # By index into the tree's columns, as is `unseen`.
     unseen: Longs
+
+    @classmethod
+    def of(cls, tree: Tree, counts: Longs) -> "Traffic":
+        """From counters that `count_rows` has added to."""
+        decided, missing, unseen = np.split(counts, np.cumsum([len(tree.nodes.test), len(tree.columns)]))
+        categorical = np.array([column.is_categorical for column in tree.columns], np.bool_)
+        places = tree.slots + categorical * np.count_nonzero(~categorical)
+        return cls(decided, missing[places], unseen[places])
 
 
 class NodeDrift(TypedDict):
@@ -77,13 +84,36 @@ class Drift(TypedDict):
     next: Annotated[str | None, Field(description="The `cursor` of the next page of nodes.")]
 
 
-def count_unknown(rows: Table) -> tuple[Longs, Longs]:
-    """A batch's part of `Traffic.missing` and `Traffic.unseen`."""
-    categorical = np.array([column.is_categorical for column in rows.columns], np.bool_)
-    missing, unseen = np.zeros((2, len(categorical)), np.int64)
-    missing[~categorical] = np.isnan(rows.numbers).sum(axis=1)
-    missing[categorical], unseen[categorical] = (rows.codes == MISSING).sum(axis=1), (rows.codes == UNSEEN).sum(axis=1)
-    return missing, unseen
+def n_counters(tree: Tree) -> int:
+    return len(tree.nodes.test) + 2 * len(tree.columns)
+
+
+def no_counts(tree: Tree) -> Longs:
+    return np.zeros(n_counters(tree), np.int64)
+
+
+@lean_kernel
+def count_rows(node_ids: Ints, numbers: Floats, codes: Ints, counts: Longs) -> None:
+    """Counters are stored, in this order: each node's rows, each column's missing cells, and its unseen ones.
+
+    The columns of `numbers` come before those of `codes`.
+    """
+    n_rows, n_columns = len(node_ids), len(numbers) + len(codes)
+    first = len(counts) - 2 * n_columns
+    for row in range(n_rows):
+        counts[node_ids[row]] += 1
+    for slot in range(len(numbers)):
+        n_missing = 0
+        for row in range(n_rows):
+            n_missing += np.isnan(numbers[slot, row])
+        counts[first + slot] += n_missing
+    for slot in range(len(codes)):
+        n_missing = n_unseen = 0
+        for row in range(n_rows):
+            n_missing += codes[slot, row] == MISSING
+            n_unseen += codes[slot, row] == UNSEEN
+        counts[first + len(numbers) + slot] += n_missing
+        counts[first + n_columns + len(numbers) + slot] += n_unseen
 
 
 def drift(tree: Tree, tree_id: str, traffic: Traffic, *, limit: int = 1000, start: int = 0) -> Drift:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numba.core import event
 
+from gainwood.explain.drift import Traffic, count_rows, drift, no_counts
 from gainwood.explain.shapley import Attribution
 from gainwood.logs import announce
 from gainwood.tables.spec import Column
@@ -32,8 +33,14 @@ def _attribute(tree: Tree, rows: Table) -> object:
     return Attribution(tree).contributions(rows, predict(tree, rows).decisions)
 
 
+def _count(tree: Tree, rows: Table) -> object:
+    counts = no_counts(tree)
+    count_rows(predict(tree, rows).node_ids, rows.numbers, rows.codes, counts)
+    return drift(tree, "", Traffic.of(tree, counts))
+
+
 # Every kernel that answers requests must be reached by one of these, given a small tree and rows for it.
-SERVING: tuple[Callable[[Tree, Table], object], ...] = (_predict, _describe, _attribute)
+SERVING: tuple[Callable[[Tree, Table], object], ...] = (_predict, _describe, _attribute, _count)
 
 
 def warm_serving() -> None:

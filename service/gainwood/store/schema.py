@@ -110,6 +110,15 @@ alias_moves = sa.Table(
     sa.Column("forced", sa.Boolean, nullable=False),
 )
 
+traffic = sa.Table(
+    "traffic",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("tree", sa.Text, sa.ForeignKey("trees.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("since", sa.BigInteger, nullable=False, index=True),  # Seconds of Unix time.
+    sa.Column("counts", sa.LargeBinary, nullable=False),
+)
+
 workers = sa.Table(
     "workers",
     metadata,
