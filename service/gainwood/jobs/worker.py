@@ -91,6 +91,7 @@ class Worker:
         """DBOS goes first. Were it still there when a training breaks off, it would record the job as failed."""
         self._stopping.set()
         DBOS.destroy()
+        logging.getLogger("dbos").disabled = True  # It would report each such training as an error.
         self._children.stop()
         with suppress(DatabaseUnavailable):
             workers.remove(self._database, self._id)  # Others need not wait out the lease.
