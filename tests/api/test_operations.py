@@ -50,4 +50,4 @@ def test_the_service_is_alive_before_it_is_ready_and_ready_only_with_its_worker(
         expect(200, client.get("/ready"))
 
     rival = start_service(wait=False, port=port)
-    assert "Choose another --host or --port" in eventually(lambda: rival.log)
+    assert eventually(lambda: "Choose another --host or --port" in rival.log)
