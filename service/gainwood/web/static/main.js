@@ -2,12 +2,15 @@
 
 import { key } from "./lib/api.js";
 import { h } from "./lib/dom.js";
-import { problem } from "./lib/widgets.js";
+import { button, problem } from "./lib/widgets.js";
 import { datasetPage } from "./views/dataset.js";
 import { homePage } from "./views/home.js";
 import { treePage } from "./views/tree.js";
 
-const PAGES = new Map([["trees", treePage], ["datasets", datasetPage]]);
+const PAGES = new Map([
+  ["trees", treePage],
+  ["datasets", datasetPage],
+]);
 const main = document.querySelector("main");
 const keyDialog = document.querySelector("#key-dialog");
 const themeButton = document.querySelector("#theme-button");
@@ -39,7 +42,13 @@ async function open(makePage, name, signal) {
     present(page);
     return signal.aborted ? null : page;
   } catch (error) {
-    present({ element: h("div.page.stack", problem(error), h("a", { href: "#/" }, "All trees")) });
+    present({
+      element: h(
+        "div.page.stack",
+        problem(error),
+        h("div.row", button("Try again", reload), h("a", { href: "#/" }, "All trees")),
+      ),
+    });
     if (!signal.aborted && ["unauthorized", "forbidden"].includes(error.code)) keyDialog.showModal();
     return null;
   }

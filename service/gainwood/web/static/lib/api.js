@@ -23,7 +23,12 @@ export async function send(method, path, { query = {}, json, file, signal } = {}
   if (key.get()) headers.Authorization = `Bearer ${key.get()}`;
   let reply;
   try {
-    reply = await fetch(search ? `${path}?${search}` : path, { method, headers, signal, body: file ?? JSON.stringify(json) });
+    reply = await fetch(search ? `${path}?${search}` : path, {
+      method,
+      headers,
+      signal,
+      body: file ?? JSON.stringify(json),
+    });
   } catch {
     const orFile = file ? ", or the file has changed since it was chosen" : "";
     throw new Problem({ code: "no_answer", detail: `The service does not answer${orFile}. Check that it is running.` });

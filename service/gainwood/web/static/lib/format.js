@@ -10,7 +10,15 @@ const dateAndTime = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", time
 
 const NONE = "–";
 const ALGORITHMS = { auto: "Auto", id3: "ID3", "c4.5": "C4.5", cart: "CART" };
-const METRICS = { accuracy: "Accuracy", log_loss: "Log loss", roc_auc: "ROC AUC", cost: "Mean cost", rmse: "RMSE", mae: "MAE", r2: "R²" };
+const METRICS = {
+  accuracy: "Accuracy",
+  log_loss: "Log loss",
+  roc_auc: "ROC AUC",
+  cost: "Mean cost",
+  rmse: "RMSE",
+  mae: "MAE",
+  r2: "R²",
+};
 
 /** A sum of weights. */
 export const count = (value) => (value < 1 ? threeDigits : value < 1000 ? hundredths : whole)(value);
@@ -25,7 +33,9 @@ export function figure(value) {
   return withMinus((size >= 1000 ? whole : fourDigits)(value + 0));
 }
 
-export const bits = (value) => withMinus(value.toFixed(Math.abs(value) < 0.01 && Math.abs(value) >= 5e-6 ? 5 : 3));
+/** A small figure gets more decimals. In a column of figures the `largest` decides for all. */
+export const bits = (value, largest = Math.abs(value)) =>
+  withMinus(value.toFixed(largest < 0.01 && largest >= 5e-6 ? 5 : 3));
 
 /** Never rounds to a certainty that is not there. */
 export function percent(share, digits = 1) {

@@ -9,10 +9,15 @@ export function problem(error) {
   return h("p.notice.problem", { role: "alert" }, withCode(error.message), error.code && h("small", error.code));
 }
 
-export const notices = (warnings) => warnings.map(({ detail }) => h("p.notice", withCode(detail)));
+export const notices = (warnings) =>
+  warnings.length > 0 &&
+  h(
+    "div.notice.stack.tight",
+    warnings.map(({ detail }) => h("p", withCode(detail))),
+  );
 
 /** The service's messages put the names of options in backticks. */
-const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+export const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
 export const busy = (text) => h("p.busy", { role: "status" }, text);
 
@@ -47,13 +52,17 @@ export function form(selector, submit, ...children) {
 export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 
 export const field = (name, control, hint) =>
-  h("div.field", h("label", h("span", name), control), hint && h("small", hint));
+  h("div.field", h("label", h("span", { title: name }, name), control), hint && h("small", hint));
 
 export const numberInput = (name, attributes) => h("input", { name, type: "number", min: 1, ...attributes });
 
 /** `choices` are pairs of a value and its text. */
 export const select = (attributes, choices, chosen) =>
-  h("select", attributes, choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export function fileButton(text, onfile, attributes = {}) {
   const onchange = ({ target }) => {
@@ -77,7 +86,11 @@ export function table(headings, rows) {
   const numeric = (column) => ({ class: headings[column].startsWith("#") && "number" });
   const line = (row) => {
     const { cells, ...attributes } = Array.isArray(row) ? { cells: row } : row;
-    return h("tr", attributes, cells.map((cell, column) => h("td", numeric(column), cell)));
+    return h(
+      "tr",
+      attributes,
+      cells.map((cell, column) => h("td", numeric(column), cell)),
+    );
   };
   const head = headings.map((text, column) => h("th", { scope: "col", ...numeric(column) }, text.replace(/^#/, "")));
   return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", rows.map(line))));
@@ -89,7 +102,13 @@ export function pagedTable(headings, first, load) {
   const add = (page) => {
     rows.push(...page.rows);
     fill(element, table(headings, rows));
-    return page.next && h("div", button("Show more", () => more.run(async () => add(await load(page.next)), "Loading…")));
+    return (
+      page.next &&
+      h(
+        "div",
+        button("Show more", () => more.run(async () => add(await load(page.next)), "Loading…")),
+      )
+    );
   };
   fill(more.element, add(first));
   return [element, more.element];

@@ -11,16 +11,23 @@ const term = (...parts) => h("span.term", parts);
 
 function step(name, symbol, working, result, unit = "") {
   const terms = working.length ? [working, " "] : [];
-  return h("div.step", h("span.eyebrow", name), h("p.formula", h("var", symbol), " ", terms, term("= ", h("strong", result), unit)));
+  return h(
+    "div.step",
+    h("span.eyebrow", name),
+    h("p.formula", h("var", symbol), " ", terms, term("= ", h("strong", result), unit)),
+  );
 }
 
 /** `= a + b + …`, cut short where there are many terms. With "−" the first term has the sign too. */
 function sum(sign, items, toTerm, start = sign === "−" ? "= − " : "= ") {
-  const terms = items.slice(0, MOST_TERMS).map((item, index) => [index ? " " : "", term(index ? `${sign} ` : start, toTerm(item))]);
+  const terms = items
+    .slice(0, MOST_TERMS)
+    .map((item, index) => [index ? " " : "", term(index ? `${sign} ` : start, toTerm(item))]);
   return items.length > MOST_TERMS ? [...terms, " ", term(`${sign} …`)] : terms;
 }
 
-const entropyOf = (parts, whole) => sum("−", parts.filter(Boolean), (part) => [share(part, whole), " log₂ ", share(part, whole)]);
+const entropyOf = (parts, whole) =>
+  sum("−", parts.filter(Boolean), (part) => [share(part, whole), " log₂ ", share(part, whole)]);
 
 const giniOf = (counts, total) => 1 - counts.reduce((squares, part) => squares + (part / total) ** 2, 0);
 
@@ -28,7 +35,8 @@ export function nodeArithmetic(node) {
   if (!node.class_counts) {
     return [
       step("Mean", "ȳ", [], figure(node.mean)),
-      step("Variance", "σ²", [term(`= ${figure(Math.sqrt(node.variance))}²`)], figure(node.variance)),
+      step("Variance", "σ²", [], figure(node.variance)),
+      step("Standard deviation", "σ", [term(`= √${figure(node.variance)}`)], figure(Math.sqrt(node.variance))),
     ];
   }
   const entropy = step("Entropy", "H", entropyOf(node.class_counts, node.count), bits(node.entropy), " bits");
@@ -47,24 +55,55 @@ export function splitArithmetic(node, split) {
   const branches = split.branches.filter((branch) => branch.count > 0);
   const weighted = (value) => sum("+", branches, (branch) => [share(branch.count, known), " × ", value(branch)]);
   if (!node.class_counts) {
-    const squares = weighted(({ mean }) => `(${figure(mean)} ${node.mean < 0 ? "+" : "−"} ${figure(Math.abs(node.mean))})²`);
+    const squares = weighted(
+      ({ mean }) => `(${figure(mean)} ${node.mean < 0 ? "+" : "−"} ${figure(Math.abs(node.mean))})²`,
+    );
     return step("Variance removed", "Δσ²", squares, figure(split.variance_reduction));
   }
   const after = bits(split.conditional_entropy);
   const isBlended = knownShare < 1;
   const gain = isBlended
-    ? term("= ", share(known, node.count), ` × (${bits(split.gain / knownShare + split.conditional_entropy)} − ${after})`)
+    ? term(
+        "= ",
+        share(known, node.count),
+        ` × (${bits(split.gain / knownShare + split.conditional_entropy)} − ${after})`,
+      )
     : term(`= ${bits(node.entropy)} − ${after}`);
   const parts = [...branches.map((branch) => branch.count), branches.length && node.count - known];
   const information = bits(split.split_information);
-  const penalised = split.threshold_penalty > 0 && [term("= ", fraction(`${bits(split.gain)} − ${bits(split.threshold_penalty)}`, information))];
+  const penalised = split.threshold_penalty > 0 && [
+    term("= ", fraction(`${bits(split.gain)} − ${bits(split.threshold_penalty)}`, information)),
+  ];
   return [
-    step("Conditional entropy", "H′", weighted(({ entropy }) => bits(entropy)), after, " bits"),
-    step(isBlended ? "Information gain, on the rows with a value" : "Information gain", "g", [gain], bits(split.gain), " bits"),
+    step(
+      "Conditional entropy",
+      "H′",
+      weighted(({ entropy }) => bits(entropy)),
+      after,
+      " bits",
+    ),
+    step(
+      isBlended ? "Information gain, on the rows with a value" : "Information gain",
+      "g",
+      [gain],
+      bits(split.gain),
+      " bits",
+    ),
     step("Split information", "S", entropyOf(parts, node.count), information, " bits"),
     step("Gain ratio", "g/S", [term("= ", fraction(bits(split.gain), information))], bits(split.gain_ratio)),
-    penalised && step("Less the threshold penalty", "r", penalised, bits((split.gain - split.threshold_penalty) / split.split_information)),
+    penalised &&
+      step(
+        "Less the threshold penalty",
+        "r",
+        penalised,
+        bits((split.gain - split.threshold_penalty) / split.split_information),
+      ),
     giniStep(node),
-    step("Gini after the split", "G′", weighted((branch) => bits(giniOf(branch.class_counts, branch.count))), bits(split.conditional_gini)),
+    step(
+      "Gini after the split",
+      "G′",
+      weighted((branch) => bits(giniOf(branch.class_counts, branch.count))),
+      bits(split.conditional_gini),
+    ),
   ];
 }

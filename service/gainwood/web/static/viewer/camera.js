@@ -26,7 +26,11 @@ export class Camera {
     for (const type of ["pointerup", "pointercancel", "pointerleave"]) {
       surface.addEventListener(type, (event) => this.#pointers.delete(event.pointerId));
     }
-    surface.addEventListener("click", (event) => event.detail && this.#travelled > DRAG_PIXELS && event.stopPropagation(), true);
+    surface.addEventListener(
+      "click",
+      (event) => event.detail && this.#travelled > DRAG_PIXELS && event.stopPropagation(),
+      true,
+    );
     surface.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     new ResizeObserver(onmove).observe(surface);
   }
@@ -34,7 +38,12 @@ export class Camera {
   /** The part of the drawing on the screen. */
   get view() {
     const [left, top] = [-this.x / this.scale, -this.y / this.scale];
-    return { left, top, right: left + this.surface.clientWidth / this.scale, bottom: top + this.surface.clientHeight / this.scale };
+    return {
+      left,
+      top,
+      right: left + this.surface.clientWidth / this.scale,
+      bottom: top + this.surface.clientHeight / this.scale,
+    };
   }
 
   scaleToFit({ left, top, right, bottom }) {
@@ -52,7 +61,10 @@ export class Camera {
 
   /** Pans no further than it takes to show each box in turn. */
   bringIntoView(...boxes) {
-    this.#moveTo(boxes.reduce((pose, box) => this.#showing(box, pose), this), true);
+    this.#moveTo(
+      boxes.reduce((pose, box) => this.#showing(box, pose), this),
+      true,
+    );
   }
 
   pan(dx, dy) {
@@ -108,6 +120,10 @@ export class Camera {
     event.preventDefault();
     const pixels = event.deltaMode ? 30 : 1;
     if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(-event.deltaX * pixels, 0);
-    else this.zoom(Math.exp(-clamp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.002), -0.3, 0.3)), this.#pointOf(event));
+    else
+      this.zoom(
+        Math.exp(-clamp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.002), -0.3, 0.3)),
+        this.#pointOf(event),
+      );
   }
 }

@@ -6,9 +6,9 @@ import { cardOf } from "./cards.js";
 import { CARD, boundsOf, layOut } from "./layout.js";
 import { ribbonTo } from "./ribbons.js";
 
-const READABLE_SCALE = 0.7;
+const READABLE_SCALE = 0.72;
 const MOST_TRIED_FOR_OVERVIEW = 40;
-const MOST_UNFOLDED_AT_ONCE = 200;
+const MOST_UNFOLDED_AT_ONCE = 32;
 const OVERSCAN = 150;
 
 export class Canvas {
@@ -24,7 +24,11 @@ export class Canvas {
   /** `onselect(node)` and `onchange()` report a new selection and a new set of nodes on show. */
   constructor(context, { onselect, onchange }) {
     Object.assign(this, { context, nodes: context.nodes, onselect, onchange });
-    this.element = h("div.canvas", { role: "tree", tabindex: 0, "aria-label": `The tree for ${context.tree.target}` }, this.#world);
+    this.element = h(
+      "div.canvas",
+      { role: "tree", tabindex: 0, "aria-label": `The tree for ${context.tree.target}` },
+      this.#world,
+    );
     this.camera = new Camera(this.element, () => this.#draw());
   }
 
@@ -60,7 +64,8 @@ export class Canvas {
   async overview() {
     const tried = new Set();
     this.nodes.foldAll();
-    for (let next = this.nodes.frontier()[0]; next && tried.size < MOST_TRIED_FOR_OVERVIEW; ) {
+    this.#openedForPath = [];
+    for (let next = this.nodes.frontier()[0]; next && tried.size < MOST_TRIED_FOR_OVERVIEW;) {
       await this.nodes.unfold(next.id);
       if (tried.size && this.camera.scaleToFit(boundsOf(layOut(this.nodes))) < READABLE_SCALE) this.nodes.fold(next.id);
       tried.add(next.id);
@@ -70,10 +75,17 @@ export class Canvas {
     this.camera.fit(boundsOf(this.places), boundsOf([this.places[0]]), { leastScale: READABLE_SCALE, glide: false });
   }
 
-  async unfoldLevel() {
-    await Promise.all(this.nodes.frontier().slice(0, MOST_UNFOLDED_AT_ONCE).map(({ id }) => this.nodes.unfold(id)));
+  /** Unfolds the heaviest splits below the selected node or, if there are none, below its nearest ancestor. */
+  async unfoldMore() {
+    const top = this.nodes.pathTo(this.selected.node.id).findLast(({ id }) => this.nodes.frontier(id).length)?.id ?? 0;
+    await Promise.all(
+      this.nodes
+        .frontier(top)
+        .slice(0, MOST_UNFOLDED_AT_ONCE)
+        .map(({ id }) => this.nodes.unfold(id)),
+    );
     this.#arrange();
-    this.fit();
+    this.camera.fit(boundsOf(this.nodes.visible(top).map((id) => this.placeOf(id))), boundsOf([this.selected]));
   }
 
   fit() {
@@ -116,14 +128,23 @@ export class Canvas {
   #draw() {
     const { x, y, scale, view } = this.camera;
     const isNear = ({ left, top, right, bottom }) =>
-      left < view.right + OVERSCAN && right > view.left - OVERSCAN && top < view.bottom + OVERSCAN && bottom > view.top - OVERSCAN;
+      left < view.right + OVERSCAN &&
+      right > view.left - OVERSCAN &&
+      top < view.bottom + OVERSCAN &&
+      bottom > view.top - OVERSCAN;
     const cards = this.places.filter((place) => place.key === this.#selected || isNear(boundsOf([place])));
     const ribbons = this.places.filter((place) => place.parent && isNear(boundsOf([place, place.parent])));
     this.#world.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
     this.element.style.backgroundPosition = `${x}px ${y}px`;
     this.element.classList.toggle("far", scale * CARD.height < 30);
-    this.#update(this.#cards, cards.map((place) => (place.card ??= cardOf(place, this.context))));
-    this.#update(this.#ribbons, ribbons.map((place) => (place.ribbon ??= ribbonTo(place, this.context))));
+    this.#update(
+      this.#cards,
+      cards.map((place) => (place.card ??= cardOf(place, this.context))),
+    );
+    this.#update(
+      this.#ribbons,
+      ribbons.map((place) => (place.ribbon ??= ribbonTo(place, this.context))),
+    );
     for (const { card, key } of cards) card.ariaSelected = String(key === this.#selected);
     if (cards.length) this.element.setAttribute("aria-activedescendant", `node-${this.#selected}`);
   }
@@ -131,6 +152,7 @@ export class Canvas {
   #update(layer, elements) {
     for (const element of elements) element.classList.toggle("lit", this.#lit?.has(element.dataset.key) ?? false);
     const shown = [...layer.children];
-    if (elements.length !== shown.length || elements.some((element, index) => element !== shown[index])) fill(layer, elements);
+    if (elements.length !== shown.length || elements.some((element, index) => element !== shown[index]))
+      fill(layer, elements);
   }
 }

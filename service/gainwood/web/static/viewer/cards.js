@@ -2,14 +2,12 @@
 
 import { h } from "../lib/dom.js";
 import { answer, count, counted, figure, percent } from "../lib/format.js";
-import { mixBar } from "../lib/palette.js";
 import { CARD } from "./layout.js";
 
 // The card names the column on a line of its own, and so can word the rest more briefly.
 const BRIEFER = [
   [/^<= /, "≤ "],
-  [/^!= /, "not "],
-  [/^= /, ""],
+  [/^!= /, "≠ "],
   [/^in \{(.*)\}( or missing)?$/s, "$1$2"],
   [/^not in \{(.*)\}( or missing)?$/s, "all but $1$2"],
 ];
@@ -24,13 +22,20 @@ export function cardOf(place, context) {
     "aria-setsize": parent?.node.children.length ?? 1,
     "aria-posinset": more ? parent.children.length : (parent?.node.children.indexOf(node.id) ?? 0) + 1,
   };
-  const style = { translate: `${place.x}px ${place.y - CARD.height / 2}px`, width: `${CARD.width}px`, height: `${CARD.height}px` };
+  const style = {
+    translate: `${place.x}px ${place.y - CARD.height / 2}px`,
+    width: `${CARD.width}px`,
+    height: `${CARD.height}px`,
+  };
   if (more) return h("div.card.more", { ...attributes, style }, counted(more, "more branch", "more branches"));
   const { tree, palette } = context;
   const [column, test] = parent ? wordsFor(node.condition, parent.node.split.feature) : [tree.target, "All rows"];
+  const group = parent?.node.split.groups?.[parent.node.children.indexOf(node.id)];
   const unfolded = place.children.length > 0;
   const share = node.class_counts && percent(node.class_counts[tree.classes.indexOf(node.prediction)] / node.count, 0);
-  const [symbol, name, spread] = node.class_counts ? ["H", "entropy", node.entropy.toFixed(2)] : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
+  const [symbol, name, spread] = node.class_counts
+    ? ["H", "entropy", node.entropy.toFixed(2)]
+    : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
   const summary = `${node.condition ?? "All rows"}: ${answer(tree, node.prediction)}, ${counted(node.count, "row")}, ${name} ${spread}`;
   return h(
     node.split ? "div.card" : "div.card.leaf",
@@ -42,9 +47,14 @@ export function cardOf(place, context) {
       style: { ...style, "--tone": palette.colour(node.prediction) },
     },
     h("div.line", h("bdi.column", column), h("span.figure", count(node.count))),
-    h("div.test", { dir: "auto" }, test),
-    node.class_counts ? mixBar(node.class_counts) : spreadBar(node, palette),
-    h("div.line", palette.tag(node.prediction), share && h("span.figure.share", share), h("span.figure", `${symbol} ${spread}`)),
+    h("div.line", h("span.test", test), group?.length > 2 && h("span.figure.listed", counted(group.length, "value"))),
+    node.class_counts ? mixBar(node, palette) : spreadBar(node, palette),
+    h(
+      "div.line",
+      palette.tag(node.prediction),
+      share && h("span.figure.share", share),
+      h("span.figure", `${symbol} ${spread}`),
+    ),
     node.split && h("span.fold", { "aria-hidden": "true", title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),
   );
 }
@@ -56,8 +66,19 @@ function wordsFor(condition, column) {
   return [column, rewording ? test.replace(...rewording) : test];
 }
 
+function mixBar({ class_counts }, palette) {
+  const parts = palette
+    .mix(class_counts)
+    .map(({ share, colour }) => h("i", { style: { flex: 1000 * share, background: colour } }));
+  return h("span.mix", parts);
+}
+
 /** The mean, and a standard deviation either way, on the scale that all cards share. */
 function spreadBar({ mean, variance }, palette) {
   const at = (deviations) => 100 * palette.position(mean + deviations * Math.sqrt(variance));
-  return h("span.spread", h("i", { style: { left: `${at(-1)}%`, right: `${100 - at(1)}%` } }), h("b", { style: { left: `${at(0)}%` } }));
+  return h(
+    "span.spread",
+    h("i", { style: { left: `${at(-1)}%`, right: `${100 - at(1)}%` } }),
+    h("b", { style: { left: `${at(0)}%` } }),
+  );
 }

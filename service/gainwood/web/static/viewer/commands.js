@@ -5,8 +5,7 @@ export const ZOOM_STEP = 1.3;
 /** `run` takes work that may wait for nodes, and shows its problem. */
 export function bindCommands(canvas, run) {
   const { element, camera } = canvas;
-  const placeAt = ({ target }) => canvas.placeOf(target.closest(".card")?.dataset.key);
-  const toggle = (place) => run(() => canvas.toggle(place));
+  const toggle = (place) => place && canvas.toggle(place);
   const select = (place) => place && canvas.select(place);
   const neighbour = (place, step) => canvas.places[canvas.places.indexOf(place) + step];
   const zoomIn = () => camera.zoom(ZOOM_STEP);
@@ -19,7 +18,7 @@ export function bindCommands(canvas, run) {
     ["End", () => select(canvas.places.at(-1))],
     ["Enter", toggle],
     [" ", toggle],
-    ["*", () => run(() => canvas.unfoldLevel())],
+    ["*", () => canvas.unfoldMore()],
     ["+", zoomIn],
     ["=", zoomIn],
     ["-", () => camera.zoom(1 / ZOOM_STEP)],
@@ -29,12 +28,11 @@ export function bindCommands(canvas, run) {
   element.addEventListener("keydown", (event) => {
     if (!keys.has(event.key) || event.ctrlKey || event.metaKey || event.altKey || !canvas.selected) return;
     event.preventDefault();
-    keys.get(event.key)(canvas.selected);
+    run(() => keys.get(event.key)(canvas.selected));
   });
-  element.addEventListener("click", (event) => {
-    const place = placeAt(event);
-    if (!place) return;
-    if (place.more || event.target.closest(".fold") || event.detail === 2) toggle(place);
-    else select(place);
+  element.addEventListener("click", ({ target, detail: clicks }) => {
+    const card = target.closest(".card");
+    const action = target.closest(".fold, .more") || clicks === 2 ? toggle : select;
+    if (card) run(() => action(canvas.placeOf(card.dataset.key)));
   });
 }

@@ -2,32 +2,47 @@
 
 import { h } from "../lib/dom.js";
 import { counted, figure, percent, signed } from "../lib/format.js";
+import { NEUTRAL, classColour } from "../lib/palette.js";
 import { button, notices } from "../lib/widgets.js";
 import { classTable, part } from "./inspector.js";
 
 const MOST_CONTRIBUTIONS = 10;
 
+const shown = (value) => (value === null ? "unknown" : String(value));
+
 /** `apply(changes)` writes a counterfactual into the form, and `goal` is the field that steers the search. */
 export function explanationOf({ explanations: [explanation], warnings }, row, { tree, palette, apply, goal }) {
   const { prediction, probabilities, rule, leaves, counterfactuals } = explanation;
-  const shown = (value) => (value === null ? "unknown" : String(value));
-  const change = ([name, value]) => h("li", h("bdi.muted", name), " ", h("s", shown(row[name])), " → ", h("strong", shown(value)));
+  const change = ([name, value]) =>
+    h("li", h("bdi.muted", name), " ", h("s", shown(row[name])), " → ", h("strong", shown(value)));
   const counterfactual = ({ changes, prediction: outcome }) =>
     Object.keys(changes).length
-      ? h("div.counterfactual", h("div", h("ul", Object.entries(changes).map(change)), h("p.verdict", "gives ", palette.tag(outcome))), button("Try it", () => apply(changes)))
+      ? h(
+          "div.counterfactual",
+          h("div", h("ul", Object.entries(changes).map(change)), h("p.verdict", "gives ", palette.tag(outcome))),
+          button("Try it", () => apply(changes)),
+        )
       : h("p.muted", "The row has that already.");
   return [
     h(
       "section.outcome",
       { "aria-label": "Prediction", style: { "--tone": palette.colour(prediction) } },
       h("div", { role: "status" }, h("span.eyebrow", tree.target), h("h2", palette.tag(prediction))),
-      probabilities && classTable(probabilities, tree),
-      h("p.rule", rule),
-      h("small", support(explanation), leaves && ` A missing value blends ${counted(leaves.length, "leaf", "leaves")}.`),
+      probabilities && classTable(probabilities, { tree, palette }),
+      h(
+        "small",
+        support(explanation),
+        leaves && ` A missing value blends ${counted(leaves.length, "leaf", "leaves")}.`,
+      ),
     ),
     unknowns(warnings),
-    contributions(explanation, row, shown),
-    part("What would change it", counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."), goal),
+    contributions(explanation, row, palette),
+    part(
+      "What would change it",
+      counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
+      goal,
+    ),
+    part("The rule", h("p.rule", rule)),
   ];
 }
 
@@ -35,7 +50,10 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
 function unknowns(warnings) {
   const missing = warnings.filter(({ code }) => code === "missing_value");
   const detail = `The path asks for ${missing.map(({ column }) => column).join(", ")}, which the row leaves unknown.`;
-  return notices([...(missing.length ? [{ detail }] : []), ...warnings.filter((warning) => !missing.includes(warning))]);
+  return notices([
+    ...(missing.length ? [{ detail }] : []),
+    ...warnings.filter((warning) => !missing.includes(warning)),
+  ]);
 }
 
 function support({ path, probability_interval: interval }) {
@@ -44,19 +62,26 @@ function support({ path, probability_interval: interval }) {
 }
 
 /** A waterfall from the mean over the training rows to this row's answer. */
-function contributions({ base, contributions: byColumn, explained_class }, row, shown) {
+function contributions({ base, contributions: byColumn, explained_class }, row, palette) {
   const isClass = explained_class !== undefined;
   const [level, difference] = isClass ? [percent, (value) => (100 * value).toFixed(1)] : [figure, figure];
-  const ranked = Object.entries(byColumn).filter(([, value]) => value).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const [up, down] = isClass ? [palette.colour(explained_class), NEUTRAL] : [classColour(1), classColour(0)];
+  const ranked = Object.entries(byColumn)
+    .filter(([, value]) => value)
+    .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const rest = ranked.splice(MOST_CONTRIBUTIONS);
   const steps = ranked.map(([name, value]) => ({ name, note: shown(row[name]), value }));
-  if (rest.length) steps.push({ name: counted(rest.length, "other column"), value: rest.reduce((sum, [, value]) => sum + value, 0) });
+  if (rest.length)
+    steps.push({ name: counted(rest.length, "other column"), value: rest.reduce((sum, [, value]) => sum + value, 0) });
   const levels = steps.reduce((all, { value }) => [...all, all.at(-1) + value], [base]);
   const [low, high] = [Math.min(...levels), Math.max(...levels)];
   const at = (value) => (100 * (value - low)) / (high - low || 1);
   const line = (kind, name, from, to, text) => [
     name,
-    h("span.track", h("i", { class: kind, style: { left: `${at(Math.min(from, to))}%`, right: `${100 - at(Math.max(from, to))}%` } })),
+    h(
+      "span.track",
+      h("i", { class: kind, style: { left: `${at(Math.min(from, to))}%`, right: `${100 - at(Math.max(from, to))}%` } }),
+    ),
     h("span.amount", text),
   ];
   const lines = steps.map(({ name, note, value }, index) => {
@@ -65,7 +90,13 @@ function contributions({ base, contributions: byColumn, explained_class }, row, 
   });
   const end = (name, value) => line("level", h("strong", name), value, value, h("strong", level(value)));
   return part(
-    isClass ? `Contributions to the probability of ${explained_class}` : "Contributions",
-    h("div.waterfall", end("Average row", base), lines, end("This row", levels.at(-1))),
+    isClass ? `Contributions to the probability of “${explained_class}”` : "Contributions",
+    h(
+      "div.waterfall",
+      { style: { "--up": up, "--down": down } },
+      end("Average row", base),
+      lines,
+      end("This row", levels.at(-1)),
+    ),
   );
 }

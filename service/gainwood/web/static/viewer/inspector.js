@@ -2,12 +2,20 @@
 
 import { fill, h } from "../lib/dom.js";
 import { bits, count, counted, figure, percent } from "../lib/format.js";
-import { mixOf, swatch } from "../lib/palette.js";
+import { NEUTRAL, largest, swatch } from "../lib/palette.js";
 import { button, meter, table } from "../lib/widgets.js";
 import { nodeArithmetic, splitArithmetic } from "./arithmetic.js";
 
 const MOST_STEPS = 6;
+const MOST_CLASSES = 6;
 const MOST_BRANCHES_FETCHED = 100;
+const CANDIDATES_AT_FIRST = 5; // So that the arithmetic below them is in sight.
+const CLASS_COLUMNS = [
+  ["#Gain", "gain"],
+  ["#Ratio", "gain_ratio"],
+  ["#Gini", "conditional_gini"],
+];
+const REGRESSION_COLUMNS = [["#Variance removed", "variance_reduction"]];
 
 export const part = (title, ...children) => h("section.part", h("h3", title), children);
 
@@ -21,28 +29,50 @@ export async function inspect(node, context, goTo) {
       h("h2.condition", node.condition ?? "All rows"),
       trail(nodes.pathTo(node.id).slice(1, -1), goTo),
     ),
-    node.class_counts ? classTable(node.class_counts, tree, count) : null,
+    node.class_counts && classTable(node.class_counts, context, count),
     h("p.verdict", node.split ? "As a leaf it would predict " : "Predicts ", palette.tag(node.prediction)),
     node.split ? await splits(node, context) : part("The arithmetic", nodeArithmetic(node)),
   ];
 }
 
 /** Each class's part of `amounts`, which are counts or probabilities. */
-export function classTable(amounts, tree, format) {
-  const rows = mixOf(amounts).map(({ index, share, colour }) => [
-    swatch(colour, index === null ? "all others" : String(tree.classes[index])),
-    meter(share, colour),
-    h("span.muted", format && index !== null && format(amounts[index])),
-    h("span", percent(share)),
-  ]);
-  return h("div.class-table", rows);
+export function classTable(amounts, { tree, palette }, format) {
+  const total = amounts.reduce((sum, amount) => sum + amount, 0);
+  const named = largest(amounts, MOST_CLASSES).filter((index) => amounts[index] > 0);
+  const others = amounts.filter((amount, index) => amount > 0 && !named.includes(index));
+  const line = (name, colour, amount) => [
+    swatch(colour, name),
+    meter(amount / total, colour),
+    h("span.muted", format?.(amount)),
+    h("span", percent(amount / total)),
+  ];
+  return h(
+    "div.class-table",
+    named.map((index) => line(String(tree.classes[index]), palette.colour(tree.classes[index]), amounts[index])),
+    others.length > 0 &&
+      line(
+        counted(others.length, "other"),
+        NEUTRAL,
+        others.reduce((sum, amount) => sum + amount),
+      ),
+  );
 }
 
 function trail(ancestors, goTo) {
   if (!ancestors.length) return null;
-  const steps = ancestors.slice(-MOST_STEPS).map(({ id, condition }) => h("li", button(condition, () => goTo(id), { class: "link", title: condition })));
+  const steps = ancestors.slice(-MOST_STEPS).map(({ id, condition }) =>
+    h(
+      "li",
+      button(condition, () => goTo(id), { class: "link", title: condition }),
+    ),
+  );
   const earlier = ancestors.length - MOST_STEPS;
-  return h("ol.trail", { "aria-label": "Conditions above" }, earlier > 0 && h("li", counted(earlier, "earlier condition")), steps);
+  return h(
+    "ol.trail",
+    { "aria-label": "Conditions above" },
+    earlier > 0 && h("li", counted(earlier, "earlier condition")),
+    steps,
+  );
 }
 
 async function splits(node, context) {
@@ -58,24 +88,38 @@ async function splits(node, context) {
   const [list, working] = [h("div.candidates"), h("div")];
   const choose = (chosen) => {
     const candidate = node.candidates[chosen];
-    list.querySelectorAll("button").forEach((each, index) => (each.ariaPressed = String(index === chosen)));
+    list.querySelectorAll("td button").forEach((each, index) => (each.ariaPressed = String(index === chosen)));
     const reason = h("p.muted", candidate.reason ? `Not used. ${candidate.reason}` : describeMissing(node));
-    fill(working, part(`The arithmetic for ${candidate.feature}`, reason, nodeArithmetic(node), splitArithmetic(node, candidate)));
+    fill(
+      working,
+      part(`The arithmetic for ${candidate.feature}`, reason, nodeArithmetic(node), splitArithmetic(node, candidate)),
+    );
   };
-  const columns = tree.task === "regression"
-    ? [["#Variance removed", ({ variance_reduction }) => figure(variance_reduction)]]
-    : [["#Gain", ({ gain }) => bits(gain)], ["#Ratio", ({ gain_ratio }) => bits(gain_ratio)], ["#Gini", (each) => bits(each.conditional_gini)]];
-  const best = Math.max(...node.candidates.map(({ score }) => score));
+  const highest = (name) => Math.max(...node.candidates.map((candidate) => candidate[name]));
+  const [columns, format] = tree.task === "regression" ? [REGRESSION_COLUMNS, figure] : [CLASS_COLUMNS, bits];
   const rows = node.candidates.map((candidate, index) => {
     const words = describeTest(candidate);
     const name = [h("bdi.name", candidate.feature), " ", h("span.muted", words)];
-    const bar = meter(candidate.score / best, candidate.reason ? "var(--middle)" : undefined);
+    const bar = meter(candidate.score / highest("score"), candidate.reason ? NEUTRAL : undefined);
     return {
-      cells: [[h("button.link", { type: "button", title: `${candidate.feature} ${words}` }, name), bar], ...columns.map(([, cell]) => cell(candidate))],
+      cells: [
+        [h("button.link", { type: "button", title: `${candidate.feature} ${words}` }, name), bar],
+        ...columns.map(([, key]) => format(candidate[key], highest(key))),
+      ],
+      class: index >= CANDIDATES_AT_FIRST && "later",
       onclick: () => choose(index),
     };
   });
-  fill(list, table(["Split", ...columns.map(([heading]) => heading)], rows));
+  const showAll = () => {
+    list.classList.remove("short");
+    list.querySelectorAll("button")[CANDIDATES_AT_FIRST].focus();
+  };
+  list.classList.toggle("short", rows.length > CANDIDATES_AT_FIRST + 1);
+  fill(
+    list,
+    table(["Split", ...columns.map(([heading]) => heading)], rows),
+    button(`Show all ${rows.length}`, showAll, { class: "link" }),
+  );
   choose(0);
   return [part("Candidates", list), working];
 }
@@ -83,7 +127,10 @@ async function splits(node, context) {
 function describeTest({ test, threshold, groups, branches }) {
   if (test === "threshold") return `≤ ${threshold}`;
   if (test === "presence") return "is known";
-  return groups?.map((group) => group.join(", ") || "missing").join(" | ") ?? (branches.length ? counted(branches.length, "branch", "branches") : "");
+  return (
+    groups?.map((group) => group.join(", ") || "missing").join(" | ") ??
+    (branches.length ? counted(branches.length, "branch", "branches") : "")
+  );
 }
 
 function describeMissing({ split }) {

@@ -1,7 +1,7 @@
 // Where the cards go. The tree grows to the right, so that long names and wide splits have room.
 
-export const CARD = { width: 200, height: 88 };
-const COLUMN = CARD.width + 80;
+export const CARD = { width: 190, height: 88 };
+const COLUMN = CARD.width + 68;
 const ROW = CARD.height + 14;
 
 /**
@@ -37,8 +37,12 @@ function pack(children, outlines) {
   for (const child of children) {
     const outline = outlines.get(child);
     outlines.delete(child);
-    child.offset = outline.slice(0, below.length).reduce((least, [top], depth) => Math.max(least, below[depth][1] + ROW - top), 0);
-    outline.forEach(([top, bottom], depth) => (below[depth] = [below[depth]?.[0] ?? top + child.offset, bottom + child.offset]));
+    child.offset = outline
+      .slice(0, below.length)
+      .reduce((least, [top], depth) => Math.max(least, below[depth][1] + ROW - top), 0);
+    outline.forEach(
+      ([top, bottom], depth) => (below[depth] = [below[depth]?.[0] ?? top + child.offset, bottom + child.offset]),
+    );
   }
   const middle = (children.at(-1)?.offset ?? 0) / 2;
   for (const child of children) child.offset -= middle;

@@ -31,19 +31,19 @@ export class Nodes {
     return this.#shown.get(id) ?? [];
   }
 
-  /** The nodes on show, in preorder. */
-  visible() {
-    const [found, stack] = [[], [0]];
-    while (stack.length) {
-      found.push(this.get(stack.pop()));
-      stack.push(...this.shownChildren(found.at(-1).id).toReversed());
-    }
-    return found;
+  /** The ids of a node and of all that are on show below it. */
+  visible(top) {
+    const ids = [top];
+    for (const id of ids) ids.push(...this.shownChildren(id));
+    return ids;
   }
 
-  /** The folded splits on show, the heaviest first. */
-  frontier() {
-    return this.visible().filter((node) => node.split && !this.isUnfolded(node.id)).sort((a, b) => b.count - a.count);
+  /** The folded splits among those, the heaviest first. */
+  frontier(top = 0) {
+    const folded = this.visible(top)
+      .filter((id) => !this.isUnfolded(id))
+      .map((id) => this.get(id));
+    return folded.filter(({ split }) => split).sort((a, b) => b.count - a.count);
   }
 
   fold(id) {
@@ -64,7 +64,7 @@ export class Nodes {
   /** Unfolds the way to a node. Gives the nodes that were folded. */
   async reveal(target) {
     const opened = [];
-    for (let node = this.root; node.id !== target && node.split; ) {
+    for (let node = this.root; node.id !== target && node.split;) {
       const next = node.children.findLast((child) => child <= target);
       if (!this.isUnfolded(node.id)) {
         opened.push(node.id);
@@ -93,7 +93,11 @@ export class Nodes {
 
   async #show(parent, children) {
     await this.load(parent, children);
-    if (children.length) this.#shown.set(parent, [...new Set([...this.shownChildren(parent), ...children])].sort((a, b) => a - b));
+    if (children.length)
+      this.#shown.set(
+        parent,
+        [...new Set([...this.shownChildren(parent), ...children])].sort((a, b) => a - b),
+      );
   }
 
   async #fetch(query) {

@@ -1,7 +1,7 @@
 // A branch, drawn as a ribbon as wide as its weight, with a strand for each class.
 
 import { svg } from "../lib/dom.js";
-import { mixOf } from "../lib/palette.js";
+import { NEUTRAL } from "../lib/palette.js";
 import { CARD } from "./layout.js";
 
 const FULL_WIDTH = 60; // Of all rows together.
@@ -9,12 +9,13 @@ const LEAST_WIDTH = 1.5;
 
 export function ribbonTo(place, { nodes, palette }) {
   const { node, parent, more } = place;
-  const widthOf = (places) => places.reduce((sum, each) => sum + (each.more ? 0 : each.node.count), 0) * (FULL_WIDTH / nodes.root.count);
+  const widthOf = (places) =>
+    places.reduce((sum, each) => sum + (each.more ? 0 : each.node.count), 0) * (FULL_WIDTH / nodes.root.count);
   const above = widthOf(parent.children.slice(0, parent.children.indexOf(place)));
   const from = { x: parent.x + CARD.width, y: parent.y - widthOf([parent]) / 2 + above + widthOf([place]) / 2 };
   const width = Math.max(widthOf([place]), LEAST_WIDTH);
-  let strands = [{ share: 1, colour: more ? "var(--middle)" : palette.colour(node.prediction) }];
-  if (node.class_counts && width > 2 * LEAST_WIDTH) strands = mixOf(node.class_counts);
+  let strands = [{ share: 1, colour: more ? NEUTRAL : palette.colour(node.prediction) }];
+  if (node.class_counts && width > 2 * LEAST_WIDTH) strands = palette.mix(node.class_counts);
   let edge = -width / 2;
   const paths = strands.map(({ share, colour }) =>
     svg("path", { d: band(from, place, edge, (edge += share * width)), style: { fill: colour } }),
@@ -26,7 +27,7 @@ export function ribbonTo(place, { nodes, palette }) {
 /** The area between two curves, `top` and `bottom` from the ribbon's middle. */
 function band(from, to, top, bottom) {
   // Bending the outer edge later than the inner one keeps a steep ribbon from thinning.
-  const steepness = 1.2 * Math.tanh((to.y - from.y) / (to.x - from.x));
+  const steepness = 0.9 * Math.tanh((to.y - from.y) / (to.x - from.x));
   const bend = (offset) => (from.x + to.x) / 2 - offset * steepness;
   return [
     `M${from.x},${from.y + top}`,

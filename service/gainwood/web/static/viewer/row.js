@@ -12,7 +12,10 @@ const PLAIN_NUMBER = /^-?\d{1,15}(\.\d+)?$/;
 export function rowPanel({ tree, nodes, palette }, light) {
   const importance = (column) => nodes.importance[column.name];
   const used = new Set(tree.required_columns);
-  const inputs = tree.columns.filter(({ name }) => used.has(name)).sort((a, b) => importance(b) - importance(a)).map(inputFor);
+  const inputs = tree.columns
+    .filter(({ name }) => used.has(name))
+    .sort((a, b) => importance(b) - importance(a))
+    .map(inputFor);
   const goal = goalInput(tree);
   const result = outlet();
   let timer;
@@ -62,8 +65,16 @@ export function rowPanel({ tree, nodes, palette }, light) {
   const form = h(
     "form.stack.tight",
     { oninput, onsubmit },
-    h("div.fields.narrow", inputs.map(({ element }) => element)),
-    h("div.row", h("button.primary", "Explain"), button("Clear", clear), h("small", inputs.length ? "Empty means unknown." : "The tree asks nothing.")),
+    h(
+      "div.fields.narrow",
+      inputs.map(({ element }) => element),
+    ),
+    h(
+      "div.row",
+      h("button.primary", "Explain"),
+      button("Clear", clear),
+      h("small", inputs.length ? "Empty means unknown." : "The tree asks nothing."),
+    ),
   );
   const goalField = h("div", { onchange: explain }, goal.element);
   return h("div.stack", form, result.element);
@@ -82,8 +93,16 @@ function inputFor(column, index) {
     return textInput(name, { placeholder: range, title: range }, type === "numeric" ? asNumber : String);
   }
   if (categories.length === distinct_count) return choiceInput(name, categories, "");
-  const list = h("datalist", { id: `categories-${index}` }, categories.map((value) => h("option", { value: String(value) })));
-  const input = textInput(name, { list: list.id }, (text) => categories.find((value) => String(value) === text) ?? text);
+  const list = h(
+    "datalist",
+    { id: `categories-${index}` },
+    categories.map((value) => h("option", { value: String(value) })),
+  );
+  const input = textInput(
+    name,
+    { list: list.id },
+    (text) => categories.find((value) => String(value) === text) ?? text,
+  );
   input.element.append(list);
   return input;
 }
@@ -101,5 +120,10 @@ function textInput(name, attributes, parse) {
 function choiceInput(name, labels, none) {
   const control = select({}, [["", none], ...labels.map((label) => [String(label), String(label)])]);
   const read = () => labels[control.selectedIndex - 1] ?? null;
-  return { name, element: field(name, control), read, write: (value) => (control.selectedIndex = labels.indexOf(value) + 1) };
+  return {
+    name,
+    element: field(name, control),
+    read,
+    write: (value) => (control.selectedIndex = labels.indexOf(value) + 1),
+  };
 }

@@ -2,13 +2,12 @@
 
 import { fill, h } from "../lib/dom.js";
 import { count, counted, figure } from "../lib/format.js";
+import { NEUTRAL, swatch } from "../lib/palette.js";
 import { button, outlet, problem } from "../lib/widgets.js";
 import { Canvas } from "./canvas.js";
 import { ZOOM_STEP, bindCommands } from "./commands.js";
 import { inspect } from "./inspector.js";
 import { rowPanel } from "./row.js";
-
-const MOST_IN_LEGEND = 10;
 
 export function viewer(context) {
   const { tree, nodes } = context;
@@ -16,7 +15,14 @@ export function viewer(context) {
 
   // Changes to the drawing wait for nodes, and would fold each other's work if they overlapped.
   let queue = Promise.resolve();
-  const run = (work) => (queue = queue.then(work).then(() => fill(trouble), (error) => fill(trouble, problem(error))));
+  const run = (work) => {
+    const turn = (queue = queue.then(work).then(() => null, problem));
+    canvas.element.ariaBusy = "true";
+    turn.then((outcome) => {
+      fill(trouble, outcome);
+      if (turn === queue) canvas.element.ariaBusy = null;
+    });
+  };
 
   const goTo = (id) => run(() => canvas.goTo(id));
   const canvas = new Canvas(context, {
@@ -33,14 +39,17 @@ export function viewer(context) {
     ["Node", inspector.element],
     ["Predict a row", rowPanel(context, (id) => run(() => canvas.light(id)))],
   ]);
-  canvas.element.addEventListener("click", ({ target }) => target.closest(".card") && !target.closest(".fold") && side.open(0));
+  canvas.element.addEventListener(
+    "click",
+    ({ target }) => target.closest(".card") && !target.closest(".fold") && side.open(0),
+  );
 
   const tools = h(
     "div.tools",
     button("−", () => canvas.camera.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
     button("+", () => canvas.camera.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }),
     button("Fit", () => run(() => canvas.fit())),
-    button("Unfold more", () => run(() => canvas.unfoldLevel())),
+    button("Unfold more", () => run(() => canvas.unfoldMore())),
     button("Reset", () => run(() => canvas.overview())),
     tally,
   );
@@ -56,18 +65,19 @@ export function viewer(context) {
   return { element, show };
 }
 
-function legend({ tree, palette }) {
+function legend({ tree, nodes, palette }) {
   if (tree.task === "regression") {
-    const [low, high] = palette.range.map(figure);
-    return h("div.legend", h("span", low), h("span.ramp"), h("span", high));
+    return h("div.legend", h("span", "below"), h("span.ramp"), h("span", `above the mean, ${figure(nodes.root.mean)}`));
   }
-  const others = tree.classes.length - MOST_IN_LEGEND;
-  return h("div.legend", tree.classes.slice(0, MOST_IN_LEGEND).map(palette.tag), others > 0 && h("span", `and ${others} more`));
+  const others = tree.classes.length - palette.coloured.length;
+  return h("div.legend", palette.coloured.map(palette.tag), others > 0 && swatch(NEUTRAL, counted(others, "other")));
 }
 
 function panels(contents) {
   const open = (chosen) => {
-    tabs.forEach((tab, index) => Object.assign(tab, { ariaSelected: String(index === chosen), tabIndex: index === chosen ? 0 : -1 }));
+    tabs.forEach((tab, index) =>
+      Object.assign(tab, { ariaSelected: String(index === chosen), tabIndex: index === chosen ? 0 : -1 }),
+    );
     bodies.forEach((body, index) => (body.hidden = index !== chosen));
   };
   const tabs = contents.map(([title], index) => {
@@ -78,7 +88,9 @@ function panels(contents) {
     };
     return button(title, () => open(index), { role: "tab", onkeydown });
   });
-  const bodies = contents.map(([title, content]) => h("div.side-body", { role: "tabpanel", "aria-label": title }, content));
+  const bodies = contents.map(([title, content]) =>
+    h("div.side-body", { role: "tabpanel", "aria-label": title }, content),
+  );
   open(0);
   return { element: h("aside.side", h("div.segments", { role: "tablist" }, tabs), bodies), open };
 }

@@ -9,7 +9,7 @@ const Y_TICKS = 5;
 
 /**
  * `update({sizes, series, format, own, picked})` draws. A series is `{colour, values}`. `own` is the index to mark
- * as this tree and `picked` the one to highlight. `onpick(index)` reports a click.
+ * as this tree and `picked` the one to highlight. `onpick(index)` reports a press or a drag.
  */
 export function curve(onpick) {
   const element = h("div.curve");
@@ -27,14 +27,23 @@ function draw({ sizes, series, format, own, picked }, width, onpick) {
   const [right, bottom, largest] = [width - MARGIN.right, HEIGHT - MARGIN.bottom, Math.max(2, ...sizes)];
   const x = (size) => MARGIN.left + (Math.log(size) / Math.log(largest)) * (right - MARGIN.left);
   const y = (value) => bottom - ((value - ticks[0]) / (ticks.at(-1) - ticks[0])) * (bottom - MARGIN.top);
-  const upright = (kind, index) => svg(`line.${kind}`, { x1: x(sizes[index]), x2: x(sizes[index]), y1: MARGIN.top, y2: bottom });
-  const onclick = ({ clientX, currentTarget }) => {
+  const upright = (kind, index) =>
+    svg(`line.${kind}`, { x1: x(sizes[index]), x2: x(sizes[index]), y1: MARGIN.top, y2: bottom });
+  const point = ({ clientX, currentTarget, buttons }) => {
+    if (!buttons) return;
     const distances = sizes.map((size) => Math.abs(x(size) - clientX + currentTarget.getBoundingClientRect().left));
     onpick(distances.indexOf(Math.min(...distances)));
   };
   return svg(
     "svg",
-    { width, height: HEIGHT, role: "img", "aria-label": "The score by the number of leaves", onclick },
+    {
+      width,
+      height: HEIGHT,
+      role: "img",
+      "aria-label": "The score by the number of leaves",
+      onpointerdown: point,
+      onpointermove: point,
+    },
     ticks.map((tick) => [
       svg("line.grid", { x1: MARGIN.left, x2: right, y1: y(tick), y2: y(tick) }),
       svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
@@ -48,7 +57,9 @@ function draw({ sizes, series, format, own, picked }, width, onpick) {
         "g.series",
         { style: { color: colour } },
         svg("polyline", { points: values.map((value, index) => `${x(sizes[index])},${y(value)}`).join(" ") }),
-        values.map((value, index) => svg("circle", { cx: x(sizes[index]), cy: y(value), r: index === picked ? 6 : 2.5 })),
+        values.map((value, index) =>
+          svg("circle", { cx: x(sizes[index]), cy: y(value), r: index === picked ? 6 : 2.5 }),
+        ),
       ),
     ),
   );

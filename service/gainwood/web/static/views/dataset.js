@@ -13,7 +13,7 @@ const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes
 export async function datasetPage(id) {
   const dataset = await get(`datasets/${encodeURIComponent(id)}`);
   const source = uploads.get(id);
-  const ignored = new Set();
+  const ignored = source?.ignored ?? new Set();
   const result = outlet();
   const readAgain = (reading) => store({ ...source, reading }, id);
   const retype = (name, type) => {
@@ -22,21 +22,45 @@ export async function datasetPage(id) {
     lists[type]?.push(name);
     return result.run(() => readAgain({ ...source.reading, ...lists }), "Reading again…");
   };
+  const uses = new Map(
+    dataset.columns.map((column) => [column.name, h("span", useBox(column, ignored), h("span.chip"))]),
+  );
+  const training = trainingForm(dataset, source, ignored);
+  const markRoles = () => {
+    const { target, weight } = training.elements;
+    for (const [
+      name,
+      {
+        children: [box, chip],
+      },
+    ] of uses) {
+      chip.textContent = name === target.value ? "target" : name === weight.value ? "weight" : "";
+      [box.hidden, chip.hidden] = [Boolean(chip.textContent), !chip.textContent];
+    }
+  };
+  training.addEventListener("change", markRoles);
+  markRoles();
   const columns = longTable(["Use", "Column", "Read as", "#Missing", "Values"], dataset.columns, (column) => [
-    useBox(column, ignored),
+    uses.get(column.name),
     h("bdi.name", column.name),
     source ? typeSelect(column, retype) : TYPES[column.type],
-    column.missing_count ? [count(column.missing_count), h("small", percent(column.missing_count / dataset.row_count))] : "–",
+    column.missing_count
+      ? [count(column.missing_count), h("small", percent(column.missing_count / dataset.row_count))]
+      : "–",
     profile(column),
   ]);
   const title = source?.file.name ?? id;
   const element = h(
     "div.page.stack",
-    h("header", h("h1", title), h("p.muted", [describeDataset(dataset), ...describeReading(dataset.reading)].join(" · "))),
+    h(
+      "header",
+      h("h1", title),
+      h("p.muted", [describeDataset(dataset), ...describeReading(dataset.reading)].join(" · ")),
+    ),
     notices(dataset.warnings),
     h(
       "div.setup",
-      section("Grow a tree", null, trainingForm(dataset, source, ignored)),
+      section("Grow a tree", null, training),
       section(
         "How the columns were read",
         null,
@@ -63,7 +87,7 @@ function describeReading({ format, encoding, delimiter, sheet, header_row, skipp
 
 function useBox({ name }, ignored) {
   const onchange = ({ target }) => (target.checked ? ignored.delete(name) : ignored.add(name));
-  return h("input", { type: "checkbox", checked: true, "aria-label": `Use ${name}`, onchange });
+  return h("input", { type: "checkbox", checked: !ignored.has(name), "aria-label": `Use ${name}`, onchange });
 }
 
 function typeSelect({ name, type }, retype) {
@@ -78,7 +102,9 @@ function typeSelect({ name, type }, retype) {
 function profile({ commonest, distinct_count, minimum, maximum, mean }) {
   const distinct = distinct_count === null ? "over 10,000 values" : counted(distinct_count, "value");
   if (commonest) {
-    const chips = commonest.map(({ value, count: rows }) => h("span.chip.plain", { title: `${value}: ${counted(rows, "row")}` }, String(value)));
+    const chips = commonest.map(({ value, count: rows }) =>
+      h("span.chip.plain", { title: `${value}: ${counted(rows, "row")}` }, String(value)),
+    );
     return [chips, distinct_count > commonest.length && h("small", distinct)];
   }
   return minimum === null ? "empty" : [`${minimum} to ${maximum}`, h("small", `mean ${figure(mean)} · ${distinct}`)];

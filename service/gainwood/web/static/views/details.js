@@ -15,11 +15,20 @@ export function detailsView(context) {
     await send("DELETE", treePath(tree.id), { query: { force: force.checked } });
     goTo("#/");
   };
-  const deletion = form(".stack", remove, h("div.row", h("button.danger", "Delete this tree"), forceBox("even if an alias once pointed at it")));
+  const deletion = form(
+    ".stack",
+    remove,
+    h("div.row", h("button.danger", "Delete this tree"), forceBox("even if an alias once pointed at it")),
+  );
   return h(
     "div.pair",
     section("About", null, facts(tree)),
-    h("div.stack", section("Scores", null, scoreTable(tree.scores)), aliasSection(context), section("Delete", null, deletion)),
+    h(
+      "div.stack",
+      section("Scores", null, scoreTable(tree.scores)),
+      aliasSection(context),
+      section("Delete", null, deletion),
+    ),
   );
 }
 
@@ -35,11 +44,17 @@ function facts(tree) {
     ["Fingerprint", h("code", tree.fingerprint)],
     ...Object.entries(tree.parameters).map(([name, value]) => [h("code", name), text(value)]),
   ];
-  return h("dl.facts", entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 function scoreTable({ training, cross_validated, baseline }) {
-  const line = (name) => [metricName(name), ...[cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name]))];
+  const line = (name) => [
+    metricName(name),
+    ...[cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name])),
+  ];
   return table(["", "#Cross-validated", "#Training", "#A single leaf"], Object.keys(training ?? {}).map(line));
 }
 
@@ -56,11 +71,19 @@ function aliasSection({ tree, aliases, reload }) {
     await send("PUT", aliasPath(name), { json: { tree: tree.id, force: force.checked } });
     await show(name);
   };
-  const remove = (name) => confirm(`Delete the alias ${name}? Its callers will get errors.`) && result.run(() => send("DELETE", aliasPath(name)).then(() => show(tree.id)));
+  const remove = (name) =>
+    confirm(`Delete the alias ${name}? Its callers will get errors.`) &&
+    result.run(() => send("DELETE", aliasPath(name)).then(() => show(tree.id)));
   return section(
     "Aliases",
     "Programs call a tree by an alias, which can later move to a better tree.",
-    aliases.get(tree.id)?.map((name) => h("div.row.apart", h("span.chip", name), button("Delete", () => remove(name), { class: "quiet" }))),
+    aliases.get(tree.id)?.map((name) =>
+      h(
+        "div.row.apart",
+        h("span.chip", name),
+        button("Delete", () => remove(name), { class: "quiet" }),
+      ),
+    ),
     result.element,
     form(
       ".stack.tight",

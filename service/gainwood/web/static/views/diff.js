@@ -12,10 +12,13 @@ export async function diffView(context) {
   const result = outlet();
   const { items } = await get("trees", { limit: 1000 });
   const others = items.filter(({ id, status, task }) => id !== tree.id && status === "ready" && task === tree.task);
-  if (!others.length) return section("Diff", `There is no other ${tree.task} tree to compare with. Grow or prune one first.`);
+  if (!others.length)
+    return section("Diff", `There is no other ${tree.task} tree to compare with. Grow or prune one first.`);
   others.sort((a, b) => (b.target === tree.target) - (a.target === tree.target));
-  const describe = ({ id, target, algorithm, leaf_count, created_at }) =>
-    [id, `${aliases.get(id)?.join(", ") ?? target}: ${algorithmName(algorithm)}, ${counted(leaf_count, "leaf", "leaves")}, ${moment(created_at)}`];
+  const describe = ({ id, target, algorithm, leaf_count, created_at }) => [
+    id,
+    `${aliases.get(id)?.join(", ") ?? target}: ${algorithmName(algorithm)}, ${counted(leaf_count, "leaf", "leaves")}, ${moment(created_at)}`,
+  ];
   const compare = () => {
     const [path, dataset] = [treePath(tree.id, `/diff/${other.value}`), stored.value];
     const load = (cursor) => get(path, { dataset, cursor, limit: PAGE_SIZE });
@@ -25,12 +28,16 @@ export async function diffView(context) {
   const stored = await datasetSelect(tree, "No table: estimate", compare);
   compare();
   const choices = h("div.row.ends", field("The other tree", other), field("Count the rows of", stored));
-  return [section("Diff", "The regions, among all possible rows, where two trees decide differently.", choices), result.element];
+  return [
+    section("Diff", "The regions, among all possible rows, where two trees decide differently.", choices),
+    result.element,
+  ];
 }
 
 function report(first, load, { tree, palette }) {
   const isCounted = first.row_count !== undefined;
-  if (!first.region_count && first.complete) return section("No difference", "The two trees agree on every possible row.");
+  if (!first.region_count && first.complete)
+    return section("No difference", "The two trees agree on every possible row.");
   const tag = (value) => (tree.classes?.includes(value) === false ? answer(tree, value) : palette.tag(value));
   const page = ({ regions, next }) => ({
     next,
@@ -41,7 +48,12 @@ function report(first, load, { tree, palette }) {
       isCounted ? count(changed_rows) : percent(share, 2),
     ]),
   });
-  const changed = isCounted && stat(count(first.changed_rows), `of ${counted(first.row_count, "row")} change: ${percent(first.changed_rows / first.row_count)}`);
+  const changed =
+    isCounted &&
+    stat(
+      count(first.changed_rows),
+      `of ${counted(first.row_count, "row")} change: ${percent(first.changed_rows / first.row_count)}`,
+    );
   const headings = ["Region", "This tree", "The other", isCounted ? "#Rows" : "#Estimated share"];
   return section(
     "Where they differ",

@@ -3,11 +3,16 @@
 import { get, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
-import { classColour, swatch } from "../lib/palette.js";
+import { NEUTRAL, classColour, swatch } from "../lib/palette.js";
 import { button, field, longTable, meter, nodeLink, outlet, section, select, stat, table } from "../lib/widgets.js";
 
-const WINDOWS = [["3600", "The last hour"], ["86400", "The last day"], ["604800", "The last week"]];
-const [LIVE, TRAINING] = [classColour(0), "var(--middle)"];
+const WINDOWS = [
+  ["3600", "The last hour"],
+  ["86400", "The last day"],
+  ["604800", "The last week"],
+  ["2592000", "The last 30 days"],
+];
+const [LIVE, TRAINING] = [classColour(0), NEUTRAL];
 
 export function driftView({ tree }) {
   const result = outlet();
@@ -20,17 +25,33 @@ export function driftView({ tree }) {
 }
 
 function report({ tree, row_count, distance, splits, columns }) {
-  if (!row_count) return section("No traffic", "The tree has predicted no rows in this period. Rows explained on this page do not count.");
-  const rates = ({ name, missing_rate, training_missing_rate, unseen_rate }) =>
-    [h("bdi.name", name), percent(missing_rate), percent(training_missing_rate), percent(unseen_rate)];
+  if (!row_count)
+    return section(
+      "No traffic",
+      "The tree has predicted no rows in this period. Rows explained on this page do not count.",
+    );
+  const rates = ({ name, missing_rate, training_missing_rate, unseen_rate }) => [
+    h("bdi.name", name),
+    percent(missing_rate),
+    percent(training_missing_rate),
+    percent(unseen_rate),
+  ];
   return [
     section(
       "The splits that moved most",
       [swatch(LIVE, "live"), " ", swatch(TRAINING, "training")],
-      h("div.stats", stat(count(row_count), "rows predicted"), stat(percent(distance), "would have to end in another leaf to match training")),
+      h(
+        "div.stats",
+        stat(count(row_count), "rows predicted"),
+        stat(percent(distance), "would have to end in another leaf to match training"),
+      ),
       splits.map((split) => splitOf(tree, split)),
     ),
-    section("Unknown values", null, longTable(["Column", "#Missing", "#Missing in training", "#Unseen"], columns, rates)),
+    section(
+      "Unknown values",
+      null,
+      longTable(["Column", "#Missing", "#Missing in training", "#Unseen"], columns, rates),
+    ),
   ];
 }
 
@@ -43,7 +64,11 @@ function splitOf(tree, { id, feature, live_count, distance, branches }) {
   ];
   return h(
     "div.bars.moved",
-    h("p", nodeLink(tree, id, h("strong", feature)), h("span.muted", ` at node ${id}: ${percent(distance)} of ${counted(live_count, "row")} moved`)),
+    h(
+      "p",
+      nodeLink(tree, id, h("strong", feature)),
+      h("span.muted", ` at node ${id}: ${percent(distance)} of ${counted(live_count, "row")} moved`),
+    ),
     table(["Branch", "#Live", "#Training", ""], branches.map(line)),
   );
 }

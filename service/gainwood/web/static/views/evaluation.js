@@ -3,6 +3,7 @@
 import { post, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted, figure, metricName, metricValue, percent } from "../lib/format.js";
+import { largest } from "../lib/palette.js";
 import { datasetSelect, field, fileButton, longTable, notices, outlet, section, stat } from "../lib/widgets.js";
 
 const METRICS = ["accuracy", "roc_auc", "log_loss", "cost", "rmse", "mae", "r2"];
@@ -15,7 +16,8 @@ export async function evaluationView(context) {
     result.run(async () => scoresOf(await post(treePath(tree.id, "/evaluate"), body), about, context), "Scoring…");
   const onStored = () => {
     if (!stored.value) return result.run(() => null);
-    const about = stored.value === tree.dataset ? "the training table. Scores on new rows are usually worse" : stored.value;
+    const about =
+      stored.value === tree.dataset ? "the training table. Scores on new rows are usually worse" : stored.value;
     return evaluate({ json: { dataset: stored.value } }, about);
   };
   const onFile = (file) => {
@@ -25,40 +27,73 @@ export async function evaluationView(context) {
   const stored = await datasetSelect(tree, "Choose…", onStored);
   onStored();
   const choice = h("div.row.ends", field("A stored table", stored), fileButton("Or choose a file", onFile));
-  return [section("Evaluate", ["Score the tree on a table that has the column ", h("bdi.name", tree.target), "."], choice), result.element];
+  return [
+    section("Evaluate", ["Score the tree on a table that has the column ", h("bdi.name", tree.target), "."], choice),
+    result.element,
+  ];
 }
 
 function scoresOf(reply, about, { palette }) {
   const scores = METRICS.filter((name) => reply[name] !== null).map((name) =>
-    stat(metricValue(name, reply[name]), [metricName(name), h("small", `a single leaf: ${metricValue(name, reply.baseline[name])}`)]),
+    stat(metricValue(name, reply[name]), [
+      metricName(name),
+      h("small", `a single leaf: ${metricValue(name, reply.baseline[name])}`),
+    ]),
   );
-  const byClass = ({ label, count: rows, precision, recall, f1, roc_auc }) =>
-    [palette.tag(label), count(rows), percent(precision), percent(recall), figure(f1), figure(roc_auc)];
+  const byClass = ({ label, count: rows, precision, recall, f1, roc_auc }) => [
+    palette.tag(label),
+    count(rows),
+    percent(precision),
+    percent(recall),
+    figure(f1),
+    figure(roc_auc),
+  ];
   return [
-    notices(reply.warnings),
     section("Scores", `On ${counted(reply.row_count, "row")} of ${about}.`, h("div.stats", scores)),
     reply.confusion_matrix &&
       h(
         "div.pair",
         matrixOf(reply),
-        section("By class", null, longTable(["Class", "#Rows", "#Precision", "#Recall", "#F1", "#AUC"], reply.by_class, byClass)),
+        section(
+          "By class",
+          null,
+          longTable(["Class", "#Rows", "#Precision", "#Recall", "#F1", "#AUC"], reply.by_class, byClass),
+        ),
       ),
+    notices(reply.warnings),
   ];
 }
 
 function matrixOf({ confusion_matrix: matrix, classes }) {
   const totals = matrix.map((row) => row.reduce((sum, value) => sum + value, 0));
-  const shown = [...totals.keys()].sort((a, b) => totals[b] - totals[a]).slice(0, MOST_CLASSES).sort((a, b) => a - b);
+  const shown = largest(totals, MOST_CLASSES);
   const heading = (scope, index) => h("th", { scope, title: String(classes[index]) }, h("bdi", String(classes[index])));
   const cell = (actual, predicted) => {
     const [value, share] = [matrix[actual][predicted], matrix[actual][predicted] / totals[actual] || 0];
     const title = `${classes[actual]} predicted as ${classes[predicted]}: ${percent(share)}`;
     const style = { "--share": value ? `${8 + 52 * share}%` : "0%" };
-    return h("td", { class: actual === predicted ? "right" : "wrong", style, title }, value ? count(value) : h("span.muted", "0"));
+    return h(
+      "td",
+      { class: actual === predicted ? "right" : "wrong", style, title },
+      value ? count(value) : h("span.muted", "0"),
+    );
   };
-  const head = h("tr", h("td.corner", "actual ↓ predicted →"), shown.map((index) => heading("col", index)));
-  const rows = shown.map((actual) => h("tr", heading("row", actual), shown.map((predicted) => cell(actual, predicted))));
-  const part = shown.length < classes.length ? `The ${shown.length} largest of ${counted(classes.length, "class", "classes")}. ` : "";
+  const head = h(
+    "tr",
+    h("td.corner", "actual ↓ predicted →"),
+    shown.map((index) => heading("col", index)),
+  );
+  const rows = shown.map((actual) =>
+    h(
+      "tr",
+      heading("row", actual),
+      shown.map((predicted) => cell(actual, predicted)),
+    ),
+  );
+  const part =
+    shown.length < classes.length
+      ? `The ${shown.length} largest of ${counted(classes.length, "class", "classes")}. `
+      : "";
   return section(
     "Confusion matrix",
     `${part}Shaded by the share of each actual class.`,

@@ -25,7 +25,9 @@ export function exportView({ tree }) {
   const result = outlet();
   const depth = numberInput("depth", { min: 0, placeholder: "all", onchange: () => show(chosen) });
   const depthField = field("Depth", depth);
-  const buttons = FORMATS.map((entry) => button([h("strong", entry.name), h("small", entry.about)], () => show(entry), { class: "example" }));
+  const buttons = FORMATS.map((entry) =>
+    button([h("strong", entry.name), h("small", entry.about)], () => show(entry), { class: "example" }),
+  );
   let chosen;
 
   function show(entry) {
@@ -42,7 +44,13 @@ export function exportView({ tree }) {
   }
 
   show(FORMATS[0]);
-  return section("Export", "Read the tree, draw it, or run it elsewhere.", h("div.formats", buttons), h("div.row", depthField), result.element);
+  return section(
+    "Export",
+    "Read the tree, draw it, or run it elsewhere.",
+    h("div.formats", buttons),
+    h("div.row", depthField),
+    result.element,
+  );
 }
 
 async function preview(format, file, name) {
@@ -60,6 +68,15 @@ async function preview(format, file, name) {
     h("small", `${name}, ${counted(file.size, "byte")}`),
   );
   if (format === "onnx") return actions;
-  if (format === "svg") return [actions, h("div.preview", { tabindex: 0 }, h("img", { src: fileAddress, alt: "The tree as a picture" }))];
-  return [actions, h("pre.preview", { tabindex: 0 }, await file.slice(0, PREVIEW_BYTES).text(), isCut && "\n… The download has the rest.")];
+  if (format === "svg")
+    return [actions, h("div.preview", { tabindex: 0 }, h("img", { src: fileAddress, alt: "The tree as a picture" }))];
+  return [
+    actions,
+    h(
+      "pre.preview",
+      { tabindex: 0 },
+      await file.slice(0, PREVIEW_BYTES).text(),
+      isCut && "\n… The download has the rest.",
+    ),
+  ];
 }

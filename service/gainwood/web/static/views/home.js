@@ -8,8 +8,13 @@ import { upload } from "./upload.js";
 
 const PAGE_SIZE = 20;
 const EXAMPLES = [
-  { file: "loan.csv", title: "Loan applications", about: "15 rows that textbooks work by hand", options: {} },
-  { file: "buys_computer.csv", title: "Who buys a computer", about: "1,024 customers in weighted rows", options: { weight: "計數" } },
+  { file: "loan.csv", title: "Loan applications", about: "15 rows that textbooks work by hand" },
+  {
+    file: "buys_computer.csv",
+    title: "Who buys a computer",
+    about: "1,024 customers in weighted rows",
+    options: { weight: "計數" },
+  },
 ];
 
 export async function homePage(_, { reload }) {
@@ -37,12 +42,18 @@ function welcome() {
     fileButton("Choose a file", start, { class: "primary" }),
   );
   const examples = EXAMPLES.map((example) =>
-    button([h("strong", example.title), h("span.muted", example.about)], () => startExample(example), { class: "example" }),
+    button([h("strong", example.title), h("span.muted", example.about)], () => startExample(example), {
+      class: "example",
+    }),
   );
   return h(
     "section.stack",
     { ondragover: hover(true), ondragleave: hover(false), ondrop },
-    h("header.welcome", h("h1", "Decision trees you can answer for"), h("p.muted", "Grow a tree from a table, see why it splits where it does, and explain each decision.")),
+    h(
+      "header.welcome",
+      h("h1", "Decision trees you can answer for"),
+      h("p.muted", "Grow a tree from a table, see why it splits where it does, and explain each decision."),
+    ),
     h("div.ways-in", zone, h("div.examples", h("span.eyebrow", "Or try an example"), examples)),
     result.element,
   );
@@ -71,7 +82,8 @@ async function treeList() {
     ];
   });
   const result = outlet();
-  const importTree = (file) => result.run(async () => goTo(treeAddress((await post("trees/import", { file })).id)), "Importing…");
+  const importTree = (file) =>
+    result.run(async () => goTo(treeAddress((await post("trees/import", { file })).id)), "Importing…");
   const panel = section("Trees", list ? null : "There are none yet.", result.element, list);
   panel.querySelector("header").append(fileButton("Import a JSON export", importTree));
   return panel;

@@ -14,7 +14,9 @@ export function importanceView({ tree, nodes }) {
   return section(
     "Importance",
     `Each column's share of the ${tree.task === "regression" ? "variance" : "entropy"} that the splits remove.`,
-    ranked.length ? h("div.bars.stack", longTable(["Column", "#Share", ""], ranked, line)) : h("p", "The tree is a single leaf."),
+    ranked.length
+      ? h("div.bars.stack", longTable(["Column", "#Share", ""], ranked, line))
+      : h("p", "The tree is a single leaf."),
     unused.length > 0 &&
       h(
         "p",

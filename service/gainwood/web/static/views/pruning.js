@@ -17,7 +17,12 @@ export function pruningView({ tree }) {
   const bySize = form(
     ".stack",
     (_, data) => prune(Object.fromEntries(data)),
-    h("div.row.ends", field("Max leaves", numberInput("max_leaves")), field("Max depth", numberInput("max_depth")), h("button", "Prune")),
+    h(
+      "div.row.ends",
+      field("Max leaves", numberInput("max_leaves")),
+      field("Max depth", numberInput("max_depth")),
+      h("button", "Prune"),
+    ),
   );
   return [
     tree.pruning_path.length > 1 && pathSection(tree, prune),
@@ -32,7 +37,13 @@ function pathSection(tree, prune) {
   const own = steps.findIndex(({ chosen }) => chosen);
   const metrics = Object.keys(steps[0].training).map((name) => [name, metricName(name)]);
   const metric = select({ class: "small", "aria-label": "Score", onchange: () => pick() }, metrics);
-  const slider = h("input", { type: "range", max: steps.length - 1, "aria-label": "Size", oninput: () => pick() });
+  // The curve is dragged by pointer. Keys and screen readers get this slider in its place.
+  const slider = h("input.unseen", {
+    type: "range",
+    max: steps.length - 1,
+    "aria-label": "Size",
+    oninput: () => pick(),
+  });
   const [chart, figures, action, hint] = [curve(pick), h("div.stats"), h("button.primary"), h("small")];
 
   function pick(picked = slider.valueAsNumber) {

@@ -22,24 +22,33 @@ const WAIT_SECONDS = 0.5; // A small table is ready by then, and a large one get
 /** `source` is the upload that made the dataset, if this tab did. `ignored` is kept up to date by the caller. */
 export function trainingForm(dataset, source, ignored) {
   const names = (columns) => columns.map(({ name }) => [name, name]);
-  const optional = (name, choices, none = "default") => select({ name }, [["", none], ...choices], source?.options?.[name]);
+  const optional = (name, choices, none = "default") => select({ name }, [["", none], ...choices]);
   const same = (...values) => values.map((value) => [value, value]);
   const fraction = (name) => numberInput(name, { min: 0, step: "any" });
-  const target = source?.options?.target ?? dataset.columns.at(-1).name;
   const element = form(
     ".stack",
     async (_, data) => {
       const options = Object.fromEntries(data);
-      const ignore = [...ignored].filter((name) => name !== options.target && name !== options.weight);
+      const ignore = dataset.columns
+        .map(({ name }) => name)
+        .filter((name) => ignored.has(name) && name !== options.target && name !== options.weight);
       const json = { dataset: dataset.id, ignore: ignore.length ? ignore : null };
       const tree = await post("trees", { json, query: { ...options, wait: WAIT_SECONDS } });
       if (source) source.used = true;
       goTo(treeAddress(tree.id));
     },
-    field("Target", select({ name: "target" }, names(dataset.columns), target), "The column to predict"),
-    field("Algorithm", select({ name: "algorithm" }, ALGORITHMS, source?.options?.algorithm)),
+    field(
+      "Target",
+      select({ name: "target" }, names(dataset.columns), dataset.columns.at(-1).name),
+      "The column to predict",
+    ),
+    field("Algorithm", select({ name: "algorithm" }, ALGORITHMS)),
     field("Row weights", optional("weight", names(dataset.columns.filter(({ type }) => type === "numeric")), "none")),
-    field("Alias", h("input", { name: "alias", placeholder: "optional" }), "A name that programs call the tree by"),
+    field(
+      "Alias",
+      h("input", { name: "alias", placeholder: "optional" }),
+      "A name for programs to call. One in use moves here",
+    ),
     h(
       "details",
       h("summary", "More options"),
@@ -59,7 +68,15 @@ export function trainingForm(dataset, source, ignored) {
     ),
     h("button.primary", "Grow the tree"),
   );
-  // The choices outlive a second reading of the file.
-  if (source) element.addEventListener("change", () => (source.options = Object.fromEntries(new FormData(element))));
+  if (source) remember(element, source);
   return element;
+}
+
+/** The choices outlive a second reading of the file, as far as its columns are the same. */
+function remember(element, source) {
+  for (const [name, value] of Object.entries(source.options ?? {})) {
+    const control = element.elements[name];
+    if (!control.options || [...control.options].some((option) => option.value === value)) control.value = value;
+  }
+  element.addEventListener("change", () => (source.options = Object.fromEntries(new FormData(element))));
 }

@@ -1,10 +1,10 @@
 // A tree's page: its progress while it trains, then its heading and its views.
 
-import { aliasesByTree, get, send, treePath } from "../lib/api.js";
+import { Problem, aliasesByTree, get, send, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, headlineScore, percent } from "../lib/format.js";
 import { paletteOf } from "../lib/palette.js";
-import { button, goTo, notices, outlet, section, stat, treeAddress } from "../lib/widgets.js";
+import { button, goTo, notices, outlet, problem, section, stat, treeAddress, withCode } from "../lib/widgets.js";
 import { Nodes } from "../viewer/nodes.js";
 import { viewer } from "../viewer/viewer.js";
 import { detailsView } from "./details.js";
@@ -41,7 +41,10 @@ export async function treePage(name, { signal, present, reload }) {
   const drawing = viewer(context);
   const other = outlet();
   const otherPage = h("div.page", other.element);
-  const tabs = [["tree", ["Tree"]], ...VIEWS].map(([view, [text]]) => [view, h("a", { href: treeAddress(name, `/${view}`) }, text)]);
+  const tabs = [["tree", ["Tree"]], ...VIEWS].map(([view, [text]]) => [
+    view,
+    h("a", { href: treeAddress(name, `/${view}`) }, text),
+  ]);
 
   function show(wanted, query) {
     const view = VIEWS.has(wanted) ? wanted : "tree";
@@ -52,8 +55,18 @@ export async function treePage(name, { signal, present, reload }) {
     else other.run(() => VIEWS.get(view)[1](context), "Loading…");
   }
 
-  const navigation = h("nav.tabs", { "aria-label": "Views" }, tabs.map(([, link]) => link));
-  const element = h("div.tree-page", h("header.tree-heading", heading(context), navigation), warnings(tree), drawing.element, otherPage);
+  const navigation = h(
+    "nav.tabs",
+    { "aria-label": "Views" },
+    tabs.map(([, link]) => link),
+  );
+  const element = h(
+    "div.tree-page",
+    h("header.tree-heading", heading(context), navigation),
+    warnings(tree),
+    drawing.element,
+    otherPage,
+  );
   return { element, title: tree.target, show };
 }
 
@@ -61,7 +74,11 @@ function heading({ tree, aliases }) {
   const score = headlineScore(tree);
   return h(
     "div.tree-title",
-    h("div.row", h("h1", { title: tree.target }, tree.target), aliases.get(tree.id)?.map((alias) => h("span.chip", alias))),
+    h(
+      "div.row",
+      h("h1", { title: tree.target }, tree.target),
+      aliases.get(tree.id)?.map((alias) => h("span.chip", alias)),
+    ),
     h(
       "div.stats.compact",
       stat(algorithmName(tree.algorithm), tree.task),
@@ -75,8 +92,12 @@ function heading({ tree, aliases }) {
 function warnings(tree) {
   const all = tree.alias_detail ? [{ detail: tree.alias_detail }, ...tree.warnings] : tree.warnings;
   if (!all.length) return null;
-  const summary = h("summary", h("strong", all.length === 1 ? "1 warning" : `${all.length} warnings`), h("span", all[0].detail));
-  return h("details.warnings", summary, h("div.stack", notices(all)));
+  const summary = h(
+    "summary",
+    h("strong", all.length === 1 ? "1 warning" : `${all.length} warnings`),
+    h("span", withCode(all[0].detail)),
+  );
+  return h("details.warnings", summary, notices(all));
 }
 
 function progressPage(tree) {
@@ -87,7 +108,7 @@ function progressPage(tree) {
     Object.assign(bar, { value: progress, hidden: Boolean(error) });
     remove.textContent = error ? "Delete" : "Stop";
     const doing = status === "queued" ? "Waiting for a worker" : `Training: ${percent(progress, 0)}`;
-    fill(words, error ? h("p.notice.problem", error.detail, h("small", error.code)) : doing);
+    fill(words, error ? problem(new Problem(error)) : doing);
   };
   update(tree);
   const panel = section(`A tree for ${tree.target}`, tree.id, bar, words, h("div.row", remove, back), result.element);

@@ -1,0 +1,143 @@
+"""From a file to an explained prediction, on the page and on /docs."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.service import noise
+from tests.support.shared import EXAMPLES
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def choose_file(page, name, text):
+    page.get_by_label("Choose a file").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text})
+
+
+def test_from_a_file_to_an_explained_prediction(service, visit):
+    page = visit(service)
+    page.get_by_label("Choose a file").set_input_files(EXAMPLES / "loan.csv")
+    expect(page.get_by_text("15 rows × 5 columns · CSV · UTF-8")).to_be_visible()
+    page.get_by_label("Algorithm").select_option("id3")
+    page.get_by_label("Alias").fill("web-loans")
+    press(page, "Grow the tree")
+
+    expect(page.get_by_role("treeitem")).to_have_count(5)
+    assert page.url.endswith(f"/#/trees/{service.tree('web-loans')['id']}")
+    gains = page.locator(".candidates td:nth-child(2)")
+    expect(gains).to_have_text(["0.420", "0.363", "0.324", "0.083"])  # The textbook's.
+    expect(page.locator(".formula").nth(0)).to_have_text("H = − 6/15 log₂ 6/15 − 9/15 log₂ 9/15 = 0.971 bits")
+    expect(page.locator(".formula").nth(1)).to_have_text("H′ = 9/15 × 0.918 + 6/15 × 0.000 = 0.551 bits")
+    page.get_by_role("button", name="年龄").click()
+    expect(page.locator(".formula").nth(2)).to_have_text("g = 0.971 − 0.888 = 0.083 bits")
+
+    page.get_by_role("tab", name="Predict a row").click()
+    page.get_by_role("combobox", name="有自己的房子").select_option("否")
+    page.get_by_role("combobox", name="有工作").select_option("否")
+
+    # P(否) is 6/15 knowing nothing, 2/3 with no house, 9/15 with no job and 1 with neither.
+    # So the house gives (4/15 + 6/15) / 2 and the job (3/15 + 5/15) / 2.
+    expect(page.locator(".waterfall .amount")).to_have_text(["40.0%", "+33.3", "+26.7", "100%"])
+    expect(page.get_by_role("region", name="Prediction").get_by_role("heading")).to_have_text("否")
+    expect(page.locator(".card.lit .column")).to_have_text(["类别", "有自己的房子", "有工作"])
+    page.locator(".counterfactual", has_text="有自己的房子").get_by_role("button").click()
+    expect(page.get_by_role("region", name="Prediction").get_by_role("heading")).to_have_text("是")
+    expect(page.locator(".card.lit .test")).to_have_text(["All rows", "= 是"])
+
+
+def test_the_weighted_example_grows_with_its_weights_and_shows_what_auto_tried(service, visit):
+    page = visit(service)
+    page.get_by_role("button", name="Who buys a computer").click()
+    press(page, "Grow the tree")
+
+    expect(page.get_by_role("treeitem").first).to_have_accessible_name("All rows: 買, 1,024 rows, entropy 0.95")
+    page.get_by_role("link", name="Pruning").click()
+    expect(page.locator("tr.chosen")).to_have_count(1)
+    expect(page.locator(".curve polyline")).to_have_count(2)
+
+
+def test_a_dropped_file_that_is_ambiguous_can_be_settled_and_read_again(service, visit):
+    page = visit(service, refusals=[422])
+    dropped = page.evaluate_handle("""() => {
+        const dropped = new DataTransfer();
+        dropped.items.add(new File(["day;code;y\\n01/02/2024;1;a\\n03/04/2024;2;b\\n"], "days.csv"));
+        return dropped;
+    }""")
+    page.get_by_text("Drop a table here").dispatch_event("drop", {"dataTransfer": dropped})
+
+    expect(page.get_by_role("alert")).to_contain_text("either the day or the month may come first")
+    page.get_by_label("Date format").fill("%d/%m/%Y")
+    press(page, "Read again")
+    expect(page.get_by_text("2024-02-01 to 2024-04-03")).to_be_visible()
+
+    first_reading = page.url.rpartition("#")[2]
+    page.get_by_label("Alias").fill("web-days")
+    page.get_by_label("Use day").uncheck()
+    with page.expect_response(lambda reply: reply.request.method == "DELETE"):
+        page.get_by_label("Type of code").select_option("category")
+    expect(page.get_by_text("mean 1.5")).to_have_count(0)
+    press(page, "Grow the tree")
+
+    expect(page.get_by_role("treeitem").first).to_be_visible()
+    assert [(column["name"], column["type"]) for column in service.tree("web-days")["columns"]] == [
+        ("code", "categorical")
+    ]
+    assert service.client.get(first_reading).status_code == 404
+
+
+def test_a_page_asks_for_the_key_and_shows_a_training_that_waits_or_fails(start_service, visit):
+    service = start_service(admin_key="a-key-for-the-web-page", max_nodes=50)
+    page = visit(service, refusals=[401])
+    expect(page.get_by_role("alert")).to_contain_text("This service needs a key")
+    page.get_by_label("Admin key").fill("a-key-for-the-web-page")
+    press(page, "Use this key")
+    page.get_by_role("button", name="Loan applications").click()
+    expect(page.get_by_role("heading", name="loan.csv")).to_be_visible()
+
+    worker = service.member("worker")
+    worker.suspend()
+    try:
+        tree = service.send("/trees", noise(500), target="y", algorithm="id3", wait=0).json()
+        page.goto(f"{service.url}/#/trees/{tree['id']}")
+        expect(page.get_by_role("status")).to_have_text("Waiting for a worker")
+    finally:
+        worker.resume()
+
+    expect(page.get_by_role("alert")).to_contain_text("tree_too_large")
+
+
+def test_users_text_stays_text(service, visit):
+    column, value, target = "<b>R&D</b> `x`", "<img src=x onerror=alert(1)>", "__proto__"
+    page = visit(service)
+    choose_file(page, "<i>.csv", f"{column},{target}\n{value},<script>\nplain,</p>\n".encode())
+    expect(page.get_by_role("heading", level=1)).to_have_text("<i>.csv")
+    page.get_by_label("Algorithm").select_option("id3")
+    press(page, "Grow the tree")
+    page.get_by_role("tab", name="Predict a row").click()
+    page.get_by_role("combobox", name=column).select_option(value)
+
+    expect(page.get_by_role("region", name="Prediction").get_by_role("heading")).to_have_text("<script>")
+    expect(page.locator(".card.lit .column")).to_have_text([target, column])
+    expect(page.locator(".card.lit .test").last).to_contain_text(value)
+    expect(page.locator("main :is(img, script, b)")).to_have_count(0)
+
+
+def test_try_it_out_trains_and_predicts(service, visit):
+    page = visit(service, "/docs")
+
+    def try_out(operation_id):
+        operation = page.locator(f".opblock[id$='-{operation_id}']")
+        operation.locator(".opblock-summary-control").click()
+        operation.get_by_role("button", name="Try it out").click()
+        operation.get_by_role("button", name="Execute").click()
+        reply = operation.locator(".live-responses-table .response")
+        expect(reply.locator(".response-col_status")).to_have_text(re.compile("20[012]"))
+        return json.loads(reply.locator(".highlight-code code").inner_text())
+
+    tree = service.tree(try_out("train_tree")["id"], wait=60)
+    answer = try_out("predict")
+
+    assert (answer["tree"], answer["predictions"]) == (tree["id"], ["yes"])  # The applicant has a job.
