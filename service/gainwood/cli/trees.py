@@ -239,9 +239,12 @@ def _abandon(client: "Client", tree_id: str) -> None:
 
 
 def _doubt(warning: Mapping[str, Any]) -> str:
-    rows = "1 row" if warning["row_count"] == 1 else f"{warning['row_count']:,} rows"
-    trouble = _DOUBTS.get(warning["code"], warning["code"])
-    return f"Column '{warning['column']}' {trouble} in {rows}, where the tree tests it."
+    """A table's warnings come without their words."""
+    code, count = warning["code"], warning["row_count"]
+    if code not in _DOUBTS:
+        return f"Reading the table: {code.replace('_', ' ')}{f' ({count:,})' if count else ''}. --json says more."
+    rows = "1 row" if count == 1 else f"{count:,} rows"
+    return f"Column '{warning['column']}' {_DOUBTS[code]} in {rows}, where the tree tests it."
 
 
 def _format_of(output: Path) -> FormatName:

@@ -82,4 +82,5 @@ class AliasSummary(TypedDict):
 
 
 class Alias(AliasSummary):
+    rules: list[dict[str, Any]]
     history: list[dict[str, Any]]
