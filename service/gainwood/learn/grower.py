@@ -29,8 +29,8 @@ from gainwood.learn.state import (
     SQUARED_ERROR,
     Scoring,
 )
-from gainwood.learn.threads import share_out
 from gainwood.learn.workshop import Workshop
+from gainwood.threads import share_out
 from gainwood.tree.candidates import CHOSEN, MOST_NODES, Candidates
 from gainwood.tree.nodes import Nodes
 

@@ -7,7 +7,7 @@ from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, inline_kernel,
 from gainwood.learn.entries import MISSING_RANK, ROW_BITS, ROW_MASK, entry_of, row_of
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import BINNED, CODED, FEATURE, LISTED, Data
-from gainwood.learn.threads import share_out
+from gainwood.threads import share_out
 
 Labels = NDArray[np.uint16]  # Narrow, since they are looked up at random.
 

@@ -16,7 +16,7 @@ from gainwood.learn.losses import N_LOSSES, row_losses
 from gainwood.learn.path import Path, first_gone, leaf_counts, path_of
 from gainwood.learn.sample import Sample
 from gainwood.learn.shrink import shrunk
-from gainwood.learn.threads import share_out
+from gainwood.threads import share_out
 from gainwood.tree.candidates import no_candidates
 from gainwood.tree.nodes import Nodes, collapse
 

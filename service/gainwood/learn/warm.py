@@ -1,4 +1,7 @@
-"""Compiles the learner's kernels, or loads them from the cache, by training small trees that use them all."""
+"""Compiles the learner's kernels, or loads them from the cache, by training small trees that use them all.
+
+It starts no thread, since a worker's children are forked from the process that calls it.
+"""
 
 from typing import Any
 
@@ -8,22 +11,25 @@ from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table, profiled
+from gainwood.tree.predict import reach
+
+_WAYS: list[dict[str, Any]] = [
+    {"algorithm": "auto"},
+    {"algorithm": "cart", "pruning": "min_gain"},
+    {"algorithm": "id3", "pruning": "error_based"},
+]
 
 
 def compile_kernels() -> None:
-    rows = np.arange(40)
+    rows = np.arange(24)
     specs = [
         Column("many", "numeric"),
         Column("few", "numeric"),
         Column("kind", "categorical", ("a", "b")),
         Column("y", "categorical", ("no", "yes")),
     ]
-    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 20]
+    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 12]
     table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
-    ways: list[dict[str, Any]] = [
-        {"algorithm": "auto"},
-        {"algorithm": "cart", "pruning": "min_gain"},
-        {"algorithm": "id3", "pruning": "error_based"},
-    ]
-    for way in ways:
-        fit(table, TrainingOptions(target="y", **way))
+    for way in _WAYS:
+        tree = fit(table, TrainingOptions(target="y", **way))
+    reach(tree.nodes, tree.slots, table.numbers, table.codes)

@@ -9,11 +9,17 @@ from gainwood.errors import Notice, UncertainValue
 from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, signed, unsigned
 from gainwood.tables.spec import MISSING, UNSEEN, Label
 from gainwood.tables.table import Table
+from gainwood.threads import share_out
 from gainwood.tree.model import Tree, decide
-from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, THRESHOLD, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 2_048
+_CELLS_IN_A_CACHE_LINE = 8
+_BUSY_SHARE = 0.03  # Of the rows, that test a column.
+_NO_SLOTS = np.empty(0, np.int32)
+_ROWS_FOR_A_THREAD = 2**17
+_MOST_THREADS = 2  # Reading the cells soon takes all the memory's speed.
 _DOUBTS = (("missing_value", "is missing"), ("unseen_category", "has a value that training never saw"))
 
 
@@ -71,7 +77,17 @@ def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints
     """The node at which each row ends or forks, and the rows that met a missing or unseen value."""
     n_rows = numbers.shape[1]
     node_ids, doubtful = np.empty(n_rows, np.int32), np.empty(n_rows, np.bool_)
-    _descend(nodes, slots, numbers, codes, node_ids, doubtful)
+    if n_rows <= _ROWS_FOR_A_THREAD:
+        _descend(nodes, slots, numbers, codes, _NO_SLOTS, 0, n_rows, node_ids, doubtful)
+    else:
+        cuts = nodes.test == THRESHOLD
+        busy = slots[np.bincount(nodes.feature[cuts], nodes.weight[cuts], len(slots)) > _BUSY_SHARE * nodes.weight[0]]
+
+        def descend(_thread: int, start: int) -> None:
+            stop = min(start + _ROWS_FOR_A_THREAD, n_rows)
+            _descend(nodes, slots, numbers, codes, busy, start, stop, node_ids, doubtful)
+
+        share_out(descend, range(0, n_rows, _ROWS_FOR_A_THREAD), _MOST_THREADS)
     return node_ids, doubtful.nonzero()[0]
 
 
@@ -104,26 +120,49 @@ def branch_of(nodes: Nodes, node: int, cell: float) -> int:
 
 
 @kernel
-def _descend(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, node_ids: Ints, doubtful: Flags) -> None:
-    """A block of rows goes down a level at a time, so that the processor works on many at once and guesses no path."""
-    moving = np.empty(_BLOCK_ROWS, np.uint32)
-    for first in range(0, len(node_ids), _BLOCK_ROWS):
-        n_moving = min(_BLOCK_ROWS, len(node_ids) - first)
+def _descend(
+    nodes: Nodes,
+    slots: Ints,
+    numbers: Floats,
+    codes: Ints,
+    busy: Ints,
+    start: int,
+    stop: int,
+    node_ids: Ints,
+    doubtful: Flags,
+) -> float:
+    """A block of rows goes down a level at a time, so that the processor works on many at once and guesses no path.
+
+    The `busy` slots are first read in order, which brings them into the cache several times as fast. The sum of
+    what was read is returned only so that the compiler keeps the reads.
+    """
+    moving, read = np.empty(min(_BLOCK_ROWS, stop - start), np.uint32), 0.0
+    for first in range(start, stop, _BLOCK_ROWS):
+        n_moving = min(_BLOCK_ROWS, stop - first)
+        for slot in busy:
+            for cell in numbers[slot, first : first + n_moving : _CELLS_IN_A_CACHE_LINE]:
+                read += cell
         for index in range(n_moving):
             moving[index], node_ids[first + index], doubtful[first + index] = first + index, 0, False
         while n_moving and nodes.test[0] != LEAF:
-            n_left = np.uint64(0)
-            for row in moving[:n_moving]:
-                node = unsigned(node_ids[row])
-                cell = cell_at(nodes, node, slots, numbers, codes, row)
-                branch = branch_of(nodes, node, cell)
-                if np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN):
-                    doubtful[row] = True
-                if branch >= 0:
-                    node_ids[row] = child = nodes.children[unsigned(nodes.child_start[node] + branch)]
-                    moving[n_left] = row
-                    n_left += np.uint64(nodes.test[unsigned(child)] != LEAF)
-            n_moving = signed(n_left)
+            n_left = 0
+            for index in range(n_moving):
+                row = moving[index]
+                node, cell = unsigned(node_ids[row]), np.nan
+                if nodes.test[node] == THRESHOLD:
+                    cell = cell_at(nodes, node, slots, numbers, codes, row)
+                branch = signed(cell > nodes.threshold[node])
+                if np.isnan(cell):  # Anything but a known number at a threshold.
+                    cell = cell_at(nodes, node, slots, numbers, codes, row)
+                    branch = branch_of(nodes, node, cell)
+                    doubtful[row] |= np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN)
+                    if branch < 0:
+                        continue
+                node_ids[row] = child = nodes.children[unsigned(nodes.child_start[node] + branch)]
+                moving[unsigned(n_left)] = row
+                n_left += nodes.test[unsigned(child)] != LEAF
+            n_moving = n_left
+    return read
 
 
 @kernel

@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 @cache
 def _pool(n_helpers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(n_helpers, thread_name_prefix="gainwood-learn")
+    return ThreadPoolExecutor(n_helpers, thread_name_prefix="gainwood-kernel")
 
 
 def share_out(work: Callable[[int, Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
@@ -27,6 +27,8 @@ def share_out(work: Callable[[int, Item], Result], items: Sequence[Item], thread
     try:
         take_items(0)
     finally:
+        # One that has not started may be waiting for this very thread, and has nothing left to take.
+        helpers = [helper for helper in helpers if not helper.cancel()]
         wait(helpers)
     for helper in helpers:
         helper.result()

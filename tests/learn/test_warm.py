@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+from tests.support.shared import ROOT
+
+# A kernel that meets a new combination of types is compiled again, while a user waits.
+SCRIPT = """
+from numba.core import event
+from gainwood.learn.options import PruningOptions
+from gainwood.learn.prune import prune
+from gainwood.learn.warm import compile_kernels
+from tests.learn import samples
+from tests.support.trees import train
+
+compile_kernels()
+with event.install_recorder("numba:compile") as compiled:
+    for n_rows, n_classes in [(1, 2), (60, 0), (60, 3), (30_000, 2)]:
+        columns = samples.arrays(0, n_rows, [*samples.MIXED, 300], n_classes, missing=0.1 * (n_rows > 1))
+        table = samples.from_arrays(**columns, w=[1.5] * n_rows)
+        for algorithm in ("auto", "c4.5", "cart") if n_classes else ("auto",):
+            tree = train(table, algorithm=algorithm, pruning=None, weight="w", max_depth=3, threads=2)
+            prune(tree, PruningOptions(min_gain=0.1))
+print(sorted({each.data["dispatcher"].py_func.__name__ for _, each in compiled.buffer}))
+"""
+
+
+def test_no_training_compiles_a_kernel_once_they_are_warm():
+    run = subprocess.run([sys.executable, "-c", SCRIPT], cwd=ROOT, capture_output=True, text=True, check=False)
+
+    assert run.stdout == "[]\n", run.stderr
