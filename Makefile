@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: run test check bench pins
 
 run: .venv/installed .venv/kernels
 	$(BIN)/gainwood serve $(ARGS)
 
-test: .venv/installed-dev .venv/kernels
+test: .venv/installed-dev .venv-peers/installed .venv/kernels
 	$(BIN)/gainwood compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
@@ -21,8 +21,9 @@ bench: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: $(BIN)/uv
-	$(PIN) --output-file requirements.txt
-	$(PIN) --output-file requirements-dev.txt --extra dev --constraint requirements.txt
+	$(PIN) pyproject.toml --output-file requirements.txt
+	$(PIN) pyproject.toml --output-file requirements-dev.txt --extra dev --constraint requirements.txt
+	$(PIN) tests/peers/requirements.in --output-file tests/peers/requirements.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -34,6 +35,12 @@ $(BIN)/uv:
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirement $<
+	touch $@
+
+# Other people's clients, whose pins conflict with ours.
+.venv-peers/installed: tests/peers/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --python .venv-peers --requirement $<
 	touch $@
 
 # numba notices a change to a kernel's own file, but not to a kernel that it calls in another.
