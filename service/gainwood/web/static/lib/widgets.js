@@ -19,6 +19,13 @@ export const notices = (warnings) =>
 /** The service's messages put the names of options in backticks. */
 export const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
+/** A rule with the names of its columns in bold, so that the eye finds each condition. */
+export function ruleText(rule, names) {
+  const name = names.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  const parts = names.length ? rule.split(new RegExp(`(?<=^|[ (])(${name})(?= (?:[<>=!]|in |not in |is ))`)) : [rule];
+  return parts.map((part, index) => (index % 2 ? h("strong", part) : part));
+}
+
 export const busy = (text) => h("p.busy", { role: "status" }, text);
 
 /** An area that shows the outcome, or the problem, of the last work given to `run`. */

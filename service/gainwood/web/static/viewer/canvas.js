@@ -95,7 +95,11 @@ export class Canvas {
   async goTo(id) {
     await this.nodes.reveal(id);
     this.#arrange();
-    if (this.placeOf(id)) this.select(this.placeOf(id));
+    const place = this.placeOf(id);
+    if (!place) return;
+    this.select(place);
+    const around = [place, place.parent, place.parent?.parent, ...place.children].filter(Boolean);
+    this.camera.fit(boundsOf(around), boundsOf([place]), { leastScale: READABLE_SCALE });
   }
 
   /** Lights the path to a node, or none for null. What only the last path needed is folded again. */

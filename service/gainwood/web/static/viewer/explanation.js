@@ -3,16 +3,16 @@
 import { h } from "../lib/dom.js";
 import { counted, figure, percent, signed } from "../lib/format.js";
 import { NEUTRAL, classColour } from "../lib/palette.js";
-import { button, notices } from "../lib/widgets.js";
+import { button, notices, ruleText } from "../lib/widgets.js";
 import { classTable, part } from "./inspector.js";
 
 const MOST_CONTRIBUTIONS = 10;
 
 const shown = (value) => (value === null ? "unknown" : String(value));
 
-/** `apply(changes)` writes a counterfactual into the form, and `goal` is the field that steers the search. */
-export function explanationOf({ explanations: [explanation], warnings }, row, { tree, palette, apply, goal }) {
-  const { prediction, probabilities, rule, leaves, counterfactuals } = explanation;
+/** `apply(changes)` writes a counterfactual into the form. */
+export function explanationOf({ explanations: [explanation], warnings }, row, { tree, palette, apply }) {
+  const { prediction, probabilities, rule, reasons, leaves, counterfactuals } = explanation;
   const change = ([name, value]) =>
     h("li", h("bdi.muted", name), " ", h("s", shown(row[name])), " → ", h("strong", shown(value)));
   const counterfactual = ({ changes, prediction: outcome }) =>
@@ -38,11 +38,19 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
     unknowns(warnings),
     contributions(explanation, row, palette),
     part(
+      "The rule",
+      h(
+        "p.rule",
+        ruleText(
+          rule,
+          reasons.map(({ feature }) => feature),
+        ),
+      ),
+    ),
+    part(
       "What would change it",
       counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
-      goal,
     ),
-    part("The rule", h("p.rule", rule)),
   ];
 }
 

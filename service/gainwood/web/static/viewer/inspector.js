@@ -20,7 +20,7 @@ const REGRESSION_COLUMNS = [["#Variance removed", "variance_reduction"]];
 export const part = (title, ...children) => h("section.part", h("h3", title), children);
 
 export async function inspect(node, context, goTo) {
-  const { tree, nodes, palette } = context;
+  const { nodes, palette } = context;
   const size = `${counted(node.count, "row")}${node.id ? `, ${percent(node.count / nodes.root.count)} of all` : ""}`;
   return [
     h(

@@ -30,7 +30,7 @@ export function rowPanel({ tree, nodes, palette }, light) {
         throw error;
       });
       if (isLatest()) showPath(reply.explanations[0]);
-      return explanationOf(reply, row, { tree, palette, apply, goal: goalField });
+      return explanationOf(reply, row, { tree, palette, apply });
     });
   }
 
@@ -42,7 +42,9 @@ export function rowPanel({ tree, nodes, palette }, light) {
   }
 
   function apply(changes) {
-    for (const { name, write } of inputs) if (Object.hasOwn(changes, name)) write(changes[name]);
+    const changed = inputs.filter(({ name }) => Object.hasOwn(changes, name));
+    for (const { name, write } of changed) write(changes[name]);
+    changed[0].element.querySelector("input, select").focus();
     explain();
   }
 
@@ -66,7 +68,7 @@ export function rowPanel({ tree, nodes, palette }, light) {
     "form.stack.tight",
     { oninput, onsubmit },
     h(
-      "div.fields.narrow",
+      "div.fields.narrow.cells",
       inputs.map(({ element }) => element),
     ),
     h(
@@ -76,8 +78,8 @@ export function rowPanel({ tree, nodes, palette }, light) {
       h("small", inputs.length ? "Empty means unknown." : "The tree asks nothing."),
     ),
   );
-  const goalField = h("div", { onchange: explain }, goal.element);
-  return h("div.stack", form, result.element);
+  const goalField = h("div.goal", { onchange: explain }, goal.element);
+  return h("div.stack", form, result.element, goalField);
 }
 
 function goalInput(tree) {

@@ -24,7 +24,10 @@ export function viewer(context) {
     });
   };
 
-  const goTo = (id) => run(() => canvas.goTo(id));
+  const goTo = (id) => {
+    canvas.element.focus({ preventScroll: true });
+    run(() => canvas.goTo(id));
+  };
   const canvas = new Canvas(context, {
     onselect: (node) => inspector.run(() => inspect(node, context, goTo)),
     onchange: () => {

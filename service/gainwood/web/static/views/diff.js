@@ -3,7 +3,18 @@
 import { get, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { algorithmName, answer, count, counted, moment, percent } from "../lib/format.js";
-import { datasetSelect, field, nodeLink, notices, outlet, pagedTable, section, select, stat } from "../lib/widgets.js";
+import {
+  datasetSelect,
+  field,
+  nodeLink,
+  notices,
+  outlet,
+  pagedTable,
+  ruleText,
+  section,
+  select,
+  stat,
+} from "../lib/widgets.js";
 
 const PAGE_SIZE = 50;
 
@@ -41,8 +52,11 @@ function report(first, load, { tree, palette }) {
   const tag = (value) => (tree.classes?.includes(value) === false ? answer(tree, value) : palette.tag(value));
   const page = ({ regions, next }) => ({
     next,
-    rows: regions.map(({ rule, before, after, node_ids, share, changed_rows }) => [
-      rule,
+    rows: regions.map(({ rule, conditions, before, after, node_ids, share, changed_rows }) => [
+      ruleText(
+        rule,
+        conditions.map(({ column }) => column),
+      ),
       nodeLink(first.tree, node_ids[0], tag(before)),
       nodeLink(first.other, node_ids[1], tag(after)),
       isCounted ? count(changed_rows) : percent(share, 2),
