@@ -165,6 +165,12 @@ class IncompatibleTree(GainwoodError):
     code, status = "incompatible_tree", 409
 
 
+class UnprovedRule(GainwoodError):
+    """The tree breaks one of the alias's rules, or cannot be proved to keep it."""
+
+    code, status = "unproved_rule", 409
+
+
 class TooManyAliases(GainwoodError):
     """There are `max_aliases` aliases already."""
 

@@ -41,10 +41,12 @@ def test_postgres_crashes_in_the_middle_of_a_training(own_postgres, start_servic
     check_service_during_outage(service, tree_id)
     large = LOAN.read_bytes() + LOAN.read_bytes().partition(b"\n")[2] * 200  # For a child that has never seen the tree.
     assert len(service.predict("steady", large)["predictions"]) == 15 * 201
+    problem(503, "database_unavailable", service.client.get("/trees/steady/drift"))
     assert "gainwood_database_up 0" in service.client.get("/metrics").text
     own_postgres.start()
 
     assert service.tree(caught, wait=120)["status"] == "ready"
+    assert expect(200, service.client.get("/trees/steady/drift"))["row_count"] == 15 * (3 + 201)
     assert service.predict("steady", LOAN)["tree"] != service.train_loans(alias="steady")["id"]
     assert service.predict("steady", LOAN)["tree"] != tree_id
 

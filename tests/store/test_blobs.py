@@ -5,19 +5,10 @@ import pytest
 import sqlalchemy as sa
 
 from gainwood.errors import DamagedData, DatabaseUnavailable
-from gainwood.settings import Settings
 from gainwood.store import blobs
 from gainwood.store.database import Database
 from gainwood.store.migrate import migrate
 from gainwood.store.schema import datasets, now, pieces
-
-
-@pytest.fixture
-def database(database_url):
-    database = Database(Settings(database_url=database_url).database)
-    migrate(database)
-    yield database
-    database.engine.dispose()
 
 
 def stored_blobs(database):

@@ -13,8 +13,11 @@ from gainwood.api.options import AliasOptions, StrictOptions, parse_options
 from gainwood.api.pages import DEFAULT_LIMIT, Limit, Page
 from gainwood.api.replies import Reply, json_reply
 from gainwood.api.service import TheService
+from gainwood.explain.rule_types import MOST_RULES, Rule
+from gainwood.jobs.children import Workplace
 from gainwood.store import aliases, trees
 from gainwood.store.database import Row
+from gainwood.store.vetting import ProofNeeded
 
 router = APIRouter(tags=["aliases"])
 
@@ -22,6 +25,11 @@ router = APIRouter(tags=["aliases"])
 class MoveRequest(StrictOptions):
     tree: str = Field(description="A tree's id, or another alias.")
     force: bool = Field(False, description="Move even if the tree needs new columns or has other classes.")
+    rules: list[Rule] | None = Field(
+        None,
+        max_length=MOST_RULES,
+        description="Rules that this tree and all later ones must be proved to keep. Default: the alias's own.",
+    )
 
 
 class Move(BaseModel):
@@ -38,6 +46,7 @@ class AliasSummary(BaseModel):
 
 
 class Alias(AliasSummary):
+    rules: list[Rule] = Field(description="It points only at trees that are proved to keep them.")
     history: list[Move] = Field(description=f"The last {aliases.MOST_MOVES_KEPT} moves, the newest first.")
 
 
@@ -68,13 +77,18 @@ async def list_aliases(
 
 @router.put("/aliases/{name}", response_model=Alias, openapi_extra=takes_options(MoveRequest, {"tree": ALIAS}))
 async def move_alias(name: Name, expected: Expected, request: Request, service: TheService) -> Reply:
-    """Create the alias, or move it atomically. Every process follows within a second."""
+    """Create the alias, or move it or change its rules atomically. Every process follows within a second."""
     parse_options(AliasOptions, [("alias", name)], {})
     move, _ = await take_options(service, request.scope, request.receive, MoveRequest)
     await service.warm.wait()
-    alias, history = await service.query(
-        trees.give_alias, name, move.tree, expected, force=move.force, max_aliases=service.settings.max_aliases
-    )
+    rules = None if move.rules is None else [rule.model_dump(exclude_defaults=True) for rule in move.rules]
+    change = trees.AliasChange(name, move.tree, rules, move.force, expected)
+    try:
+        alias, history = await service.query(
+            trees.give_alias, change, max_aliases=service.settings.max_aliases, may_prove=False
+        )
+    except ProofNeeded:
+        alias, history = await service.offload.run(_prove_and_move, change, small=False)
     await service.trees.refresh()
     return _reply(alias, history)
 
@@ -94,10 +108,15 @@ async def delete_alias(name: Name, expected: Expected, service: TheService) -> R
     return Response(status_code=204)
 
 
+def _prove_and_move(workplace: Workplace, change: trees.AliasChange) -> tuple[Row, list[Row]]:
+    return trees.give_alias(workplace.database, change, max_aliases=workplace.settings.max_aliases, may_prove=True)
+
+
 def _summary(alias: Row) -> dict[str, Any]:
     return {name: getattr(alias, name) for name in AliasSummary.model_fields}
 
 
 def _reply(alias: Row, history: list[Row]) -> Reply:
     moves = [{name: getattr(move, name) for name in Move.model_fields} for move in history]
-    return json_reply(_summary(alias) | {"history": moves}).with_headers({"ETag": f'"{alias.version}"'})
+    described = _summary(alias) | {"rules": alias.rules or [], "history": moves}
+    return json_reply(described).with_headers({"ETag": f'"{alias.version}"'})

@@ -11,7 +11,7 @@ from gainwood.errors import Busy, GainwoodError, NotFound, PreconditionFailed, T
 from gainwood.store import counters
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import UNFINISHED, alias_moves, aliases, now, trees
-from gainwood.store.vetting import Successor, vet
+from gainwood.store.vetting import Rules, Successor, vet
 
 NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")
 MOST_MOVES_KEPT = 100
@@ -55,7 +55,8 @@ def with_history(connection: sa.Connection, name: str) -> tuple[Row, list[Row]]:
 
 
 def page(database: Database, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
-    rows = database.rows(aliases.select().where(aliases.c.name > (cursor or "")).order_by("name").limit(limit + 1))
+    summaries = sa.select(*(column for column in aliases.c if column.name != "rules"))
+    rows = database.rows(summaries.where(aliases.c.name > (cursor or "")).order_by("name").limit(limit + 1))
     return rows[:limit], rows[limit - 1].name if len(rows) > limit else None
 
 
@@ -65,9 +66,17 @@ def targets(database: Database) -> dict[str, str]:
 
 @contextmanager
 def vetted(
-    database: Database, name: str | None, successor: Successor, *, force: bool, max_aliases: int
+    database: Database,
+    name: str | None,
+    successor: Successor,
+    *,
+    force: bool,
+    max_aliases: int,
+    rules: Rules | None = None,
 ) -> Iterator[tuple[sa.Connection, GainwoodError | None]]:
     """An exclusive transaction, and what speaks against the move, if one is asked for.
+
+    `rules` stand in for the alias's own, if the move is to replace those.
 
     Vetting may be slow, so it runs before the transaction, and again if the alias has changed in between.
     """
@@ -79,7 +88,7 @@ def vetted(
         with database.connect() as connection:
             alias = find(connection, name)
             current = alias and connection.execute(trees.select().where(trees.c.id == alias.tree)).first()
-        objection = vet(alias, current, successor, force=force) if alias and current else None
+        objection = vet(name, current, alias.rules if alias and rules is None else rules, successor, force=force)
         with database.exclusive() as connection:
             if find(connection, name) != alias:
                 continue
@@ -102,6 +111,11 @@ def point(connection: sa.Connection, name: str, tree_id: str, *, forced: bool, c
     ours = alias_moves.c.alias == name
     kept = sa.select(alias_moves.c.version).where(ours).order_by(alias_moves.c.version.desc()).limit(MOST_MOVES_KEPT)
     connection.execute(alias_moves.delete().where(ours, alias_moves.c.version.not_in(kept)))
+
+
+def set_rules(connection: sa.Connection, name: str, rules: Rules) -> None:
+    values = {"rules": rules or None, "version": int(counters.add(connection, counters.REVISION)), "updated_at": now()}
+    connection.execute(aliases.update().where(aliases.c.name == name).values(values))
 
 
 def delete(database: Database, name: str, expectation: Expectation) -> None:

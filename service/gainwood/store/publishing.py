@@ -73,7 +73,7 @@ def _publication(
     summary, details = _describe(tree)
     with blobs.staged(database, pack_tree(tree)) as blob:
         values = {"progress": 1.0, "tree_blob": blob, "summary": summary, "details": details}
-        successor = Successor(details, lambda: tree)
+        successor = Successor(details, tree)
         with aliases.vetted(database, alias, successor, force=force, max_aliases=max_aliases) as (
             connection,
             objection,
@@ -87,7 +87,8 @@ def _settle_alias(connection: sa.Connection, row: Row, objection: GainwoodError 
         return
     if objection is None:
         aliases.point(connection, row.alias, row.id, forced=row.force_alias, chosen_by=row)
-    status, detail = ("refused", objection.detail) if objection else ("moved", None)
+    # The detail may quote a rule, and Postgres takes no NUL.
+    status, detail = ("refused", objection.detail.replace("\0", "\ufffd")) if objection else ("moved", None)
     connection.execute(trees.update().where(trees.c.id == row.id).values(alias_status=status, alias_detail=detail))
 
 

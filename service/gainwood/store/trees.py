@@ -1,15 +1,16 @@
 """Reading and deleting trees, and pointing aliases at them."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from gainwood.errors import DamagedData, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
+from gainwood.errors import Busy, DamagedData, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
 from gainwood.store import aliases, blobs, counters, resources, schema
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import trees
-from gainwood.store.vetting import Successor
+from gainwood.store.vetting import Rules, Successor
 
 if TYPE_CHECKING:
     from gainwood.tree.model import Tree
@@ -72,16 +73,33 @@ def delete(database: Database, name: str, *, force: bool) -> None:
     blobs.discard(database, row.tree_blob, row.table_blob)
 
 
-def give_alias(
-    database: Database, alias: str, name: str, expectation: aliases.Expectation, *, force: bool, max_aliases: int
-) -> tuple[Row, list[Row]]:
-    """Point `alias` at the tree `name`. Returns the alias and its history."""
-    row = get_ready(database, name)
+@dataclass(frozen=True)
+class AliasChange:
+    """`tree` is an id or an alias. Without `rules` the alias keeps its own."""
+
+    alias: str
+    tree: str
+    rules: Rules | None
+    force: bool
+    expectation: aliases.Expectation
+
+
+def give_alias(database: Database, change: AliasChange, *, max_aliases: int, may_prove: bool) -> tuple[Row, list[Row]]:
+    """Returns the alias and its history. Raises `ProofNeeded` if there are rules, unless it `may_prove` them."""
+    name, rules, row = change.alias, change.rules, get_ready(database, change.tree)
     tree, _ = load(database, row)  # An alias must not leave a working tree for a damaged one.
-    successor = Successor(row.details, lambda: tree)
-    with aliases.vetted(database, alias, successor, force=force, max_aliases=max_aliases) as (connection, objection):
-        expectation.check(alias, aliases.find(connection, alias))
+    successor = Successor(row.details, tree if may_prove else None)
+    vetting = aliases.vetted(database, name, successor, force=change.force, max_aliases=max_aliases, rules=rules)
+    with vetting as (connection, objection):
+        alias = aliases.find(connection, name)
+        change.expectation.check(name, alias)
         if objection:
             raise objection
-        aliases.point(connection, alias, find(connection, row.id).id, forced=force)
-        return aliases.with_history(connection, alias)
+        stays = alias is not None and alias.tree == row.id
+        if change.tree == name and not stays:  # The request was to leave it where it is, not to move it back.
+            raise Busy(f"The alias '{name}' has changed meanwhile. Try again.")
+        if rules is None or not stays:
+            aliases.point(connection, name, find(connection, row.id).id, forced=change.force)
+        if rules is not None:
+            aliases.set_rules(connection, name, rules)
+        return aliases.with_history(connection, name)

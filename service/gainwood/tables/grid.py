@@ -3,6 +3,7 @@
 import math
 import re
 from array import array
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -68,7 +69,7 @@ class Body:
         self.warnings: list[Notice] = []
         self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
         self._n_skipped = 0
-        self._empty_lines: list[int] = []
+        self._empty_lines = array("I")
         self._repeated_headers: list[Row] = []
         limits.check_shape(0, self._fewest_cells)
         self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
@@ -89,10 +90,11 @@ class Body:
             columns = [cells[:-1] for cells in columns]
             self.lines.pop()
         self._skip("as copies of the header", self._repeated_headers)
-        if within := [line for line in self._empty_lines if self.lines and line < self.lines[-1]]:
-            detail = f"Rows of empty cells are left out, and later rows move up: {self.line_word} {listed(within)}."
-            self.warnings.append(Notice("skipped_rows", detail, row_count=len(within)))
-            self._n_skipped += len(within)
+        if self.lines and (n_within := bisect(self._empty_lines, self.lines[-1])):
+            first, others = self._empty_lines[0], f" and {n_within - 1:,} more" if n_within > 1 else ""
+            detail = f"Empty rows are left out, and later rows move up: {self.line_word} {first}{others}."
+            self.warnings.append(Notice("skipped_rows", detail, row_count=n_within))
+            self._n_skipped += n_within
         return self.table(columns, self.lines)
 
     def table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
@@ -118,9 +120,8 @@ class Body:
         for row in rows:
             cells = row.cells
             if all(map(is_blank, cells)) and not (self.width == 1 and cells == [""]):  # That is a quoted "".
-                if len(cells) > 1:
-                    self._empty_lines.append(row.line)
-                    self.limits.check_shape(len(self._empty_lines), len(cells))
+                self._empty_lines.append(row.line)
+                self.limits.check_shape(len(self._empty_lines), len(cells) or 1)
             elif cells == copy:
                 self._repeated_headers.append(row)
             else:

@@ -24,7 +24,7 @@ class Reading:
     delimiter: str | None = None
     header_row: int | None = None
     sheet: str | None = None
-    skipped_rows: int = 0  # Titles, units, rows of empty cells, totals and notes; not blank lines.
+    skipped_rows: int = 0  # Titles, units, empty rows among the data, totals and notes.
     skipped_columns: list[str] = field(default_factory=list)  # An index, and empty columns without a name.
 
 
