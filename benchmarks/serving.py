@@ -1,0 +1,182 @@
+"""`/predict` against MLServer and BentoML, and its latency while the service is at other work.
+
+Gainwood has its default settings, and answers with probabilities and node ids too; the peers send only the classes.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from benchmarks import peer_servers
+from benchmarks.load import CONNECTIONS, N_FEATURES, Run, as_arrow, as_csv, hammer, labelled
+from benchmarks.peers import print_head, print_row
+from tests.support.service import Service, eventually, expect
+
+TRAINING_ROWS, DEPTH, LEAST_LEAF = 50_000, 8, 50
+LONG_TRAINING_ROWS, LARGE_FILE_ROWS = 1_000_000, 200_000
+JSON, ARROW = "application/json", "application/vnd.apache.arrow.stream"
+PEERS = ("MLServer", "BentoML")
+_PIECE_BYTES = 2**20
+
+
+class Request(NamedTuple):
+    server: Service | peer_servers.Server
+    path: str
+    body: bytes
+    classes_in: Callable[[httpx.Response], list] | None
+    media_type: str = JSON
+
+    def check(self, expected):
+        headers = {"Content-Type": self.media_type, "Accept": self.media_type}
+        reply = httpx.post(self.server.url + self.path, content=self.body, headers=headers, trust_env=False, timeout=60)
+        assert reply.status_code == 200, reply.text
+        assert self.classes_in is None or self.classes_in(reply) == expected, f"{reply.url} has other answers."
+
+    def repeat(self, directory, seconds, connections=CONNECTIONS):
+        url = self.server.url + self.path
+        return hammer(directory, self.server.process, url, self.body, self.media_type, seconds, connections)
+
+
+def matrix_of(table):
+    return np.column_stack([column.to_numpy() for column in table.columns])
+
+
+def requests_for(table, service, mlserver, bentoml, empty):
+    """The same rows in each server's words. Neither peer takes Arrow, and a bare matrix is their fastest JSON."""
+    encode, rows = msgspec.json.encode, matrix_of(table).tolist()
+    tensor = {"name": "rows", "shape": table.shape, "datatype": "FP64", "data": matrix_of(table).ravel().tolist()}
+    tensors, named = encode({"inputs": [tensor]}), encode({"tree": "tree", "rows": table.to_pylist()})
+    arrays = encode({"tree": "tree", "columns": table.column_names, "rows": rows})
+
+    def predictions(reply):
+        return reply.json()["predictions"]
+
+    def outputs(reply):
+        return reply.json()["outputs"][0]["data"]
+
+    def column(reply):
+        return pa.ipc.open_stream(reply.content).read_all()["prediction"].to_pylist()
+
+    return {
+        "Gainwood, named rows": Request(service, "/predict", named, predictions),
+        "MLServer": Request(mlserver, "/v2/models/tree/infer", tensors, outputs),
+        "Gainwood, `columns` and `rows`": Request(service, "/predict", arrays, predictions),
+        "BentoML": Request(bentoml, "/predict", encode({"rows": rows}), httpx.Response.json),
+        "Gainwood, Arrow": Request(service, "/predict?tree=tree", as_arrow(table), column, ARROW),
+        "Gainwood, `/v2`": Request(service, "/v2/models/tree/infer", tensors, outputs),
+        "empty ASGI handler": Request(empty, "/", arrays, None),
+    }
+
+
+def medians(runs):
+    return Run(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def compare(title, requests, expected, directory, options):
+    runs = defaultdict(list)
+    for request in requests.values():
+        request.check(expected)
+    for _ in range(options.rounds):
+        for name, request in requests.items():
+            runs[name].append(request.repeat(directory, options.seconds))
+    results = {name: medians(runs[name]) for name in sorted(runs, key=lambda name: not name.startswith("Gainwood"))}
+    fastest_peer = max(results[name].per_second for name in PEERS)
+    print_head(title, "requests/s", "× the faster peer", "p50 ms", "p99 ms", "server CPU µs")
+    for name, run in results.items():
+        rate, ratio = f"{run.per_second:,.0f}", f"{run.per_second / fastest_peer:.1f}"
+        print_row(name, rate, ratio, f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.cpu_microseconds:,.0f}")
+
+
+@contextmanager
+def training(service, dataset):
+    tree = expect(202, service.send("/trees", None, dataset=dataset, target="y", algorithm="cart", wait=0))["id"]
+    eventually(lambda: service.tree(tree)["status"] == "training")
+    yield
+    assert service.tree(tree)["status"] == "training", "The training ended before the measurement did."
+    expect(204, service.client.delete(f"/trees/{tree}"))
+
+
+@contextmanager
+def training_and_sending(service, dataset, path, file):
+    done = threading.Event()
+
+    def send_until_done():
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)  # A real sender has a machine of its own.
+        while not done.is_set():
+            pieces = (file[start : start + _PIECE_BYTES] for start in range(0, len(file), _PIECE_BYTES))
+            service.client.post(path, content=pieces).raise_for_status()
+
+    with ThreadPoolExecutor(1) as thread, training(service, dataset):
+        sending = thread.submit(send_until_done)
+        try:
+            yield
+        finally:
+            done.set()
+    sending.result()
+
+
+def disturb(service, request, directory, options):
+    dataset = service.store(as_arrow(labelled(LONG_TRAINING_ROWS, seed=1)))["id"]
+    file = as_csv(labelled(LARGE_FILE_ROWS, seed=2))
+    both = f"training, and {len(file) / 1e6:.0f} MB of CSV being"
+    situations = {
+        "idle": nullcontext,
+        "training": lambda: training(service, dataset),
+        f"{both} stored": lambda: training_and_sending(service, dataset, "/datasets", file),
+        f"{both} scored": lambda: training_and_sending(service, dataset, "/predict?tree=tree", file),
+    }
+    for connections in (1, CONNECTIONS):
+        runs = defaultdict(list)
+        for _ in range(options.rounds):
+            for name, situation in situations.items():
+                with situation():
+                    runs[name].append(request.repeat(directory, options.seconds, connections))
+        print_head(f"one row, {connections} at a time", "requests/s", "p50 ms", "p99 ms", "p99 × idle")
+        for name in situations:
+            run, idle = medians(runs[name]), medians(runs["idle"])
+            figures = f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.p99_ms / idle.p99_ms:.1f}"
+            print_row(name, f"{run.per_second:,.0f}", *figures)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="of interleaved runs")
+    parser.add_argument("--seconds", type=int, default=2, help="of each run")
+    options, table = parser.parse_args(), labelled(TRAINING_ROWS)
+    features = table.drop_columns("y")
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gainwood-serving-")))
+        service = Service(directory, niceness=None).launch()
+        stack.callback(service.stop)
+        np.savez(directory / "table.npz", features=matrix_of(features), labels=table["y"].to_numpy())
+        with ExitStack() as peers:
+            fitting = directory, directory / "table.npz", DEPTH, LEAST_LEAF
+            others = [peers.enter_context(start(*fitting)) for start in (peer_servers.mlserver, peer_servers.bentoml)]
+            others.append(peers.enter_context(peer_servers.empty(directory)))
+            service.wait_until_ready()
+            growth = {"algorithm": "cart", "pruning": "none", "max_depth": DEPTH, "min_leaf_count": LEAST_LEAF}
+            tree = service.train(as_arrow(table), target="y", alias="tree", **growth)
+            print(f"{N_FEATURES} features, {tree['leaf_count']} leaves, {CONNECTIONS} connections, ", end="")
+            print(f"{os.cpu_count()} cores shared with wrk; medians of {options.rounds} runs of {options.seconds} s")
+            for title, n_rows in (("1,000 rows", 1_000), ("one row", 1)):
+                requests = requests_for(features[:n_rows], service, *others)
+                expected = service.predict("tree", as_csv(features[:n_rows]))["predictions"]
+                compare(title, requests, expected, directory, options)
+        disturb(service, requests["Gainwood, named rows"], directory, options)
+
+
+if __name__ == "__main__":
+    main()

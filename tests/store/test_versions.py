@@ -1,0 +1,68 @@
+"""What an earlier version stored keeps its answers, and what a later one stored is refused."""
+
+import gzip
+import hashlib
+import json
+import subprocess
+
+import pytest
+import sqlalchemy as sa
+
+from gainwood.store.schema import REVISION, pieces, trees
+from gainwood.tables import table
+from gainwood.tree import stored
+from tests.fixtures.make import FIXTURES, load
+from tests.support.service import GAINWOOD, database_of, environment, expect, problem
+
+VERSIONS = sorted((path.parent for path in FIXTURES.glob("*/answers.json")), key=lambda path: int(path.name))
+
+
+def script_of(version, kind):
+    return gzip.decompress((version / f"{kind}.sql.gz").read_bytes())
+
+
+def restore(version, database_url):
+    load(script_of(version, database_url.partition(":")[0]), database_url)
+    return json.loads((version / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, database_url, start_service):
+    kept = restore(version, database_url)
+
+    service = start_service(database_url=database_url)
+
+    for alias, expected in kept["trees"].items():
+        found = service.predict(alias, kept["rows"])
+        document = expect(200, service.client.get(f"/trees/{alias}/export?format=json"))
+        found["fingerprint"] = expect(201, service.client.post("/trees/import", json=document))["fingerprint"]
+        assert {name: found.get(name) for name in expected} == expected
+        assert len(expect(200, service.client.get(f"/trees/{alias}/explain"))["nodes"]) > 1
+    (queued,) = (tree for tree in service.client.get("/trees").json()["items"] if tree["alias"] == "queued")
+    assert service.tree(queued["id"], wait=60)["alias_status"] == "moved"  # Trained on the old dataset.
+
+
+def test_the_present_formats_have_a_fixture():
+    script = script_of(VERSIONS[-1], "sqlite").decode()
+
+    assert f"""INSERT INTO "alembic_version" VALUES('{REVISION}')""" in script
+    for module in (stored, table):
+        assert (module._MAGIC + module.FORMAT_VERSION.to_bytes(4, "little")).hex().upper() in script
+
+
+def test_a_newer_tree_and_a_newer_schema_are_refused_with_the_way_out(database_url, start_service):
+    rows = restore(VERSIONS[-1], database_url)["rows"]
+    service = start_service(database_url=database_url, worker=False)
+    with database_of(service) as connection:
+        ours = pieces.c.blob == connection.scalar(sa.select(trees.c.tree_blob).where(trees.c.alias == "cart"))
+        data = connection.scalar(sa.select(pieces.c.data).where(ours))
+        newer = data[:8] + (stored.FORMAT_VERSION + 1).to_bytes(4, "little") + data[12:-32]
+        connection.execute(pieces.update().where(ours).values(data=newer + hashlib.sha256(newer).digest()))
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+
+    assert "Upgrade Gainwood" in problem(409, "newer_format", service.send("/predict", rows, tree="cart"))["detail"]
+    service.predict("id3", rows)
+    env = environment(**service.settings | {"port": 0})
+    outcome = subprocess.run([GAINWOOD, "serve"], env=env, capture_output=True, text=True, timeout=120)
+    assert (outcome.returncode, outcome.stderr.count("\n")) == (1, 1)
+    assert "Upgrade Gainwood" in outcome.stderr
