@@ -15,6 +15,7 @@ import uvicorn
 
 from gainwood.api.access import Access
 from gainwood.api.app import build_app
+from gainwood.api.connections import PATIENCE_SECONDS, Connection, drop_stalled
 from gainwood.api.guard import Guard
 from gainwood.api.service import Service
 from gainwood.errors import DatabaseUnavailable
@@ -26,7 +27,6 @@ from gainwood.tables.infer import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
 
-_KEEP_ALIVE_SECONDS = 75  # Longer than a load balancer's, so that it never reuses a connection as we close it.
 _SWITCH_SECONDS = 0.0005  # How long a thread may keep the event loop from the interpreter.
 _YOUNG_OBJECTS = 50_000  # Decoding a table makes many lists and no cycles.
 
@@ -45,17 +45,19 @@ def run_server(
     config = uvicorn.Config(
         Guard(app, service, access),
         interface="asgi3",
+        http=Connection,
         lifespan="off",
         ws="none",
         log_config=None,
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=PATIENCE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_timeout_seconds,  # type: ignore[arg-type]
     )
-    signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises the signal again once it has stopped.
     server = _Server(config, service, on_ready)
+    # For a signal that comes before uvicorn listens for it, and the one that it raises again once it has stopped.
+    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
     server.run([listener])
     service.offload.stop()
     sys.exit(server.failed)
@@ -87,6 +89,7 @@ class _Server(uvicorn.Server):
                 service.trees.keep_fresh(),
                 service.waiting.keep_watch(),
                 service.meter.keep_flushing(),
+                drop_stalled(self.server_state.connections),
             )
         except Exception as error:
             log("A serving process cannot go on", logging.ERROR, error)

@@ -10,6 +10,7 @@ from gainwood.store import trainings
 
 # Looks come quickly after a request starts to wait, when a small training is about to end, and then slow down.
 _QUICK_SECONDS, _SLOW_SECONDS, _QUICK_FOR_SECONDS = 0.004, 0.025, 0.25
+MOST_WAITERS = 10_000  # A request waits on after its client has left.
 
 
 class Waiting:
@@ -21,8 +22,11 @@ class Waiting:
         self._closed = False
 
     async def until_ended(self, tree_id: str, seconds: float) -> None:
-        """Returns when the training has ended or been deleted, when the time is up, or when the service stops."""
-        if self._closed:
+        """Returns when the training has ended or been deleted, when the time is up, or when the service stops.
+
+        If too many wait already, it returns at once.
+        """
+        if self._closed or len(self._waiters) >= MOST_WAITERS:
             return
         ended = asyncio.Event()
         self._waiters[ended], self._latest = tree_id, time.monotonic()
