@@ -50,5 +50,10 @@ class _Formatter(logging.Formatter):
         if self._as_json:
             line = {"time": time, "level": record.levelname.lower(), "message": record.getMessage(), **fields}
             return msgspec.json.encode(line | ({"stack": stack} if stack else {})).decode()
-        pairs = " ".join(f"{name}={value}" for name, value in fields.items())
+        pairs = " ".join(f"{name}={_printable(str(value))}" for name, value in fields.items())
         return f"{time} {record.levelname:7} {record.getMessage()}  {pairs}\n{stack}".rstrip()
+
+
+def _printable(text: str) -> str:
+    """A request's path must not add a line to the log, or send codes to the terminal."""
+    return text if text.isprintable() else repr(text)

@@ -1,10 +1,12 @@
 """Every setting, with its default and its meaning. Each is also an environment variable: `GAINWOOD_` and its name."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import URL, make_url
 
 from gainwood.tables.options import Limits
 
@@ -80,6 +82,15 @@ class Settings(BaseSettings):
     def _split_names(cls, names: object) -> object:
         return names.lower().replace(",", " ").split() if isinstance(names, str) else names
 
+    @field_validator("admin_key", "predict_key")
+    @classmethod
+    def _trim(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key read from a file ends in a line break, which no header can carry."""
+        trimmed = key and SecretStr(key.get_secret_value().strip())
+        if key is not None and not trimmed:
+            raise ValueError("a key may not be blank")
+        return trimmed
+
     @field_validator("database_url")
     @classmethod
     def _name_the_driver(cls, url: SecretStr | None) -> SecretStr | None:
@@ -89,7 +100,11 @@ class Settings(BaseSettings):
         driver = _DRIVERS.get(scheme.partition("+")[0])
         if driver is None or (driver == "sqlite" and rest in ("", "/", "/:memory:")):
             raise ValueError("give postgresql://user:password@host/name or sqlite:///path/to/file")
-        return SecretStr(f"{driver}://{rest}")
+        named = f"{driver}://{rest}"
+        with suppress(ValueError):  # Its message may quote the password, as would an error about such a host.
+            if "@" not in (make_url(named).host or ""):
+                return SecretStr(named)
+        raise ValueError("give postgresql://user:password@host/name, with an @ in the password written as %40")
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
@@ -101,7 +116,7 @@ class Settings(BaseSettings):
     def database(self) -> str:
         """The database's URL, for SQLAlchemy."""
         if self.database_url is None:
-            return f"sqlite:///{self.data_dir.absolute() / 'gainwood.db'}"
+            return URL.create("sqlite", database=str(self.data_dir.absolute() / "gainwood.db")).render_as_string()
         return self.database_url.get_secret_value()
 
     @property

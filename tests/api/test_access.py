@@ -1,3 +1,4 @@
+import logging
 import re
 import subprocess
 
@@ -6,6 +7,7 @@ import pytest
 from gainwood.api.access import Access
 from gainwood.cli.supervisor import open_database
 from gainwood.errors import Unauthorized
+from gainwood.logs import _Formatter
 from gainwood.settings import Settings
 from tests.support.service import GAINWOOD, children_of, database_of, environment, expect, problem
 
@@ -22,11 +24,41 @@ ROWS = [{"x": "secret-cell", "y": "a"}, {"x": "other", "y": "b"}]
         ({"Host": "localhost:8000", "Origin": "http://localhost:9000"}, 403),
         ({"Origin": "https://elsewhere.example"}, 403),
         ({"Origin": "null"}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 403),
+        ({"Forwarded": "for=192.0.2.1"}, 403),
     ],
 )
 def test_without_keys_no_other_site_can_drive_the_service(service, headers, status):
     assert service.client.get("/trees", headers=headers).status_code == status
     assert (service.client.post("/predict", json={}, headers=headers).status_code == 403) == (status == 403)
+
+
+def test_without_keys_a_proxy_is_let_in_once_it_is_named():
+    access = Access.of(Settings(allowed_hosts="trees.example"), None, on_loopback=True)
+
+    assert access.admit("GET", "/trees", {b"host": b"trees.example", b"x-forwarded-for": b"192.0.2.1"}) == "admin"
+
+
+def test_a_key_is_trimmed_and_never_blank():
+    access = Access.of(Settings(admin_key="from-a-file\n"), None, on_loopback=True)
+
+    assert access.admit("GET", "/trees", {b"authorization": b"Bearer from-a-file"}) == "admin"
+    with pytest.raises(ValueError, match="blank"):
+        Settings(admin_key=" \n")
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:p@secret@db/name", "postgresql://me:secret/name"])
+def test_a_url_whose_password_would_be_taken_for_the_server_is_refused_without_quoting_it(url):
+    with pytest.raises(ValueError, match="%40") as refusal:
+        Settings(database_url=url)
+
+    assert "secret" not in str(refusal.value)
+
+
+def test_the_database_stays_inside_a_data_directory_of_any_name(tmp_path):
+    open_database(Settings(data_dir=tmp_path / "why? 100%25"))
+
+    assert [path.parent.name for path in tmp_path.rglob("gainwood.db")] == ["why? 100%25"]
 
 
 def test_beyond_loopback_the_first_replica_makes_a_key_that_all_accept(database_url, capsys):
@@ -74,6 +106,12 @@ def test_keys_open_what_their_role_allows_and_stay_out_of_the_log_and_the_databa
         assert admin_key not in str(connection.exec_driver_sql("SELECT * FROM keys").all())
     worker = service.member("worker")
     assert {child.nice() for child in children_of(worker)} == {min(worker.nice() + 10, 19)}
+
+
+def test_a_path_cannot_forge_a_line_of_the_log():
+    record = logging.makeLogRecord({"msg": "Answered", "levelname": "INFO", "fields": {"path": "/\nforged\x1b[2J"}})
+
+    assert _Formatter(as_json=False, quote_errors=False).format(record).isprintable()
 
 
 def test_a_wrong_setting_ends_the_command_with_a_line_that_quotes_no_secret():

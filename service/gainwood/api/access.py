@@ -19,6 +19,8 @@ PUBLIC = re.compile(r"(GET|HEAD) /(health|ready|v2/health/(live|ready)|docs|open
 PREDICTING = re.compile(r"POST (/predict|/trees/[^/]+/(predict|explain))|GET /v2|(GET|POST) /v2/models/.+")
 
 _LOOPBACK_HOST = re.compile(rb"([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\]")
+# A proxy on this machine would open it to the world, under the Host of loopback.
+_PROXY_HEADERS = frozenset({b"forwarded", b"x-forwarded-for", b"x-real-ip"})
 _PORT = re.compile(rb":\d*$")
 
 
@@ -26,6 +28,7 @@ _PORT = re.compile(rb":\d*$")
 class Access:
     key_digests: tuple[tuple[bytes, Role], ...]
     allowed_hosts: tuple[str, ...]
+    may_be_proxied: bool
 
     @classmethod
     def of(cls, settings: Settings, database: Database, *, on_loopback: bool) -> "Access":
@@ -36,11 +39,16 @@ class Access:
             digests.append((digest_of(settings.admin_key.get_secret_value().encode()), "admin"))
         elif digests or not on_loopback:
             digests.append((shared_admin_digest(database), "admin"))
-        return cls(tuple(digests), (*settings.allowed_hosts, settings.host.lower()))
+        return cls(tuple(digests), (*settings.allowed_hosts, settings.host.lower()), bool(settings.allowed_hosts))
 
     def admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Role:
         if not self.key_digests:
             _require_local(headers.get(b"host", b""), headers.get(b"origin"), self.allowed_hosts)
+            if not self.may_be_proxied and not _PROXY_HEADERS.isdisjoint(headers):
+                raise Forbidden(
+                    "A service without keys takes no requests through a proxy. Set GAINWOOD_ADMIN_KEY or, if the proxy "
+                    "does the checking, add its name to GAINWOOD_ALLOWED_HOSTS."
+                )
             return "admin"
         role = self._role_of(headers.get(b"authorization", b""))
         if role == "admin":
