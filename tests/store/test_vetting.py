@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 from gainwood.store import aliases, publishing
 from gainwood.store.vetting import Successor
 from tests.support.trees import train
@@ -22,3 +24,20 @@ def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(databas
     set_rule({"at_most": 1})
     with aliases.vetted(database, "live", Overtaken(row.details, falling), force=True, max_aliases=1) as (_, objection):
         assert [finding["status"] for finding in objection.facts["results"]] == ["refuted"]
+
+
+def test_a_tree_is_published_however_often_others_move_its_alias(database, monkeypatch):
+    tree, exclusive = train({"x": [1, 2], "y": ["a", "b"]}, **UNPRUNED), database.exclusive
+    rival = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+
+    @contextmanager
+    def always_second():
+        with exclusive() as connection:
+            aliases.point(connection, "live", rival.id, forced=False)
+        with exclusive() as connection:
+            yield connection
+
+    monkeypatch.setattr(database, "exclusive", always_second)
+    row = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+
+    assert row.alias_status == "moved"

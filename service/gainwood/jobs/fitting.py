@@ -2,7 +2,7 @@
 
 import time
 
-from gainwood.errors import DatabaseUnavailable
+from gainwood.errors import Busy, DatabaseUnavailable
 from gainwood.jobs.children import Workplace
 from gainwood.jobs.quota import require_memory
 from gainwood.learn.fit import fit
@@ -35,6 +35,6 @@ def fit_and_publish(workplace: Workplace, row: Row, threads: int, memory_bytes: 
     while True:
         try:
             return publishing.publish_trained(database, row, tree, settings.max_aliases)
-        except DatabaseUnavailable:
+        except (DatabaseUnavailable, Busy):
             vitals.progress = 1.0  # Stops the training's clock: the tree is finished, and only waits for the database.
             time.sleep(1)

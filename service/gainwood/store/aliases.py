@@ -78,25 +78,27 @@ def vetted(
 
     `rules` stand in for the alias's own, if the move is to replace those.
 
-    Vetting may be slow, so it runs before the transaction, and again if the alias has changed in between.
+    A proof may be slow, so it runs before the transaction, and again if the rules have changed in between.
     """
     if name is None:
         with database.exclusive() as connection:
             yield connection, None
         return
+    proved = rules
     for _ in range(_MOST_VETTINGS):
-        with database.connect() as connection:
-            alias = find(connection, name)
-            current = alias and connection.execute(trees.select().where(trees.c.id == alias.tree)).first()
-        objection = vet(name, current, alias.rules if alias and rules is None else rules, successor, force=force)
+        findings = successor.unproved(proved) if proved else []
         with database.exclusive() as connection:
-            if find(connection, name) != alias:
+            alias = find(connection, name)
+            if rules is None and (due := alias.rules if alias else None) != proved:
+                proved = due
                 continue
+            current = alias and connection.execute(trees.select().where(trees.c.id == alias.tree)).first()
+            objection = vet(name, current, findings, successor, force=force)
             if alias is None and connection.execute(_COUNT).scalar_one() >= max_aliases:
                 objection = TooManyAliases(f"There are {max_aliases:,} aliases. Delete one, or raise max_aliases.")
             yield connection, objection
             return
-    raise Busy(f"The alias '{name}' keeps changing. Try again.")
+    raise Busy(f"The rules of the alias '{name}' keep changing. Try again.")
 
 
 def point(connection: sa.Connection, name: str, tree_id: str, *, forced: bool, chosen_by: Row | None = None) -> None:

@@ -27,23 +27,20 @@ class Successor:
 
     def __init__(self, details: Mapping[str, Any], tree: "Tree | None") -> None:
         self.details, self._tree = details, tree
-        self._findings: dict[str, list[Finding]] = {}  # A move is vetted again whenever the alias changes meanwhile.
 
     def unproved(self, rules: Rules) -> list[Finding]:
         from gainwood.explain.checks import unproved  # A worker imports this module, and has no use for numba.
 
         if self._tree is None:
             raise ProofNeeded
-        if (key := json.dumps(rules)) not in self._findings:
-            self._findings[key] = unproved(self._tree, [Rule.model_validate(rule) for rule in rules])
-        return self._findings[key]
+        return unproved(self._tree, [Rule.model_validate(rule) for rule in rules])
 
 
 def vet(
-    name: str, current: Row | None, rules: Rules | None, successor: Successor, *, force: bool
+    name: str, current: Row | None, findings: list[Finding], successor: Successor, *, force: bool
 ) -> GainwoodError | None:
-    """What speaks against moving the alias from the tree `current`, if it has one. Runs outside any transaction."""
-    if rules and (findings := successor.unproved(rules)):
+    """What speaks against moving the alias from the tree `current`, if it has one. `findings` are from `unproved`."""
+    if findings:
         return _unproved_rule(name, findings)
     if force or current is None or not (breach := _breach(current.details, successor.details)):
         return None
