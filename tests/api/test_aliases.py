@@ -116,9 +116,11 @@ def test_under_load_every_process_follows_a_move_with_no_error_and_no_mixed_batc
     other.resume()
     expect(200, ask("PUT", "/aliases/live", json={"tree": first}))
     expect(204, ask("DELETE", f"/trees/{last}?force=true"))
+    (upload := service.settings["data_dir"] / "run/0/api-1/body-0").touch()  # As if it were receiving one.
     other.kill()
     one.resume()
     eventually(lambda: ask("POST", "/trees/live/predict", json={"rows": RISING}).json()["tree"] == first)
     problem(404, "not_found", ask("POST", f"/trees/{last}/predict", json={"rows": RISING}))
     assert 'method="PUT",route="/aliases/{name}",status="200"} 32.0' in ask("GET", "/metrics").text
     assert is_running(eventually(lambda: len(service.log_lines("Started a process")) == 4 and service.member("api-1")))
+    eventually(lambda: not upload.exists())

@@ -138,10 +138,15 @@ def test_a_long_training_holds_up_nothing_and_can_be_stopped(start_service, data
     with ThreadPoolExecutor(1) as threads:
         waiting = threads.submit(service.send, "/trees", None, dataset=dataset, wait=600, **ENDLESS)
         eventually(lambda: service.client.get("/trees").json()["items"][0]["status"] == "training")
+        # However many stops it has been through, one more does not count against it.
+        tree_id = service.client.get("/trees").json()["items"][0]["id"]
+        change_job(service, tree_id, f"recovery_attempts = {MOST_TAKEOVERS + 1}")
         service.process.send_signal(signal.SIGTERM)
-        tree_id = expect(202, waiting.result())["id"]
+        assert expect(202, waiting.result())["id"] == tree_id
     assert service.stop() == 0
-    with database_of(service) as connection:  # So that it ends soon.
+    with database_of(service) as connection:
+        assert connection.scalar(sa.select(trees.c.status).where(trees.c.id == tree_id)) == "queued"
+        # So that it ends soon.
         short = {"target": "y", "algorithm": "cart", "pruning": "none", "max_depth": 1}
         connection.execute(trees.update().where(trees.c.id == tree_id).values(options=short))
     assert service.start().tree(tree_id, wait=60)["status"] == "ready"

@@ -40,8 +40,9 @@ def open_database(settings: Settings) -> Database:
 
 def work(settings: Settings) -> None:
     open_database(settings)
-    with take_berth(settings.data_dir, ()) as berth:
-        Worker(settings, berth.worker_id).run(lambda: logs.announce("The worker is ready."))
+    with take_berth(settings.data_dir, (_WORKER,)) as berth:
+        worker = Worker(settings, berth.worker_id, partial(berth.report_ready, _WORKER))
+        worker.run(on_ready=lambda: logs.announce("The worker is ready."))
 
 
 def serve(settings: Settings) -> None:
@@ -112,10 +113,10 @@ def _be_member(settings: Settings, berth: Berth, listener: socket.socket, access
     logs.configure(settings)
     if name == _WORKER:
         listener.close()
-        Worker(settings, berth.worker_id).run(partial(berth.report_ready, name))
+        Worker(settings, berth.worker_id, partial(berth.report_ready, name)).run()
         return
     if settings.processes > 1:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(berth.scratch)  # Read when the library is imported.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(berth.shared)  # Read when the library is imported.
     from gainwood.api.server import run_server
 
-    run_server(settings, berth, access, listener, partial(berth.report_ready, name))
+    run_server(settings, berth.cleared_for(name), access, listener, partial(berth.report_ready, name))

@@ -7,22 +7,33 @@ import secrets
 import shutil
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Berth:
-    scratch: Path  # Emptied at the start and at the end.
+    shared: Path  # Emptied at the start and at the end.
+    scratch: Path  # One member's own.
     worker_id: str  # The same after a restart, so that the worker resumes its jobs without waiting out a lease.
     members: tuple[str, ...]  # The processes that make up the service.
 
+    def cleared_for(self, member: str) -> "Berth":
+        """Without the files that this member left if it was killed."""
+        scratch = self.shared / member
+        with suppress(OSError):  # On a full disk it must start all the same.
+            scratch.mkdir(exist_ok=True)
+            for file in scratch.iterdir():
+                file.unlink()
+        return replace(self, scratch=scratch)
+
     def report_ready(self, member: str) -> None:
-        (self.scratch / f"ready-{member}").touch()
+        """A worker does so again and again, and a container's health check reads the file's age."""
+        (self.shared / f"ready-{member}").touch()
 
     def all_ready(self) -> bool:
-        return all((self.scratch / f"ready-{member}").exists() for member in self.members)
+        return all((self.shared / f"ready-{member}").exists() for member in self.members)
 
 
 @contextmanager
@@ -41,11 +52,11 @@ def take_berth(data_dir: Path, members: tuple[str, ...]) -> Iterator[Berth]:
             lock.seek(0)
             # A copy of the directory has the same token, but another inode or another host.
             identity = f"{socket.gethostname()} {Path(lock.name).stat().st_ino} {lock.read()}"
-            scratch = directory / str(number)
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir(exist_ok=True)
+            shared = directory / str(number)
+            shutil.rmtree(shared, ignore_errors=True)
+            shared.mkdir(exist_ok=True)
             try:
-                yield Berth(scratch, f"wk_{hashlib.sha256(identity.encode()).hexdigest()[:20]}", members)
+                yield Berth(shared, shared, f"wk_{hashlib.sha256(identity.encode()).hexdigest()[:20]}", members)
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                shutil.rmtree(shared, ignore_errors=True)
             return

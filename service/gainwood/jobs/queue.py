@@ -53,6 +53,15 @@ def submit(database: Database, settings: Settings, retry: resources.Retry | None
     return row
 
 
+def hand_back(database: Database, worker_id: str) -> None:
+    """Queue a stopping worker's trainings again. Unlike a takeover, this does not count against them."""
+    client = dbos_client(database)
+    with database.translating_outages():
+        for job in client.list_workflows(status="PENDING", executor_id=worker_id, load_input=False, load_output=False):
+            trainings.requeue(database, job.workflow_id)
+            client.resume_workflow(job.workflow_id, queue_name=job.queue_name)
+
+
 @cache
 def dbos_client(database: Database) -> DBOSClient:
     return DBOSClient(

@@ -10,7 +10,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from gainwood.errors import DatabaseUnavailable, GainwoodError
 from gainwood.jobs.children import Children
-from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client
+from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client, hand_back
 from gainwood.jobs.sweep import Sweeper
 from gainwood.jobs.training import Allowance, train
 from gainwood.logs import log
@@ -25,8 +25,9 @@ _MOST_SWEEP_SECONDS = 2.0
 
 
 class Worker:
-    def __init__(self, settings: Settings, worker_id: str) -> None:
-        self._settings, self._id = settings, worker_id
+    def __init__(self, settings: Settings, worker_id: str, report_health: Callable[[], None]) -> None:
+        """`report_health` is called once the worker is ready, and then after each sweep that reached the database."""
+        self._settings, self._id, self._report_health = settings, worker_id, report_health
         self._database = Database(settings.database)
         self._allowance = Allowance.of(settings)
         self._children = Children(len(LANES) * settings.concurrent_trainings, settings, "gainwood.jobs.preload")
@@ -34,12 +35,13 @@ class Worker:
         self._running: dict[str, None] = {}
         self._stopping = threading.Event()
 
-    def run(self, on_ready: Callable[[], None]) -> None:
+    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Returns after SIGTERM or SIGINT. Unfinished trainings go back to their queues."""
         for signal_number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signal_number, self._interrupt)
         try:
             self._start()
+            self._report_health()
             on_ready()
             self._repeat(self._wake_queues, _LOOK_SECONDS)
         except KeyboardInterrupt:
@@ -94,7 +96,8 @@ class Worker:
         logging.getLogger("dbos").disabled = True  # It would report each such training as an error.
         self._children.stop()
         with suppress(DatabaseUnavailable):
-            workers.remove(self._database, self._id)  # Others need not wait out the lease.
+            hand_back(self._database, self._id)
+            workers.remove(self._database, self._id)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while not self._stopping.wait(seconds):
@@ -111,6 +114,8 @@ class Worker:
 
     def _sweep(self) -> None:
         self._sweeper.sweep(self._running)
+        with suppress(OSError):  # A full disk is no reason to distrust what the sweep has seen.
+            self._report_health()
 
     def _wake_queues(self) -> None:
         for lane in trainings.waiting_lanes(self._database):

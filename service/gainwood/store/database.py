@@ -50,12 +50,12 @@ class Database:
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
         """For reads, and for writes that depend on nothing read. Commits at the end."""
-        with self._translating_outages(), self.engine.begin() as connection:
+        with self.translating_outages(), self.engine.begin() as connection:
             yield connection
 
     def glance(self, sql: str) -> list[Any]:
         """The first column of a query that is asked many times a second, at a fraction of the usual cost."""
-        with self._glancing, self._translating_outages():
+        with self._glancing, self.translating_outages():
             connection, self._glancer = self._glancer, None
             connection = connection or self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
             try:
@@ -85,7 +85,7 @@ class Database:
             return connection.execute(statement).rowcount
 
     @contextmanager
-    def _translating_outages(self) -> Iterator[None]:
+    def translating_outages(self) -> Iterator[None]:
         try:
             yield
         except _OUTAGES as error:

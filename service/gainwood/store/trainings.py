@@ -35,6 +35,10 @@ def start(database: Database, tree_id: str) -> Row | None:
     return rows[0] if rows else None
 
 
+def requeue(database: Database, tree_id: str) -> None:
+    database.execute(_update(tree_id, status="queued", progress=0.0))
+
+
 def report_progress(database: Database, tree_id: str, progress: float) -> bool:
     """Returns whether the tree still exists."""
     database.execute(_update(tree_id, progress=progress))
