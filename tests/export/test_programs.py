@@ -10,6 +10,8 @@ from gainwood.tree.predict import predict
 from tests.export.specimens import RECIPES, specimen, trying_rows
 from tests.support.trees import encode, train
 
+UNTIDY = ["Two\r\nlines", "New\u00a0York", "Cafe\u0301"]
+
 
 def assert_answers_as_the_service(run, tree, rows):
     expected = predict(tree, encode(tree, rows))
@@ -72,6 +74,7 @@ def test_nan_and_training_s_markers_are_missing(run):
         pytest.param([1, 2, 8, 9, 9, None, None], "aabbbaa", [None, 8], "ab", id="missing values"),
         pytest.param(["red", "red", "red", "blue"], "aaab", ["blue", "green"], "ba", id="unseen category"),
         pytest.param(["NA", "DE", None], "abc", ["NA", "DE", None], "abc", id="NA is a country"),
+        pytest.param([*UNTIDY, "z", "z"], "abcdd", UNTIDY, "abc", id="text that the service tidies"),
         pytest.param(["007", "07", "7"], "abc", ["007", "07", "7"], "abc", id="leading zeros"),
     ],
 )

@@ -1,15 +1,19 @@
 """The service's rules for reading a cell, as tables that an exported program can look a value up in."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gainwood.tables.cell_reader import CellReader
-from gainwood.tables.cells import MISSING_TEXTS, NO_QUANTITY, text_of
+from gainwood.tables.cells import BLANKS, MISSING_TEXTS, NO_QUANTITY, clean, text_of
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.spec import MISSING, Column, Label
 from gainwood.tree.model import Tree
+
+# What the service replaces within a text, in this order: other line ends, and no-break spaces.
+REPLACED = {blank: plain for blank in ("\r\n", *BLANKS) if (plain := clean(f"a{blank}a")[1:-1]) != blank}
 
 
 class Input(NamedTuple):
@@ -20,6 +24,19 @@ class Input(NamedTuple):
     missing_numbers: list[float]
     spellings: dict[str, int]  # Trimmed text to its category's code.
     lowered: dict[str, int]  # For text that is none of the above, once in lower case.
+
+    def respellings(self) -> dict[str, int]:
+        """`spellings` with their usual untidy forms, for formats that cannot replace a part of a text."""
+        untidy = {
+            form: code
+            for text, code in self.spellings.items()
+            for form in (text.replace("\n", "\r\n"), text.replace(" ", "\u00a0"), decomposed(text))
+        }
+        return untidy | self.spellings
+
+
+def decomposed(text: str) -> str:
+    return unicodedata.normalize("NFD", text)
 
 
 def inputs_of(tree: Tree) -> dict[int, Input]:

@@ -86,7 +86,7 @@ def _cells(graph: Graph, source: Input, n_rows: str) -> str:
         # ONNX lowers text only under a locale that servers often lack, so the usual spellings are listed.
         cases = (str.lower, str.upper, str.capitalize, str.title)
         table = {case(text): code for text, code in source.lowered.items() for case in cases}
-        table |= source.spellings | dict.fromkeys(source.missing_texts, MISSING)
+        table |= source.respellings() | dict.fromkeys(source.missing_texts, MISSING)
         codes = graph.lookup(graph.op("Gather", padded, 0, axis=1), table, UNSEEN)
         cells, missing = graph.op("Cast", codes, to=_DOUBLE), [float(MISSING)]
     for marker in missing:

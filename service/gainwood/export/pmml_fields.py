@@ -46,7 +46,7 @@ def cell_fields(source: Input, cell: str) -> Iterator[str]:
     yield derived(text, apply("trimBlanks", field(source.column.name)), "string")
     # Consumers hand a NaN to a text field as 'NaN'.
     nan = [] if "NaN" in map(text_of, source.column.categories) else ["NaN"]
-    spellings = source.spellings | dict.fromkeys([*source.missing_texts, *nan], MISSING)
+    spellings = source.respellings() | dict.fromkeys([*source.missing_texts, *nan], MISSING)
     known = apply("if", apply("lessThan", apply("stringLength", field(text)), 1), MISSING, _lookup(text, spellings))
     yield derived(f"{cell} exact", apply("if", apply("isMissing", field(text)), MISSING, known))
     code = field(f"{cell} exact")

@@ -1,12 +1,13 @@
 """A module with no dependencies: `python_program.py`, with the tree in place of its empty one."""
 
+import json
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 import msgspec
 
-from gainwood.export.inputs import Input, inputs_of
+from gainwood.export.inputs import REPLACED, Input, inputs_of
 from gainwood.export.json import lines_of
 from gainwood.tables.cells import BLANKS, text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
@@ -21,7 +22,8 @@ def to_python(tree: Tree) -> bytes:
         "classes": tree.classes,
         "costs": costs,
         "tolerance": DECISION_TOLERANCE,
-        "blanks": msgspec.Raw(f'"{"".join(map(_escaped, BLANKS))}"'),
+        "blanks": msgspec.Raw(json.dumps(BLANKS)),
+        "replaced": msgspec.Raw(json.dumps(REPLACED)),
     }
     data = lines_of(head, columns=map(_column, inputs.values()), nodes=_nodes(tree, list(inputs)))
     before, _, after = files(__package__).joinpath("python_program.py").read_bytes().split(b"'''")

@@ -99,7 +99,10 @@ def _value(row: dict[str, Any], name: str) -> Any:
 
 
 def _clean(text: str) -> str:
-    return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", text.strip(_TREE["blanks"])))
+    text = text.strip(_TREE["blanks"])
+    for blank, plain in _TREE["replaced"].items():
+        text = text.replace(blank, plain)
+    return unicodedata.normalize("NFC", text)
 
 
 def _read(column: dict[str, Any], value: Any) -> Any:

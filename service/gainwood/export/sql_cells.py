@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from gainwood.export.inputs import Input
+from gainwood.export.inputs import REPLACED, Input, decomposed
 from gainwood.export.limits import inexact
-from gainwood.tables.cells import text_of
+from gainwood.tables.cells import BLANKS, text_of
 
-_BLANKS = "' \t\r\n\u00a0\u3000'"
+_BLANKS = "".join(blank for blank in BLANKS if blank >= " " or blank in "\t\r\n")  # No other control characters.
 _DIGITS = "0123456789"
 _MOST_DIGITS = 15  # SQLite turns a float into text with no more, and reads no more without fail.
 _LARGEST_SHIFT = 62  # Both databases have 64-bit integers.
@@ -51,7 +51,8 @@ def cell_tables(inputs: Sequence[Input]) -> list[str]:
         # Without the table's name, SQLite would take an unknown column for a string.
         sent, text, raw = f"i.{name(source.column.name)}", f"text{index}", f"sent{index}"
         trimmed = f"TRIM(CAST({sent} AS TEXT), k.blanks)"
-        known = _padded_moment(trimmed, source.column.time_only) if source.column.type == "datetime" else trimmed
+        is_moment = source.column.type == "datetime"
+        known = _padded_moment(trimmed, source.column.time_only) if is_moment else _tidied(source, trimmed)
         texts.append(f"CASE WHEN {trimmed} NOT IN {listed(source.missing_texts)}\n      THEN {known} END AS {text}")
         if source.column.type == "categorical":
             cell = _category(source, text)
@@ -70,9 +71,17 @@ def cell_tables(inputs: Sequence[Input]) -> list[str]:
     comma = ",\n    "
     return [
         f"gainwood_texts AS MATERIALIZED (\n  SELECT {comma.join(texts)}\n"
-        f"  FROM gainwood_input AS i, (SELECT {_BLANKS} AS blanks) AS k\n)",
+        f"  FROM gainwood_input AS i, (SELECT {string(_BLANKS)} AS blanks) AS k\n)",
         f"gainwood_cells AS MATERIALIZED (\n  SELECT {comma.join(cells)}\n  FROM gainwood_texts AS t{readable}\n)",
     ]
+
+
+def _tidied(source: Input, text: str) -> str:
+    """With only the replacements that can lead to one of the column's categories."""
+    for blank, plain in REPLACED.items():
+        if any(plain in spelt for spelt in source.spellings):
+            text = f"REPLACE({text}, {string(blank)}, {string(plain)})"
+    return text
 
 
 def _category(source: Input, text: str) -> str:
@@ -84,6 +93,7 @@ def _category(source: Input, text: str) -> str:
             raise inexact("sql", reason)
     own = {code: text_of(categories[code]) for code in source.spellings.values()}
     others = [(string(spelt), code) for spelt, code in source.spellings.items() if spelt != own[code]]
+    others += [(f"LOWER({string(form)})", code) for code in own if (form := decomposed(own[code])) != own[code]]
     # SQLite lowers only ASCII, so both sides go through the database's own LOWER.
     others += [(f"LOWER({string(own[code])})", code) for code in source.lowered.values() if code in own]
     bits = {str(int(label)): code for code in own if isinstance(label := categories[code], bool)}  # As in SQLite.
