@@ -112,8 +112,9 @@ def test_a_page_asks_for_the_key_and_shows_a_training_that_waits_or_fails(start_
 def test_users_text_stays_text(service, visit):
     column, value, target = "<b>R&D</b> `x`", "<img src=x onerror=alert(1)>", "__proto__"
     page = visit(service)
-    choose_file(page, "<i>.csv", f"{column},{target}\n{value},<script>\nplain,</p>\n".encode())
+    choose_file(page, "<i>.csv", f"{column},{target},notes\n{value},<script>,\nplain,</p>,call back\n".encode())
     expect(page.get_by_role("heading", level=1)).to_have_text("<i>.csv")
+    expect(page.get_by_label("Target")).to_have_value(target)  # And not the notes, which come last.
     page.get_by_label("Algorithm").select_option("id3")
     press(page, "Grow the tree")
     page.get_by_role("tab", name="Predict a row").click()

@@ -113,6 +113,14 @@ def test_c45s_arithmetic_counts_the_rows_without_a_value(service, visit):
     expect(formulas.nth(3)).to_have_text("S = − 3/8 log₂ 3/8 − 3/8 log₂ 3/8 − 2/8 log₂ 2/8 = 1.561 bits")
 
 
+def test_a_leaf_says_its_probability_where_that_is_not_its_share(service, visit):
+    tree = service.train([{"x": x, "y": y} for x, y in enumerate("aabb")], target="y")
+
+    page = visit(service, f"/#/trees/{tree['id']}/tree?node=1")
+
+    expect(page.locator(".verdict")).to_contain_text("83.3%")  # Two rows and one more that is even: 2.5 / 3.
+
+
 def test_a_regression_tree_is_explained_and_a_bad_value_is_named(service, visit):
     rows = [{"x": x, "y": y} for x, y in [(1, 1.5), (2, 1.5), (3, 7.5), (4, 7.5)]]
     tree = service.train(rows, target="y", algorithm="cart", pruning="none")
@@ -172,7 +180,7 @@ def test_pruning_from_the_curve_makes_a_tree_to_compare_name_and_delete(service,
     expect(page.get_by_role("cell")).to_have_text(["x > 13.5", "b", "a", "1"])
 
     open_view(page, "Details")
-    page.get_by_label("Alias").fill("web-pruned")
+    page.get_by_role("textbox", name="Alias").fill("web-pruned")
     page.get_by_role("button", name="Point it here").click()
     expect(page.locator(".tree-title .chip")).to_have_text("web-pruned")
     assert service.tree("web-pruned")["id"] == pruned

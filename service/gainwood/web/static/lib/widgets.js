@@ -19,11 +19,15 @@ export const notices = (warnings) =>
 /** The service's messages put the names of options in backticks. */
 export const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
-/** A rule with the names of its columns in bold, so that the eye finds each condition. */
+/** A rule with a line for each condition, and the names of its columns in bold. */
 export function ruleText(rule, names) {
+  if (!names.length) return rule;
   const name = names.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  const parts = names.length ? rule.split(new RegExp(`(?<=^|[ (])(${name})(?= (?:[<>=!]|in |not in |is ))`)) : [rule];
-  return parts.map((part, index) => (index % 2 ? h("strong", part) : part));
+  const tested = `(?= (?:[<>=!]|in |not in |is ))`;
+  const lines = rule.split(new RegExp(`(?<= )(?=and \\(?(?:\\S+ < )?(?:${name})${tested})|(?<=, )(?=then )`));
+  const column = new RegExp(`(?<=^|[ (])(${name})${tested}`);
+  const emphasised = (line) => line.split(column).map((part, index) => (index % 2 ? h("strong", part) : part));
+  return lines.map((line) => h("span.clause", emphasised(line)));
 }
 
 export const busy = (text) => h("p.busy", { role: "status" }, text);

@@ -11,6 +11,11 @@ const BRIEFER = [
   [/^in \{(.*)\}( or missing)?$/s, "$1$2"],
   [/^not in \{(.*)\}( or missing)?$/s, "all but $1$2"],
 ];
+const MOST_ON_ONE_LINE = 19; // Characters. A longer test gets two lines of smaller type.
+const MOST_UNCOUNTED = 3; // More categories may not fit even then, so the card says how many there are.
+
+/** In Latin characters, of which a Chinese one takes about two. */
+const widthOf = (text) => text.length + (text.match(/[\u2e80-\uffff]/g)?.length ?? 0);
 
 export function cardOf(place, context) {
   const { key, node, parent, more } = place;
@@ -47,7 +52,12 @@ export function cardOf(place, context) {
       style: { ...style, "--tone": palette.colour(node.prediction) },
     },
     h("div.line", h("bdi.column", column), h("span.figure", count(node.count))),
-    h("div.line", h("span.test", test), group?.length > 2 && h("span.figure.listed", counted(group.length, "value"))),
+    h(
+      "span.test",
+      { class: widthOf(test) > MOST_ON_ONE_LINE && "long" },
+      group?.length > MOST_UNCOUNTED && h("span.listed", `${counted(group.length, "value")}: `),
+      test,
+    ),
     node.class_counts ? mixBar(node, palette) : spreadBar(node, palette),
     h(
       "div.line",

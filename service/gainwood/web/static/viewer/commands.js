@@ -1,6 +1,7 @@
 // What clicks and keys do to the drawing. The keys are those of any tree widget.
 
 export const ZOOM_STEP = 1.3;
+export const KEYS_HELP = "Arrows walk the tree · Enter folds · * unfolds more · + − 0 zoom";
 
 /** `run` takes work that may wait for nodes, and shows its problem. */
 export function bindCommands(canvas, run) {

@@ -20,7 +20,7 @@ const REGRESSION_COLUMNS = [["#Variance removed", "variance_reduction"]];
 export const part = (title, ...children) => h("section.part", h("h3", title), children);
 
 export async function inspect(node, context, goTo) {
-  const { nodes, palette } = context;
+  const { tree, nodes, palette } = context;
   const size = `${counted(node.count, "row")}${node.id ? `, ${percent(node.count / nodes.root.count)} of all` : ""}`;
   return [
     h(
@@ -30,9 +30,23 @@ export async function inspect(node, context, goTo) {
       trail(nodes.pathTo(node.id).slice(1, -1), goTo),
     ),
     node.class_counts && classTable(node.class_counts, context, count),
-    h("p.verdict", node.split ? "As a leaf it would predict " : "Predicts ", palette.tag(node.prediction)),
-    node.split ? await splits(node, context) : part("The arithmetic", nodeArithmetic(node)),
+    h(
+      "p.verdict",
+      node.split ? "As a leaf it would predict " : "Predicts ",
+      palette.tag(node.prediction),
+      adjustedProbability(node, tree),
+    ),
+    h("div.stack.tight", nodeArithmetic(node)),
+    node.split && (await splits(node, context)),
   ];
+}
+
+/** `auto` and `monotonic` move a node's answer away from its counts. */
+function adjustedProbability({ prediction, probabilities, class_counts, count: total }, { classes }) {
+  if (!probabilities) return null;
+  const index = classes.indexOf(prediction);
+  const answer = percent(probabilities[index]);
+  return answer !== percent(class_counts[index] / total) && `with a probability of ${answer}`;
 }
 
 /** Each class's part of `amounts`, which are counts or probabilities. */
@@ -83,17 +97,16 @@ async function splits(node, context) {
     if (usable) await nodes.load(node.id, node.children);
     const split = { ...node.split, branches: usable ? node.children.map((id) => nodes.get(id)) : [] };
     const note = h("p.muted", "The tree keeps no candidates for this node.");
-    return part(`The arithmetic for ${split.feature}`, note, nodeArithmetic(node), splitArithmetic(node, split));
+    return part(`The arithmetic for ${split.feature}`, note, splitArithmetic(node, split));
   }
   const [list, working] = [h("div.candidates"), h("div")];
   const choose = (chosen) => {
     const candidate = node.candidates[chosen];
     list.querySelectorAll("td button").forEach((each, index) => (each.ariaPressed = String(index === chosen)));
     const reason = h("p.muted", candidate.reason ? `Not used. ${candidate.reason}` : describeMissing(node));
-    fill(
-      working,
-      part(`The arithmetic for ${candidate.feature}`, reason, nodeArithmetic(node), splitArithmetic(node, candidate)),
-    );
+    const steps = splitArithmetic(node, candidate);
+    const contents = candidate.reason ? [reason, steps] : [steps, reason];
+    fill(working, part(`The arithmetic for ${candidate.feature}`, contents));
   };
   const highest = (name) => Math.max(...node.candidates.map((candidate) => candidate[name]));
   const [columns, format] = tree.task === "regression" ? [REGRESSION_COLUMNS, figure] : [CLASS_COLUMNS, bits];
@@ -107,6 +120,7 @@ async function splits(node, context) {
         ...columns.map(([, key]) => format(candidate[key], highest(key))),
       ],
       class: index >= CANDIDATES_AT_FIRST && "later",
+      "data-test": candidate.test,
       onclick: () => choose(index),
     };
   });
@@ -133,8 +147,9 @@ function describeTest({ test, threshold, groups, branches }) {
   );
 }
 
-function describeMissing({ split }) {
+function describeMissing({ split, children }) {
   if (split.blends_missing) return "The split in use. A missing value goes down every branch, by weight.";
   if (split.missing_branch === null) return "The split in use. A missing value gets this node's own answer.";
-  return `The split in use. A missing value takes branch ${split.missing_branch + 1} from the top.`;
+  const side = children.length === 2 && ["the upper branch", "the lower branch"][split.missing_branch];
+  return `The split in use. A missing value takes ${side || `branch ${split.missing_branch + 1} from the top`}.`;
 }

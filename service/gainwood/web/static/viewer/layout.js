@@ -1,8 +1,8 @@
 // Where the cards go. The tree grows to the right, so that long names and wide splits have room.
 
-export const CARD = { width: 190, height: 88 };
+export const CARD = { width: 190, height: 94 };
 const COLUMN = CARD.width + 68;
-const ROW = CARD.height + 14;
+const ROW = CARD.height + 10;
 
 /**
  * The places on show, in preorder: `{key, node, parent, x, y}`, with `y` at the card's middle. A split that has

@@ -5,7 +5,7 @@ import { count, counted, figure } from "../lib/format.js";
 import { NEUTRAL, swatch } from "../lib/palette.js";
 import { button, outlet, problem } from "../lib/widgets.js";
 import { Canvas } from "./canvas.js";
-import { ZOOM_STEP, bindCommands } from "./commands.js";
+import { KEYS_HELP, ZOOM_STEP, bindCommands } from "./commands.js";
 import { inspect } from "./inspector.js";
 import { rowPanel } from "./row.js";
 
@@ -56,7 +56,8 @@ export function viewer(context) {
     button("Reset", () => run(() => canvas.overview())),
     tally,
   );
-  const element = h("div.viewer", h("div.stage", canvas.element, legend(context), tools, trouble), side.element);
+  const stage = h("div.stage", canvas.element, legend(context), tools, h("p.keys", KEYS_HELP), trouble);
+  const element = h("div.viewer", stage, side.element);
 
   /** The overview depends on the drawing's size, so it waits until the drawing is first on the screen. */
   function show(node) {
@@ -69,11 +70,14 @@ export function viewer(context) {
 }
 
 function legend({ tree, nodes, palette }) {
+  const key = (spread) => h("span.key", `${spread} · a branch is as wide as its rows`);
   if (tree.task === "regression") {
-    return h("div.legend", h("span", "below"), h("span.ramp"), h("span", `above the mean, ${figure(nodes.root.mean)}`));
+    const above = h("span", `above the mean, ${figure(nodes.root.mean)}`);
+    return h("div.legend", h("span", "below"), h("span.ramp"), above, key("σ is the standard deviation"));
   }
   const others = tree.classes.length - palette.coloured.length;
-  return h("div.legend", palette.coloured.map(palette.tag), others > 0 && swatch(NEUTRAL, counted(others, "other")));
+  const rest = others > 0 && swatch(NEUTRAL, counted(others, "other"));
+  return h("div.legend", palette.coloured.map(palette.tag), rest, key("H is the entropy in bits"));
 }
 
 function panels(contents) {

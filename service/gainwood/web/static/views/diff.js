@@ -62,6 +62,7 @@ function report(first, load, { tree, palette }) {
       isCounted ? count(changed_rows) : percent(share, 2),
     ]),
   });
+  const loadPage = async (cursor) => page(await load(cursor));
   const changed =
     isCounted &&
     stat(
@@ -74,6 +75,6 @@ function report(first, load, { tree, palette }) {
     null,
     h("div.stats", stat(count(first.region_count), first.region_count === 1 ? "region" : "regions"), changed),
     notices(first.warnings),
-    pagedTable(headings, page(first), async (cursor) => page(await load(cursor))),
+    h("div.regions.stack", pagedTable(headings, page(first), loadPage)),
   );
 }

@@ -39,7 +39,7 @@ function report({ tree, row_count, distance, splits, columns }) {
   return [
     section(
       "The splits that moved most",
-      [swatch(LIVE, "live"), " ", swatch(TRAINING, "training")],
+      h("span.row", swatch(LIVE, "live"), swatch(TRAINING, "training")),
       h(
         "div.stats",
         stat(count(row_count), "rows predicted"),

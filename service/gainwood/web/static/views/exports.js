@@ -74,7 +74,7 @@ async function preview(format, file, name) {
     actions,
     h(
       "pre.preview",
-      { tabindex: 0 },
+      { tabindex: 0, class: format === "rules" && "prose" },
       await file.slice(0, PREVIEW_BYTES).text(),
       isCut && "\n… The download has the rest.",
     ),

@@ -17,6 +17,7 @@ const PRUNING = [
   ["entropy_loss", "entropy loss"],
   ["min_gain", "least gain"],
 ];
+const FEW_CLASSES = 20;
 const WAIT_SECONDS = 0.5; // A small table is ready by then, and a large one gets a progress bar.
 
 /** `source` is the upload that made the dataset, if this tab did. `ignored` is kept up to date by the caller. */
@@ -37,11 +38,7 @@ export function trainingForm(dataset, source, ignored) {
       if (source) source.used = true;
       goTo(treeAddress(tree.id));
     },
-    field(
-      "Target",
-      select({ name: "target" }, names(dataset.columns), dataset.columns.at(-1).name),
-      "The column to predict",
-    ),
+    field("Target", select({ name: "target" }, names(dataset.columns), likelyTarget(dataset)), "The column to predict"),
     field("Algorithm", select({ name: "algorithm" }, ALGORITHMS)),
     field("Row weights", optional("weight", names(dataset.columns.filter(({ type }) => type === "numeric")), "none")),
     field(
@@ -70,6 +67,18 @@ export function trainingForm(dataset, source, ignored) {
   );
   if (source) remember(element, source);
   return element;
+}
+
+/** The last column, but spreadsheets often end in notes or dates, which nobody predicts. */
+function likelyTarget({ columns, row_count }) {
+  const isFreeText = ({ type, distinct_count }) =>
+    type === "categorical" && (distinct_count ?? Infinity) > Math.max(FEW_CLASSES, row_count / 2);
+  const suits = (column) =>
+    column.type !== "datetime" &&
+    column.distinct_count !== 1 &&
+    column.missing_count < row_count / 2 &&
+    !isFreeText(column);
+  return (columns.findLast(suits) ?? columns.at(-1)).name;
 }
 
 /** The choices outlive a second reading of the file, as far as its columns are the same. */
