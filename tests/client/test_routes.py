@@ -55,7 +55,7 @@ def test_predictions_come_as_a_file_with_their_warnings(client, loans):
 
 def test_datasets_and_aliases_come_and_go(client):
     dataset = client.store(LOANS)
-    tree = client.train(dataset=dataset["id"], target="类别", algorithm="id3")
+    tree = client.train(dataset=dataset, target="类别", algorithm="id3")
     alias = client.move_alias("client-passing", tree)
 
     assert client.dataset(dataset["id"])["row_count"] == 15
@@ -65,7 +65,7 @@ def test_datasets_and_aliases_come_and_go(client):
         client.move_alias("client-passing", tree, if_version=alias["version"] - 1)
     client.delete_alias("client-passing")
     client.delete_tree(tree)
-    client.delete_dataset(dataset["id"])
+    client.delete_dataset(dataset)
     assert tree["id"] not in [each["id"] for each in client.trees()]
     with pytest.raises(errors.NotFound):
         client.delete_dataset(dataset["id"])

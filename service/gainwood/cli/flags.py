@@ -46,7 +46,7 @@ TRAINING = {
 SIZE = {
     "max_depth": Flag("N", "The root has depth 0."),
     "max_leaves": Flag("N", "The best splits are kept first."),
-    "min_leaf_count": Flag("N", "The fewest rows in a leaf."),
+    "min_leaf_count": Flag("N", "The fewest rows in a leaf; for C4.5, in two branches of each split."),
     "pruning": Flag("NAME", "none, min_gain, entropy_loss, error_based or cost_complexity."),
     "min_gain": Flag("X", "Merge splits that gain less."),
     "alpha": Flag("X", "The price of a leaf."),

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -99,7 +99,7 @@ def predict(
             terminal.show_json(reply, output)
             return
         file = client.predict_file(tree, **source, format=form, **options)
-        terminal.warn({"detail": _doubt(warning)} for warning in file.warnings)
+        terminal.warn({"detail": doubt} for doubt in _doubts(file.warnings))
         if output or not sys.stdout.isatty():
             terminal.write(file.content, output)
             return
@@ -238,13 +238,14 @@ def _abandon(client: "Client", tree_id: str) -> None:
         terminal.note(f"{tree_id} could not be stopped. {error.detail}")
 
 
-def _doubt(warning: Mapping[str, Any]) -> str:
+def _doubts(warnings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     """A table's warnings come without their words."""
-    code, count = warning["code"], warning["row_count"]
-    if code not in _DOUBTS:
-        return f"Reading the table: {code.replace('_', ' ')}{f' ({count:,})' if count else ''}. --json says more."
-    rows = "1 row" if count == 1 else f"{count:,} rows"
-    return f"Column '{warning['column']}' {_DOUBTS[code]} in {rows}, where the tree tests it."
+    if of_reading := dict.fromkeys(each["code"].replace("_", " ") for each in warnings if each["code"] not in _DOUBTS):
+        yield f"Reading the table: {', '.join(of_reading)}. --json says more."
+    for each in warnings:
+        if each["code"] in _DOUBTS:
+            rows = "1 row" if each["row_count"] == 1 else f"{each['row_count']:,} rows"
+            yield f"Column '{each['column']}' {_DOUBTS[each['code']]} in {rows}, where the tree tests it."
 
 
 def _format_of(output: Path) -> FormatName:

@@ -23,10 +23,17 @@ class Frame(Protocol):
 Table: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Frame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """None is the default, and a dataset as the service described it stands for its id."""
+    if isinstance(options.get("dataset"), Mapping):
+        options = {**options, "dataset": options["dataset"]["id"]}
+    return {name: value for name, value in options.items() if value is not None}
+
+
 @contextmanager
 def payload(table: Table | None, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """httpx's arguments. Without a table, the options go alone."""
-    options = {name: value for name, value in options.items() if value is not None}
+    options = given(options)
     if isinstance(table, str | os.PathLike):
         with Path(table).expanduser().open("rb") as file:
             yield _file(file if file.seekable() else file.read(), options)  # A retry needs it again.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from urllib.parse import quote
 
 from gainwood.client.connection import Connection, error_of
-from gainwood.client.payloads import Table, payload
+from gainwood.client.payloads import Table, given, payload
 from gainwood.client.replies import (
     Alias,
     AliasSummary,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # They import pydantic.
     from gainwood.explain.rule_types import Findings
 
 TreeName = str | TreeSummary  # An id, an alias, or a tree as the service described it.
+DatasetName = str | DatasetSummary
 FileFormat = Literal["csv", "parquet", "arrow"]
 Watcher = Callable[[Tree], object]
 
@@ -141,7 +142,7 @@ class Client:
         return cast("dict[str, Any]", self._get(_path("trees", tree, "drift"), **options))
 
     def export(self, tree: TreeName, format: FormatName = "json", **options: Any) -> bytes:
-        query = _query(options | {"format": format})
+        query = given(options | {"format": format})
         return self._connection.send("GET", _path("trees", tree, "export"), params=query).content
 
     def import_tree(self, export: bytes | str | os.PathLike[str], **options: Any) -> Tree:
@@ -160,13 +161,13 @@ class Client:
     def store(self, table: Table, **options: Any) -> Dataset:
         return cast("Dataset", self._post("/datasets", table, options, creates=True))
 
-    def dataset(self, dataset: str) -> Dataset:
+    def dataset(self, dataset: DatasetName) -> Dataset:
         return cast("Dataset", self._get(_path("datasets", dataset)))
 
     def datasets(self) -> Iterator[DatasetSummary]:
         return self._items("/datasets")
 
-    def delete_dataset(self, dataset: str) -> None:
+    def delete_dataset(self, dataset: DatasetName) -> None:
         self._connection.send("DELETE", _path("datasets", dataset))
 
     def move_alias(self, name: str, tree: TreeName, *, if_version: int | None = None, **options: Any) -> Alias:
@@ -185,7 +186,7 @@ class Client:
         self._connection.send("DELETE", _path("aliases", name))
 
     def _get(self, path: str, /, **query: Any) -> Any:
-        return self._connection.json("GET", path, params=_query(query))
+        return self._connection.json("GET", path, params=given(query))
 
     def _post(self, path: str, table: Table | None, options: Mapping[str, Any], *, creates: bool = False) -> Any:
         with payload(table, options) as request:
@@ -207,17 +208,13 @@ def _with_alias_moved(tree: Tree) -> Tree:
     return tree
 
 
-def _name_of(tree: TreeName) -> str:
-    return tree if isinstance(tree, str) else tree["id"]
+def _name_of(named: TreeName | DatasetName) -> str:
+    return named if isinstance(named, str) else named["id"]
 
 
-def _path(*parts: TreeName) -> str:
+def _path(*parts: TreeName | DatasetName) -> str:
     names = list(map(_name_of, parts))
     for name in names:
         if "/" in name or not name.strip("."):  # It would name another route, however it were quoted.
             raise NotFound(f"'{name}' cannot be an id or an alias. Give one that the service lists.")
     return "".join(f"/{quote(name)}" for name in names)
-
-
-def _query(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
