@@ -173,6 +173,7 @@ def test_an_alias_learns_which_rules_a_tree_does_not_keep():
     findings = unproved(world("id3", 0), rules)
 
     assert [(each["name"], each["status"]) for each in findings] == [("broken", "refuted"), ("unfit", "undecided")]
+    assert findings[1]["statement"] == "When age < 18, y is never a."
 
 
 @pytest.mark.parametrize(

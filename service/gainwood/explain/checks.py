@@ -39,9 +39,15 @@ def unproved(tree: Tree, rules: Sequence[Rule]) -> list[Finding]:
         try:
             findings.append(_finding(tree, rule))
         except GainwoodError as error:
-            statement = rule.model_dump_json(exclude_defaults=True)
-            findings.append(_as_finding(rule, statement, ("undecided", error.detail, None)))
+            findings.append(_as_finding(rule, _statement_of_misfit(tree, rule), ("undecided", error.detail, None)))
     return [finding for finding in findings if finding["status"] != "proved"]
+
+
+def _statement_of_misfit(tree: Tree, rule: Rule) -> str:
+    try:
+        return statement_of(tree, rule)
+    except GainwoodError:  # It cannot be put in words without knowing which class it is about.
+        return rule.model_dump_json(exclude_defaults=True)
 
 
 def _as_finding(rule: Rule, statement: str, outcome: Outcome) -> Finding:
