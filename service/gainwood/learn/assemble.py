@@ -21,6 +21,7 @@ class _Shelf:
     def __init__(self, workshops: Sequence[Workshop], shelf: int) -> None:
         self._workshops, self._shelf = workshops, shelf
         self._lengths = [int(workshop.shelves.used[shelf]) for workshop in workshops]
+        self.starts = np.cumsum([0, *self._lengths[:-1]], dtype=np.int32)
 
     def joined(self, name: str, field: str | None = None) -> NDArray[Any]:
         parts = [workshop.filled(self._shelf, name) for workshop in self._workshops]
@@ -31,15 +32,13 @@ class _Shelf:
         """For each item, where its workshop's part of another shelf starts."""
         if len(self._workshops) == 1:
             return 0
-        lengths = np.array([workshop.shelves.used[shelf] for workshop in self._workshops], np.int32)
-        return np.repeat(lengths.cumsum(dtype=np.int32) - lengths, self._lengths)
+        return np.repeat(_Shelf(self._workshops, shelf).starts, self._lengths)
 
 
 def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_branches: bool) -> tuple[Nodes, Ints]:
     """The nodes, and the id that each draft got."""
     shelf = _Shelf(workshops, NODE_SHELF)
-    parent = shelf.joined("drafts", "parent")
-    parent = np.where(parent < -1, -2 - parent, parent + shelf.offsets_into(NODE_SHELF)).astype(np.int32)
+    parent = shelf.joined("drafts", "parent") + shelf.starts[shelf.joined("drafts", "parent_thread")]
     branch, n_branches = (np.ascontiguousarray(shelf.joined("drafts", name)) for name in ("branch", "n_branches"))
     order, new_id, child_start, children = _put_in_preorder(parent, branch, n_branches)
 
@@ -86,23 +85,25 @@ def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_bran
 
 @kernel
 def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The drafts in preorder, each draft's place there, and the children by place. A parent is drafted first."""
+    """The drafts in preorder, each draft's place there, and the children by place. The root is drafted first."""
     n_nodes = len(parent)
     first_child, child_start = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, np.int32)
     order, new_id = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
     drafted, children = np.zeros(n_nodes - 1, np.int32), np.zeros(n_nodes - 1, np.int32)
-    descendants = np.zeros(n_nodes, np.int32)
+    stack, n_stacked = np.zeros(n_nodes, np.int32), 1
     for draft in range(n_nodes):
         first_child[draft + 1] = first_child[draft] + n_branches[draft]
-    for draft in range(n_nodes - 1, 0, -1):
-        descendants[parent[draft]] += descendants[draft] + 1
+    for draft in range(1, n_nodes):
         drafted[first_child[parent[draft]] + branch[draft]] = draft
     for node in range(n_nodes):
-        draft, child = order[node], node + 1
+        n_stacked -= 1
+        draft = order[node] = stack[n_stacked]
         new_id[draft], child_start[node + 1] = node, child_start[node] + n_branches[draft]
-        for index in range(n_branches[draft]):
-            order[child], children[child_start[node] + index] = drafted[first_child[draft] + index], child
-            child += descendants[order[child]] + 1
+        if node:
+            children[child_start[new_id[parent[draft]]] + branch[draft]] = node
+        for place in range(first_child[draft + 1] - 1, first_child[draft] - 1, -1):
+            stack[n_stacked] = drafted[place]
+            n_stacked += 1
     return order, new_id, child_start, children
 
 

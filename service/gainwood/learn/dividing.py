@@ -100,6 +100,7 @@ def _queue_children(
         child.share = weight_of(scoring, bench.branches[branch]) / (node.weight - blended_weight)
         child.overwrites_parent = node.spilled and turn == 0
         child.depth, child.parent, child.branch = node.depth + 1, shelves.used[NODE_SHELF] - 1, branch
+        child.parent_thread = shelves.thread
         child.guide = FREE if node.guide == FREE else bench.guides[branch]
         child.seed = next_seed(node.seed, branch)
         if direction and split.test == THRESHOLD:  # All below stay on their side of the middle.

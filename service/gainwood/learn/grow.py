@@ -9,6 +9,7 @@ from gainwood.learn.state import (
     FREE,
     PENDING_SHELF,
     SPILL_SHELF,
+    WAITING_SHELF,
     Bench,
     Data,
     Scoring,
@@ -45,6 +46,8 @@ def grow(
         if steps & OPEN:
             if not shelves.used[PENDING_SHELF] or not _has_room(shelves):
                 return False
+            if _put_off(rules, shelves):
+                continue
             goes_on = open_node(rules, scoring, data, bench, scratch, shelves, guide)
         lists = shelves.spill if node.spilled else data.lists
         if goes_on and steps & SEARCH:
@@ -59,6 +62,17 @@ def grow(
             return goes_on
         n_entries += (node.stop - node.start) * len(data.features)
     return False
+
+
+@inline_kernel
+def _put_off(rules: Record, shelves: Shelves) -> bool:
+    node = shelves.pending[shelves.used[PENDING_SHELF] - 1]
+    if node.stop - node.start >= rules.least_rows or node.depth == rules.max_depth:
+        return False
+    shelves.waiting[shelves.used[WAITING_SHELF]] = node
+    shelves.used[WAITING_SHELF] += 1
+    shelves.used[PENDING_SHELF] -= 1
+    return True
 
 
 @inline_kernel

@@ -1,43 +1,36 @@
-"""Runs the growing kernel: threads share each large node's features, and then take a subtree each."""
+"""Sets up each tree that is grown on a sample: its rules, its rows and the threads' workshops."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats, Ints, Record, Records
 from gainwood.learn.assemble import assemble_candidates, assemble_nodes, single_leaf
 from gainwood.learn.costs import class_factors
-from gainwood.learn.grow import ALL_STEPS, DIVIDE, OPEN, SEARCH, grow
-from gainwood.learn.partition import partition, partition_in_two
-from gainwood.learn.presort import presort
+from gainwood.learn.growth import Growth
+from gainwood.learn.partition import partition_in_two
+from gainwood.learn.presort import presort, sort_again
 from gainwood.learn.sample import Sample
-from gainwood.learn.search import search
 from gainwood.learn.state import (
     C45,
-    CANDIDATE_SHELF,
     CART,
     ENTROPY,
     FREE,
     GINI,
     ID3,
     NODE,
-    NODE_SHELF,
     RULES,
     SQUARED_ERROR,
     Scoring,
 )
 from gainwood.learn.workshop import Workshop
 from gainwood.threads import share_out
-from gainwood.tree.candidates import CHOSEN, MOST_NODES, Candidates
+from gainwood.tree.candidates import Candidates
 from gainwood.tree.nodes import Nodes
 
 DEFAULT_MAX_NODES = 5_000_000
 _MOST_CLASS_COUNTS = 2**27  # Nodes times classes: a gibibyte of counts.
-_CELLS_WORTH_A_THREAD = 20_000  # As a subtree.
-_CELLS_WORTH_SHARING = 150_000  # As one node.
 _MOST_LOOKED_UP = 2**21
 _ALGORITHMS = {"id3": ID3, "c4.5": C45, "cart": CART}
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR}
@@ -90,7 +83,7 @@ class Grower:
         """
         blends = recipe.algorithm == "c4.5" and any(column.missing_count for column in self.sample.columns)
         if blends not in self._workshops_by_blending:
-            workshops = [Workshop(self._data, self.sample.n_classes, blends) for _ in range(self.threads)]
+            workshops = [Workshop(self._data, self.sample.n_classes, blends, thread) for thread in range(self.threads)]
             self._workshops_by_blending[blends] = workshops
         workshops = self._workshops_by_blending[blends]
         n_rows, weight = self._restore_lists(self.sample.weight if weight is None else weight, workshops)
@@ -100,7 +93,7 @@ class Grower:
             workshop.start(weight)
         rules = self._rules(recipe, extend, ledger_floor)
         data, scoring = self._data._replace(weight=weight), self._scoring(recipe)
-        growth = _Growth(rules, scoring, data, guide or single_leaf(), workshops, self.max_nodes, progress)
+        growth = Growth(rules, scoring, data, guide or single_leaf(), workshops, self.max_nodes, progress)
         growth.run(_root(n_rows, recipe.seed, guided=guide is not None))
         nodes, new_ids = assemble_nodes(workshops, self.sample, recipe.algorithm == "c4.5")
         return nodes, assemble_candidates(workshops, nodes, new_ids)
@@ -114,7 +107,7 @@ class Grower:
 
         def restore(thread: int, index: int) -> None:
             if not self._in_order:
-                self._data.lists[index].sort()
+                sort_again(self._data.lists, index, workshops[thread].scratch.buffer)
             if n_left_out:
                 partition_in_two(self._data.lists[index], left_out, workshops[thread].scratch.buffer)
 
@@ -147,105 +140,3 @@ def _root(n_rows: int, seed: int, guided: bool) -> Records:
     root.stop, root.parent, root.guide, root.seed = n_rows, -1, 0 if guided else FREE, seed
     root.lower, root.upper, root.unit = -np.inf, np.inf, 1.0
     return roots
-
-
-@dataclass
-class _Growth:
-    """One tree's growth."""
-
-    rules: Record
-    scoring: Scoring
-    data: Any
-    guide: Nodes
-    workshops: list[Workshop]
-    max_nodes: int
-    progress: Callable[[float], None] | None
-    rows_done: int = 0
-
-    def run(self, root: Records) -> None:
-        first = self.workshops[0]
-        first.queue(root)
-        if len(self.workshops) == 1:
-            return self._finish(first)
-        while self._bring_forward_large_node(first):
-            self._grow_together(first)
-        subtrees = first.pending.copy()
-        subtrees["parent"] = -2 - subtrees["parent"]  # Marks a parent as the first workshop's.
-        sizes = subtrees["stop"] - subtrees["start"] + subtrees["missing_stop"] - subtrees["missing_start"]
-        subtrees = subtrees[np.argsort(-sizes, kind="stable")]
-
-        def grow_subtrees(thread: int, batch: Records) -> None:
-            self.workshops[thread].shelves.used[0] = len(batch)
-            self.workshops[thread].make_room()
-            self.workshops[thread].queue(batch)
-            self._finish(self.workshops[thread])
-
-        n_batches = min(len(subtrees), 16 * len(self.workshops))
-        batches = [subtrees[batch::n_batches] for batch in range(n_batches)]
-        share_out(grow_subtrees, batches, len(self.workshops))
-        return None
-
-    def _bring_forward_large_node(self, workshop: Workshop) -> bool:
-        """Put the largest pending node next, if it is too large a part of the work to leave to one thread."""
-        pending = workshop.pending
-        sizes = (pending["stop"] - pending["start"]) * (pending["missing_start"] == pending["missing_stop"])
-        if not len(pending) or sizes.max() * len(self.data.features) < _CELLS_WORTH_A_THREAD:
-            return False
-        largest = int(sizes.argmax())
-        pending[[largest, -1]] = pending[[-1, largest]]
-        return bool(3 * len(self.workshops) * sizes[largest] > sizes.sum())
-
-    def _grow_together(self, workshop: Workshop) -> None:
-        self._pause(workshop)
-        bench, lists, node = workshop.bench, self.data.lists, workshop.bench.node[0]
-        if not self._step(workshop, OPEN):
-            return
-        shared = (node.stop - node.start) * len(self.data.features) >= _CELLS_WORTH_SHARING
-
-        def in_ranges(work: Callable[..., None], first: int, end: int, *arguments: Any) -> None:
-            threads = len(self.workshops) if shared else 1
-            width = max((end - first) // (8 * threads) if shared else end, 1)
-
-            def work_range(thread: int, start: int) -> None:
-                work(*arguments, bench, self.workshops[thread].scratch, lists, start, min(start + width, end))
-
-            share_out(work_range, range(first, end, width), threads)
-
-        if node.guide == FREE or node.recorded:
-            in_ranges(search, 0, len(self.data.features), self.rules, self.scoring, self.data)
-        else:
-            self._step(workshop, SEARCH)
-        if self._step(workshop, DIVIDE):
-            in_ranges(partition, 1, int(node.n_lists))
-
-    def _finish(self, workshop: Workshop) -> None:
-        while len(workshop.pending):
-            before = _n_rows(workshop.pending) if self.progress else 0
-            self._step(workshop, ALL_STEPS)
-            self._pause(workshop)
-            if self.progress:
-                self.rows_done += before - _n_rows(workshop.pending)
-                self.progress(self.rows_done / self.data.lists.shape[1])
-
-    def _step(self, workshop: Workshop, steps: int) -> bool:
-        return grow(
-            self.rules, self.scoring, self.data, workshop.bench, workshop.scratch, workshop.shelves, self.guide, steps
-        )
-
-    def _pause(self, workshop: Workshop) -> None:
-        if sum(other.shelves.used[NODE_SHELF] for other in self.workshops) > self.max_nodes:
-            raise TreeTooLarge(
-                f"The tree grew past {self.max_nodes:,} nodes. Limit it with max_depth or min_leaf_count, or "
-                "leave out columns with very many values."
-            )
-        workshop.make_room()
-        if workshop.shelves.used[CANDIDATE_SHELF] > MOST_NODES:  # Nodes lighter than all of these will not be kept.
-            drafts = workshop.filled(NODE_SHELF, "drafts")
-            candidates = workshop.filled(CANDIDATE_SHELF, "candidates")
-            weights = drafts["weight"][candidates["node"][candidates["verdict"] == CHOSEN]]
-            if len(weights) > MOST_NODES:
-                self.rules.ledger_floor = max(self.rules.ledger_floor, np.partition(weights, -MOST_NODES)[-MOST_NODES])
-
-
-def _n_rows(nodes: Records) -> int:
-    return int((nodes["stop"] - nodes["start"]).sum())

@@ -53,7 +53,8 @@ def open_node(
         node.loss = max(loss_of(scoring, totals), 0.0)
         mixed = node.weight - majority > (C45_TOLERANCE if rules.algorithm == C45 else 0.0)
         node.tolerance = node.scaled_weight * (C45_TOLERANCE if rules.algorithm == C45 else _TIE)
-    draft.parent, draft.branch, draft.weight = node.parent, node.branch, node.weight
+    draft.parent, draft.parent_thread = node.parent, node.parent_thread
+    draft.branch, draft.weight = node.branch, node.weight
     draft.test, draft.feature, draft.threshold, draft.missing_branch, draft.unseen_branch = LEAF, -1, 0.0, STOP, STOP
     draft.n_branches = draft.first_category = draft.n_categories = 0
     draft.value = mean_of(node, totals, node.weight)

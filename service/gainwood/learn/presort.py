@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, inline_kernel, kernel, lean_kernel
-from gainwood.learn.entries import MISSING_RANK, ROW_BITS, ROW_MASK, entry_of, row_of
+from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, inline_kernel, kernel, lean_kernel, signed
+from gainwood.learn.entries import MISSING_RANK, RANK_SHIFT, ROW_BITS, ROW_MASK, entry_of, row_of
+from gainwood.learn.radix import radix_sort
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import BINNED, CODED, FEATURE, LISTED, Data
 from gainwood.threads import share_out
@@ -14,7 +15,10 @@ Labels = NDArray[np.uint16]  # Narrow, since they are looked up at random.
 _MOST_BINS = 255  # One byte a row, with one value left for missing.
 _HASH_BITS = 12
 _SIGN_FREE = (1 << 63) - 1
-_LAST_PREFIX = _SIGN_FREE >> ROW_BITS
+_INFINITY = 0x7FF << 52  # A NaN's bits are above it.
+_PREFIX_BITS = 63 - ROW_BITS
+_LAST_PREFIX = (1 << _PREFIX_BITS) - 1
+_SPARE_BITS = 6  # Beyond those that count the rows. They mostly tell all but a few neighbours apart.
 
 
 def presort(sample: Sample, threads: int) -> Data:
@@ -24,10 +28,12 @@ def presort(sample: Sample, threads: int) -> Data:
     bins, bin_values = np.empty((n_binned, n_rows), np.uint8), np.zeros((n_binned, _MOST_BINS + 1))
     labels = sample.labels.astype(np.uint16) if sample.n_classes else np.zeros(n_rows, np.uint16)
 
-    def fill(_thread: int, index: int) -> None:
+    buffers = np.empty((threads, n_rows), np.int64)
+
+    def fill(thread: int, index: int) -> None:
         storage, categorical, slot, place, n_bins = features[index].item()[:5]
         if storage == LISTED:
-            _sort(sample.numbers[slot], labels, lists[place])
+            _sort(sample.numbers[slot], labels, lists[place], buffers[thread])
         elif storage == BINNED and categorical:
             _bin_codes(sample.codes[slot], n_bins, bins[place])
         elif storage == BINNED:
@@ -56,61 +62,75 @@ def _describe(sample: Sample) -> Records:
     return features
 
 
-def _sort(values: Floats, labels: Labels, entries: Longs) -> None:
-    """Sorting plain integers is three times as fast as an argsort, so each carries a value's first bits and its row."""
-    _pack_prefixes(values, values.view(np.int64), entries)
-    entries.sort()
-    if not _rank(values, labels, entries):
-        entries[:] = np.argsort(values)
-        _rank(values, labels, entries)
+def sort_again(lists: Longs, place: int, buffer: Longs) -> None:
+    """Undo the partitions of a list: list 0 goes by row, and the others by rank."""
+    radix_sort(lists[place], buffer, RANK_SHIFT if place else 0, (lists.shape[1] + 1).bit_length())
+
+
+def _sort(values: Floats, labels: Labels, entries: Longs, buffer: Longs) -> None:
+    """Each entry starts as a value's first bits and its row. Values that crowd together need a closer look."""
+    _pack_prefixes(values.view(np.int64), entries)
+    for n_bits in (len(values).bit_length() + _SPARE_BITS, _PREFIX_BITS):
+        radix_sort(entries, buffer, 63 - n_bits, n_bits)
+        if _rank(values, labels, entries):
+            return
+    entries[:] = np.argsort(values)
+    _rank(values, labels, entries)
 
 
 @inline_kernel
-def _ordered(bits: int) -> int:
-    """A float's bits as an integer in the same order, with both zeros as one. Halved, so differences fit."""
-    return (bits if bits >= 0 else -(bits & _SIGN_FREE)) >> 1
+def _ordered(bits: int, smallest: int) -> int:
+    """A float's bits as an integer in the same order, with both zeros as one. Halved, so that differences fit.
+
+    Magnitudes under the `smallest` take no room.
+    """
+    magnitude = max((bits & _SIGN_FREE) - smallest, 0) >> 1
+    return magnitude if bits >= 0 else -magnitude
 
 
 @lean_kernel
-def _pack_prefixes(values: Floats, bits: Longs, entries: Longs) -> None:
-    low, high = _SIGN_FREE >> 1, -(_SIGN_FREE >> 1)
-    for row in range(len(values)):
-        known = not np.isnan(values[row])
-        low = min(low, _ordered(bits[row]) if known else _SIGN_FREE)
-        high = max(high, _ordered(bits[row]) if known else -_SIGN_FREE)
-    shift = 0
-    while high - low >> shift >= _LAST_PREFIX:
-        shift += 1
-    for row in range(len(values)):
-        prefix = _LAST_PREFIX if np.isnan(values[row]) else _ordered(bits[row]) - low >> shift
-        entries[row] = prefix << ROW_BITS | row
+def _pack_prefixes(bits: Longs, entries: Longs) -> None:
+    smallest, low, high = _INFINITY, _SIGN_FREE >> 1, -(_SIGN_FREE >> 1)
+    for row in range(len(bits)):
+        smallest = min(smallest, (bits[row] & _SIGN_FREE) - 1 & _SIGN_FREE)
+    for row in range(len(bits)):
+        known = bits[row] & _SIGN_FREE <= _INFINITY
+        low = min(low, _ordered(bits[row], smallest) if known else _SIGN_FREE)
+        high = max(high, _ordered(bits[row], smallest) if known else -_SIGN_FREE)
+    scale = 0.99 * _LAST_PREFIX / max(high - low, 1)
+    for row in range(len(bits)):
+        prefix = signed((_ordered(bits[row], smallest) - low) * scale)
+        entries[row] = (prefix if bits[row] & _SIGN_FREE <= _INFINITY else _LAST_PREFIX) << ROW_BITS | row
 
 
 @lean_kernel
 def _rank(values: Floats, labels: Labels, entries: Longs) -> bool:
-    """Order the rows that share a prefix, and make the entries. Gives up if too many are out of order."""
-    n_rows, moves_left = len(entries), 4 * len(entries)
+    """Order the last few by insertion, and make the entries. Gives up if too many are out of order."""
+    n_rows, moves_left, prefixes_suffice = len(entries), 4 * len(entries), True
     for index in range(1, n_rows):
-        entry, place = entries[index], index
-        while (
-            place
-            and entries[place - 1] ^ entry <= ROW_MASK
-            and values[row_of(entries[place - 1])] > values[row_of(entry)]
-        ):
-            entries[place - 1], entries[place] = entry, entries[place - 1]
-            place -= 1
+        entry = entries[index]
+        for place in range(index, 0, -1):
+            before = entries[place - 1]
+            if before ^ entry <= ROW_MASK:
+                earlier, later = values[row_of(before)], values[row_of(entry)]
+                prefixes_suffice &= not (earlier < later or earlier > later)
+                if not earlier > later:
+                    break
+            elif before < entry:
+                break
+            entries[place - 1], entries[place] = entry, before
             moves_left -= 1
         if moves_left < 0:
             return False
     rank, previous = 0, entries[0]
     for index in range(n_rows):
         entry = entries[index]
-        if entry ^ previous > ROW_MASK:
-            rank = MISSING_RANK if entry >> ROW_BITS == _LAST_PREFIX else rank + 1
-        elif np.isnan(values[row_of(entry)]):
+        rank += entry ^ previous > ROW_MASK
+        if entry >> ROW_BITS == _LAST_PREFIX:
             rank = MISSING_RANK
-        else:
-            rank += values[row_of(entry)] != values[row_of(previous)]
+        elif not prefixes_suffice and entry ^ previous <= ROW_MASK:
+            value = values[row_of(entry)]
+            rank = MISSING_RANK if np.isnan(value) else rank + (value != values[row_of(previous)])
         entries[index], previous = entry_of(rank, labels[row_of(entry)], row_of(entry)), entry
     return True
 
@@ -143,7 +163,7 @@ def _number_values(values: Floats, bits: Longs, bins: Bytes, n_values: int) -> L
         if np.isnan(values[row]):
             bins[row] = n_values
             continue
-        key = _ordered(bits[row])
+        key = _ordered(bits[row], signed(0))
         slot = (key >> 32 ^ key) % 2147483647 * 506952113 >> 19 & (1 << _HASH_BITS) - 1
         while numbers[slot] and found[slot] != values[row]:
             slot = slot + 1 & (1 << _HASH_BITS) - 1

@@ -26,6 +26,7 @@ RULES = record_type(
     grid=np.float64,  # Every weight is a multiple of this.
     extends_guide=np.bool_,  # Whether growth goes on below the guide's leaves.
     ledger_floor=np.float64,  # Nodes at least this heavy record their candidates.
+    least_rows=np.int64,  # Nodes with fewer wait for a later round.
 )
 
 # How a feature is held.
@@ -60,6 +61,7 @@ NODE = record_type(
     overwrites_parent=np.bool_,  # The last child to be opened may merge into its parent's place.
     depth=np.int64,
     parent=np.int64,
+    parent_thread=np.int64,  # On whose shelf the parent's draft is.
     branch=np.int64,
     guide=np.int64,  # The node of the guide whose test it takes, FREE or BARREN.
     seed=np.int64,
@@ -154,6 +156,7 @@ class Scratch(NamedTuple):
 DRAFT = record_type(
     parent=np.int32,
     branch=np.int32,
+    parent_thread=np.int16,
     test=np.uint8,
     feature=np.int32,
     missing_branch=np.int32,
@@ -184,15 +187,17 @@ CANDIDATE = record_type(
 )
 
 # The shelves that fill up as a thread works.
-PENDING_SHELF, NODE_SHELF, CATEGORY_SHELF, CANDIDATE_SHELF, BRANCH_SHELF, SPILL_SHELF = range(6)
+PENDING_SHELF, WAITING_SHELF, NODE_SHELF, CATEGORY_SHELF, CANDIDATE_SHELF, BRANCH_SHELF, SPILL_SHELF = range(7)
 
 
 class Shelves(NamedTuple):
     """Kernels allocate nothing: when a shelf is used past its limit they return, and Python enlarges it."""
 
+    thread: int
     used: Longs
     limit: Longs
     pending: Records  # NODE: the stack of nodes to open.
+    waiting: Records  # NODE: those for a later round.
     drafts: Records  # DRAFT
     class_counts: Floats  # Beside the drafts.
     blended_counts: Floats

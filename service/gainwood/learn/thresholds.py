@@ -125,7 +125,7 @@ def between(low: float, high: float) -> float:
     middle = low / 2 + high / 2
     decimals = 14.0 - np.floor(np.log10(max(abs(low), abs(high))))
     if 0.0 <= decimals <= 22.0:  # Powers of ten that a float holds exactly.
-        scale = 10.0**decimals
+        scale = 10.0 ** int(decimals)
         if low < np.rint(middle * scale) / scale < high:
             middle = np.rint(middle * scale) / scale
     return (middle if low <= middle < high else low) + 0.0

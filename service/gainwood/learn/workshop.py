@@ -18,28 +18,30 @@ from gainwood.learn.state import (
     PENDING_SHELF,
     SPILL_SHELF,
     SPLIT,
+    WAITING_SHELF,
     Bench,
     Data,
     Scratch,
     Shelves,
 )
-from gainwood.tree.candidates import MOST_CATEGORIES, MOST_FEATURES
+from gainwood.tree.candidates import MOST_CATEGORIES, MOST_FEATURES, MOST_NODES
 from gainwood.tree.impurity import N_FIGURES
 
 _ARRAYS_OF_SHELF = {
     PENDING_SHELF: ("pending",),
+    WAITING_SHELF: ("waiting",),
     NODE_SHELF: ("drafts", "class_counts", "blended_counts"),
     CATEGORY_SHELF: ("categories",),
     CANDIDATE_SHELF: ("candidates", "figures"),
     BRANCH_SHELF: ("branches",),
     SPILL_SHELF: ("spill", "spill_held"),
 }
-_FIRST_NODES = 2_048
+_FIRST_SUMS = 2**17  # On a shelf, until it is enlarged.
 _BLOCK_SUMS = 2**17  # Room for the blocks of the longest list there can be.
 
 
 class Workshop:
-    def __init__(self, data: Data, n_classes: int, blends: bool) -> None:
+    def __init__(self, data: Data, n_classes: int, blends: bool, thread: int) -> None:
         n_rows, width, n_bins = data.lists.shape[1], n_classes or 2, data.features["n_bins"] + 1
         all_bins, most_bins = int(n_bins.sum()), int(n_bins.max(initial=2))
         most_cells, regression = min(most_bins * width, n_rows) + 1, not n_classes
@@ -73,13 +75,16 @@ class Workshop:
         )
         listing = 2 * most_bins + MOST_FEATURES * (min(most_bins, MOST_CATEGORIES) + 1)
         # The most that one node puts on each shelf.
-        self._margins = np.array([most_bins, 1, listing, MOST_FEATURES, listing, 0])
-        n_nodes = min(2 * n_rows, _FIRST_NODES)
-        sizes = self._margins + np.array([64, n_nodes, n_nodes, 4 * n_nodes, 8 * n_nodes, 0])
+        self._margins = np.array([most_bins, 1, 1, listing, MOST_FEATURES, listing, 0])
+        n_nodes = min(2 * n_rows, _FIRST_SUMS // width)
+        n_candidates = min(n_nodes * len(data.features), _FIRST_SUMS // width)
+        sizes = self._margins + np.array([64, MOST_NODES, n_nodes, 4 * n_candidates, n_candidates, 2 * n_candidates, 0])
         self.shelves = Shelves(
+            thread=thread,
             used=np.zeros(len(sizes), np.int64),
             limit=sizes - self._margins,
             pending=np.empty(sizes[PENDING_SHELF], NODE),
+            waiting=np.empty(sizes[WAITING_SHELF], NODE),
             drafts=np.empty(sizes[NODE_SHELF], DRAFT),
             class_counts=np.empty((sizes[NODE_SHELF], n_classes)),
             blended_counts=np.empty((sizes[NODE_SHELF], n_classes * blends)),
@@ -101,23 +106,37 @@ class Workshop:
     def pending(self) -> Records:
         return self.shelves.pending[: self.shelves.used[PENDING_SHELF]]
 
+    @property
+    def n_rows_left(self) -> int:
+        shelves = self.pending, self.filled(WAITING_SHELF, "waiting")
+        return sum(int((nodes["stop"] - nodes["start"]).sum()) for nodes in shelves)
+
     def queue(self, nodes: Records) -> None:
         """Make these the pending nodes."""
-        self.shelves.pending[: len(nodes)] = nodes
         self.shelves.used[PENDING_SHELF] = len(nodes)
+        self.make_room()
+        self.pending.view(np.uint8)[:] = nodes.view(np.uint8)
+
+    def take_waiting(self) -> Records:
+        waiting = self.filled(WAITING_SHELF, "waiting")
+        self.shelves.used[WAITING_SHELF] = 0
+        return waiting
 
     def filled(self, shelf: int, name: str) -> NDArray[Any]:
         return getattr(self.shelves, name)[: self.shelves.used[shelf]]  # type: ignore[no-any-return]
 
-    def make_room(self) -> None:
+    def make_room(self) -> list[int]:
+        """Returns the shelves that were full."""
         used, limit = self.shelves.used, self.shelves.limit
-        for shelf in np.flatnonzero(used > limit).tolist():
+        full: list[int] = (used > limit).nonzero()[0].tolist()
+        for shelf in full:
             limit[shelf] = 2 * used[shelf]
             size = int(limit[shelf] + self._margins[shelf])
             larger = {
                 name: _enlarged(getattr(self.shelves, name), size, name == "spill") for name in _ARRAYS_OF_SHELF[shelf]
             }
             self.shelves = self.shelves._replace(**larger)
+        return full
 
 
 def _enlarged(array: NDArray[Any], size: int, sideways: bool) -> NDArray[Any]:
