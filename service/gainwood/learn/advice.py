@@ -26,9 +26,8 @@ def id_like(sample: Sample) -> list[int]:
         if column.is_categorical or (column.whole and column.type == "numeric" and _ID_NAME.search(column.name)):
             cells = sample.cells(index)
             n_distinct = column.distinct_count or len(np.unique(cells))
-            if n_distinct >= max(
-                _FEWEST_ROWS_FOR_AN_ID, _DISTINCT_SHARE_OF_AN_ID * (len(cells) - column.missing_count)
-            ):
+            n_known = len(cells) - column.missing_count  # Or more, with weights.
+            if n_distinct >= max(_FEWEST_ROWS_FOR_AN_ID, _DISTINCT_SHARE_OF_AN_ID * n_known):
                 n_known = sample.copies[cells >= 0 if column.is_categorical else ~np.isnan(cells)].sum()
                 found += [index] * bool(n_distinct > _DISTINCT_SHARE_OF_AN_ID * n_known)
     return found

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, Record, inline_kernel, inner_kernel
+from gainwood.kernels import Bytes, Floats, Ints, Longs, Record, inline_kernel, inner_kernel, step_kernel, unsigned
 from gainwood.learn.entries import Run, class_of, entry_of, row_of
 from gainwood.learn.state import Bench, Scratch
 
@@ -25,14 +25,28 @@ def tally_of(bench: Bench, feature: Record) -> Tally:
     return Tally(bench.table[first:end], bench.present[first:end], bench.seen[first:end], bench.side[first:end])
 
 
-@inner_kernel
-def tabulate(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: Floats, stack: Longs) -> int:
-    """Sum the rows by bin, and list the bins that have any. A code of -1 indexes the last bin."""
-    table, present, seen = tally.table, tally.present, tally.seen
-    entries, width = rows.entries, table.shape[1]
-    for index in range(n_stale):
-        for column in range(width):
-            table[present[index], column] = 0.0
+@step_kernel
+def tabulate(cells: Bytes | Ints, rows: Longs, bench: Bench, tally: Tally, split: Record, scratch: Scratch) -> None:
+    """Sum the node's rows by bin, and list the bins that have any.
+
+    The bins may still have the sums of an ancestor. Sums are exact, so its other rows can be taken out instead.
+    """
+    node, start, stop = bench.node[0], split.tallied_start, split.tallied_stop
+    own = Run(rows[node.start : node.stop], bench.weight, bench.moment)
+    rows_keep_their_sums = not len(bench.moment) and not len(bench.fraction)
+    if rows_keep_their_sums and start <= node.start and node.stop <= stop and stop - start < 2 * len(own.entries):
+        _add_rows(cells, Run(rows[start : node.start], bench.weight, bench.moment), -1.0, tally.table)
+        _add_rows(cells, Run(rows[node.stop : stop], bench.weight, bench.moment), -1.0, tally.table)
+        split.n_present = _drop_empty(tally.table, tally.present[: split.n_present])
+    else:
+        split.n_present = _count_afresh(cells, own, tally, split.n_present, scratch.keys, scratch.cursor)
+    split.tallied_start, split.tallied_stop = node.start, node.stop
+
+
+@inline_kernel
+def _add_rows(cells: Bytes | Ints, rows: Run, sign: float, table: Floats) -> None:
+    """A code of -1 indexes the last bin."""
+    entries = rows.entries
     if len(rows.moment):
         for index in range(len(entries)):
             row = row_of(entries[index])
@@ -40,19 +54,38 @@ def tabulate(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: F
             table[cells[row], 1] += rows.moment[row]
     elif len(rows.weight):
         for index in range(len(entries)):
-            table[cells[row_of(entries[index])], class_of(entries[index])] += rows.weight[row_of(entries[index])]
+            row = row_of(entries[index])
+            table[cells[row], class_of(entries[index])] += sign * rows.weight[row]
     else:
         for index in range(len(entries)):
-            table[cells[row_of(entries[index])], class_of(entries[index])] += 1.0
+            table[cells[row_of(entries[index])], class_of(entries[index])] += sign
+
+
+@inline_kernel
+def _drop_empty(table: Floats, present: Ints) -> int:
     n_present = 0
+    for cell in present:
+        has_rows = False
+        for column in range(table.shape[1]):
+            has_rows |= table[unsigned(cell), column] > 0.0
+        present[n_present] = cell
+        n_present += has_rows
+    return n_present
+
+
+@inner_kernel
+def _count_afresh(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: Floats, stack: Longs) -> int:
+    table, present, seen = tally.table, tally.present, tally.seen
+    entries, width = rows.entries, table.shape[1]
+    for column in range(width):  # The outer loop, or each bin would cost a call to memset.
+        for index in range(n_stale):
+            table[unsigned(present[index]), column] = 0.0
+    _add_rows(cells, rows, 1.0, table)
     if len(seen) * width <= 2 * len(entries):
         for cell in range(len(seen)):
-            has_rows = False
-            for column in range(width):
-                has_rows |= table[cell, column] > 0.0
-            present[n_present] = cell
-            n_present += has_rows
-        return n_present
+            present[cell] = cell
+        return _drop_empty(table, present)
+    n_present = 0
     for entry in entries:
         seen[cells[row_of(entry)]] = 1
     if len(seen) <= 12 * len(entries):

@@ -85,13 +85,13 @@ def _pass_over(node: Record, shelves: Shelves, next_guide: int) -> None:
 def _queue_children(
     scoring: Scoring, bench: Bench, shelves: Shelves, split: Record, direction: int, blended_weight: float
 ) -> None:
-    """The largest child is opened last, which keeps the stack and the spill small."""
+    """The largest child is opened first, while the bins have its parent's sums; or last, to keep the spill small."""
     node, starts, largest = bench.node[0], bench.part_start, 0
     for branch in range(split.n_branches):
         if starts[branch + 1] - starts[branch] > starts[largest + 1] - starts[largest]:
             largest = branch
     for turn in range(split.n_branches):
-        branch = (largest + turn) % split.n_branches
+        branch = (largest + turn + (not len(bench.fraction))) % split.n_branches
         shelves.pending[shelves.used[PENDING_SHELF]] = node
         child = shelves.pending[shelves.used[PENDING_SHELF]]
         shelves.used[PENDING_SHELF] += 1

@@ -78,14 +78,14 @@ class Growth:
         share_out(grow_batch, batches, threads)
 
     def _bring_forward_large_node(self, workshop: Workshop) -> bool:
-        """Put the largest pending node next, if it is too large a part of the work to leave to one thread."""
+        """Put next the latest pending node that is too large a part of the work to leave to one thread."""
         pending = workshop.pending
         sizes = (pending["stop"] - pending["start"]) * (pending["missing_start"] == pending["missing_stop"])
-        if not len(pending) or sizes.max() * len(self.data.features) < _CELLS_WORTH_A_THREAD:
-            return False
-        largest = int(sizes.argmax())
-        pending[[largest, -1]] = pending[[-1, largest]]
-        return bool(3 * len(self.workshops) * sizes[largest] > sizes.sum())
+        least = max(sizes.sum() / (3 * len(self.workshops)), _CELLS_WORTH_A_THREAD / max(len(self.data.features), 1))
+        large = (sizes > least).nonzero()[0]
+        if len(large):
+            pending[[large[-1], -1]] = pending[[-1, large[-1]]]
+        return bool(len(large))
 
     def _grow_together(self, workshop: Workshop) -> None:
         self._pause(workshop)

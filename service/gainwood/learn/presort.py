@@ -15,7 +15,8 @@ Labels = NDArray[np.uint16]  # Narrow, since they are looked up at random.
 _MOST_BINS = 255  # One byte a row, with one value left for missing.
 _HASH_BITS = 12
 _SIGN_FREE = (1 << 63) - 1
-_INFINITY = 0x7FF << 52  # A NaN's bits are above it.
+_DOUBLING = 1 << 52  # What it adds to a float's bits.
+_INFINITY = 2047 * _DOUBLING  # A NaN's bits are above it.
 _PREFIX_BITS = 63 - ROW_BITS
 _LAST_PREFIX = (1 << _PREFIX_BITS) - 1
 _SPARE_BITS = 6  # Beyond those that count the rows. They mostly tell all but a few neighbours apart.
@@ -93,6 +94,7 @@ def _pack_prefixes(bits: Longs, entries: Longs) -> None:
     smallest, low, high = _INFINITY, _SIGN_FREE >> 1, -(_SIGN_FREE >> 1)
     for row in range(len(bits)):
         smallest = min(smallest, (bits[row] & _SIGN_FREE) - 1 & _SIGN_FREE)
+    smallest = max(smallest - _DOUBLING, 0)  # It keeps its distance from zero.
     for row in range(len(bits)):
         known = bits[row] & _SIGN_FREE <= _INFINITY
         low = min(low, _ordered(bits[row], smallest) if known else _SIGN_FREE)
@@ -164,7 +166,7 @@ def _number_values(values: Floats, bits: Longs, bins: Bytes, n_values: int) -> L
             bins[row] = n_values
             continue
         key = _ordered(bits[row], signed(0))
-        slot = (key >> 32 ^ key) % 2147483647 * 506952113 >> 19 & (1 << _HASH_BITS) - 1
+        slot = ((key >> 32 ^ key) & 0x7FFFFFFF) * 506952113 >> 19 & (1 << _HASH_BITS) - 1
         while numbers[slot] and found[slot] != values[row]:
             slot = slot + 1 & (1 << _HASH_BITS) - 1
         if not numbers[slot]:

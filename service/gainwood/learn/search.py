@@ -25,13 +25,12 @@ def search(
     """
     node, missing, to_beat = bench.node[0], scratch.sums[0], NO_GAIN
     only_winner = rules.algorithm != C45 and not node.recorded
-    rows = Run(lists[0, node.start : node.stop], bench.weight, bench.moment)
     for index in range(first, end):
         feature, split = data.features[index], bench.splits[index]
         split.test, split.verdict, split.penalty, split.threshold = LEAF, LOWER_SCORE, 0.0, np.nan
         if to_beat + node.tolerance >= node.loss or not _is_offered(rules, node, data.features, index):
             continue
-        tally, keys, stack, run = tally_of(bench, feature), scratch.keys, scratch.cursor, rows
+        tally, run = tally_of(bench, feature), Run(lists[0], bench.weight, bench.moment)
         if feature.storage == LISTED:
             entries = lists[feature.place, node.start : node.stop]
             run = Run(entries[: count_known(entries)], bench.weight, bench.moment)
@@ -40,9 +39,9 @@ def search(
                 sum_entries(entries[len(run.entries) :], bench.weight, bench.moment, missing)
         else:
             if feature.storage == BINNED:
-                split.n_present = tabulate(data.bins[feature.place], rows, tally, split.n_present, keys, stack)
+                tabulate(data.bins[feature.place], lists[0], bench, tally, split, scratch)
             else:
-                split.n_present = tabulate(data.codes[feature.slot], rows, tally, split.n_present, keys, stack)
+                tabulate(data.codes[feature.slot], lists[0], bench, tally, split, scratch)
             if split.n_present < 2:
                 continue
         if not feature.categorical:
@@ -50,7 +49,7 @@ def search(
                 clear(missing)
                 add(missing, tally.table[feature.n_bins], 1.0)
                 known = tally.present[: split.n_present - (tally.present[split.n_present - 1] == feature.n_bins)]
-                run = as_run(tally.table, known, keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
+                run = as_run(tally.table, known, scratch.keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
             search_threshold(rules, scoring, node, run, bench.totals, feature.direction, to_beat, scratch, split)
         elif rules.algorithm == CART:
             search_subset(rules, scoring, node, tally, bench.totals, scratch, split)

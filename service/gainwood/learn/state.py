@@ -95,6 +95,8 @@ SPLIT = record_type(
     unseen_branch=np.int64,
     n_branches=np.int64,
     n_present=np.int64,  # Bins with rows at this node, that of missing values included.
+    tallied_start=np.int64,  # The run of list 0 that the bins have the sums of.
+    tallied_stop=np.int64,
 )
 
 

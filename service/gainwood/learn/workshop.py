@@ -112,7 +112,8 @@ class Workshop:
         return sum(int((nodes["stop"] - nodes["start"]).sum()) for nodes in shelves)
 
     def queue(self, nodes: Records) -> None:
-        """Make these the pending nodes."""
+        """Make these the pending nodes. Other threads may now move the rows that the bins had summed."""
+        self.bench.splits["tallied_stop"] = 0
         self.shelves.used[PENDING_SHELF] = len(nodes)
         self.make_room()
         self.pending.view(np.uint8)[:] = nodes.view(np.uint8)
