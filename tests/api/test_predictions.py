@@ -165,6 +165,17 @@ def test_the_shortcut_for_arrow_floats_follows_the_rules_of_every_other_table(se
     problem(422, "invalid_table", service.send("/predict", arrow({"x0": x0, "x1": x1})[:-30], tree=tree))
 
 
+def test_the_shortcut_for_arrow_reads_whole_numbers_and_texts_as_json_does(service):
+    rows = [{"n": n, "kind": kind, "y": (n > 2**24) != (kind == "b")} for n in (2**24, 2**24 + 1) for kind in "ab"]
+    tree = service.train(rows, **UNPRUNED)["id"]
+    columns = {"kind": ["a", "a", " B", None, "new", ""], "n": [2**24, 2**24 + 1, 0, 0, None, 0]}
+    expected = service.predict(tree, pa.table(columns).to_pylist())
+
+    assert expected["predictions"][:3] == [False, True, True]
+    for kind in (pa.int32(), pa.int64()):
+        assert service.predict(tree, arrow(columns | {"n": pa.array(columns["n"], kind)})) == expected
+
+
 @pytest.mark.parametrize("compression", [None, "zstd", "lz4"])
 def test_packed_arrow_is_recognised_so_that_only_a_child_unpacks_it(compression):
     assert is_compressed(arrow({"x": np.zeros(1000)}, compression=compression)) == bool(compression)

@@ -39,7 +39,7 @@ class LoadedTree:
         """The tree's arrays are views of `packed`, so keeping both costs nothing."""
         self.id, self.tree, self.packed = tree_id, tree, packed
         self.encoder = Encoder(tree.columns, tree.required_columns, limits)
-        self.plain_arrow = PlainArrow(tree.columns)
+        self.plain_arrow = PlainArrow(self.encoder)
         self.cells_per_row = len(tree.columns) + len(tree.classes) + 2  # To read a row and to answer for it.
         self.footprint = max(3 * len(packed), _LEAST_FOOTPRINT)
         room = self.footprint // 9

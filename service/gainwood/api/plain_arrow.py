@@ -1,13 +1,20 @@
-"""A shortcut for the usual Arrow request: a stream of exactly the tree's columns, all of them 64-bit floats."""
+"""A shortcut for the usual Arrow request: a stream of exactly the tree's columns, as plain numbers and texts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from gainwood.kernels import Floats, Ints
+from gainwood.tables.cell_reader import Unreadable
+from gainwood.tables.encode import Encoder
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
 
 STREAM_START = b"\xff\xff\xff\xff"
 
+_STREAM_END = STREAM_START + bytes(4)
 _ZSTD_FRAME, _LZ4_FRAME = 0xFD2FB528, 0x184D2204
 _MOST_SCHEMAS_CACHED = 8
 
@@ -18,41 +25,78 @@ def is_compressed(arrow: bytes) -> bool:
     return bool((words == _ZSTD_FRAME).any() or (words == _LZ4_FRAME).any())
 
 
+class _Layout(NamedTuple):
+    """Where a schema has the tree's columns."""
+
+    numbers: list[int]
+    texts: list[tuple[int, Any]]  # Each with what turns a text into its code.
+
+
 class PlainArrow:
-    def __init__(self, columns: tuple[Column, ...]) -> None:
-        self._columns = columns
-        self._applies = bool(columns) and all(each.type == "numeric" and not each.missing_markers for each in columns)
-        self._orders: list[tuple[pa.Schema, list[int] | None]] = []
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder, self._columns = encoder, encoder.columns
+        self._layouts: list[tuple[pa.Schema, _Layout | None]] = []
+        self._reply_schema: pa.Schema = None
+        self._reply_start = b""
 
     def encode(self, body: bytes) -> Table | None:
         """None where the table needs the full rules, also to say what is wrong with it."""
-        if not self._applies or is_compressed(body):
+        if is_compressed(body):
             return None
         try:
             reader = pa.ipc.open_stream(body)
-            order = self._order_of(reader.schema)
-            batches = [] if order is None else list(reader)
-            if len(batches) != 1 or not batches[0].num_rows:
+            layout = self._layout_of(reader.schema)
+            batches = [] if layout is None else list(reader)
+            if layout is None or len(batches) != 1 or not batches[0].num_rows:
                 return None
-            batches[0].validate()
-            cells = batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-        except (pa.ArrowException, OSError, ValueError):
+            batches[0].validate(full=bool(layout.texts))
+            numbers, codes = _numbers(batches[0], layout.numbers), self._codes(batches[0], layout.texts)
+        except (pa.ArrowException, OSError, ValueError, Unreadable):
             return None
-        if np.isinf(cells).any():
-            return None
-        return Table(self._columns, cells.take(order, axis=0), np.empty((0, cells.shape[1]), np.int32))
+        return None if np.isinf(numbers).any() else Table(self._columns, numbers, codes)
 
-    def _order_of(self, schema: pa.Schema) -> list[int] | None:
-        """Where each of the tree's columns is in this schema."""
-        for known, order in self._orders:
+    def write(self, answers: Mapping[str, Any]) -> bytes:
+        """A tree's replies all have the same columns, and no nulls."""
+        batch = pa.RecordBatch.from_pydict(answers, self._reply_schema)
+        if not self._reply_start:
+            self._reply_schema, self._reply_start = batch.schema, batch.schema.serialize().to_pybytes()
+        return b"".join((self._reply_start, batch.serialize(), _STREAM_END))
+
+    def _codes(self, batch: pa.RecordBatch, texts: list[tuple[int, Any]]) -> Ints:
+        codes = np.empty((len(texts), batch.num_rows), np.int32)
+        for slot, (position, lookup) in enumerate(texts):
+            cells = batch.column(position).dictionary_encode(null_encoding="encode")
+            codes[slot] = np.array(list(map(lookup, cells.dictionary.to_pylist())))[cells.indices.to_numpy()]
+        return codes
+
+    def _layout_of(self, schema: pa.Schema) -> _Layout | None:
+        for known, layout in self._layouts:
             if known.equals(schema):
-                return order
-        positions = {name: position for position, name in enumerate(schema.names)}
-        fits = len(schema) == len(self._columns) and all(column.name in positions for column in self._columns)
-        order = (
-            [positions[column.name] for column in self._columns]
-            if fits and set(schema.types) == {pa.float64()}
-            else None
-        )
-        self._orders = [(schema, order), *self._orders[: _MOST_SCHEMAS_CACHED - 1]]
-        return order
+                return layout
+        fields = {field.name: (position, field.type) for position, field in enumerate(schema)}
+        layout = None
+        if 0 < len(schema) == len(self._columns) and all(
+            column.name in fields and _takes(column, fields[column.name][1]) for column in self._columns
+        ):
+            layout = _Layout([], [])
+            for column, lookup in zip(self._columns, self._encoder.lookups, strict=True):
+                if column.is_categorical:
+                    layout.texts.append((fields[column.name][0], lookup))
+                else:
+                    layout.numbers.append(fields[column.name][0])
+        self._layouts = [(schema, layout), *self._layouts[: _MOST_SCHEMAS_CACHED - 1]]
+        return layout
+
+
+def _takes(column: Column, kind: pa.DataType) -> bool:
+    if column.is_categorical:
+        return kind in (pa.string(), pa.large_string())
+    return column.type == "numeric" and not column.missing_markers and kind in (pa.float64(), pa.int64(), pa.int32())
+
+
+def _numbers(batch: pa.RecordBatch, positions: list[int]) -> Floats:
+    if not positions:
+        return np.empty((0, batch.num_rows))
+    batch = batch if positions == list(range(batch.num_columns)) else batch.select(positions)
+    cells = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+    return np.require(cells, np.float64, ["C", "W"])

@@ -182,7 +182,10 @@ def _reply(
         answers = _answer_columns(loaded, predictions)
         for name in kept.keys() & answers.keys():
             raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
-        body = write_table(kept | answers, table_format, limits)
+        if table_format == "arrow" and not kept and rows.n_rows * len(answers) <= limits.max_cells:
+            body = loaded.plain_arrow.write(answers)
+        else:
+            body = write_table(kept | answers, table_format, limits)
         reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
     reply.served = Tally(predictions, rows)
     return reply

@@ -22,7 +22,7 @@ from gainwood.tree.stored import pack_tree, unpack_tree
 
 
 def _predict(tree: Tree, rows: Table) -> object:
-    return predict(tree, rows).labels()
+    return predict(tree, rows).labels(), predict(tree, rows.take(np.arange(1)))
 
 
 def _describe(tree: Tree, _: Table) -> object:

@@ -16,9 +16,9 @@ from gainwood.learn.folds import Folds
 from gainwood.learn.grower import Grower, Recipe
 from gainwood.learn.sample import Sample, grid_for
 from gainwood.tables.table import slots_of
+from gainwood.tree.descent import reach
 from gainwood.tree.model import decide
 from gainwood.tree.nodes import Nodes
-from gainwood.tree.predict import reach
 
 _FOREST_TREES = 32
 _MADE_UP_PER_ROW = 10

@@ -8,9 +8,9 @@ import numpy as np
 from gainwood.kernels import Floats, Ints, Longs, inline_kernel, kernel
 from gainwood.learn.criteria import add, clear
 from gainwood.learn.sample import Sample
+from gainwood.tree.descent import branch_of, cell_at
 from gainwood.tree.model import DECISION_TOLERANCE, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes, parents
-from gainwood.tree.predict import branch_of, cell_at
 from gainwood.tree.scores import LEAST_PROBABILITY
 
 # The columns of a row of losses, each a weighted sum. SQUARED is the Brier score for classes.

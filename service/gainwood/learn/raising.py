@@ -9,8 +9,8 @@ from gainwood.learn.criteria import clear
 from gainwood.learn.pessimism import SLACK, Pessimism, estimate
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import C45_TOLERANCE
+from gainwood.tree.descent import branch_of, cell_at
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, children_of, select
-from gainwood.tree.predict import branch_of, cell_at
 
 _SEND_ROWS, _TRY_RAISING, _DECIDE = range(3)
 _NO_NODE = -1  # A branch that was empty until raised rows filled it: a leaf.

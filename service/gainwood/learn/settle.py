@@ -9,9 +9,9 @@ from gainwood.learn.entries import rank_of, row_of
 from gainwood.learn.search import count_known, score
 from gainwood.learn.state import BARREN, C45, CART, LISTED, Bench, Data, Scoring
 from gainwood.learn.thresholds import between
+from gainwood.tree.descent import branch_of
 from gainwood.tree.impurity import x_log_x
 from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, THRESHOLD, Nodes
-from gainwood.tree.predict import branch_of
 
 
 @inner_kernel

@@ -11,7 +11,7 @@ from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table, profiled
-from gainwood.tree.predict import reach
+from gainwood.tree.descent import reach
 
 _WAYS: list[dict[str, Any]] = [
     {"algorithm": "auto"},

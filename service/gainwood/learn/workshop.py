@@ -133,7 +133,7 @@ class Workshop:
         for shelf in full:
             limit[shelf] = 2 * used[shelf]
             size = int(limit[shelf] + self._margins[shelf])
-            larger = {
+            larger: dict[str, Any] = {
                 name: _enlarged(getattr(self.shelves, name), size, name == "spill") for name in _ARRAYS_OF_SHELF[shelf]
             }
             self.shelves = self.shelves._replace(**larger)

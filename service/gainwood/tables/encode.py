@@ -70,7 +70,7 @@ class Encoder:
         return [CellReader(column, _NO_OPTIONS) for column in self.columns]
 
     @cached_property
-    def _lookups(self) -> list[Lookup | None]:
+    def lookups(self) -> list[Lookup | None]:
         return [lookup_of(reader) for reader in self._readers]
 
     @cached_property
@@ -104,7 +104,7 @@ class Encoder:
         keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
         return Layout(
             self._readers,
-            self._lookups,
+            self.lookups,
             [None if reader.is_void else keys.get(reader.column.name) for reader in self._readers],
         )
 

@@ -68,41 +68,54 @@ class _Block:
         self._slots = None if len(slots) == len(keys) else np.array(slots, np.intp)
         self._marked = [(slot, number) for slot in slots for number in readers[slot].marked_numbers]
         self._is_simple = not self._marked and (self._is_codes or not any(self._lookups))
-        self._pack_one = struct.Struct(f"{len(slots)}{self._code}").pack_into
 
     def one(self, row: Any) -> NDArray[Any]:
         if not self.keys:
             return self._missing.copy()
+        values = self._get(row)
         if not self._is_simple:
-            return self.many([[value] for value in self._get(row)], 1)
+            return self.many(list(values), len(values), range(len(values)))
         if self._is_codes:
-            return self._packed(list(map(call, self._lookups, self._get(row))), 1, self._pack_one)
-        return self._packed(msgspec.convert((self._get(row),), _Numbers).values, 1, self._pack_one)
-
-    def many(self, columns: list[list[Any]], n_rows: int) -> NDArray[Any]:
-        parts = (
-            cells if lookup is None else map(lookup, cells)
-            for lookup, cells in zip(self._lookups, columns, strict=True)
-        )
-        values: list[Any] = reduce(iadd, parts, [])
-        if not self._is_codes:
+            values = list(map(call, self._lookups, values))
+        else:
             values = msgspec.convert((values,), _Numbers).values
-        block = self._packed(values, n_rows, struct.Struct(f"{len(values)}{self._code}").pack_into)
+        return self._placed(_array(values, self._code, (len(values), 1)))
+
+    def many(self, values: list[Any], width: int, places: Sequence[int]) -> NDArray[Any]:
+        """`values` has one row after another, and this block's cells at these places in each."""
+        n_rows = len(values) // width
+        if width == len(places) and self._is_simple and not self._is_codes:
+            present = _array(values, self._code, (n_rows, width)).T.take(places, axis=0)
+        else:
+            parts = (
+                values[place::width] if lookup is None else map(lookup, values[place::width])
+                for lookup, place in zip(self._lookups, places, strict=True)
+            )
+            present = _array(reduce(iadd, parts, []), self._code, (len(places), n_rows))
+        if not self._is_codes:  # Only these can have been a boolean, or anything else that is no finite number.
+            for index in ((present == 0.0) | (present == 1.0) | ~np.isfinite(present)).any(axis=1).nonzero()[0]:
+                if self._lookups[index] is None:
+                    msgspec.convert((values[places[index] :: width],), _Numbers)
+        block = self._placed(present)
         for slot, number in self._marked:
             block[slot, block[slot] == number] = np.nan
         return block
 
-    def _packed(self, values: list[Any], n_rows: int, pack_into: Callable[..., None]) -> NDArray[Any]:
-        present = np.empty((len(self.keys), n_rows), self._code)
-        try:
-            pack_into(present, 0, *values)
-        except struct.error:  # A None, which numpy takes for NaN, but more slowly.
-            present.reshape(-1)[:] = values
+    def _placed(self, present: NDArray[Any]) -> NDArray[Any]:
         if self._slots is None:
             return present
-        block = self._missing.repeat(n_rows, axis=1)
+        block = self._missing.repeat(present.shape[1], axis=1)
         block[self._slots] = present
         return block
+
+
+def _array(values: list[Any], code: str, shape: tuple[int, int]) -> NDArray[Any]:
+    array = np.empty(shape, code)
+    try:
+        struct.pack_into(f"{len(values)}{code}", array.data, 0, *values)
+    except struct.error:  # A None, which numpy takes for NaN, but more slowly. It would also read a text.
+        array.reshape(-1)[:] = msgspec.convert((values,), _Numbers).values
+    return array
 
 
 class Layout:
@@ -129,10 +142,10 @@ class Layout:
         return self._numbers.one(row), self._codes.one(row)
 
     def of_arrays(self, rows: list[list[Any]], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+        if set(map(type, rows)) != {list} or set(map(len, rows)) != {width} or not width:
             raise ValueError("The rows are ragged.")
         values: list[Any] = reduce(iadd, rows, [])
-        return self._of_columns([values[key::width] for key in self._numbers.keys + self._codes.keys], len(rows))
+        return self._numbers.many(values, width, self._numbers.keys), self._codes.many(values, width, self._codes.keys)
 
     def of_objects(self, rows: list[dict[str, Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
         if set(map(type, rows)) != {dict} or not (
@@ -140,9 +153,8 @@ class Layout:
         ):
             raise ValueError("The rows have different keys.")
         values: list[Any] = reduce(iadd, map(self._get, rows), [])
-        width = len(values) // len(rows)
-        return self._of_columns([values[position::width] for position in range(width)], len(rows))
-
-    def _of_columns(self, columns: list[list[Any]], n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        n_numeric = len(self._numbers.keys)
-        return self._numbers.many(columns[:n_numeric], n_rows), self._codes.many(columns[n_numeric:], n_rows)
+        width, n_numeric = len(values) // len(rows), len(self._numbers.keys)
+        if not width:
+            raise ValueError("The rows have none of the columns.")
+        numbers = self._numbers.many(values, width, range(n_numeric))
+        return numbers, self._codes.many(values, width, range(n_numeric, width))

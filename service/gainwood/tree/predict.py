@@ -6,24 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.errors import Notice, UncertainValue
-from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, signed, unsigned
-from gainwood.tables.spec import MISSING, UNSEEN, Label
+from gainwood.kernels import Floats, Ints, Longs, kernel
+from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
-from gainwood.threads import share_out
+from gainwood.tree.descent import branch_of, cell_at, is_doubtful, reach
 from gainwood.tree.model import Tree, decide
-from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, THRESHOLD, Nodes
+from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
-_BLOCK_ROWS = 2_048
-_CELLS_IN_A_CACHE_LINE = 8
-_BUSY_SHARE = 0.03  # Of the rows, that test a column.
-_NO_SLOTS = np.empty(0, np.int32)
-_ROWS_FOR_A_THREAD = 2**17
-_MOST_THREADS = 2  # Reading the cells soon takes all the memory's speed.
 _DOUBTS = (("missing_value", "is missing"), ("unseen_category", "has a value that training never saw"))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Predictions:
     """A row's answer is that of its node, unless it is one of the few that C4.5 blended."""
 
@@ -73,98 +67,6 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     return Predictions(tree, node_ids, doubtful[blended], answers[blended], warnings)
 
 
-def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints, Longs]:
-    """The node at which each row ends or forks, and the rows that met a missing or unseen value."""
-    n_rows = numbers.shape[1]
-    node_ids, doubtful = np.empty(n_rows, np.int32), np.empty(n_rows, np.bool_)
-    if n_rows <= _ROWS_FOR_A_THREAD:
-        _descend(nodes, slots, numbers, codes, _NO_SLOTS, 0, n_rows, node_ids, doubtful)
-    else:
-        cuts = nodes.test == THRESHOLD
-        busy = slots[np.bincount(nodes.feature[cuts], nodes.weight[cuts], len(slots)) > _BUSY_SHARE * nodes.weight[0]]
-
-        def descend(_thread: int, start: int) -> None:
-            stop = min(start + _ROWS_FOR_A_THREAD, n_rows)
-            _descend(nodes, slots, numbers, codes, busy, start, stop, node_ids, doubtful)
-
-        share_out(descend, range(0, n_rows, _ROWS_FOR_A_THREAD), _MOST_THREADS)
-    return node_ids, doubtful.nonzero()[0]
-
-
-@inline_kernel
-def cell_at(nodes: Nodes, node: int, slots: Ints, numbers: Floats, codes: Ints, row: int) -> float:
-    """The cell that a node tests: a number or a category's code, and NaN if it is missing."""
-    slot = unsigned(slots[unsigned(nodes.feature[node])])
-    if nodes.test[node] != CATEGORIES:
-        return numbers[slot, row]  # type: ignore[no-any-return]
-    return np.nan if codes[slot, row] == MISSING else float(codes[slot, row])
-
-
-@inline_kernel
-def branch_of(nodes: Nodes, node: int, cell: float) -> int:
-    """The branch that a cell takes at an inner node, or STOP or BLEND."""
-    if np.isnan(cell):
-        return int(nodes.missing_branch[node])
-    if nodes.test[node] == PRESENCE:
-        return 0
-    if nodes.test[node] != CATEGORIES:
-        return 1 if cell > nodes.threshold[node] else 0
-    low, end = int(nodes.category_start[node]), int(nodes.category_start[node + 1])
-    length = end - low
-    while length > 1:
-        half = length >> 1
-        low += half if nodes.category_code[low + half] <= cell else 0
-        length -= half
-    listed = low < end and nodes.category_code[low] == cell
-    return int(nodes.category_branch[low] if listed else nodes.unseen_branch[node])
-
-
-@kernel
-def _descend(
-    nodes: Nodes,
-    slots: Ints,
-    numbers: Floats,
-    codes: Ints,
-    busy: Ints,
-    start: int,
-    stop: int,
-    node_ids: Ints,
-    doubtful: Flags,
-) -> float:
-    """A block of rows goes down a level at a time, so that the processor works on many at once and guesses no path.
-
-    The `busy` slots are first read in order, which brings them into the cache several times as fast. The sum of
-    what was read is returned only so that the compiler keeps the reads.
-    """
-    moving, read = np.empty(min(_BLOCK_ROWS, stop - start), np.uint32), 0.0
-    for first in range(start, stop, _BLOCK_ROWS):
-        n_moving = min(_BLOCK_ROWS, stop - first)
-        for slot in busy:
-            for cell in numbers[slot, first : first + n_moving : _CELLS_IN_A_CACHE_LINE]:
-                read += cell
-        for index in range(n_moving):
-            moving[index], node_ids[first + index], doubtful[first + index] = first + index, 0, False
-        while n_moving and nodes.test[0] != LEAF:
-            n_left = 0
-            for index in range(n_moving):
-                row = moving[index]
-                node, cell = unsigned(node_ids[row]), np.nan
-                if nodes.test[node] == THRESHOLD:
-                    cell = cell_at(nodes, node, slots, numbers, codes, row)
-                branch = signed(cell > nodes.threshold[node])
-                if np.isnan(cell):  # Anything but a known number at a threshold.
-                    cell = cell_at(nodes, node, slots, numbers, codes, row)
-                    branch = branch_of(nodes, node, cell)
-                    doubtful[row] |= np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN)
-                    if branch < 0:
-                        continue
-                node_ids[row] = child = nodes.children[unsigned(nodes.child_start[node] + branch)]
-                moving[unsigned(n_left)] = row
-                n_left += nodes.test[unsigned(child)] != LEAF
-            n_moving = n_left
-    return read
-
-
 @kernel
 def follow_all(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, rows: Longs) -> tuple[Floats, Longs, Longs]:
     """Follow every branch that these rows take.
@@ -184,9 +86,8 @@ def follow_all(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, rows: Lo
             if nodes.test[node] != LEAF:
                 cell = cell_at(nodes, node, slots, numbers, codes, row)
                 branch = branch_of(nodes, node, cell)
-                unseen = nodes.test[node] == CATEGORIES and cell == UNSEEN
-                feature, doubt = nodes.feature[node], int(unseen)
-                if (unseen or np.isnan(cell)) and counted_row[feature, doubt] != row + 1:
+                feature, doubt = nodes.feature[node], int(not np.isnan(cell))
+                if is_doubtful(nodes, node, cell) and counted_row[feature, doubt] != row + 1:
                     if counts[feature, doubt] < MOST_ROWS_NAMED:
                         named[feature, doubt, counts[feature, doubt]] = row
                     counts[feature, doubt] += 1
