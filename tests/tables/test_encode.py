@@ -190,3 +190,12 @@ def test_parse_cell(encoder):
     assert [parse_cell(colour, value) for value in ("Red", "green", None)] == [1, UNSEEN, MISSING]
     with pytest.raises(InvalidValue, match="'z' was given 'damp'"):
         parse_cell(z, "damp")
+
+
+@pytest.mark.parametrize("source", ["rate\n12\n", parquet({"rate": [12.0]}), '[{"rate": 12}]'], ids=range(3))
+def test_a_percentage_that_lost_its_sign_is_refused(source):
+    encoder = encoder_of("rate\n12%\n150%\n")
+
+    assert encoded(encoder, "rate\n0.12\n1.5\n900%\n") == {"rate": [0.12, 1.5, 9]}
+    with pytest.raises(AmbiguousTable, match="training had percentages"):
+        encoded(encoder, source)

@@ -8,6 +8,7 @@ import random
 from datetime import date
 from unittest import mock
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -133,6 +134,10 @@ ODD_CELLS = [
         "YES",
         "true",
         "Total",
+        "Mean",
+        '""',
+        '"p\nq"',
+        '"p\r\n""q"',
         "x y",
         "[kg]",
         "```",
@@ -171,9 +176,10 @@ def outcome(function, *arguments, **options):
 
 
 def described(source, **options):
-    result = typed(source, **options)
+    result, lines = typed(source, **options), list(raw(source, **options).lines or ())
     json.dumps([vars(summary) for summary in infer.summarize(result.table)], default=vars, allow_nan=False)
-    return contents(result.table), [(column.type, column.categories) for column in result.table.columns]
+    kinds = [(column.type, column.categories) for column in result.table.columns]
+    return contents(result.table), kinds, lines, result.reading, result.warnings
 
 
 def test_junk_is_read_alike_by_both_readers_or_refused_cleanly():
@@ -202,6 +208,7 @@ def test_junk_is_read_alike_by_both_readers_or_refused_cleanly():
     [
         parquet,
         arrow,
+        lambda columns: arrow(columns, pa.ipc.new_file),
         lambda columns: xlsx(data=zip(*columns.values(), strict=True)),
         lambda columns: json.dumps(columns).encode(),
     ],

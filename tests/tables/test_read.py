@@ -1,10 +1,13 @@
 import gzip
+import io
 import json
 import tracemalloc
 from datetime import date, datetime, time
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
+import polars
 import pyarrow as pa
 import pydantic
 import pytest
@@ -283,6 +286,21 @@ def test_sparse_json_counts_by_the_cells_that_it_would_fill():
         read_rows([{str(key): 1} for key in range(100)], None, Limits(max_cells=5000))
 
 
+def packed_arrow(table, writer=pa.ipc.new_stream, compression="zstd"):
+    sink = io.BytesIO()
+    with writer(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as stream:
+        stream.write_table(table)
+    return sink.getvalue()
+
+
+def long_word():
+    return pa.table({"a": pa.array(["x" * 20_000_000]).dictionary_encode()})
+
+
+def long_lists():
+    return parquet({"a": pa.FixedSizeListArray.from_arrays(np.zeros(5_000_000), 100)})
+
+
 def far_cell(workbook):
     workbook["data"]["ZZ300000"] = 1
 
@@ -294,8 +312,12 @@ def far_cell(workbook):
         (lambda: b"a,b\n" + b'1,"2"\n' * 5_000_000, Limits(max_cells=100_000)),
         (lambda: parquet({"a": pa.nulls(5_000_000, pa.int64())}), Limits(max_cells=100_000)),
         (lambda: xlsx(far_cell, data=GRID), Limits()),
+        (lambda: xlsx(data=[["x" * 30_000]] * 2000), Limits(max_file_bytes=1_000_000)),
+        (lambda: packed_arrow(pa.table({"a": np.zeros(5_000_000)})), Limits(max_file_bytes=1_000_000)),
+        (lambda: packed_arrow(long_word(), pa.ipc.new_file, "lz4"), Limits(max_file_bytes=1_000_000)),
+        (long_lists, Limits(max_file_bytes=200_000)),
     ],
-    ids=["gzip", "csv", "parquet", "xlsx"],
+    ids=["gzip", "csv", "parquet", "xlsx", "xlsx texts", "arrow", "arrow dictionary", "parquet lists"],
 )
 def test_a_refusal_for_size_takes_little_memory(make, limits):
     data, arrow_bytes = make(), pa.default_memory_pool().total_bytes_allocated
@@ -324,3 +346,37 @@ def test_every_public_dataset_reads_as_its_index_says():
         assert sum(column.missing_count for column in features) == entry["missing_cells"], name
         assert told.table.n_rows == untold.table.n_rows == entry["rows"], name
         assert told.warnings == untold.warnings == [], name
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("cp1251", ["Омск", "Казань"]),
+        ("cp1252", ["Málaga", "Zürich"]),
+        ("cp1253", ["Αθήνα", "Πάτρα"]),
+        ("cp932", ["さいたま", "東京"]),
+        ("cp949", ["서울", "부산"]),
+    ],
+)
+def test_a_short_file_from_windows_is_read_in_its_script(encoding, cities):
+    assert read(f"city,n\n{cities[0]},1\n{cities[1]},2\n".encode(encoding))["city"] == cities
+
+
+@pytest.mark.parametrize("compression", ["zstd", "lz4"])
+@pytest.mark.parametrize("writer", [pa.ipc.new_stream, pa.ipc.new_file])
+def test_compressed_arrow_is_read(writer, compression):
+    assert read(packed_arrow(pa.table(CLEAN), writer, compression)) == CLEAN
+
+
+@pytest.mark.parametrize("compression", ["uncompressed", "zstd"])
+@pytest.mark.parametrize("method", ["write_ipc", "write_ipc_stream"])
+def test_arrow_from_polars_is_read(method, compression):
+    frame = polars.DataFrame(CLEAN, strict=False)
+
+    assert read(getattr(frame, method)(None, compression=compression).getvalue()) == CLEAN
+
+
+def test_bytes_that_parquet_holds_once_are_not_copied_for_each_row():
+    cells = pa.DictionaryArray.from_arrays([0] * 1000, [b"x" * 100_000])
+
+    assert raw(parquet({"a": cells}, store_schema=False)).column("a").nbytes < 200_000

@@ -46,6 +46,8 @@ class CellReader:
         order = format_puts_day_first(options.date_format)
         self._day_first = column.day_first if order is None else order
         self._codes = Codes(column.categories)
+        # Among percentages, a larger number without the sign has more likely lost it.
+        self._largest_fraction = max(1, column.maximum or 0, -(column.minimum or 0))
         # Training saw no value in such a column, so its type is a guess and nothing depends on it.
         self.is_void = not column.is_categorical and column.minimum is None and column.missing_count > 0
 
@@ -76,6 +78,7 @@ class CellReader:
             self.column.type == "numeric"
             and not (in_doubt and is_written)
             and (numbers := plain_numbers(cells, self._decimal)) is not None
+            and not (self.column.unit == "%" and (np.abs(numbers) > self._largest_fraction).any())
         ):
             return without_marked(numbers, self.marked_numbers)
         is_plain_date = self.column.type == "datetime" and not (
@@ -130,7 +133,11 @@ class CellReader:
             raise Unreadable(f"but `decimal` is '{self._decimal}'. Correct one of the two.")
         if math.isinf(result):
             raise Unreadable("which is not finite. Send a number, or null if it is unknown.")
-        return math.nan if result in self.marked_numbers else result
+        if result in self.marked_numbers:
+            return math.nan
+        if self.column.unit == "%" and not number.unit and abs(result) > self._largest_fraction:
+            raise Unreadable("but training had percentages there. Send 25% as '25%' or as 0.25.", AmbiguousTable)
+        return result
 
     def _check_unit(self, unit: str) -> None:
         column = self.column

@@ -115,6 +115,10 @@ def as_sent(cells: Cells) -> "list[Any] | pa.ChunkedArray":
     return cells.text() if isinstance(cells, ParsedText) else cells
 
 
+def row_at(columns: Iterable[Any], row: int) -> list[Any]:
+    return [cells[row] if isinstance(cells, list) else cells[row].as_py() for cells in columns]
+
+
 def is_text(cells: Cells) -> bool:
     if not isinstance(cells, pa.ChunkedArray):
         return False

@@ -1,9 +1,10 @@
-"""CSV and its kin. Python's reader finds the header, and reads whatever `regular` declines, line by line."""
+"""CSV and its kin. Python's reader finds the header, and reads whatever `regular` leaves, line by line."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from gainwood.errors import InvalidTable
 from gainwood.tables.dialect import declared_delimiter, find_delimiter, without_quoted
@@ -33,12 +34,15 @@ def read_delimited(text: Text, options: ReadOptions, limits: Limits) -> RawTable
         if declared:
             next(rows)
         header, first_rows, rows = survey(rows, options.header_row, reading)
-        body = Body(header, reading, limits)
         if size > SMALL_FILE_BYTES and delimiter != " " and first_rows:
-            regular = RegularBody(text, delimiter, header.names, first_rows, options.decimal).read()
-            if regular is not None:
-                return body.table(*regular)
-        return body.read(rows)
+            first = next(rows)
+            rows = chain([first], rows)
+            regular = RegularBody(text, delimiter, header, first.line, first_rows, options.decimal)
+            if found := regular.read():
+                bulk, next_line = found
+                rest = _rows(io.StringIO(regular.ending, newline=""), delimiter, limits, next_line)
+                return Body(header, reading, limits).read(rest, bulk)
+        return Body(header, reading, limits).read(rows)
 
 
 def _count_cells(text: Text, delimiter: str, limits: Limits) -> None:
@@ -52,7 +56,7 @@ def _count_cells(text: Text, delimiter: str, limits: Limits) -> None:
         limits.check_shape(n_cells, 1)
 
 
-def _rows(file: Iterable[str], delimiter: str, limits: Limits) -> Iterator[Row]:
+def _rows(file: Iterable[str], delimiter: str, limits: Limits, line: int = 1) -> Iterator[Row]:
     record: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -63,7 +67,6 @@ def _rows(file: Iterable[str], delimiter: str, limits: Limits) -> Iterator[Row]:
             yield line
         record.append("")  # Within a record, only a quote that is still open asks for more.
 
-    line = 1
     for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         if len(record) > 1:
             _check_quotes("".join(record), delimiter, line)

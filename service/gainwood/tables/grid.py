@@ -1,22 +1,24 @@
 """The rows under a header to columns, without what is no data: empty rows, totals, notes and an index."""
 
-import math
 import re
 from array import array
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTable, Notice
-from gainwood.tables.cells import Cells, ParsedText, counted, distinct, listed, plain, text_of
+from gainwood.tables.cells import Cells, ParsedText, counted, distinct, listed, row_at
 from gainwood.tables.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
-from gainwood.tables.numbers import exact_integer, read_number
+from gainwood.tables.numbers import exact_integer
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import RENAME, RawTable, Reading, checked_names, line_word, unnamed
+from gainwood.tables.totals import count_summary_rows, is_named_as_summary
 
 _CELLS_PER_BATCH = 50_000
 _MOST_NOTES = 20
@@ -25,9 +27,6 @@ _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _NOTE_MARKS = ("#", "`", "(")
 _MARKED_NOTE = re.compile(r"#|```|\(\d+ rows?\b")
 _PROSE = re.compile(r"[#*] |```|[^:]+: |(\S+ +){3}")
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totale|totaal|итого|合计|总计|合計|總計)[:：]?", re.IGNORECASE
-)
 
 
 def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tuple[Header, list[Row], Iterator[Row]]:
@@ -37,7 +36,7 @@ def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tup
     for row in rows:
         if row.line >= (header_row or 0) and not all(map(is_blank, row.cells)):
             first.append(row)
-        if first and row.cells:
+        if first:
             seen.append(row)
         if len(first) == ROWS_SURVEYED or len(seen) == _MOST_ROWS_SEARCHED:
             break
@@ -48,15 +47,21 @@ def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tup
 
 def may_be_no_data(cells: Sequence[Any]) -> bool:
     """Whether a table's last row calls for a closer look."""
-    return _total_position(cells) is not None or (len(cells) > 1 and len(filled(cells)) == 1) or _is_fence(cells)
+    return is_named_as_summary(cells) or (len(cells) > 1 and len(filled(cells)) == 1) or _is_fence(cells)
 
 
 def _is_fence(cells: Sequence[Any]) -> bool:
     return bool(cells[0] == "```") and filled(cells) == [0]
 
 
-def _total_position(cells: Sequence[Any]) -> int | None:
-    return next((at for at in filled(cells)[:1] if _TOTAL.fullmatch(text_of(plain(cells[at])))), None)
+@dataclass(frozen=True)
+class Bulk:
+    """The first rows under a header, read at once. Its columns are text unless it holds every row of data."""
+
+    columns: list[Cells]
+    lines: NDArray[np.int64]  # Where each row starts.
+    empty_lines: NDArray[np.int64]
+    copy_lines: NDArray[np.int64]  # Of the copies of the header.
 
 
 class Body:
@@ -69,35 +74,34 @@ class Body:
         self.warnings: list[Notice] = []
         self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
         self._n_skipped = 0
-        self._empty_lines = array("I")
+        self._empty_lines = array("q")
         self._repeated_headers: list[Row] = []
         limits.check_shape(0, self._fewest_cells)
         self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
         self._skip("under the header", [header.units] if header.units else [])
 
-    def read(self, rows: Iterable[Row]) -> RawTable:
+    def read(self, rows: Iterable[Row], bulk: Bulk | None = None) -> RawTable:
+        """`rows` are those after the bulk."""
+        if bulk is not None:
+            self.lines.frombytes(bulk.lines.tobytes())
+            self._empty_lines.frombytes(bulk.empty_lines.tobytes())
+            self._repeated_headers += [Row(line, self.header.names) for line in bulk.copy_lines.tolist()]
         batches = self._batches(self._without_notes(self._without_empty(rows)))
-        columns: list[Any] = next(batches, [[] for _ in range(self.width)])
-        is_large_text = self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH
-        if is_large_text:  # Arrow holds it in a fraction of the memory.
-            chunks = [[pa.array(cells, pa.string()) for cells in batch] for batch in chain([columns], batches)]
-            columns = [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
-        else:
-            for batch in batches:
-                for cells, more in zip(columns, batch, strict=True):
-                    cells += more
-        if self.lines and self._ends_in_totals(columns):
-            columns = [cells[:-1] for cells in columns]
-            self.lines.pop()
+        columns: list[Any] = bulk.columns if bulk else next(batches, [[] for _ in range(self.width)])
+        if not bulk and self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH:
+            columns = [pa.chunked_array([cells], pa.string()) for cells in columns]  # A fraction of the memory.
+        columns = _joined(columns, batches)
+        if not any(isinstance(cells, ParsedText) for cells in columns):
+            columns = self._without_totals(columns)
         self._skip("as copies of the header", self._repeated_headers)
         if self.lines and (n_within := bisect(self._empty_lines, self.lines[-1])):
             first, others = self._empty_lines[0], f" and {n_within - 1:,} more" if n_within > 1 else ""
             detail = f"Empty rows are left out, and later rows move up: {self.line_word} {first}{others}."
             self.warnings.append(Notice("skipped_rows", detail, row_count=n_within))
             self._n_skipped += n_within
-        return self.table(columns, self.lines)
+        return self._table(columns, self.lines)
 
-    def table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
+    def _table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
         advice = f"Rename one of them, or set `header_row` if {self.line_word} {self.header.line} is not the header."
         given = self.header.names if self.header.line else [unnamed(at) for at in range(self.width)]
         names, cells, skipped = named_columns(given, columns, advice)
@@ -130,7 +134,7 @@ class Body:
     def _without_notes(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Notes are the last rows, have one cell each and are set off or marked. A row that was cut short is not."""
         notes: list[Row] = []
-        last_line = 0
+        last_line = self.lines[-1] if self.lines else 0
         for row in rows:
             set_off = bool(notes) or 0 < last_line < row.line - 1
             last_line, first = row.line, row.cells[0]
@@ -171,39 +175,34 @@ class Body:
             line=row.line,
         )
 
-    def _ends_in_totals(self, columns: list[Any]) -> bool:
-        last = [cells[-1] if isinstance(cells, list) else cells[-1].as_py() for cells in columns]
-        at = _total_position(last)
-        if at is None or len(self.lines) < 3 or plain(last[at]) in distinct(columns[at][:-1]).values:
-            return False
-        row = Row(self.lines[-1], last)
-        if self.width > 1 and (
-            filled(last) == [at] or any(_is_sum(cell, cells[:-1]) for cell, cells in zip(last, columns, strict=True))
-        ):
-            self._skip("as totals", [row])
-            return True
-        detail = (
-            f"The last row ({self.line_word} {row.line}) is kept, as it sums no column. Delete it if it holds totals."
-        )
-        self.warnings.append(Notice("possible_totals", detail, rows=[len(self.lines) - 1], row_count=1))
-        return False
+    def _without_totals(self, columns: list[Any]) -> list[Any]:
+        count, are_totals = count_summary_rows(columns)
+        first = len(self.lines) - count
+        if are_totals:
+            self._skip("as totals", [Row(self.lines[at], row_at(columns, at)) for at in range(first, len(self.lines))])
+            del self.lines[first:]
+            return [cells[:first] for cells in columns]
+        if count:
+            detail = (
+                f"Row {first} ({self.line_word} {self.lines[first]}) is named like totals, but reads as data and is "
+                "kept. Delete it if it holds totals."
+            )
+            self.warnings.append(Notice("possible_totals", detail, rows=[first], row_count=1))
+        return columns
 
 
-def _is_sum(cell: Any, above: Cells) -> bool:
-    total = read_number(plain(cell))
-    if total is None:
-        return False
-    parts = distinct(above)
-    numbers = [
-        (number, count)
-        for value, count in zip(parts.values, parts.counts, strict=True)
-        if (number := read_number(value))
+def _joined(columns: list[Any], batches: Iterable[list[list[Any]]]) -> list[Any]:
+    """Lists grow in place, and Arrow's columns by a chunk for each batch."""
+    chunks: list[list[Any]] = [[] for _ in columns]
+    for batch in batches:
+        for cells, added, more in zip(columns, chunks, batch, strict=True):
+            if isinstance(cells, list):
+                cells += more
+            else:
+                added.append(pa.array(more, cells.type))
+    return [
+        pa.chunked_array(cells.chunks + added) if added else cells for cells, added in zip(columns, chunks, strict=True)
     ]
-    return any(
-        total.under(mark) != 0
-        and math.isclose(total.under(mark), sum(number.under(mark) * count for number, count in numbers), rel_tol=1e-3)
-        for mark in (".", ",")
-    )
 
 
 def named_columns(

@@ -113,7 +113,7 @@ def _is_quantity(cell: Any) -> bool:
     return read_number(value) is not None or read_moment(value) is not None
 
 
-def _is_word(cell: Any) -> bool:
+def is_word(cell: Any) -> bool:
     value = plain(cell)
     return value is not None and value not in NO_QUANTITY and not _is_quantity(cell)
 
@@ -129,11 +129,11 @@ def _column(rows: Sequence[Row], position: int) -> list[Any]:
 def _holds_quantities(rows: Sequence[Row], position: int) -> bool:
     """Whether these rows have numbers or dates there, and no word."""
     cells = _column(rows[:_ROWS_COMPARED], position)
-    return not any(map(_is_word, cells)) and any(map(_is_quantity, cells))
+    return not any(map(is_word, cells)) and any(map(_is_quantity, cells))
 
 
 def _has_word_over_quantities(row: Row, below: Sequence[Row]) -> bool:
-    return any(_is_word(cell) and _holds_quantities(below, at) for at, cell in enumerate(row.cells))
+    return any(is_word(cell) and _holds_quantities(below, at) for at, cell in enumerate(row.cells))
 
 
 def _names_quantities(row: Row, below: Sequence[Row]) -> bool:
@@ -151,14 +151,16 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
     texts = {at: text_of(plain(row.cells[at])) for at in filled(row.cells)}
     if all(map(_RULE.fullmatch, texts.values())):  # As Markdown and SQL shells draw under the names.
         return True
+    if any(texts[at] != "-" for at in _recurring(row, below)):  # Such as the interval (0, 10], or (none).
+        return False
     bare = [at for at, text in texts.items() if not _UNIT.fullmatch(text)]
     if len(row.cells) == 1 and bare:
         return False
     if not _could_name(row) or not all(
-        (texts[at] == "-" or _is_word(texts[at])) and _holds_quantities(below, at) for at in bare
+        (texts[at] == "-" or is_word(texts[at])) and _holds_quantities(below, at) for at in bare
     ):
         return False
-    return any(_holds_quantities(below, at) for at in texts)
+    return any(is_word(text) and _holds_quantities(below, at) for at, text in texts.items())
 
 
 def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> None:
@@ -188,7 +190,7 @@ def _stands_out(row: Row, below: Sequence[Row], position: int) -> bool:
     cell, cells = row.cells[position], _column(below, position)
     if read_moment(plain(cell)):
         return any(read_number(plain(other)) for other in cells)
-    return _is_word(cell) and len(cells) >= _ROWS_COMPARED and min(Counter(cells).values()) >= 3
+    return is_word(cell) and len(cells) >= _ROWS_COMPARED and min(Counter(cells).values()) >= 3
 
 
 def _is_series(cells: list[Any]) -> bool:

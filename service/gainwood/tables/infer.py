@@ -14,6 +14,7 @@ from gainwood.tables.cells import (
     LARGEST_EXACT_INTEGER,
     NESTED,
     NO_QUANTITY,
+    SPREADSHEET_ERRORS,
     Cells,
     Distinct,
     ParsedText,
@@ -107,7 +108,7 @@ class _Typist:
         is_target = column.name == self.target
         if is_text(cells):
             cells = varied_text(cells)
-            if cells is None or (is_target and self.raw.has_types):
+            if cells is None or (is_target and self.raw.has_types) or _may_hold_errors(cells):
                 return None
         if self.options.date_format is not None and not isinstance(cells, ParsedText):
             return None
@@ -174,6 +175,11 @@ class _Typist:
         if is_target and texts and _are_classes(ordered[1]):
             return None
         return replace(ordered[0], quoted=bool(texts) and len(texts) == len(known)), ordered[1]
+
+
+def _may_hold_errors(text: Any) -> bool:
+    """Such cells call for a warning."""
+    return may_contain(text, b"#") and may_contain(text, *map(str.encode, SPREADSHEET_ERRORS))
 
 
 def _are_classes(numbers: NDArray[np.float64]) -> bool:

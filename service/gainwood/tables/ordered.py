@@ -131,7 +131,8 @@ class Survey:
             return False
         n_rows, n_words = self._count(self._known), self._count(words)
         small = whole and all(abs(number.point) <= _MOST_CODES for number in numbers.values())
-        if len(self._known) > _MOST_CODES or not (small or n_rows >= 2 * len(self._known)):
+        n_values = self._count_values(self._known)
+        if n_values > _MOST_CODES or not (small or n_rows >= 2 * n_values):
             return True
         if 20 * n_words < n_rows or not whole:
             self._warn(
@@ -142,8 +143,9 @@ class Survey:
         return False
 
     def _has_few(self, words: Collection[int], others: Collection[int]) -> bool:
-        return len(words) < len(others) and (
-            len(words) <= _FEW_WORDS or 10 * self._count(words) <= self._count(self._known)
+        n_words = self._count_values(words)
+        return n_words < self._count_values(others) and (
+            n_words <= _FEW_WORDS or 10 * self._count(words) <= self._count(self._known)
         )
 
     def _decimal_mark(self, numbers: dict[int, Number]) -> DecimalMark:
@@ -229,7 +231,9 @@ class Survey:
             return None
         if words:
             faint = all(moment.faint for moment in moments.values())
-            if not self._has_few(words, moments) or (faint and len(moments) <= _MOST_CODES * len(words)):
+            if not self._has_few(words, moments) or (
+                faint and self._count_values(moments) <= _MOST_CODES * self._count_values(words)
+            ):
                 return None
             raise self._strays(words, "date", forced=False)
         day_first = self._day_first(moments)
@@ -263,6 +267,10 @@ class Survey:
 
     def _count(self, positions: Collection[int]) -> int:
         return sum(map(self.cells.counts.__getitem__, positions))
+
+    def _count_values(self, positions: Collection[int]) -> int:
+        """Two positions hold the same value where it is written with and without spaces."""
+        return len({self.cells.values[at] for at in positions})
 
     def _fault(self, kind: type[GainwoodError], positions: Collection[int], problem: str) -> GainwoodError:
         row = self.cells.rows_of(positions)[0]

@@ -1,5 +1,6 @@
-"""The shortcut for a large text file in which each line under the header is one row of data: Arrow reads it."""
+"""The shortcut for a large text file whose rows all have a cell for each column: Arrow reads it, up to its ending."""
 
+import csv
 import re
 from functools import partial
 from typing import Any
@@ -8,26 +9,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
+from numpy.typing import NDArray
 
-from gainwood.tables.cells import BLANKS, MISSING_TEXTS, NOT_AVAILABLE, Cells, ParsedText, head, may_contain
-from gainwood.tables.grid import may_be_no_data
-from gainwood.tables.header import Row
+from gainwood.tables.cells import BLANKS, MISSING_TEXTS, NOT_AVAILABLE, Cells, ParsedText, head, may_contain, row_at
+from gainwood.tables.grid import Bulk, may_be_no_data
+from gainwood.tables.header import Header, Row, filled
 from gainwood.tables.numbers import read_number
 from gainwood.tables.spec import DecimalMark
-from gainwood.tables.text import Text, blocks, open_bytes, open_for_arrow, size_of
+from gainwood.tables.text import Text, all_bytes, blocks, open_bytes, open_for_arrow, size_of
 
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOATS, _TEXTS, _REPEATED_TEXTS = pa.float64(), pa.string(), pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES_PER_COLUMN = 100_000
 _BLOCK_BYTES = (2**20, 2**24)
 _END_BYTES = 2**20
+_MOST_LINES_OF_ENDING = 10_000
 
 
 class RegularBody:
     def __init__(
-        self, text: Text, delimiter: str, names: list[str], sample: list[Row], decimal: DecimalMark | None
+        self,
+        text: Text,
+        delimiter: str,
+        header: Header,
+        first_line: int,
+        sample: list[Row],
+        decimal: DecimalMark | None,
     ) -> None:
-        self._text, self._delimiter, self._names, self._first_line = text, delimiter, names, sample[0].line
+        names = header.names
+        self._text, self._delimiter, self._header, self._first_line = text, delimiter, header, first_line
+        with text.open() as file:
+            above = [file.readline() for _ in range(self._first_line - 1)]
+        self._start = text.start + len("".join(above).encode())
+        self.ending, self._end = self._find_ending()  # Empty rows, and what may be totals and notes.
         self._has_quotes = b'"' in text.head(_END_BYTES)  # Arrow is faster without quotes, so try that if it may do.
         rows = [row.cells for row in sample if len(row.cells) == len(names)]
         heads = [head([cells[at] for cells in rows], len(rows)) for at in range(len(names))]
@@ -39,35 +53,60 @@ class RegularBody:
         ]
         self._fits_sample = len(rows) == len(sample)
 
-    def read(self) -> tuple[list[Cells], range] | None:
-        """The columns and the line of each row, or None if some line needs the full rules."""
+    def read(self) -> tuple[Bulk, int] | None:
+        """The rows before the ending and the line that follows them, or None if some line needs the full rules."""
         if not self._fits_sample:
             return None
-        columns = self._parse(self._types)
-        if not self._has_quotes and (columns is None or _texts_contain(columns, b'"')):
-            self._has_quotes = any(b'"' in block for block in blocks(self._text.source))
-            columns = self._parse(self._types) if self._has_quotes else None
-        if columns is None and self._types != self._text_types:
+        # A float does not tell an empty cell from NA, and totals need their text.
+        is_plain = not self.ending.strip(self._delimiter + "\r\n")
+        columns = self._parse_with_any_quotes(self._types if is_plain else self._text_types)
+        if is_plain and self._types != self._text_types and (columns is None or any(map(len, self._no_data(columns)))):
             columns = self._parse(self._text_types)
-        n_rows = 0 if columns is None else self._count_rows(columns)
-        if columns is None or not n_rows:
+        lines = None if columns is None else self._lines(columns)
+        if columns is None or lines is None:
+            return None
+        empty, copies = self._no_data(columns)
+        if len(empty) and len(columns) == 1 and self._has_quotes:  # A quoted "" is a row there.
+            return None
+        is_data = np.ones(len(columns[0]), bool)
+        is_data[empty] = is_data[copies] = False
+        if not is_data.any() or may_be_no_data(row_at(columns, int(np.flatnonzero(is_data)[-1]))):
             return None
         cells: list[Cells] = [
-            ParsedText(column[:n_rows], self._decimal, partial(self._text_of, at, n_rows))
-            if column.type == _FLOATS
-            else column[:n_rows]
-            for at, column in enumerate(columns)
+            ParsedText(column, self._decimal, partial(self._text_of, at)) if column.type == _FLOATS else column
+            for at, column in enumerate(columns if is_data.all() else [column.filter(is_data) for column in columns])
         ]
-        return cells, range(self._first_line, self._first_line + n_rows)
+        return Bulk(cells, lines[:-1][is_data], lines[empty], lines[copies]), int(lines[-1])
 
-    def _text_of(self, position: int, n_rows: int) -> Any:
+    def _find_ending(self) -> tuple[str, int]:
+        """The last lines that call for the full rules, and the byte at which they start."""
+        size = size_of(self._text.source)
+        with open_bytes(self._text.source) as file:
+            file.seek(max(size - _END_BYTES, self._start))
+            lines = file.read().splitlines(keepends=True)[1:]
+        ending: list[str] = []
+        for line in map(bytes.decode, reversed(lines[-_MOST_LINES_OF_ENDING:])):
+            cells = next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True))
+            is_note = len(cells) == 1 < len(self._header.names)
+            if line.count('"') % 2 or (filled(cells) and not is_note and not may_be_no_data(cells)):
+                break  # After an odd quote, the lines above may be within a cell.
+            ending.append(line)
+        text = "".join(reversed(ending))
+        return text, size - len(text.encode())
+
+    def _parse_with_any_quotes(self, types: list[Any]) -> list[Any] | None:
+        columns = self._parse(types)
+        if not self._has_quotes and (columns is None or _texts_contain(columns, b'"')):
+            self._has_quotes = any(b'"' in block for block in blocks(self._text.source))
+            return self._parse(types) if self._has_quotes else None
+        return columns
+
+    def _text_of(self, position: int) -> Any:
         columns = self._parse(self._text_types, only=position)
         assert columns is not None, "The file was read before."
-        return columns[0][:n_rows]
+        return columns[0]
 
     def _parse(self, types: list[Any], only: int | None = None) -> list[Any] | None:
-        with self._text.open() as file:
-            start = self._text.start + sum(len(file.readline().encode()) for _ in range(self._first_line - 1))
         source, names = self._text.source, [str(position) for position in range(len(types))]
         block_size = int(np.clip(_BLOCK_BYTES_PER_COLUMN * len(types), *_BLOCK_BYTES))
         reading = arrow_csv.ReadOptions(
@@ -85,47 +124,51 @@ class RegularBody:
             decimal_point=self._decimal,
             include_columns=[] if only is None else [names[only]],
         )
-        with open_for_arrow(source) as stream:
-            stream.seek(start)
+        with open_for_arrow(source) as file:
+            stream = file.get_stream(self._start, self._end - self._start)
             try:
                 return arrow_csv.read_csv(stream, reading, parsing, converting).columns  # type: ignore[no-any-return]
             except pa.ArrowInvalid:
                 return None
 
-    def _count_rows(self, columns: list[Any]) -> int:
-        """Without the empty ones at the end; 0 if any other row may be no data, or may have been misquoted."""
+    def _lines(self, columns: list[Any]) -> NDArray[np.int64] | None:
+        """Where each row starts, and then the ending. None if a stray quote may have swallowed rows."""
+        heights = np.ones(len(columns[0]), np.int64)
         if self._has_quotes and _texts_contain(columns, b"\n", b"\r", b' "'):
-            return 0
-        suspects = self._empty_or_header(columns)
-        n_rows = len(columns[0]) - len(suspects)
-        if not n_rows or (len(suspects) and (suspects[0] < n_rows or not self._ends_in_empty_lines(len(suspects)))):
-            return 0
-        return 0 if may_be_no_data([cells[n_rows - 1].as_py() for cells in columns]) else n_rows
+            if not self._is_well_quoted():
+                return None
+            for cells in columns:
+                for line_end, sign in (("\n", 1), ("\r", 1), ("\r\n", -1)):
+                    if _texts_contain([cells], line_end.encode()):
+                        heights += sign * pc.count_substring(cells.cast(_TEXTS), line_end).to_numpy()
+        return np.concatenate([[self._first_line], heights]).cumsum()
 
-    def _empty_or_header(self, columns: list[Any]) -> Any:
-        """The rows that may be either. Each column narrows them, the cheapest first, so most are never searched."""
-        suspects = np.arange(len(columns[0]))
-        cheapest_first = sorted(
-            zip(columns, self._names, strict=True), key=lambda pair: (pair[0].type != _FLOATS, pair[0].type == _TEXTS)
-        )
-        for cells, name in cheapest_first:
-            cells = cells if len(suspects) == len(cells) else cells.take(suspects)
-            if cells.type == _FLOATS:
-                if read_number(name):  # It could equal its column's name.
-                    continue
-                fits = cells.is_null()
-            else:
-                fits = pc.is_in(pc.utf8_trim(cells.cast(_TEXTS), BLANKS), pa.array(["", name]))
-            suspects = suspects[fits.to_numpy()]
-            if not len(suspects):
-                break
-        return suspects
+    def _is_well_quoted(self) -> bool:
+        """Whether each quote that opens a cell is its first character, and each that closes one is its last."""
+        ends = rf"\x{ord(self._delimiter):02x}\r\n"
+        cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?)'
+        body = pa.array([all_bytes(self._text.source)[self._start : self._end]], pa.large_binary())
+        return bool(pc.match_substring_regex(body, rf"^{cell}(?:[{ends}]{cell})*$")[0].as_py())
 
-    def _ends_in_empty_lines(self, n_lines: int) -> bool:
-        with open_bytes(self._text.source) as file:
-            file.seek(max(size_of(self._text.source) - _END_BYTES, 0))
-            lines = file.read().splitlines()[1:]
-        return len(lines) >= n_lines and not b"".join(lines[-n_lines:]).strip(self._delimiter.encode())
+    def _no_data(self, columns: list[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows that are empty, and those that repeat the header. Among floats, those that may."""
+        empty = _rows_holding(columns, [""] * len(columns))
+        return empty, _rows_holding(columns, self._header.names) if self._header.is_unlike_data else empty[:0]
+
+
+def _rows_holding(columns: list[Any], texts: list[str]) -> NDArray[np.intp]:
+    """Each column narrows them, the cheapest first, so most are never searched."""
+    rows = np.arange(len(columns[0]))
+    pairs = zip(columns, texts, strict=True)
+    for cells, text in sorted(pairs, key=lambda pair: (pair[0].type != _FLOATS, pair[0].type == _TEXTS)):
+        cells = cells if len(rows) == len(cells) else cells.take(rows)
+        if cells.type != _FLOATS:
+            rows = rows[pc.equal(pc.utf8_trim(cells.cast(_TEXTS), BLANKS), text).to_numpy()]
+        elif not read_number(text):  # Otherwise any float could be it.
+            rows = rows[cells.is_null().to_numpy()] if cells.null_count else rows[:0]
+        if not len(rows):
+            break
+    return rows
 
 
 def _texts_contain(columns: list[Any], *needles: bytes) -> bool:

@@ -13,7 +13,11 @@ from gainwood.errors import InvalidTable
 
 Source = bytes | Path
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030", "big5hkscs")
+# Unicode, and what Windows saves for each script. A second encoding of one script would often be taken for the first.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "gb18030", "big5hkscs", "cp932", "cp949"),
+)
 _BLOCK_BYTES = 2**16
 _EVIDENCE_BYTES = 2**20
 

@@ -4,7 +4,9 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, Any
 
 import python_calamine as calamine
@@ -17,6 +19,8 @@ from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import RawTable, Reading, find_name
 
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>""")
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[ />]")
+_SHARED_TEXT_USED = re.compile(rb""" t=["']s["'][^<>]*>\s*<(?:\w+:)?v>([0-9]{1,10})<""")
 _PIECE_BYTES = 2**22
 _MOST_EMPTY_PER_FILLED = 20
 _MOST_EMPTY_CELLS = 10_000_000
@@ -51,29 +55,39 @@ def _check_size(data: bytes, limits: Limits) -> None:
         if "xl/workbook.xml" not in archive.namelist():
             raise InvalidTable("The file is a zip archive, not an xlsx workbook. Unpack it, or save it as xlsx.")
         limits.check_bytes(sum(member.file_size for member in archive.infolist()), "max_file_bytes")
-        n_empty = 0
+        n_empty, uses = 0, Counter[bytes]()
         for member in archive.infolist():
             if member.filename.lower().endswith(".xml"):
                 with archive.open(member) as part:
-                    area, n_filled = _measure(part, limits)
+                    area, n_filled = _measure(part, uses, limits)
                 n_empty += max(area - _MOST_EMPTY_PER_FILLED * n_filled, 0)
+        limits.check_bytes(_copied_bytes(archive, uses), "max_file_bytes")
     if n_empty > _MOST_EMPTY_CELLS:
         raise TooLarge(f"The sheets span over {n_empty:,} empty cells. Delete the cells that lie far from the table.")
 
 
-def _measure(sheet: IO[bytes], limits: Limits) -> tuple[int, int]:
-    """How many cells the sheet spans, and about how many of them hold something."""
+def _measure(sheet: IO[bytes], uses: Counter[bytes], limits: Limits) -> tuple[int, int]:
+    """How many cells the sheet spans, and about how many of them hold something. Counts the shared texts' `uses`."""
     height = width = n_filled = 0
     rest = b""
     while piece := sheet.read(_PIECE_BYTES):
         text = rest + piece
         rest = text[-256:]
+        uses.update(_SHARED_TEXT_USED.findall(piece))
         if cells := _FILLED_CELL.findall(text):
             letters, numbers = zip(*cells, strict=True)
             height, n_filled = max(height, *map(int, set(numbers))), n_filled + len(cells)
             width = max(width, *map(_column_number, set(letters)))
             limits.check_shape(height - 1, width, "sheet")
     return height * width, n_filled
+
+
+def _copied_bytes(archive: zipfile.ZipFile, uses: Counter[bytes]) -> int:
+    """The file holds a text once, and each cell that uses it gets a copy."""
+    texts = b"".join(archive.read(name) for name in archive.namelist() if name.lower() == "xl/sharedstrings.xml")
+    starts = [match.start() for match in _SHARED_TEXT.finditer(texts)]
+    sizes = [end - start for start, end in pairwise([*starts, len(texts)])]
+    return sum(sizes[int(index)] * count for index, count in uses.items() if int(index) < len(sizes))
 
 
 def _column_number(letters: bytes) -> int:
