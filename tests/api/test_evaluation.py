@@ -31,5 +31,7 @@ def test_a_tree_trained_with_weights_is_scored_with_them(service):
     tree = service.train(LABELLED, target="y", weight="w", algorithm="cart", pruning="none")["id"]
 
     scores = expect(200, service.send(f"/trees/{tree}/evaluate", LABELLED))
+    in_capitals = expect(200, service.send(f"/trees/{tree}/evaluate", b"X,Y,W\n1,a,1\n1,b,2\n3,b,5\n"))
 
     assert (scores["weight"], scores["count"], scores["accuracy"]) == ("w", 8, 7 / 8)
+    assert (in_capitals["weight"], in_capitals["accuracy"]) == ("W", 7 / 8)

@@ -17,6 +17,7 @@ from gainwood.api.service import TheService
 from gainwood.api.sources import Source, column_named, encode, names_of, open_table, reading_warnings, rows_for
 from gainwood.jobs.children import Workplace
 from gainwood.tables.encode import Encoder
+from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
 from gainwood.tree import scores
 
@@ -53,7 +54,7 @@ def _evaluate(workplace: Workplace, loaded: LoadedTree, source: Source, options:
 
     target = cells(replace(about.target, name=column_named(table, options.target or about.target.name, "target")))
     trained_with = about.parameters.get("weight")
-    weight = options.weight or (trained_with if trained_with in names_of(table) else None)
+    weight = options.weight or (find_name(trained_with, names_of(table)) if trained_with else None)
     weight = weight and column_named(table, weight, "weight")
     weights = cells(Column(weight, "numeric", decimal=about.target.decimal)) if weight else None
     evaluation = scores.evaluate(loaded.tree, rows_for(workplace, loaded, table, options), target, weights)
