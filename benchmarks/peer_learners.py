@@ -109,8 +109,11 @@ class Peers:
             options, lightgbm.Dataset(self.x, self.y, weight=self.weight, categorical_feature=categorical), 1
         )
 
-    def _xgboost(self, depth, _):
+    def _xgboost(self, depth, n_leaves):
+        if self.n_classes > 2 and not depth:
+            return None  # It takes more than 24 GB.
         options = {"max_depth": depth or 0, "min_child_weight": 0, "reg_lambda": 0, "nthread": THREADS}
+        options["max_leaves"] = 0 if depth else n_leaves
         options["objective"] = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.n_classes, "multi:softprob")
         if self.n_classes > 2:
             options |= {"num_class": self.n_classes, "multi_strategy": "multi_output_tree"}

@@ -24,6 +24,7 @@ SIZES = {"small": 150, "large": 100_000}
 TRAINING_ROWS = (1_000, 100_000, 1_000_000)
 UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
 RULES = [{"when": [{"column": "x0", "op": ">", "value": 0}], "at_most": 1}]  # True, so every region is searched.
+EXPORT_OPTIONS = {name: {"depth": 8} for name in ("svg", "dot", "mermaid")}  # Drawings refuse a large tree.
 N_STARTS, MOST_RUNS, SECONDS_EACH = 3, 25, 0.3
 
 
@@ -112,7 +113,7 @@ def sized_operations(service, client, table):
         "diff, dataset": get(f"{tree}/diff/{other}", dataset=dataset),
         "check": post(f"{tree}/check", encode({"rules": RULES})),
         "drift": get(f"{tree}/drift"),
-        **{f"export `{name}`": get(f"{tree}/export", format=name) for name in FORMATS},
+        **{f"export `{name}`": get(f"{tree}/export", format=name, **EXPORT_OPTIONS.get(name, {})) for name in FORMATS},
         "import": post("/trees/import", export),
         "`PUT /aliases/{name}`": put("/aliases/plain", encode(move)),
         "`PUT /aliases/{name}`, a rule": put("/aliases/ruled", encode(move | {"rules": RULES})),
