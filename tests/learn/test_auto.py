@@ -120,6 +120,25 @@ def test_a_column_that_gives_the_target_away_is_named():
     assert not codes(auto(samples.from_arrays(**columns)))
 
 
+def test_neither_half_of_xor_is_said_to_give_the_target_away():
+    p, q = [False, False, True, True] * 10, [False, True] * 20
+
+    assert not codes(auto({"p": p, "q": q, "y": [a != b for a, b in zip(p, q, strict=True)]}))
+
+
+def test_steps_without_noise_get_one_leaf_each():
+    for seed in range(3):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 1_000))
+
+        assert auto(samples.from_arrays(x=x, noise=noise, y=np.digitize(x, [-1, 0, 1]) * 1.5)).leaf_count == 4
+
+
+def test_min_leaf_count_binds_every_branch_of_a_category():
+    kinds = "a" * 30 + "b" * 30 + "c" * 30 + "d" * 2
+
+    assert auto({"kind": kinds, "y": kinds}, min_leaf_count=5).nodes.weight.min() >= 5
+
+
 def test_a_rare_class_keeps_the_split_that_finds_it():
     random = np.random.default_rng(2)
     x = random.random(3_000)

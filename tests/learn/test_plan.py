@@ -79,6 +79,7 @@ def test_features_keep_the_tables_order_and_leave_out_the_target_and_the_weight(
         ({"monotonic": {"incom": "increasing"}}, UnknownColumn, "`monotonic`"),
         ({"monotonic": {"income": "increasing"}, "ignore": ["income"]}, GainwoodError, "'income'.*feature"),
         ({"features": ["income"], "ignore": ["grade"]}, InvalidOption, "`features` and `ignore`"),
+        ({"features": []}, InvalidOption, "`features` is empty"),
         ({"features": ["y"]}, InvalidOption, "'y' is the target"),
         ({"features": ["count"], "weight": "count"}, InvalidOption, "'count' is the weight"),
         ({"target": "count", "weight": "count"}, InvalidOption, "both `target` and `weight`"),

@@ -47,6 +47,8 @@ def test_a_misspelt_key_is_refused_unless_allowed(encoder):
 
     with pytest.raises(AbsentColumn, match=r"Row 1 lacks the column 'z'.*'zz'.*`allow_absent`") as refusal:
         encoded(encoder, rows)
+    with pytest.raises(AbsentColumn, match=r"lacks the column 'z'.*It also lacks 'a', 'colour'"):
+        Encoder(encoder.columns, [column.name for column in encoder.columns]).encode_rows([{"q": 1}], None, NO_OPTIONS)
     with pytest.raises(AbsentColumn, match="The table lacks the column 'z'"):
         encoded(encoder, "a\n5\n")
 

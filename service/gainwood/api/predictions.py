@@ -39,7 +39,7 @@ _MEDIA_TYPES: dict[TableFormat, str] = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": "application/vnd.apache.arrow.stream",
 }
-_MOST_WARNINGS_IN_HEADER = 10
+_MOST_WARNINGS_IN_HEADER, _LONGEST_NAME_IN_HEADER = 10, 50  # Proxies limit the size of headers.
 _NO_OPTIONS = ReadOptions()
 _ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 
@@ -207,11 +207,15 @@ def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, st
     headers = {"Gainwood-Tree": loaded.id}
     if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
         briefs = [
-            {"code": each.code, "column": each.column and each.column[:50], "row_count": each.row_count}
+            {"code": each.code, "column": each.column and _shortened(each.column), "row_count": each.row_count}
             for each in warnings
         ]
         headers["Gainwood-Warnings"] = json.dumps(briefs)
     return headers
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME_IN_HEADER else f"{name[:_LONGEST_NAME_IN_HEADER]}…"
 
 
 @lru_cache(64)

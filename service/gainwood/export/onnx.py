@@ -130,7 +130,7 @@ def _vectors(names: list[str]) -> list[ValueInfoProto]:
 
 
 def _branch(graph: Graph, body: Graph, tree: Tree, n_rows: str, cells: str, entries: list[str]) -> str:
-    """As `predict.branch_of`. A leaf is a node at which every value stops."""
+    """As `descent.branch_of`. A leaf is a node at which every value stops."""
     nodes, (row, node, _, _) = tree.nodes, entries
 
     def at_node(values: np.ndarray) -> str:

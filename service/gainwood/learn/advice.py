@@ -48,7 +48,8 @@ def tree_warnings(tree: Tree, sample: Sample) -> list[Notice]:
     metric = "accuracy" if tree.classes else "r2"
     unexplained = 1.0 - scores.cross_validated[metric] > (1.0 - _GIVEAWAY) * (1.0 - scores.baseline[metric])
     name, share = next(iter(tree.importance.items()), ("", 0.0))
-    if share >= _GIVEAWAY and not unexplained:
+    # In XOR the first column gains nothing, yet the second needs it.
+    if share >= _GIVEAWAY and not unexplained and tree.columns[tree.nodes.feature[0]].name == name:
         detail = (
             f"Column '{name}' alone gives the target away. If it is not known when a decision is made, "
             "put it in `ignore`."

@@ -12,6 +12,7 @@ from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import with_defaults
 from gainwood.learn.sample import Sample
 from gainwood.learn.trials import Trial, Trials
+from gainwood.tree.nodes import LEAF
 from gainwood.tree.report import Comparison
 
 _CLASS_SHRINKAGE, _VALUE_SHRINKAGE = 1.0, 2.0  # In rows.
@@ -32,6 +33,7 @@ def methods_for(options: TrainingOptions, sample: Sample) -> list[Method]:
     elif not options.monotonic and not options.criterion:
         c45: list[dict[str, Any]] = [{"algorithm": "c4.5", "pruning": "error_based"}]
         c45 += [{"algorithm": "c4.5", "min_leaf_count": 1.0}] * small
+        c45 *= not options.min_leaf_count  # It would hold only two of a split's branches to that.
         by_entropy = [cart | {"criterion": "entropy"}] * (most_categories > 0)  # On numbers alone, that is ID3.
         ways = [{"algorithm": "id3"}, *c45, *ways, *by_entropy]
 
@@ -58,6 +60,8 @@ def best_of(methods: list[Method], trials: Trials) -> tuple[Trial, int, list[Com
     trials.validate(entrants, n_compared)
     choices = choose(entrants, sample, automatic=True)
     winner = entrants[winner_of(choices)]
+    if winner.method.distilled:
+        winner = _flawless_and_smaller(entrants, choices, winner)
     step = choices[entrants.index(winner)][0]
     comparison = [_compared(trial, step, sample) for trial, (step, _) in zip(entrants, choices, strict=True)]
     if 0 < n_compared < n_folds:
@@ -72,6 +76,17 @@ def best_of(methods: list[Method], trials: Trials) -> tuple[Trial, int, list[Com
     if winner.method.distilled:
         return trials.restarted_at(winner, step), 0, comparison
     return winner, step, comparison
+
+
+def _flawless_and_smaller(entrants: list[Trial], choices: list[tuple[int, float]], distilled: Trial) -> Trial:
+    """Where a smaller tree gets every row right there is no noise to distil away, and the forest only blurs."""
+    most_leaves = distilled.leaf_counts[choices[entrants.index(distilled)][0]]
+    for trial, (step, _) in zip(entrants, choices, strict=True):
+        nodes = trial.cut(step).nodes
+        mixed = nodes.variance > 0.0 if len(nodes.variance) else np.count_nonzero(nodes.class_counts, axis=1) > 1
+        if trial.leaf_counts[step] < most_leaves and not mixed[nodes.test == LEAF].any():
+            return trial
+    return distilled
 
 
 def _earliest_alike(entrants: list[Trial], winner: Trial, step: int) -> tuple[Trial, int]:

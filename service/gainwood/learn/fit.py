@@ -7,7 +7,7 @@ import numpy as np
 
 from gainwood.kernels import Ints
 from gainwood.learn import advice, auto
-from gainwood.learn.build import Grown, Method, Progress, with_candidates
+from gainwood.learn.build import Method, Progress, with_candidates
 from gainwood.learn.choice import choose
 from gainwood.learn.folds import deal
 from gainwood.learn.grower import DEFAULT_MAX_NODES
@@ -16,10 +16,10 @@ from gainwood.learn.path import report
 from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of
 from gainwood.learn.sample import Sample, prepare
 from gainwood.learn.shrink import shrunk
+from gainwood.learn.snap import snap_thresholds
 from gainwood.learn.trials import Trial, Trials
 from gainwood.tables.table import Table
 from gainwood.tree.model import About, Tree
-from gainwood.tree.nodes import THRESHOLD
 from gainwood.tree.report import Comparison, TreeScores
 
 
@@ -76,8 +76,7 @@ def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
     strength = method.shrinkage * sample.copy_weight
     steps = report(shrunk(trial.grown.nodes, strength), path, sample.costs, trial.held_out, step, sample)
     grown = with_candidates(trials.grower, method, trial.cut(step))
-    if method.options.algorithm == "c4.5":
-        _snap_thresholds(grown, sample)
+    snap_thresholds(grown, trials.grower, to_table=method.algorithm == "c4.5")
     cross_validated = {path.parameter: steps[step].value} if path.chosen is None else {}
     about = About(
         algorithm=method.algorithm,
@@ -91,17 +90,3 @@ def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
         pruning_path=steps,
     )
     return Tree(about, shrunk(grown.nodes, strength), grown.candidates)
-
-
-def _snap_thresholds(grown: Grown, sample: Sample) -> None:
-    """C4.5 moves each threshold down to a value that occurs in the table. No training row changes sides."""
-    ordered = {}
-    for splits in (grown.nodes, grown.candidates):
-        cuts = np.flatnonzero(splits.test == THRESHOLD)
-        cuts = cuts[np.argsort(splits.feature[cuts], kind="stable")]
-        features, starts = np.unique(splits.feature[cuts], return_index=True)
-        for feature, own in zip(features.tolist(), np.split(cuts, starts[1:]), strict=False):
-            if feature not in ordered:
-                ordered[feature] = np.sort(sample.cells(feature))
-            values = ordered[feature]
-            splits.threshold[own] = values[np.searchsorted(values, splits.threshold[own], "right") - 1] + 0.0

@@ -8,11 +8,13 @@ import numpy as np
 from gainwood.kernels import Floats, Ints, Record, Records
 from gainwood.learn.assemble import assemble_candidates, assemble_nodes, single_leaf
 from gainwood.learn.costs import class_factors
+from gainwood.learn.entries import ROW_MASK
 from gainwood.learn.growth import Growth
 from gainwood.learn.partition import partition_in_two
 from gainwood.learn.presort import presort, sort_again
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import (
+    BINNED,
     C45,
     CART,
     ENTROPY,
@@ -97,6 +99,15 @@ class Grower:
         growth.run(_root(n_rows, recipe.seed, guided=guide is not None))
         nodes, new_ids = assemble_nodes(workshops, self.sample, recipe.algorithm == "c4.5")
         return nodes, assemble_candidates(workshops, nodes, new_ids)
+
+    def sorted_values(self, index: int) -> Floats:
+        """Of a number. Any missing ones come last."""
+        data, feature = self._data, self._data.features[index]
+        if feature["storage"] == BINNED:
+            return data.bin_values[feature["place"], : feature["n_bins"]]
+        sort_again(data.lists, int(feature["place"]), np.empty(self.sample.n_rows, np.int64))
+        values: Floats = self.sample.cells(index).take(data.lists[feature["place"]] & ROW_MASK)
+        return values
 
     def _restore_lists(self, weight: Floats, workshops: list[Workshop]) -> tuple[int, Floats]:
         """Sort the lists again, which is cheaper than keeping a copy, and put the rows of weight 0 last."""

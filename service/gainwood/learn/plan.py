@@ -140,6 +140,8 @@ def _spelt_as_in(names: dict[str, int], options: TrainingOptions) -> TrainingOpt
 def _features(options: TrainingOptions, names: dict[str, int]) -> tuple[int, ...]:
     if options.features is not None and options.ignore is not None:
         raise InvalidOption("`features` and `ignore` both choose columns. Give one of them.")
+    if options.features == []:
+        raise InvalidOption("`features` is empty. Name some columns, or leave it out to use all.", option="features")
     option, named = ("ignore", options.ignore or []) if options.features is None else ("features", options.features)
     for role, name in (("target", options.target), ("weight", options.weight)):
         if name in named:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Floats, Ints, Longs, Record, Records, inline_kernel, lean_kernel, record_type
+from gainwood.kernels import Floats, Ints, Longs, Record, Records, inline_kernel, lean_kernel, record_type, unsigned
 from gainwood.learn.criteria import clear
 from gainwood.learn.pessimism import SLACK, Pessimism, estimate
 from gainwood.learn.sample import Sample
@@ -105,8 +105,9 @@ def _prune(nodes: Nodes, table: _Rows, pessimism: Pessimism, room: _Room, visits
         if visit.stage == _SEND_ROWS:
             _gather(visit, parcels)
             clear(room.class_counts)
-            for parcel in parcels[visit.start : visit.stop]:
-                room.class_counts[table.labels[parcel.row]] += parcel.weight
+            if test == _NO_NODE or not visit.trial:
+                for parcel in parcels[visit.start : visit.stop]:
+                    room.class_counts[table.labels[unsigned(parcel.row)]] += parcel.weight
             found = visit.as_leaf = estimate(pessimism, room.class_counts)
             if test != _NO_NODE:
                 visit.stage, visit.returned = _TRY_RAISING, 0.0
@@ -160,10 +161,10 @@ def _call_children(nodes: Nodes, table: _Rows, room: _Room, visits: Records, par
     caller = room.needed[0] - 1
     visit, counts, weights, missing_key = visits[caller], room.key_count, room.key_weight, len(room.keys) - 1
     run, categorical = parcels[visit.start : visit.stop], nodes.test[test] == CATEGORIES
-    n_keys, known_weight = 0, 0.0
+    n_keys, known_weight, threshold = 0, 0.0, nodes.threshold[test]
     for index in range(len(run)):
-        cell = cell_at(nodes, test, table.slots, table.numbers, table.codes, run[index].row)
-        key = missing_key if np.isnan(cell) else int(cell) if categorical else int(cell > nodes.threshold[test])
+        cell = cell_at(nodes, test, table.slots, table.numbers, table.codes, unsigned(run[index].row))
+        key = unsigned(missing_key if np.isnan(cell) else int(cell) if categorical else int(cell > threshold))
         if not counts[key] and key != missing_key:
             room.keys[n_keys] = key
             n_keys += 1
@@ -188,8 +189,9 @@ def _call_children(nodes: Nodes, table: _Rows, room: _Room, visits: Records, par
         counts[key], start = start, child.stop
     counts[missing_key] = missing_start
     for index in range(len(run)):
-        parcels[counts[room.buffer[index].key]] = room.buffer[index]
-        counts[room.buffer[index].key] += 1
+        own = unsigned(room.buffer[index].key)
+        place = counts[own]
+        parcels[np.uint64(place)], counts[own] = room.buffer[index], place + 1
     room.keys[n_keys] = missing_key
     for key in room.keys[: n_keys + 1]:
         counts[key], weights[key] = 0, 0.0

@@ -117,10 +117,13 @@ class Encoder:
                     for name, other in zip(raw.names, raw.cells, strict=True)
                     if name.casefold() not in self._spellings and not (isinstance(other, list) and other[row] is ABSENT)
                 ]
+                unsent = {each.name for each, own in zip(self.columns, sent, strict=True) if own is None}
+                also = sorted(unsent & self.required - {column.name})
                 subject = f"Row {row}" if raw.reading.format.startswith("json") else "The table"
                 raise AbsentColumn(
                     f"{subject} lacks the column '{column.name}', which the tree needs"
                     f"{f' (it has {listed(others)}, which the tree does not use)' if others else ''}. "
+                    f"{f'It also lacks {listed(also)}. ' if also else ''}"
                     "Send it, as null or empty if it is unknown, or set `allow_absent`.",
                     column=column.name,
                     row=row,

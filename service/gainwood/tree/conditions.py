@@ -22,11 +22,17 @@ def describe_label(label: Label) -> str:
     """Text is quoted only where it could be taken for a part of the sentence."""
     if isinstance(label, str) and label.isprintable() and not _READS_AS_SYNTAX.search(label):
         return label
-    return json.dumps(label, ensure_ascii=False)
+    return _quoted(label)
 
 
 def describe_name(column: Column) -> str:
-    return column.name if column.name.isprintable() else json.dumps(column.name, ensure_ascii=False)
+    return column.name if column.name.isprintable() else _quoted(column.name)
+
+
+def _quoted(label: Label) -> str:
+    """As JSON, with all escaped that a terminal or a page would obey and not show."""
+    text = json.dumps(label, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
 
 
 def describe_branch(tree: Tree, node: int, branch: int, *, exact: bool = False) -> str:
