@@ -13,6 +13,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.peers import print_head, print_row
 from tests.support.service import Service
 
 ROW_COUNTS = (100_000, 1_000_000)
@@ -93,17 +94,18 @@ def compare(directory, path):
 
 def main():
     print(f"{N_COLUMNS} columns, pandas {pd.__version__}, {psutil.cpu_count()} cores, medians of {N_RUNS} runs")
-    print(f"{'table':8}{'rows':>11}{'file MB':>9}{'store s':>9}{'pandas s':>10}{'ratio':>7}{'peak / typed':>14}")
+    print_head("table", "rows", "file MB", "store s", "pandas s", "ratio", "peak / typed")
     for make in (floats, mixed):
         for n_rows in ROW_COUNTS:
             with tempfile.TemporaryDirectory() as directory:
                 path = Path(directory, "table.csv")
                 typed_bytes = write_csv(path, make(np.random.default_rng(0), n_rows))
                 peak, ours, theirs = compare(directory, path)
-                print(
-                    f"{make.__name__:8}{n_rows:11,}{path.stat().st_size / 1e6:9.0f}{ours:9.2f}{theirs:10.2f}"
-                    f"{ours / theirs:7.2f}{peak / typed_bytes:14.1f}"
+                size, times = (
+                    f"{path.stat().st_size / 1e6:.0f}",
+                    (f"{each:.2f}" for each in (ours, theirs, ours / theirs)),
                 )
+                print_row(make.__name__, f"{n_rows:,}", size, *times, f"{peak / typed_bytes:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,10 @@
 import gzip
 
 from gainwood.api.datasets import Dataset, DatasetPage
+from gainwood.settings import Settings
+from gainwood.store import blobs
+from gainwood.store.database import Database
+from gainwood.store.migrate import migrate
 from tests.support.service import expect, noise, problem
 from tests.support.shared import EXAMPLES
 
@@ -60,3 +64,13 @@ def test_a_bad_table_stores_nothing(each_service):
 def test_odd_ids_are_only_unknown(each_service):
     for path in ("/datasets/%00", "/trees/%00", "/aliases/%00", "/trees/" + "x" * 5000, "/trees/%ff", "/nowhere"):
         problem(404, "not_found", each_service.client.get(path))
+
+
+def test_the_commit_that_names_a_stored_table_waits_for_the_disk(database_url):
+    database = Database(Settings(database_url=database_url).database)
+    migrate(database)
+    setting, durable = ("PRAGMA synchronous", 2) if database.is_sqlite else ("SHOW synchronous_commit", "on")
+
+    with blobs.staged(database, [b"a table"]), database.exclusive() as connection:
+        assert connection.exec_driver_sql(setting).scalar() == durable
+    database.engine.dispose()

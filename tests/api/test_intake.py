@@ -121,7 +121,7 @@ def test_limits_refuse_early_and_leave_nothing_behind(start_service):
         return connection
 
     def spooled():
-        return list(service.settings["data_dir"].glob("run/*/body-*"))
+        return list(service.settings["data_dir"].rglob("body-*"))
 
     with begin_upload(10**12, 0) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")

@@ -222,3 +222,11 @@ def test_the_summary_is_bounded():
     (summary,) = summarize(typed(rows_of(x=["x" * 5000 + str(row) for row in range(50)])).table)
 
     assert len(repr(summary)) < 2000
+
+
+@pytest.mark.parametrize(("late", "count", "whole"), [(-7, 4, True), (0.5, 4, False), (1e15, 4, True), (None, 3, True)])
+def test_a_long_column_is_profiled_by_all_of_its_rows(late, count, whole):
+    (column,) = typed(parquet({"x": [0.0, 1.0, 2.0] * 10_000 + [late]})).table.columns
+
+    assert (column.distinct_count, column.whole, column.missing_count) == (count, whole, late is None)
+    assert (column.minimum, column.maximum) == (min(0, late or 0), max(2, late or 0))

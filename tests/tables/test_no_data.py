@@ -70,12 +70,13 @@ def test_a_row_with_a_class_is_data_though_it_happens_to_sum_a_column():
     assert warning_codes(result) == ["possible_totals"]
 
 
-@pytest.mark.parametrize(
-    ("text", "first_column"),
-    [
-        ("age,n\n(0-10],-\n(10-20],1\n(20-30],2\n", ["(0-10]", "(10-20]", "(20-30]"]),
-        ("age,n\n,-\nold,1\nyoung,2\n", [None, "old", "young"]),
-    ],
-)
-def test_a_first_row_of_brackets_and_dashes_can_be_data(text, first_column):
-    assert read(text) == {"age": first_column, "n": [None, 1, 2]}
+def test_a_first_row_with_an_interval_and_a_dash_is_data():
+    assert read("age,n\n(0-10],-\n(10-20],1\n(20-30],2\n") == {
+        "age": ["(0-10]", "(10-20]", "(20-30]"],
+        "n": [None, 1, 2],
+    }
+
+
+@pytest.mark.parametrize("units", [",-", "(name),[kg]", ",kg"])
+def test_units_are_left_out(units):
+    assert read(f"age,n\n{units}\nold,1\nyoung,2\n") == {"age": ["old", "young"], "n": [1, 2]}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from gainwood.api.loaded import LoadedTree
 from gainwood.api.replies import Reply
@@ -146,6 +147,7 @@ _trees_in_child: OrderedDict[str, LoadedTree] = OrderedDict()
 
 def _perform(workplace: Workplace, task: Callable[..., Result], args: list[Any], spare_file: Path) -> Result:
     result = task(workplace, *(_unwrap(workplace, arg) if isinstance(arg, _Parcel) else arg for arg in args))
+    pa.default_memory_pool().release_unused()  # Or the child would be replaced for its size, while the caller waits.
     if isinstance(result, Reply) and len(result.body) > INLINE_BYTES:
         with disk_errors():
             try:

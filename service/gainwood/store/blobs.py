@@ -34,7 +34,7 @@ def staged(database: Database, parts: Iterable[Buffer]) -> Iterator[str]:
     blob = f"{secrets.token_hex(12)}-{sum(view.nbytes for view in views)}"
     try:
         for position, piece in enumerate(_cut(views)):
-            with database.connect() as connection:
+            with database.connect() as connection, _without_waiting_for_disk(connection):
                 connection.execute(pieces.insert(), {"blob": blob, "position": position, "data": piece})
         yield blob
     finally:
@@ -84,6 +84,24 @@ def sweep(database: Database) -> None:
     abandoned = sa.func.max(pieces.c.written_at) < now() - ABANDONED_AFTER
     query = sa.select(pieces.c.blob).where(_UNOWNED).group_by(pieces.c.blob).having(abandoned).limit(100)
     discard(database, *(row.blob for row in database.rows(query)))
+
+
+@contextmanager
+def _without_waiting_for_disk(connection: sa.Connection) -> Iterator[None]:
+    """The log is written in order, so the commit that names a blob brings all of its pieces to the disk."""
+    if connection.dialect.name != "sqlite":
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+        yield
+        return
+    driver: Any = connection.connection.driver_connection
+    usual = connection.exec_driver_sql("PRAGMA synchronous").scalar()
+    connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+    try:
+        yield
+        connection.exec_driver_sql("COMMIT")
+    finally:
+        driver.rollback()  # The setting cannot change within a transaction.
+        driver.execute(f"PRAGMA synchronous = {usual}")
 
 
 def _piece_count(blob: str) -> int:

@@ -160,7 +160,8 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
         (texts[at] == "-" or is_word(texts[at])) and _holds_quantities(below, at) for at in bare
     ):
         return False
-    return any(is_word(text) and _holds_quantities(below, at) for at, text in texts.items())
+    has_unit = any(is_word(text) and _holds_quantities(below, at) for at, text in texts.items())
+    return has_unit or set(texts.values()) == {"-"}
 
 
 def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> None:

@@ -42,7 +42,8 @@ class RegularBody:
             above = [file.readline() for _ in range(self._first_line - 1)]
         self._start = text.start + len("".join(above).encode())
         self.ending, self._end = self._find_ending()  # Empty rows, and what may be totals and notes.
-        self._has_quotes = b'"' in text.head(_END_BYTES)  # Arrow is faster without quotes, so try that if it may do.
+        # Arrow is faster without quotes, so try that if it may do. Many programs quote only the header.
+        self._has_quotes = b'"' in text.head(self._start + _END_BYTES)[self._start - text.start :]
         rows = [row.cells for row in sample if len(row.cells) == len(names)]
         heads = [head([cells[at] for cells in rows], len(rows)) for at in range(len(names))]
         marks = [_mark_of_fractions(values) for values in heads]

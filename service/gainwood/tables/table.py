@@ -72,22 +72,32 @@ def profiled(column: Column, cells: NDArray[Any]) -> Column:
     if column.is_categorical:
         missing_count = int(np.count_nonzero(cells == MISSING))
         return replace(column, missing_count=missing_count, distinct_count=len(column.categories))
-    missing = np.isnan(cells)
-    known = cells[~missing] if missing.any() else cells
+    lowest = cells.min(initial=np.inf)  # NaN if any is.
+    known = cells[~np.isnan(cells)] if np.isnan(lowest) else cells
+    if not len(known):
+        return replace(column, missing_count=len(cells), distinct_count=0, minimum=None, maximum=None, whole=True)
+    lowest, highest = float(lowest if known is cells else known.min()), float(known.max())
     head = known[: 2 * MOST_DISTINCT_COUNTED]  # Mostly enough to rule out a count, or whole numbers.
     distinct = np.unique(head)
     if len(distinct) <= MOST_DISTINCT_COUNTED and len(head) < len(known):
-        distinct = np.unique(known)
-    unit = 86_400 if column.type == "datetime" else 1
+        if highest - lowest < len(known) and (np.rint(known) == known).all():  # Counting is faster than sorting.
+            distinct = np.flatnonzero(np.bincount((known - lowest).astype(np.intp))) + lowest
+        else:
+            distinct = np.unique(known)
     counted = len(distinct) <= MOST_DISTINCT_COUNTED
     return replace(
         column,
         missing_count=len(cells) - len(known),
         distinct_count=len(distinct) if counted else None,
-        minimum=float(known.min()) + 0.0 if len(known) else None,  # -0.0 becomes 0.0.
-        maximum=float(known.max()) + 0.0 if len(known) else None,
-        whole=not (distinct % unit).any() and (counted or not (known % unit).any()),
+        minimum=lowest + 0.0,  # -0.0 becomes 0.0.
+        maximum=highest + 0.0,
+        whole=_is_whole(column, distinct) and (counted or _is_whole(column, known)),
     )
+
+
+def _is_whole(column: Column, values: NDArray[np.float64]) -> bool:
+    rounded = np.rint(values / 86_400) * 86_400 if column.type == "datetime" else np.rint(values)  # Faster than %.
+    return bool((rounded == values).all())
 
 
 def pack_table(table: Table) -> Iterator[packing.Buffer]:
