@@ -24,7 +24,7 @@ SIZES = {"small": 150, "large": 100_000}
 TRAINING_ROWS = (1_000, 100_000, 1_000_000)
 UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
 RULES = [{"when": [{"column": "x0", "op": ">", "value": 0}], "at_most": 1}]  # True, so every region is searched.
-EXPORT_OPTIONS = {name: {"depth": 8} for name in ("svg", "dot", "mermaid")}  # Drawings refuse a large tree.
+EXPORT_OPTIONS = {name: {"depth": 7} for name in ("svg", "dot", "mermaid")}  # Drawings refuse a large tree.
 N_STARTS, MOST_RUNS, SECONDS_EACH = 3, 25, 0.3
 
 
