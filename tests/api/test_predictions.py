@@ -138,7 +138,7 @@ def test_a_large_request_is_answered_by_a_child_even_after_one_has_died(service,
         child.kill()
     eventually(lambda: not children_of(service.member("api-0")))
     assert expect(200, service.client.post("/predict", json=body))["predictions"] == expected
-    eventually(lambda: not list(service.settings["data_dir"].glob("run/*/body-*")))
+    eventually(lambda: not list(service.settings["data_dir"].rglob("body-*")))
 
 
 def arrow(columns, **options):
@@ -174,6 +174,15 @@ def test_the_shortcut_for_arrow_reads_whole_numbers_and_texts_as_json_does(servi
     assert expected["predictions"][:3] == [False, True, True]
     for kind in (pa.int32(), pa.int64()):
         assert service.predict(tree, arrow(columns | {"n": pa.array(columns["n"], kind)})) == expected
+
+
+def test_no_shortcut_takes_a_bare_12_for_1200_percent(service):
+    tree = service.train(b"rate,y\n5%,low\n20%,high\n", **UNPRUNED)["id"]
+
+    for send in (lambda rates: [{"rate": rate} for rate in rates], lambda rates: arrow({"rate": rates})):
+        assert service.predict(tree, send([0.06, 0.19]))["predictions"] == ["low", "high"]
+        for rates in ([12], [0.06, 12.0]):
+            problem(422, "ambiguous_table", service.send("/predict", send(rates), tree=tree))
 
 
 @pytest.mark.parametrize("compression", [None, "zstd", "lz4"])

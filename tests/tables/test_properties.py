@@ -238,7 +238,7 @@ def test_the_order_of_rows_changes_no_column():
 
 
 def test_the_quick_encoder_equals_the_full_rules():
-    trained = rows_of(a=[1, 2.5], b=["a", "Yes"], c=[True, 1], d=["2024-01-31", None])
+    trained = rows_of(a=[1, 2.5], b=["a", "Yes"], c=[True, 1], d=["2024-01-31", None], f=["5%", "9%"])
     generator, options, n_encoded = random.Random(2), ReadOptions(), 0
     encoders = [Encoder(typed(trained, missing=markers).table.columns, ["a"]) for markers in ([], [-999])]
     usual = {
@@ -247,6 +247,7 @@ def test_the_quick_encoder_equals_the_full_rules():
         "c": [True, 1, 1.0, False],
         "d": ["2024-02-01", None, "NA"],
         "e": [0],
+        "f": [0.05, 1, 12, "7%", None],
     }
     for _ in range(1500):
         encoder, names = generator.choice(encoders), generator.sample([*usual, "A", " B"], generator.randint(1, 6))

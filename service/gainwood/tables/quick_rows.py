@@ -4,7 +4,7 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from operator import call, iadd, itemgetter
 from typing import Annotated, Any
 
@@ -38,16 +38,22 @@ class _TextCodes(dict[Any, float]):
 
 
 def lookup_of(reader: CellReader) -> Lookup | None:
-    """What turns a cell into its code or its seconds. Numbers need nothing."""
+    """What turns a cell into its code or its seconds. Plain numbers need nothing."""
     column = reader.column
     if column.type == "numeric":
-        return None
+        return partial(_percentage, reader) if column.unit == "%" else None
     if column.type == "datetime":
         return lambda value: None if math.isnan(seconds := reader.read(value)) else seconds
     if column.categories and isinstance(column.categories[0], str):  # Text sorts last, so all of them are text.
         return _TextCodes(reader).__getitem__
     # A dict would take True for 1.
     return lru_cache(min(2 * len(column.categories) + 2, _MOST_VALUES_CACHED), typed=True)(reader.read)
+
+
+def _percentage(reader: CellReader, value: Any) -> float:
+    if isinstance(value, str):
+        raise TypeError("The other rows may cast doubt on its decimal mark.")
+    return reader.read(value)
 
 
 def _getter(keys: Sequence[Key]) -> Callable[[Any], Sequence[Any]]:
