@@ -19,6 +19,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 
+from gainwood.jobs.training import MOST_CRASHES
 from tests.support.postgres import Postgres
 from tests.support.service import Process, Service, children_of, eventually, expect
 
@@ -187,7 +188,8 @@ class Run:
         promises = {
             "every accepted training is one tree": sorted(trees) == sorted(self.accepted),
             "each ended once": n_ends == N_TRAININGS,
-            "none failed but by being killed too often": set(failures) <= {"crashed"},
+            "none failed but by being killed too often": set(failures) <= {"crashed"}
+            and failures.total() * MOST_CRASHES <= self.kills.total(),
             "the alias names the newest tree": self.cluster.ask("GET", "/aliases/live").json()["tree"] == ready[-1],
             "no answer was wrong": not n_wrong,
         }
