@@ -102,12 +102,11 @@ class Peers:
             "num_leaves": min(2**depth if depth else n_leaves, MOST_LIGHTGBM_LEAVES),
             "min_data_in_leaf": 1,
             "num_threads": THREADS,
+            "force_col_wise": True,  # Or it would time both layouts first.
             "verbose": -1,
         }
-        categorical = np.flatnonzero(self.categorical).tolist()
-        return lambda: lightgbm.train(
-            options, lightgbm.Dataset(self.x, self.y, weight=self.weight, categorical_feature=categorical), 1
-        )
+        table = {"weight": self.weight, "categorical_feature": np.flatnonzero(self.categorical).tolist()}
+        return lambda: lightgbm.train(options, lightgbm.Dataset(self.x, self.y, **table), 1, keep_training_booster=True)
 
     def _xgboost(self, depth, n_leaves):
         if self.n_classes > 2 and not depth:

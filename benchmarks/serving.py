@@ -111,18 +111,22 @@ def training(service, dataset):
 
 @contextmanager
 def training_and_sending(service, dataset, path, file):
-    done = threading.Event()
+    done, n_sent = threading.Event(), 0
 
     def send_until_done():
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)  # A real sender has a machine of its own.
+        nonlocal n_sent
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)  # A real sender has a machine of its own.
         while not done.is_set():
             pieces = (file[start : start + _PIECE_BYTES] for start in range(0, len(file), _PIECE_BYTES))
             service.client.post(path, content=pieces).raise_for_status()
+            n_sent += 1
 
     with ThreadPoolExecutor(1) as thread, training(service, dataset):
         sending = thread.submit(send_until_done)
         try:
+            eventually(lambda: n_sent)
             yield
+            assert n_sent > 1, "No file got through during the measurement. Give it more --seconds."
         finally:
             done.set()
     sending.result()
@@ -154,7 +158,7 @@ def disturb(service, request, directory, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="of interleaved runs")
-    parser.add_argument("--seconds", type=int, default=2, help="of each run")
+    parser.add_argument("--seconds", type=int, default=3, help="of each run")
     options, table = parser.parse_args(), labelled(TRAINING_ROWS)
     features = table.drop_columns("y")
     with ExitStack() as stack:

@@ -45,7 +45,7 @@ WAYS = {
     "`auto`": {},
 }
 N_RUNS = 3
-SECONDS_FOR_REPEATS = 2.0  # A peer that has taken this long on a workload is far behind, and is not run again.
+SLOW_SECONDS, FAR_BEHIND = 2.0, 4.0  # A peer that takes this long, and this many times as long, is not run again.
 
 
 def train(table, roles, threads=THREADS, **options):
@@ -62,7 +62,7 @@ def race(learners, table, roles, depth, peers):
             tree, peak = train(table, roles, threads, algorithm="cart", pruning="none", max_depth=depth)
             runs[name].append((tree.about.fit_seconds, peak))
         for peer in peers:
-            if sum(seconds for seconds, _ in runs[peer]) < SECONDS_FOR_REPEATS:
+            if all(seconds < max(SLOW_SECONDS, FAR_BEHIND * tree.about.fit_seconds) for seconds, _ in runs[peer]):
                 runs[peer] += filter(None, [learners.ask("fit", peer, depth, tree.leaf_count)])
     return {name: np.median(own, axis=0) for name, own in runs.items() if own}
 

@@ -29,7 +29,7 @@ WAYS = {
 def assert_identical(tree, other):
     assert tree.fingerprint == other.fingerprint
     assert np.array_equal(tree.nodes.weight, other.nodes.weight)
-    for name in ("node", "feature", "threshold", "verdict", "branches", "category_code", "category_branch"):
+    for name in ("node", "feature", "threshold", "verdict", "score", "branches", "category_code", "category_branch"):
         assert np.array_equal(getattr(tree.candidates, name), getattr(other.candidates, name)), name
 
 

@@ -92,7 +92,7 @@ def _takes(column: Column, kind: pa.DataType) -> bool:
     if column.is_categorical:
         return kind in (pa.string(), pa.large_string())
     is_plain = column.type == "numeric" and not column.missing_markers and column.unit != "%"
-    return is_plain and kind in (pa.float64(), pa.int64(), pa.int32())
+    return is_plain and column.minimum is not None and kind in (pa.float64(), pa.int64(), pa.int32())
 
 
 def _numbers(batch: pa.RecordBatch, positions: list[int]) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gainwood.learn.build import Method
 from gainwood.learn.choice import MOST_ROWS_OF_A_TINY_TABLE, choose, winner_of
-from gainwood.learn.losses import as_scores
+from gainwood.learn.losses import SQUARED, as_scores
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import with_defaults
 from gainwood.learn.sample import Sample
@@ -18,6 +18,7 @@ from gainwood.tree.report import Comparison
 _CLASS_SHRINKAGE, _VALUE_SHRINKAGE = 1.0, 2.0  # In rows.
 _MOST_CELLS_DISTILLED = 250_000  # Beyond this a forest costs much, and the real rows suffice.
 _MOST_ORDINARY_CATEGORIES = 100  # A column with more lets a split fit noise, so trees are also tried without it.
+_NOISELESS = 0.05  # Of a single leaf's held-out loss. Rows near a threshold are missed even without noise.
 _ROWS_TO_COMPARE_ON = 10_000  # Once this many are held out, only the leading method goes through the other folds.
 
 
@@ -82,7 +83,9 @@ def _flawless_and_smaller(entrants: list[Trial], choices: list[tuple[int, float]
     """Where a smaller tree gets every row right there is no noise to distil away, and the forest only blurs."""
     most_leaves = distilled.leaf_counts[choices[entrants.index(distilled)][0]]
     for trial, (step, _) in zip(entrants, choices, strict=True):
-        nodes = trial.cut(step).nodes
+        nodes, held_out = trial.cut(step).nodes, trial.held_out
+        if held_out is None or held_out[step, SQUARED] > _NOISELESS * held_out[-1, SQUARED]:
+            continue
         mixed = nodes.variance > 0.0 if len(nodes.variance) else np.count_nonzero(nodes.class_counts, axis=1) > 1
         if trial.leaf_counts[step] < most_leaves and not mixed[nodes.test == LEAF].any():
             return trial

@@ -64,7 +64,7 @@ def divide(
     route(data, bench, lists, chosen)
     _queue_children(scoring, bench, shelves, split, data.features[chosen].direction, blended_weight)
     if node.recorded:
-        record_candidates(rules, scoring, data, bench, shelves, lists, chosen)
+        record_candidates(rules, scoring, data, bench, shelves, lists, chosen, scratch.sums[0])
     partition(bench, scratch, lists, signed(0), signed(1))
     held = shelves.spill_held if node.spilled else data.held
     for position in range(node.start + bench.part_start[draft.n_branches], node.stop):

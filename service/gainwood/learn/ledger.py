@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, Record, inline_kernel, inner_kernel
+from gainwood.kernels import Floats, Longs, Record, inline_kernel, inner_kernel
 from gainwood.learn.bins import tally_of
 from gainwood.learn.criteria import weight_of
-from gainwood.learn.settle import settle
+from gainwood.learn.settle import rescore, settle
 from gainwood.learn.state import (
     BRANCH_SHELF,
     CANDIDATE_SHELF,
@@ -24,7 +24,14 @@ from gainwood.tree.nodes import CATEGORIES, LEAF, STOP
 
 @inner_kernel
 def record_candidates(
-    rules: Record, scoring: Scoring, data: Data, bench: Bench, shelves: Shelves, lists: Longs, chosen: int
+    rules: Record,
+    scoring: Scoring,
+    data: Data,
+    bench: Bench,
+    shelves: Shelves,
+    lists: Longs,
+    chosen: int,
+    sums: Floats,
 ) -> None:
     """Uses up the splits: each is marked as a leaf once it is written down."""
     node, index = bench.node[0], chosen
@@ -37,6 +44,8 @@ def record_candidates(
         elif split.verdict == LOWER_SCORE and lead >= -tolerance:
             split.verdict = TIED if lead <= tolerance and index > chosen else OVERRULED
         settle(rules, scoring, data, bench, lists, index)
+        if len(sums) > 2:  # A scan of many classes rounds in the order of tied rows, and these sums do not.
+            rescore(rules, scoring, bench, sums, split)
         _record(scoring, data, bench, shelves, index)
         split.test, index, best = LEAF, -1, -np.inf
         for other in range(len(bench.splits)):
