@@ -4,10 +4,10 @@ PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-head
 
 .PHONY: run test check bench pins
 
-run: .venv/installed .venv/kernels
+run: .venv/installed
 	$(BIN)/gainwood serve $(ARGS)
 
-test: .venv/installed-dev .venv-peers/installed .venv/kernels
+test: .venv/installed-dev .venv-peers/installed
 	$(BIN)/gainwood compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
@@ -17,7 +17,7 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev .venv/kernels
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: $(BIN)/uv
@@ -41,9 +41,4 @@ $(BIN)/uv:
 .venv-peers/installed: tests/peers/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --quiet --python .venv-peers --requirement $<
-	touch $@
-
-# numba notices a change to a kernel's own file, but not to a kernel that it calls in another.
-.venv/kernels: $(shell grep -rl --include='*.py' gainwood.kernels service) | $(BIN)/uv
-	find service -name '*.nb[ic]' -delete
 	touch $@

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numpy.typing import NDArray
+
+from gainwood.kernel_cache import LOCATORS
+
+config.CACHE_LOCATOR_CLASSES = LOCATORS
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
