@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from gainwood.api.loaded import LoadedTree
+from gainwood.api.patience import wait_for_database
 from gainwood.api.replies import Reply
 from gainwood.errors import Busy, DiskFull, GainwoodError, TimedOut, TooLarge
 from gainwood.jobs.children import Children, Workplace
@@ -59,7 +60,7 @@ class Offload:
         if small:
             with suppress(TooLarge):
                 if blocks:
-                    return await loop.run_in_executor(self._threads, task, self.here, *args)
+                    return await wait_for_database(self._threads, task, self.here, *args)
                 return task(self.here, *args)
         self._require_room(self._tasks)
         self._tasks += 1

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from gainwood.api.loaded import LoadedTree
+from gainwood.api.patience import wait_for_database
 from gainwood.errors import DatabaseUnavailable, NotFound
 from gainwood.settings import Settings
 from gainwood.store import aliases, counters, trees
@@ -49,7 +50,7 @@ class Registry:
             known = None if self._loaded_since_refresh else self._revision  # A tree may have been deleted as it loaded.
             self._loaded_since_refresh = False
             try:
-                news = await asyncio.get_running_loop().run_in_executor(self._poller, self._read_news, known, held)
+                news = await wait_for_database(self._poller, self._read_news, known, held)
             except DatabaseUnavailable:
                 self._revision = None
                 return

@@ -12,16 +12,14 @@ from gainwood.api.loaded import LoadedTree
 from gainwood.api.meter import Counted, Meter, Tally
 from gainwood.api.metrics import Metrics
 from gainwood.api.offload import Offload
+from gainwood.api.patience import wait_for_database
 from gainwood.api.registry import Registry
 from gainwood.api.waiting import Waiting
-from gainwood.errors import DatabaseUnavailable
 from gainwood.jobs.berth import Berth
 from gainwood.settings import Settings
 from gainwood.store.database import MOST_CONNECTIONS, Database
 
 Result = TypeVar("Result")
-
-QUERY_TIMEOUT_SECONDS = 60
 
 
 class Service:
@@ -38,12 +36,7 @@ class Service:
 
     async def query(self, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
         """`function(database, …)`, in a thread."""
-        call = partial(function, self.database, *args, **kwargs)
-        try:
-            async with asyncio.timeout(QUERY_TIMEOUT_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, call)
-        except TimeoutError:
-            raise DatabaseUnavailable("The database does not answer. Try again shortly.") from None
+        return await wait_for_database(self._threads, partial(function, self.database, *args, **kwargs))
 
     def count_served(self, loaded: LoadedTree, tally: Tally | Counted) -> None:
         """Every prediction that is served passes here, in the serving process."""
