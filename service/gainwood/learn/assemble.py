@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gainwood.kernels import Ints, kernel
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import BRANCH_SHELF, CANDIDATE_SHELF, CATEGORY_SHELF, NODE_SHELF
-from gainwood.learn.workshop import Workshop
+from gainwood.learn.workshop import Workshop, end_to_end
 from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, Nodes, lay_out_runs
 
@@ -47,7 +47,7 @@ def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_bran
 
     first_category = (shelf.joined("drafts", "first_category") + shelf.offsets_into(CATEGORY_SHELF))[order]
     category_start, listed = lay_out_runs(first_category, field("n_categories"))
-    categories = _Shelf(workshops, CATEGORY_SHELF).joined("categories")
+    category_code, category_branch = _categories(workshops, listed)
     test, feature, weight = field("test"), field("feature"), field("weight")
     empty_branches = np.zeros(len(order), np.int32)
     if has_empty_branches:
@@ -71,8 +71,8 @@ def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_bran
         child_start=child_start,
         children=children,
         category_start=category_start,
-        category_code=categories[listed, 0],
-        category_branch=categories[listed, 1],
+        category_code=category_code,
+        category_branch=category_branch,
         weight=weight,
         class_counts=class_counts,
         blended_counts=blended_counts if blended_counts.any() else class_counts[:0],
@@ -81,6 +81,11 @@ def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_bran
         answer=answer,
     )
     return nodes, new_id
+
+
+def _categories(workshops: Sequence[Workshop], listed: Ints) -> Ints:
+    """Their codes, and their branches."""
+    return _Shelf(workshops, CATEGORY_SHELF).joined("categories").take(listed, axis=0).T.copy()
 
 
 @kernel
@@ -120,19 +125,19 @@ def assemble_candidates(workshops: Sequence[Workshop], nodes: Nodes, new_id: Int
     if not any(workshop.shelves.used[CANDIDATE_SHELF] for workshop in workshops):
         return no_candidates(nodes.class_counts.shape[1])
     shelf = _Shelf(workshops, CANDIDATE_SHELF)
-    node = new_id[shelf.joined("candidates", "node") + shelf.offsets_into(NODE_SHELF)]
+    records = end_to_end([workshop.filled(CANDIDATE_SHELF, "candidates") for workshop in workshops])
+    node = new_id[records["node"] + shelf.offsets_into(NODE_SHELF)]
     kept = np.zeros(len(nodes.test), bool)
     kept[heaviest_splits(nodes)] = True
     rows = np.flatnonzero(kept[node])
     rows = rows[np.argsort(node[rows], kind="stable")]
 
     def field(name: str, into: int | None = None) -> NDArray[Any]:
-        values = shelf.joined("candidates", name)
-        return (values if into is None else values + shelf.offsets_into(into))[rows]
+        return (records[name] if into is None else records[name] + shelf.offsets_into(into))[rows]
 
     branch_start, branches = lay_out_runs(field("first_branch", BRANCH_SHELF), field("n_branches"))
     category_start, listed = lay_out_runs(field("first_category", CATEGORY_SHELF), field("n_categories"))
-    categories = _Shelf(workshops, CATEGORY_SHELF).joined("categories")
+    category_code, category_branch = _categories(workshops, listed)
     return Candidates(
         node=node[rows],
         feature=field("feature"),
@@ -146,8 +151,8 @@ def assemble_candidates(workshops: Sequence[Workshop], nodes: Nodes, new_id: Int
         branch_start=branch_start,
         branches=_Shelf(workshops, BRANCH_SHELF).joined("branches").take(branches, axis=0),
         category_start=category_start,
-        category_code=categories[listed, 0],
-        category_branch=categories[listed, 1],
+        category_code=category_code,
+        category_branch=category_branch,
     )
 
 

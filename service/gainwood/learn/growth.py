@@ -11,17 +11,17 @@ from gainwood.kernels import Longs, Record, Records
 from gainwood.learn.grow import ALL_STEPS, DIVIDE, OPEN, SEARCH, grow
 from gainwood.learn.partition import partition
 from gainwood.learn.search import search
-from gainwood.learn.state import CANDIDATE_SHELF, FREE, NODE, NODE_SHELF, Data, Scoring
-from gainwood.learn.workshop import Workshop
+from gainwood.learn.state import CANDIDATE_SHELF, FREE, NODE_SHELF, Data, Scoring
+from gainwood.learn.workshop import Workshop, end_to_end
 from gainwood.threads import share_out
 from gainwood.tree.candidates import MOST_NODES
 from gainwood.tree.nodes import LEAF, Nodes
 
 _CELLS_WORTH_A_THREAD = 20_000  # As a subtree.
-_CELLS_WORTH_SHARING = 150_000  # As one node.
-_BATCHES_FOR_A_THREAD = 8
+_CELLS_WORTH_SHARING = 200_000  # As a part of one node. For fewer, waking a thread costs more than it saves.
+_SUBTREES_FOR_A_THREAD = 2
+_BATCHES_FOR_A_THREAD = 4
 _FEWEST_ROWS_TO_WAIT = 8
-_AS_BYTES = np.dtype((np.void, NODE.itemsize))  # numpy copies records field by field.
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Growth:
         while True:
             self.rules.least_rows = least_rows if least_rows >= _FEWEST_ROWS_TO_WAIT else 0
             self._grow_apart(subtrees)
-            subtrees = np.concatenate([shop.take_waiting().view(_AS_BYTES) for shop in self.workshops]).view(NODE)
+            subtrees = end_to_end([workshop.take_waiting() for workshop in self.workshops])
             if not len(subtrees):
                 return
             n_splits = self._raise_ledger_floor(self.workshops)
@@ -81,8 +81,8 @@ class Growth:
         """Put next the latest pending node that is too large a part of the work to leave to one thread."""
         pending = workshop.pending
         sizes = (pending["stop"] - pending["start"]) * (pending["missing_start"] == pending["missing_stop"])
-        least = max(sizes.sum() / (3 * len(self.workshops)), _CELLS_WORTH_A_THREAD / max(len(self.data.features), 1))
-        large = (sizes > least).nonzero()[0]
+        too_much = sizes > sizes.sum() / (_SUBTREES_FOR_A_THREAD * len(self.workshops))
+        large = (too_much & (sizes * len(self.data.features) > _CELLS_WORTH_A_THREAD)).nonzero()[0]
         if len(large):
             pending[[large[-1], -1]] = pending[[-1, large[-1]]]
         return bool(len(large))
@@ -92,11 +92,11 @@ class Growth:
         bench, lists, node = workshop.bench, self.data.lists, workshop.bench.node[0]
         if not self._step(workshop, OPEN):
             return
-        shared = (node.stop - node.start) * len(self.data.features) >= _CELLS_WORTH_SHARING
+        threads, n_rows = len(self.workshops), int(node.stop - node.start)
 
         def in_ranges(work: Callable[..., None], first: int, end: int, *arguments: Any) -> None:
-            threads = len(self.workshops) if shared else 1
-            width = max((end - first) // (8 * threads) if shared else end, 1)
+            n_ranges = min(n_rows * (end - first) // (_CELLS_WORTH_SHARING * threads), _BATCHES_FOR_A_THREAD) * threads
+            width = max(-((first - end) // max(n_ranges, 1)), 1)
 
             def work_range(thread: int, start: int) -> None:
                 work(*arguments, bench, self.workshops[thread].scratch, lists, start, min(start + width, end))

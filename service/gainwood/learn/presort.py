@@ -13,6 +13,7 @@ from gainwood.threads import share_out
 Labels = NDArray[np.uint16]  # Narrow, since they are looked up at random.
 
 _MOST_BINS = 255  # One byte a row, with one value left for missing.
+_CELLS_WORTH_THREADS = 300_000
 _HASH_BITS = 12
 _SIGN_FREE = (1 << 63) - 1
 _DOUBLING = 1 << 52  # What it adds to a float's bits.
@@ -41,7 +42,7 @@ def presort(sample: Sample, threads: int) -> Data:
             _bin_numbers(sample.numbers[slot], bins[place], bin_values[place, :n_bins])
 
     _list_rows(labels, lists[0])
-    share_out(fill, range(len(features)), threads if n_rows > 2_000 else 1)
+    share_out(fill, range(len(features)), threads if n_rows * len(features) > _CELLS_WORTH_THREADS else 1)
     held = np.empty(n_rows)
     return Data(features, sample.numbers, sample.codes, bins, bin_values, lists, held, sample.target, sample.weight)
 

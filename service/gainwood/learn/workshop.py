@@ -36,7 +36,7 @@ _ARRAYS_OF_SHELF = {
     BRANCH_SHELF: ("branches",),
     SPILL_SHELF: ("spill", "spill_held"),
 }
-_FIRST_SUMS = 2**17  # On a shelf, until it is enlarged.
+_FIRST_SUMS = 96_000  # On a shelf, until it is enlarged. From 4 MiB on, numpy would take memory in huge pages.
 _BLOCK_SUMS = 2**17  # Room for the blocks of the longest list there can be.
 
 
@@ -138,6 +138,11 @@ class Workshop:
             }
             self.shelves = self.shelves._replace(**larger)
         return full
+
+
+def end_to_end(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """A copy, made byte by byte: numpy copies records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def _enlarged(array: NDArray[Any], size: int, sideways: bool) -> NDArray[Any]:
