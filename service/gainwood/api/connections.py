@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import Collection
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from gainwood.api.outbox import Outbox
 
 PATIENCE_SECONDS = 75  # Longer than a load balancer's, so that it never reuses a connection as we close it.
 MOST_HEAD_BYTES = 2**20
@@ -14,6 +17,10 @@ class Connection(HttpToolsProtocol):
 
     _head_bytes = 0
     _steps = 0  # Parts of a body that the client has sent or taken.
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, Outbox(transport))
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
