@@ -35,8 +35,8 @@ SETS = {
         Workload("continuous", 10_000, 2_000),
         Workload("continuous", 1_000_000),
         Workload("few-valued", 1_000_000),
-        Workload("continuous", 10_000_000, 5),
     ],
+    "huge": [Workload("continuous", 10_000_000, 5)],
 }
 WAYS = {
     "ID3": {"algorithm": "id3"},
@@ -110,5 +110,5 @@ def main():
     compile_kernels()
     with Learners() as learners:
         compare_cart(learners, workloads, [depth or None for depth in arguments.depths], arguments.peers)
-        if arguments.set != "large":
+        if FLOATS in workloads:
             compare_ways(learners, [each for each in workloads if each == FLOATS or not each.n_rows])
