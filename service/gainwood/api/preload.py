@@ -8,3 +8,4 @@ __all__ = ["app"]
 
 server.warm_up()
 gc.freeze()
+gc.set_threshold(server.YOUNG_OBJECTS)

@@ -28,7 +28,7 @@ from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
 
 _SWITCH_SECONDS = 0.0005  # How long a thread may keep the event loop from the interpreter.
-_YOUNG_OBJECTS = 50_000  # Decoding a table makes many lists and no cycles.
+YOUNG_OBJECTS = 50_000  # Decoding a table makes many lists and no cycles.
 
 
 def warm_up() -> None:
@@ -98,7 +98,7 @@ class _Server(uvicorn.Server):
     async def _get_ready(self) -> None:
         await _in_daemon_thread(warm_up)
         gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
+        gc.set_threshold(YOUNG_OBJECTS)
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._service.warm.set()
         self._on_ready()

@@ -33,6 +33,7 @@ from gainwood.tree.nodes import Nodes
 
 DEFAULT_MAX_NODES = 5_000_000
 _MOST_CLASS_COUNTS = 2**27  # Nodes times classes: a gibibyte of counts.
+_CELLS_WORTH_THREADS = 60_000
 _MOST_LOOKED_UP = 2**21
 _ALGORITHMS = {"id3": ID3, "c4.5": C45, "cart": CART}
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR}
@@ -58,6 +59,7 @@ class Grower:
     def __init__(
         self, sample: Sample, threads: int = 1, max_nodes: int = DEFAULT_MAX_NODES, directions: Ints | None = None
     ) -> None:
+        threads = threads if sample.n_rows * len(sample.columns) >= _CELLS_WORTH_THREADS else 1
         self.sample, self.threads = sample, threads
         self.max_nodes = min(max_nodes, _MOST_CLASS_COUNTS // max(sample.n_classes, 1))
         self._data = presort(sample, threads)

@@ -20,6 +20,7 @@ from gainwood.threads import share_out
 from gainwood.tree.candidates import no_candidates
 from gainwood.tree.nodes import Nodes, collapse
 
+_FEWEST_CELLS_FOR_A_GROWER_EACH = 6_000  # With fewer, threads mostly wait for the interpreter.
 _MOST_CELLS_FOR_A_GROWER_EACH = 1_000_000
 
 
@@ -51,7 +52,8 @@ class Trials:
         self, sample: Sample, folds: Folds | None, threads: int, max_nodes: int, directions: Ints, progress: Progress
     ) -> None:
         self.sample, self._folds, self._progress = sample, folds, progress
-        apart = folds is not None and sample.n_rows * len(sample.columns) <= _MOST_CELLS_FOR_A_GROWER_EACH
+        n_cells = sample.n_rows * len(sample.columns)
+        apart = folds is not None and _FEWEST_CELLS_FOR_A_GROWER_EACH <= n_cells <= _MOST_CELLS_FOR_A_GROWER_EACH
         n_growers = threads if apart else 1
         self._growers = [Grower(sample, threads // n_growers, max_nodes, directions) for _ in range(n_growers)]
         self.n_planned, self._n_done = 1, 0

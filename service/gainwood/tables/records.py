@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
@@ -38,8 +38,10 @@ def _from_objects(rows: list[dict[str, Any]], limits: Limits) -> tuple[list[str]
     keys = dict.fromkeys(chain.from_iterable(rows))
     limits.check_shape(len(rows), len(keys))
     columns: dict[str, list[Any]] = {}
+    absent = repeat(ABSENT)  # Row by row, or each column would fetch every row into the cache again.
+    values = list(chain.from_iterable(map(row.get, keys, absent) for row in rows))
     for position, key in enumerate(keys):
-        name, cells = clean(key) or unnamed(position), [row.get(key, ABSENT) for row in rows]
+        name, cells = clean(key) or unnamed(position), values[position :: len(keys)]
         if name in columns:  # Some rows spell the key with a space.
             for row, (one, other) in enumerate(zip(columns[name], cells, strict=True)):
                 if one is not ABSENT and other is not ABSENT:
