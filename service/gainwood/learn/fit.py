@@ -76,7 +76,8 @@ def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
     strength = method.shrinkage * sample.copy_weight
     steps = report(shrunk(trial.grown.nodes, strength), path, sample.costs, trial.held_out, step, sample)
     grown = with_candidates(trials.grower, method, trial.cut(step))
-    snap_thresholds(grown, trials.grower, to_table=method.algorithm == "c4.5")
+    if method.algorithm == "c4.5":
+        snap_thresholds(grown, trials.grower)
     cross_validated = {path.parameter: steps[step].value} if path.chosen is None else {}
     about = About(
         algorithm=method.algorithm,
