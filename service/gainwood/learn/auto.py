@@ -34,7 +34,8 @@ def methods_for(options: TrainingOptions, sample: Sample) -> list[Method]:
     elif not options.monotonic and not options.criterion:
         c45: list[dict[str, Any]] = [{"algorithm": "c4.5", "pruning": "error_based"}]
         c45 += [{"algorithm": "c4.5", "min_leaf_count": 1.0}] * small
-        c45 *= not options.min_leaf_count  # It would hold only two of a split's branches to that.
+        if options.min_leaf_count:  # C4.5 would hold only two of a split's branches to it.
+            c45 = []
         by_entropy = [cart | {"criterion": "entropy"}] * (most_categories > 0)  # On numbers alone, that is ID3.
         ways = [{"algorithm": "id3"}, *c45, *ways, *by_entropy]
 
@@ -83,11 +84,13 @@ def _flawless_and_smaller(entrants: list[Trial], choices: list[tuple[int, float]
     """Where a smaller tree gets every row right there is no noise to distil away, and the forest only blurs."""
     most_leaves = distilled.leaf_counts[choices[entrants.index(distilled)][0]]
     for trial, (step, _) in zip(entrants, choices, strict=True):
-        nodes, held_out = trial.cut(step).nodes, trial.held_out
-        if held_out is None or held_out[step, SQUARED] > _NOISELESS * held_out[-1, SQUARED]:
+        held_out = trial.held_out
+        is_noisy = held_out is None or held_out[step, SQUARED] > _NOISELESS * held_out[-1, SQUARED]
+        if is_noisy or trial.leaf_counts[step] >= most_leaves:
             continue
+        nodes = trial.cut(step).nodes
         mixed = nodes.variance > 0.0 if len(nodes.variance) else np.count_nonzero(nodes.class_counts, axis=1) > 1
-        if trial.leaf_counts[step] < most_leaves and not mixed[nodes.test == LEAF].any():
+        if not mixed[nodes.test == LEAF].any():
             return trial
     return distilled
 

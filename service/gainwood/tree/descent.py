@@ -46,8 +46,9 @@ def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints
     """The node at which each row ends or forks, and the rows that met a missing or unseen value."""
     n_rows = numbers.shape[1]
     node_ids, doubtful = np.empty(n_rows, np.int32), np.zeros(n_rows, np.bool_)
-    if n_rows == 1 and not _descend_alone(nodes, slots, numbers, codes, node_ids, doubtful):
-        return node_ids, _NO_ROWS
+    if n_rows == 1:
+        in_doubt = _descend_alone(nodes, slots, numbers, codes, node_ids, doubtful)
+        return node_ids, doubtful.nonzero()[0] if in_doubt else _NO_ROWS
     if n_rows <= _ROWS_FOR_A_THREAD:
         _descend(nodes, slots, numbers, codes, _NO_SLOTS, 0, n_rows, node_ids, doubtful)
     else:
