@@ -71,8 +71,8 @@ class World:
         if "rows" in body and n_options:
             body = {name: value for name, value in body.items() if name not in ("rows", "columns", "alias")}
             table = {"dataset": self._dataset} if self._chance.random() < 0.3 else {"rows": ROWS}
-            body |= table | ({"tree": tree} if "tree" in body else {})
-        return body
+            body |= table
+        return body | ({"tree": tree} if "tree" in body else {})  # An earlier case may have moved the example's alias.
 
     def _with_real_words(self, value):
         if isinstance(value, dict):
