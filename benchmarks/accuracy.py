@@ -10,7 +10,7 @@ from benchmarks.learners import THREADS
 from benchmarks.peers import print_head, print_row
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
-from gainwood.tree.recode import recode
+from gainwood.tables.encode.stored import recode
 from gainwood.tree.scores import evaluate
 from tests.support.shared import reference, shared_path
 from tests.support.trees import dataset

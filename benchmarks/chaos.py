@@ -25,7 +25,7 @@ from tests.support.service import Process, Service, children_of, eventually, exp
 
 N_TRAININGS, N_KILLS, SEED = 200, 50, 0
 MOST_BACKLOG = 8  # The kills wait for the trainings, so that they are spread over all of them.
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 SIZES = (1_000, 20_000, 60_000)  # Rows: the small lane, and the medium one twice.
 FEATURES = {f"x{at}": values for at, values in enumerate(np.random.default_rng(SEED).random((4, max(SIZES))))}
 PROBES = (1, 40, 1_000)  # Rows of a prediction. The largest goes to a serving process's child.
@@ -59,7 +59,7 @@ class Cluster:
         self.workers = [self._launch(Process) for _ in range(2)]
         for process in self.replicas + self.workers:
             process.wait_until_ready()
-        self.client = stack.enter_context(httpx.Client(timeout=PATIENCE_SECONDS, trust_env=False))
+        self.client = stack.enter_context(httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False))
         self.retries = Counter()
 
     def _launch(self, kind, **settings):
@@ -82,7 +82,7 @@ class Cluster:
             self.retries[cause] += 1
             return None
 
-        return eventually(attempt, PATIENCE_SECONDS)
+        return eventually(attempt, TIMEOUT_SECONDS)
 
     def trees(self):
         return {tree["id"]: tree for tree in expect(200, self.ask("GET", "/trees?limit=1000"))["items"]}
@@ -137,7 +137,7 @@ class Run:
         return len(self.accepted) - len(self.endings)
 
     def await_backlog(self, most):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while (unfinished := self.count_unfinished()) > most:
             assert time.monotonic() < deadline, f"{unfinished} accepted trainings do not end."
             time.sleep(0.2)

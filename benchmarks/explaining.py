@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 import shap
 
-from gainwood.explain.diff import diff
-from gainwood.explain.row_types import ExplainOptions
-from gainwood.explain.rows import explain_rows
-from gainwood.explain.shapley import Attribution
+from gainwood.explain.diff.regions import diff
+from gainwood.explain.rows.explanation import explain_rows
+from gainwood.explain.rows.shapley import Attribution
+from gainwood.explain.rows.types import ExplainOptions
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.spec import Column

@@ -9,8 +9,8 @@ from benchmarks.peers import print_head, print_row
 from benchmarks.training import train
 from benchmarks.usage import measured
 from benchmarks.workloads import Workload
+from gainwood.tables.encode.stored import recode
 from gainwood.tree.predict import predict
-from gainwood.tree.recode import recode
 
 N_TRAINING_ROWS, N_RUNS = 50_000, 7
 PEERS = ("scikit-learn", "onnxruntime")

@@ -1,38 +1,34 @@
 """numba's cache notices a change to a kernel's own file, but not to a kernel or a constant that it takes from another.
 
-After an upgrade it would run old code. So here the cache holds only while none of those files changes.
+After an upgrade it would run old code. So a kernel's cache holds only while no module that it imports changes.
 """
 
 import hashlib
+import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from numba.core import caching
+from numba.core.caching import FunctionCache
 
-_SOURCES = ("kernels.py", "tables/spec.py", "tree/*.py", "learn/*.py", "explain/*.py")
+_IMPORT = re.compile(r"^from gainwood([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
 
 
 @cache
-def _digest() -> bytes:
-    files = sorted(file for pattern in _SOURCES for file in Path(__file__).parent.glob(pattern))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
-
-
-class _ByAllSources:
-    def get_source_stamp(self) -> tuple[bytes, bytes]:
-        return super().get_source_stamp(), _digest()  # type: ignore[misc]
-
-
-class Chosen(_ByAllSources, caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    """In `NUMBA_CACHE_DIR`, if that is set."""
-
-
-class BesideSource(_ByAllSources, caching.InTreeCacheLocator):  # type: ignore[misc]
-    """In `__pycache__`, if that can be written."""
-
-
-class InHome(_ByAllSources, caching.UserWideCacheLocator):  # type: ignore[misc]
-    """In the user's own cache."""
-
-
-LOCATORS = ",".join(f"{__name__}.{locator.__name__}" for locator in (Chosen, BesideSource, InHome))
+def _stamp(file: Path) -> bytes:
+    """A hash of a module and, through their stamps, of those of ours that it imports."""
+    source = file.read_text("utf-8")
+    digest = hashlib.sha256(source.encode())
+    for module, names in _IMPORT.findall(source):
+        path = Path(__file__).parent.joinpath(*module.split("."))
+        for imported in [path / name for name in re.findall(r"\w+", names)] if path.is_dir() else [path]:
+            if imported.with_suffix(".py").exists():
+                digest.update(_stamp(imported.with_suffix(".py")))
+    return digest.digest()

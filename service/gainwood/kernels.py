@@ -4,12 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import config, njit
+from numba import njit
 from numpy.typing import NDArray
 
-from gainwood.kernel_cache import LOCATORS
-
-config.CACHE_LOCATOR_CLASSES = LOCATORS
+from gainwood.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -26,26 +24,32 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def record_type(**fields: type) -> np.dtype[Any]:
     return np.dtype((np.record, list(fields.items())), align=True)
 
 
+def _cached(function: Function, **options: bool) -> Function:
+    compiled = njit(**_OPTIONS, **options)(function)
+    compiled._cache = KernelCache(function)  # What `cache=True` does, but with our own stamp.
+    return cast(Function, compiled)
+
+
 def kernel(function: Function) -> Function:
     """A kernel that Python calls and that may allocate arrays."""
-    return cast(Function, njit(**_OPTIONS)(function))
+    return _cached(function)
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so counts no references to the arrays that it passes on."""
-    return cast(Function, njit(**_OPTIONS, _nrt=False)(function))
+    return _cached(function, _nrt=False)
 
 
 def inner_kernel(function: Function) -> Function:
     """A lean kernel that only other kernels call. With no wrapper for Python it compiles faster."""
-    return cast(Function, njit(**_OPTIONS | {"cache": False}, _nrt=False, no_cpython_wrapper=True)(function))
+    return cast(Function, njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function))
 
 
 def step_kernel(function: Function) -> Function:
@@ -55,5 +59,4 @@ def step_kernel(function: Function) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A small inner kernel of a hot loop."""
-    options = _OPTIONS | {"cache": False, "forceinline": True}
-    return cast(Function, njit(**options, _nrt=False, no_cpython_wrapper=True)(function))
+    return cast(Function, njit(**_OPTIONS, forceinline=True, _nrt=False, no_cpython_wrapper=True)(function))

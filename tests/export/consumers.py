@@ -10,8 +10,8 @@ import onnxruntime
 from psycopg import sql
 
 from gainwood.export.formats import export
-from gainwood.tables.cells import text_of
-from gainwood.tables.encode import parse_cell
+from gainwood.tables.encode.encoder import parse_cell
+from gainwood.tables.values.cells import text_of
 
 
 def python_module(tree):

@@ -4,11 +4,11 @@ from math import inf, isclose
 
 import numpy as np
 
+from gainwood.tables.encode.stored import recode
 from gainwood.tables.spec import MISSING, UNSEEN, Column
 from gainwood.tables.table import Table, profiled
 from gainwood.tree import nodes as kinds
 from gainwood.tree.predict import predict
-from gainwood.tree.recode import recode
 from tests.learn import slow
 
 ALGORITHMS = ["id3", "c4.5", "cart"]

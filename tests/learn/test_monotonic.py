@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gainwood.learn.options import PruningOptions
-from gainwood.learn.prune import prune
+from gainwood.learn.prune.stored import prune
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tables.table import Table
 from gainwood.tree.nodes import THRESHOLD

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from gainwood.tables.encode.stored import recode
 from gainwood.tree import impurity
 from gainwood.tree.nodes import LEAF, groups_of
 from gainwood.tree.predict import predict
-from gainwood.tree.recode import recode
 from gainwood.tree.validate import validate
 from tests.learn import samples
 from tests.support.shared import reference

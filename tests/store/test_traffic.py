@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gainwood.api import meter
+from gainwood.api.runtime import traffic as serving
 from gainwood.errors import DatabaseUnavailable
 from gainwood.store import publishing, schema, traffic
 from gainwood.store.traffic import HOUR, KEPT_SECONDS, Part
@@ -55,7 +55,7 @@ def test_two_processes_that_merge_at_once_count_nothing_twice(database, loaded, 
 
 
 def test_a_long_outage_costs_only_the_oldest_counts(database, loaded, monkeypatch):
-    monkeypatch.setattr(meter, "MOST_UNSENT_BYTES", 700)  # Room for two small parts.
+    monkeypatch.setattr(serving, "MOST_UNSENT_BYTES", 700)  # Room for two small parts.
     outages = [DatabaseUnavailable("Away.")] * 3
 
     async def query(function, *args):
@@ -64,9 +64,9 @@ def test_a_long_outage_costs_only_the_oldest_counts(database, loaded, monkeypatc
         return function(database, *args)
 
     async def serve():
-        counter = meter.Meter(query)
+        counter = serving.TrafficCounter(query)
         for count in (1, 10, 100):
-            counter.count(loaded, meter.Counted(count, part(loaded, 0, count).counts))
+            counter.count(loaded, serving.Counted(count, part(loaded, 0, count).counts))
             with pytest.raises(DatabaseUnavailable):
                 await counter.flush()
         await counter.flush()

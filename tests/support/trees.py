@@ -4,8 +4,8 @@ from functools import cache
 
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
-from gainwood.tables.encode import Encoder
-from gainwood.tables.infer import infer_table
+from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file, read_rows
 from gainwood.tree.predict import predict

@@ -6,7 +6,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 
-from gainwood.tables.infer import infer_table
+from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file, read_rows
 from gainwood.tables.spec import MISSING, UNSEEN

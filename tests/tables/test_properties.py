@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gainwood.errors import GainwoodError
-from gainwood.tables import delimited, infer
-from gainwood.tables.encode import Encoder
+from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.formats import csv as csv_format
+from gainwood.tables.infer import columns as infer
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_rows
 from gainwood.tables.write import write_table
@@ -71,7 +72,7 @@ def text_files(draw, columns):
 
 
 def by_arrow():
-    return mock.patch.object(delimited, "SMALL_FILE_BYTES", 0)
+    return mock.patch.object(csv_format, "SMALL_FILE_BYTES", 0)
 
 
 @settings(max_examples=200)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from gainwood.tables.encode.stored import recode
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tree.descent import reach
 from gainwood.tree.nodes import CATEGORIES, LEAF, PRESENCE, children_of, groups_of
-from gainwood.tree.recode import recode
 from tests.learn import samples
 from tests.support.trees import train
 

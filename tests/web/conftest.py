@@ -14,13 +14,13 @@ OFF_THE_NETWORK = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MILLISECONDS = 60_000
+TIMEOUT_MILLISECONDS = 60_000
 
 
 @pytest.fixture(scope="module")  # While Playwright runs, its thread can start no other event loop.
 def browser():
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFF_THE_NETWORK)
 
@@ -43,7 +43,7 @@ def visit(browser):
             viewport = {"width": width, "height": 850}
             context = stack.enter_context(browser.new_context(viewport=viewport, reduced_motion="reduce", **options))
             page = context.new_page()
-            page.set_default_timeout(PATIENCE_MILLISECONDS)
+            page.set_default_timeout(TIMEOUT_MILLISECONDS)
             page.on("console", note_message)
             page.on("pageerror", lambda error: faults.append(error.stack))
             page.on("request", note_request)

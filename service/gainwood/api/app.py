@@ -10,7 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from gainwood.api import (
+from gainwood.api.http import problems
+from gainwood.api.http.openapi import PROBLEMS, finish_document
+from gainwood.api.requests.options import refuse_unknown
+from gainwood.api.routes import (
     aliases,
     compare,
     datasets,
@@ -18,14 +21,11 @@ from gainwood.api import (
     evaluation,
     explain,
     exports,
-    inference,
     operations,
     predictions,
-    problems,
     trees,
 )
-from gainwood.api.openapi import PROBLEMS, finish_document
-from gainwood.api.options import refuse_unknown
+from gainwood.api.v2 import routes as v2
 from gainwood.errors import GainwoodError
 from gainwood.web.site import add_web_page
 
@@ -39,7 +39,7 @@ ROUTERS = (
     predictions.router,
     datasets.router,
     aliases.router,
-    inference.router,
+    v2.router,
     operations.router,
 )
 

@@ -2,7 +2,8 @@
 
 import gc
 
-from gainwood.api import app, server
+from gainwood.api import app
+from gainwood.api.http import server
 
 __all__ = ["app"]
 

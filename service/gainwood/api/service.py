@@ -8,14 +8,14 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from gainwood.api.loaded import LoadedTree
-from gainwood.api.meter import Counted, Meter, Tally
-from gainwood.api.metrics import Metrics
-from gainwood.api.offload import Offload
-from gainwood.api.patience import wait_for_database
-from gainwood.api.registry import Registry
-from gainwood.api.waiting import Waiting
-from gainwood.jobs.berth import Berth
+from gainwood.api.http.metrics import Metrics
+from gainwood.api.runtime.db_timeout import wait_for_database
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import Offload
+from gainwood.api.runtime.traffic import Counted, Tally, TrafficCounter
+from gainwood.api.runtime.training_waiters import Waiting
+from gainwood.api.runtime.tree_cache import TreeCache
+from gainwood.jobs.run_directory import RunDirectory
 from gainwood.settings import Settings
 from gainwood.store.database import MOST_CONNECTIONS, Database
 
@@ -23,15 +23,15 @@ Result = TypeVar("Result")
 
 
 class Service:
-    def __init__(self, settings: Settings, berth: Berth) -> None:
-        self.settings, self.berth = settings, berth
+    def __init__(self, settings: Settings, run_dir: RunDirectory) -> None:
+        self.settings, self.run_dir = settings, run_dir
         self.database = Database(settings.database)
         self.warm = asyncio.Event()
         self._threads = ThreadPoolExecutor(MOST_CONNECTIONS - 2, "gainwood-query")
-        self.trees = Registry(settings, self.database, self.query, self.warm)
-        self.offload = Offload(settings, self.database, berth.scratch, self._threads)
+        self.trees = TreeCache(settings, self.database, self.query, self.warm)
+        self.offload = Offload(settings, self.database, run_dir.scratch, self._threads)
         self.waiting = Waiting(self.query)
-        self.meter = Meter(self.query)
+        self.traffic = TrafficCounter(self.query)
         self.metrics = Metrics(self.database, settings.lease_seconds)
 
     async def query(self, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
@@ -41,7 +41,7 @@ class Service:
     def count_served(self, loaded: LoadedTree, tally: Tally | Counted) -> None:
         """Every prediction that is served passes here, in the serving process."""
         self.metrics.predicted_rows.inc(tally.row_count)
-        self.meter.count(loaded, tally)
+        self.traffic.count(loaded, tally)
 
 
 async def _service_of(request: Request) -> Service:

@@ -13,11 +13,11 @@ from functools import partial
 from multiprocessing.process import BaseProcess
 
 from gainwood import logs
-from gainwood.api.access import Access
+from gainwood.api.http.access import Access
 from gainwood.errors import NotReady
-from gainwood.jobs.berth import Berth, take_berth
 from gainwood.jobs.children import exit_with_parent
 from gainwood.jobs.queue import prepare_database
+from gainwood.jobs.run_directory import RunDirectory, claim_run_directory
 from gainwood.jobs.worker import Worker
 from gainwood.settings import Settings
 from gainwood.store.database import Database, wait_for_database
@@ -40,21 +40,21 @@ def open_database(settings: Settings) -> Database:
 
 def work(settings: Settings) -> None:
     open_database(settings)
-    with take_berth(settings.data_dir, (_WORKER,)) as berth:
-        worker = Worker(settings, berth.worker_id, partial(berth.report_ready, _WORKER))
+    with claim_run_directory(settings.data_dir, (_WORKER,)) as run_dir:
+        worker = Worker(settings, run_dir.worker_id, partial(run_dir.report_ready, _WORKER))
         worker.run(on_ready=lambda: logs.announce("The worker is ready."))
 
 
 def serve(settings: Settings) -> None:
     names = (_WORKER,) * settings.worker + tuple(f"api-{number}" for number in range(settings.processes))
     database = open_database(settings)
-    with _listen(settings) as listener, take_berth(settings.data_dir, names) as berth:
+    with _listen(settings) as listener, claim_run_directory(settings.data_dir, names) as run_dir:
         host, port = listener.getsockname()[:2]
         access = Access.of(settings, database, on_loopback=ipaddress.ip_address(host).is_loopback)
         database.engine.dispose()
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        member = partial(_be_member, settings, berth, listener, access)
-        _supervise(member, berth, listener, url, settings.shutdown_timeout_seconds + _GRACE_SECONDS)
+        member = partial(_be_member, settings, run_dir, listener, access)
+        _supervise(member, run_dir, listener, url, settings.shutdown_timeout_seconds + _GRACE_SECONDS)
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -66,7 +66,9 @@ def _listen(settings: Settings) -> socket.socket:
         raise OSError(f"{settings.host}:{settings.port}: {cause}. Choose another --host or --port.") from error
 
 
-def _supervise(member: Callable[[str], None], berth: Berth, listener: socket.socket, url: str, patience: float) -> None:
+def _supervise(
+    member: Callable[[str], None], run_dir: RunDirectory, listener: socket.socket, url: str, wait_seconds: float
+) -> None:
     # This process has no threads, so on Linux it can fork, which spares each member the imports.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     stop_signals: list[int] = []
@@ -77,7 +79,7 @@ def _supervise(member: Callable[[str], None], berth: Berth, listener: socket.soc
     ready = False
     try:
         while not stop_signals:
-            for name in berth.members:
+            for name in run_dir.members:
                 if name in processes and not processes[name].is_alive():
                     exit_code = processes.pop(name).exitcode
                     if not ready and exit_code == 1:
@@ -88,16 +90,16 @@ def _supervise(member: Callable[[str], None], berth: Berth, listener: socket.soc
                     processes[name].start()
                     started[name] = time.monotonic() + _RESTART_SECONDS
                     logs.log("Started a process", name=name, child=processes[name].pid)
-            if not ready and (ready := berth.all_ready()):
+            if not ready and (ready := run_dir.all_ready()):
                 logs.announce(f"Gainwood is ready at {url} and describes itself at {url}/docs")
             time.sleep(0.1 if ready else 0.02)
     finally:
         listener.close()
-        _stop(list(processes.values()), patience)
+        _stop(list(processes.values()), wait_seconds)
 
 
-def _stop(processes: list[BaseProcess], patience: float) -> None:
-    deadline = time.monotonic() + patience
+def _stop(processes: list[BaseProcess], wait_seconds: float) -> None:
+    deadline = time.monotonic() + wait_seconds
     for process in processes:
         process.terminate()
     for process in processes:
@@ -106,17 +108,17 @@ def _stop(processes: list[BaseProcess], patience: float) -> None:
         process.join()
 
 
-def _be_member(settings: Settings, berth: Berth, listener: socket.socket, access: Access, name: str) -> None:
+def _be_member(settings: Settings, run_dir: RunDirectory, listener: socket.socket, access: Access, name: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
     logs.configure(settings)
     if name == _WORKER:
         listener.close()
-        Worker(settings, berth.worker_id, partial(berth.report_ready, name)).run()
+        Worker(settings, run_dir.worker_id, partial(run_dir.report_ready, name)).run()
         return
     if settings.processes > 1:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(berth.shared)  # Read when the library is imported.
-    from gainwood.api.server import run_server
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(run_dir.shared)  # Read when the library is imported.
+    from gainwood.api.http.server import run_server
 
-    run_server(settings, berth.cleared_for(name), access, listener, partial(berth.report_ready, name))
+    run_server(settings, run_dir.cleared_for(name), access, listener, partial(run_dir.report_ready, name))

@@ -78,8 +78,8 @@ class Connection:
             may_have_acted |= not isinstance(outcome, _NEVER_SENT)
             failing_since = failing_since or time.monotonic()
             is_there = self._has_answered or may_have_acted
-            patience = self._retry_seconds if is_there else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
-            if time.monotonic() + pause > failing_since + patience:
+            wait_seconds = self._retry_seconds if is_there else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
+            if time.monotonic() + pause > failing_since + wait_seconds:
                 raise self._refusal(outcome) if isinstance(outcome, httpx.Response) else self._silence(outcome)
             time.sleep(pause * random.uniform(1, 1.25))
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

@@ -24,10 +24,10 @@ from gainwood.errors import GainwoodError, NotFound, TreeNotReady
 from gainwood.export.formats import FormatName
 
 if TYPE_CHECKING:  # They import pydantic.
-    from gainwood.explain.diff_types import Diff
+    from gainwood.explain.diff.types import Diff
     from gainwood.explain.report_types import NodeReport
-    from gainwood.explain.row_types import Explanations
-    from gainwood.explain.rule_types import Findings
+    from gainwood.explain.rows.types import Explanations
+    from gainwood.explain.rules.types import Findings
 
 TreeName = str | TreeSummary  # An id, an alias, or a tree as the service described it.
 DatasetName = str | DatasetSummary

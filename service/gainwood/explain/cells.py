@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import count
 
-from gainwood.tables.cell_reader import CellReader
-from gainwood.tables.encode import parse_cell
+from gainwood.tables.encode.cell_reader import CellReader
+from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.spec import EPOCH, MISSING, UNSEEN, Column, Label
 from gainwood.tables.table import Table

@@ -1,7 +1,7 @@
 """The columns and classes that a request names."""
 
 from gainwood.errors import InvalidOption, UnknownColumn, did_you_mean
-from gainwood.tables.encode import parse_cell
+from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column, Label
 from gainwood.tree.model import Tree

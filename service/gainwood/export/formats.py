@@ -12,24 +12,25 @@ FormatName = Literal["json", "text", "rules", "svg", "dot", "mermaid", "python",
 
 
 class Format(NamedTuple):
-    """The function is `to_<name>` in the module `<name>`."""
+    """The function is `to_<name>` in the module `<name>` of the package."""
 
+    package: str
     media_type: str
     extension: str
     option: Literal["depth", "table"] | None = None
 
 
 FORMATS: dict[FormatName, Format] = {
-    "json": Format("application/json", "json"),
-    "text": Format("text/plain", "txt", "depth"),
-    "rules": Format("text/plain", "rules.txt", "depth"),
-    "svg": Format("image/svg+xml", "svg", "depth"),
-    "dot": Format("text/vnd.graphviz", "dot", "depth"),
-    "mermaid": Format("text/vnd.mermaid", "mmd", "depth"),
-    "python": Format("text/x-python", "py"),
-    "sql": Format("application/sql", "sql", "table"),
-    "pmml": Format("application/xml", "pmml"),
-    "onnx": Format("application/octet-stream", "onnx"),
+    "json": Format("export", "application/json", "json"),
+    "text": Format("export.views", "text/plain", "txt", "depth"),
+    "rules": Format("export.views", "text/plain", "rules.txt", "depth"),
+    "svg": Format("export.views", "image/svg+xml", "svg", "depth"),
+    "dot": Format("export.views", "text/vnd.graphviz", "dot", "depth"),
+    "mermaid": Format("export.views", "text/vnd.mermaid", "mmd", "depth"),
+    "python": Format("export.programs", "text/x-python", "py"),
+    "sql": Format("export.programs", "application/sql", "sql", "table"),
+    "pmml": Format("export.programs", "application/xml", "pmml"),
+    "onnx": Format("export.programs", "application/octet-stream", "onnx"),
 }
 
 
@@ -39,5 +40,5 @@ def export(tree: "Tree", name: FormatName, *, depth: int | None = None, table: s
     for option in options.keys() - {FORMATS[name].option}:
         takers = ", ".join(other for other, entry in FORMATS.items() if entry.option == option)
         raise InvalidOption(f"The format '{name}' does not take `{option}`, which is for: {takers}. Leave it out.")
-    write = getattr(import_module(f"gainwood.export.{name}"), f"to_{name}")
+    write = getattr(import_module(f"gainwood.{FORMATS[name].package}.{name}"), f"to_{name}")
     return bytes(write(tree, **options))

@@ -14,8 +14,8 @@ from gainwood.export.document import FORMAT, VERSION, Candidate, Node, Question,
 from gainwood.export.json import FIGURES, ROUTES, TESTS, VERDICTS
 from gainwood.kernels import Floats, Ints
 from gainwood.packing import Buffer
-from gainwood.tables.cells import plain
 from gainwood.tables.spec import EPOCH, Column, Label, label_order
+from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes

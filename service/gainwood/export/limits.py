@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gainwood.errors import NotExpressible
-from gainwood.tables.cells import text_of
 from gainwood.tables.spec import Label
+from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import Tree
 
 

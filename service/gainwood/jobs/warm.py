@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import event
 
 from gainwood.explain.drift import Traffic, count_rows, drift, no_counts
-from gainwood.explain.shapley import Attribution
+from gainwood.explain.rows.shapley import Attribution
 from gainwood.logs import announce
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table

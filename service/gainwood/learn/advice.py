@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from gainwood.errors import Notice
-from gainwood.learn.choice import MOST_ROWS_OF_A_TINY_TABLE
 from gainwood.learn.sample import Sample
+from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
 

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from gainwood.kernels import Ints
-from gainwood.learn import advice, auto
-from gainwood.learn.build import Method, Progress, with_candidates
-from gainwood.learn.choice import choose
-from gainwood.learn.folds import deal
-from gainwood.learn.grower import DEFAULT_MAX_NODES
+from gainwood.learn import advice
+from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
-from gainwood.learn.path import report
 from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of
+from gainwood.learn.prune.path import report
+from gainwood.learn.prune.shrinkage import shrunk
 from gainwood.learn.sample import Sample, prepare
-from gainwood.learn.shrink import shrunk
-from gainwood.learn.snap import snap_thresholds
-from gainwood.learn.trials import Trial, Trials
+from gainwood.learn.select import auto
+from gainwood.learn.select.choice import choose
+from gainwood.learn.select.cross_validation import Trial, Trials
+from gainwood.learn.select.folds import deal
+from gainwood.learn.select.method import Method, Progress, with_candidates
+from gainwood.learn.split.c45_thresholds import snap_thresholds
 from gainwood.tables.table import Table
 from gainwood.tree.model import About, Tree
 from gainwood.tree.report import Comparison, TreeScores

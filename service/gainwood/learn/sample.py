@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, did_you_mean
 from gainwood.kernels import Floats, Ints, Longs
-from gainwood.learn.entries import MISSING_RANK
+from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
 from gainwood.tables.spec import Column, label_order

@@ -1,4 +1,4 @@
-"""Names for trees. Every move, by a request or by the end of a training, passes `vetted` and then `point`."""
+"""Names for trees. Every move, by a request or by the end of a training, passes `checked_move` and then `point`."""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ import sqlalchemy as sa
 
 from gainwood.errors import Busy, GainwoodError, NotFound, PreconditionFailed, TooManyAliases
 from gainwood.store import counters
+from gainwood.store.alias_rules import Rules, Successor, vet
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import UNFINISHED, alias_moves, aliases, now, trees
-from gainwood.store.vetting import Rules, Successor, vet
 
 NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")
 MOST_MOVES_KEPT = 100
-_MOST_VETTINGS = 20
+_MOST_CHECKS = 20
 _COUNT = sa.select(sa.func.count()).select_from(aliases)
 
 
@@ -65,7 +65,7 @@ def targets(database: Database) -> dict[str, str]:
 
 
 @contextmanager
-def vetted(
+def checked_move(
     database: Database,
     name: str | None,
     successor: Successor,
@@ -85,7 +85,7 @@ def vetted(
             yield connection, None
         return
     proved = rules
-    for _ in range(_MOST_VETTINGS):
+    for _ in range(_MOST_CHECKS):
         findings = successor.unproved(proved) if proved else []
         with database.exclusive() as connection:
             alias = find(connection, name)

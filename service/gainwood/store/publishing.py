@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from gainwood.errors import GainwoodError
 from gainwood.store import aliases, blobs, resources, trainings
+from gainwood.store.alias_rules import Successor
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import now, trees
-from gainwood.store.vetting import Successor
 from gainwood.tables.spec import Column, ColumnType, Label
 from gainwood.tree.model import Tree
 from gainwood.tree.stored import pack_tree
@@ -74,7 +74,7 @@ def _publication(
     with blobs.staged(database, pack_tree(tree)) as blob:
         values = {"progress": 1.0, "tree_blob": blob, "summary": summary, "details": details}
         successor = Successor(details, tree)
-        with aliases.vetted(database, alias, successor, force=force, max_aliases=max_aliases) as (
+        with aliases.checked_move(database, alias, successor, force=force, max_aliases=max_aliases) as (
             connection,
             objection,
         ):

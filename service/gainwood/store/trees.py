@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from gainwood.errors import Busy, DamagedData, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
 from gainwood.store import aliases, blobs, counters, resources, schema
+from gainwood.store.alias_rules import Rules, Successor
 from gainwood.store.database import Database, Row
 from gainwood.store.schema import trees
-from gainwood.store.vetting import Rules, Successor
 
 if TYPE_CHECKING:
     from gainwood.tree.model import Tree
@@ -89,8 +89,8 @@ def give_alias(database: Database, change: AliasChange, *, max_aliases: int, may
     name, rules, row = change.alias, change.rules, get_ready(database, change.tree)
     tree, _ = load(database, row)  # An alias must not leave a working tree for a damaged one.
     successor = Successor(row.details, tree if may_prove else None)
-    vetting = aliases.vetted(database, name, successor, force=change.force, max_aliases=max_aliases, rules=rules)
-    with vetting as (connection, objection):
+    move = aliases.checked_move(database, name, successor, force=change.force, max_aliases=max_aliases, rules=rules)
+    with move as (connection, objection):
         alias = aliases.find(connection, name)
         change.expectation.check(name, alias)
         if objection:

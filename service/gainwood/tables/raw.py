@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gainwood.errors import GainwoodError, InvalidTable, Notice, UnknownColumn, did_you_mean
-from gainwood.tables.cells import ABSENT, Cells, as_sent, clean, shown
+from gainwood.tables.values.cells import ABSENT, Cells, as_sent, clean, shown
 
 Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx"]
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from gainwood.errors import InvalidTable, Notice
-from gainwood.tables.columnar import ARROW_FILE_MAGIC, read_arrow, read_parquet
-from gainwood.tables.delimited import read_delimited
+from gainwood.tables.formats.arrow import ARROW_FILE_MAGIC, read_arrow, read_parquet
+from gainwood.tables.formats.charset import Source, all_bytes, as_text, open_bytes, size_of, undecodable
+from gainwood.tables.formats.csv import read_delimited
+from gainwood.tables.formats.json import JSON_START, read_json, read_rows
+from gainwood.tables.formats.xlsx import read_workbook
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import RawTable, Reading
-from gainwood.tables.records import JSON_START, read_json, read_rows
-from gainwood.tables.text import Source, all_bytes, as_text, open_bytes, size_of, undecodable
-from gainwood.tables.workbook import read_workbook
 
 __all__ = ["RawTable", "Reading", "read_file", "read_rows"]
 

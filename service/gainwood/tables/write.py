@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from gainwood.tables.cells import is_text, python_values, text_of
 from gainwood.tables.options import Limits
+from gainwood.tables.values.cells import is_text, python_values, text_of
 
 # A spreadsheet would run text that starts so, unless it is a signed number. RE2's syntax.
 _FORMULA = r"^(?:[\t\r]|[\s\pZ]*[=+\-@＝＋－＠])"

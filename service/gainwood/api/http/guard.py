@@ -1,0 +1,72 @@
+"""The one layer that every request passes: its id, its admission, its metrics, its log line, and its errors."""
+
+import itertools
+import logging
+import re
+import secrets
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gainwood.api.http.access import Access
+from gainwood.api.http.problems import reply_to
+from gainwood.api.routes import predictions
+from gainwood.api.service import Service
+from gainwood.errors import GainwoodError
+from gainwood.logs import log
+
+_PREDICT_WITH_TREE = re.compile(r"/trees/([^/]+)/predict")
+_REQUEST_ID = re.compile(rb"[\w.:=+/-]{1,128}")
+_QUIET_ROUTES = frozenset({"/predict", "/trees/{tree}/predict", "/health", "/ready", "/metrics"}) | {
+    f"/v2/{route}"
+    for route in ("health/live", "health/ready", "models/{tree}/infer", "models/{tree}/versions/{version}/infer")
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service, access: Access) -> None:
+        self._app, self._service, self._access = app, service, access
+        self._quiet_routes = frozenset() if service.settings.log_predictions else _QUIET_ROUTES
+        self._id_format, self._numbers = secrets.token_hex(6).encode() + b"-%d", itertools.count(1)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, method, path, headers = perf_counter(), scope["method"], scope["path"], dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if request_id is None or not _REQUEST_ID.fullmatch(request_id):
+            request_id = self._id_format % next(self._numbers)
+        stamp = b"x-request-id", request_id
+        route, reply, fault = None, None, None
+        try:
+            scope["role"] = self._access.admit(method, path, headers)
+            if method == "POST" and path == "/predict":
+                route = path
+                reply = await predictions.answer(self._service, scope, receive, headers, None)
+            elif method == "POST" and (match := _PREDICT_WITH_TREE.fullmatch(path)):
+                route = "/trees/{tree}/predict"
+                reply = await predictions.answer(self._service, scope, receive, headers, match[1])
+            else:
+                await self._app(scope, receive, _stamping(scope, send, stamp))
+        except Exception as error:
+            fault = None if isinstance(error, GainwoodError) else error
+            reply = None if "status" in scope else reply_to(error, path)
+        if reply is not None:
+            reply.raw_headers.append(stamp)
+            await reply(scope, receive, send)
+        status = scope.get("status", 500) if reply is None else reply.status_code
+        route, seconds = route or getattr(scope.get("route"), "path", "other"), perf_counter() - started
+        self._service.metrics.count_request(method, route, status, seconds)
+        if status >= 400 or route not in self._quiet_routes:
+            level = logging.ERROR if fault or status == 500 else logging.INFO
+            # Never the query: its options may quote cells.
+            request = {"request_id": request_id.decode(), "method": method, "path": path[:200], "status": status}
+            log("Answered a request", level, fault, **request, seconds=round(seconds, 4))
+
+
+def _stamping(scope: Scope, send: Send, stamp: tuple[bytes, bytes]) -> Send:
+    async def send_stamped(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            scope["status"] = message["status"]
+            message["headers"] = [*message.get("headers", ()), stamp, (b"x-content-type-options", b"nosniff")]
+        await send(message)
+
+    return send_stamped

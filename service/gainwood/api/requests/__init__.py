@@ -1,0 +1,1 @@
+"""Reading a request: its body, its options and its table."""

@@ -1,0 +1,142 @@
+"""A request's table, wherever it is, and how a task reads it."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gainwood.api.requests.options import RowOptions
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.errors import InvalidTable, Notice, UnknownColumn, did_you_mean
+from gainwood.jobs.children import Workplace
+from gainwood.store import datasets
+from gainwood.store.database import Row
+from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.encode.stored import recode
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.raw import RawTable, find_name
+from gainwood.tables.read import read_file
+from gainwood.tables.table import Table
+
+GZIP_MAGIC = b"\x1f\x8b"
+# In UTF-8 or UTF-16, with or without a byte order mark.
+OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*["}]')
+
+_ROWS_START = re.compile(rb"\[\s*[\[\]{]")
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+Sent = bytes | Path  # A body in memory or on disk.
+Source = Sent | Row  # Or a dataset's row.
+
+
+def open_table(workplace: Workplace, source: Source, options: ReadOptions) -> RawTable | Table:
+    if isinstance(source, bytes | Path):
+        return read_file(source, options, workplace.limits)
+    return datasets.load_table(workplace.database, source)
+
+
+def reading_warnings(table: RawTable | Table) -> list[Notice]:
+    """Every reply about a table's rows starts its warnings with these. A dataset gave them when it was stored."""
+    return table.warnings if isinstance(table, RawTable) else []
+
+
+def rows_for(workplace: Workplace, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
+    """The rows through the tree's columns."""
+    workplace.limits.check_shape(table.n_rows * loaded.cells_per_row, 1, "table with its answers")
+    return encode(table, loaded.encoder, options, allow_absent=options.allow_absent)
+
+
+def encode(table: RawTable | Table, encoder: Encoder, options: ReadOptions, *, allow_absent: bool = False) -> Table:
+    if isinstance(table, RawTable):
+        return encoder.encode(table, options, allow_absent=allow_absent)
+    return recode(table, encoder.columns, encoder.required, allow_absent)
+
+
+def names_of(table: RawTable | Table) -> list[str]:
+    return table.names if isinstance(table, RawTable) else [column.name for column in table.columns]
+
+
+def column_named(table: RawTable | Table, name: str, option: str) -> str:
+    if found := find_name(name, names_of(table)):
+        return found
+    advice = did_you_mean(name, names_of(table)) or f" Send it, or name another as `{option}`."
+    raise UnknownColumn(f"The table has no column '{name}', which is its `{option}`.{advice}", column=name)
+
+
+def cells_as_sent(table: RawTable | Table, name: str) -> Any:
+    if isinstance(table, RawTable):
+        return table.column(name)
+    index = names_of(table).index(name)
+    column, cells = table.columns[index], table.cells(index).tolist()
+    if column.is_categorical:
+        return list(map([*column.categories, None].__getitem__, cells))  # MISSING is -1.
+    return [column.label(cell) if cell == cell else None for cell in cells]
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """A JSON object that holds options, and perhaps the table beside them."""
+
+    options: dict[str, Any]
+    has_rows: bool
+
+
+def open_envelope(workplace: Workplace, body: Sent, option_names: Collection[str]) -> Envelope | None:
+    """None if the body is only a table, as JSON Lines are. The rows are skipped here, and not decoded."""
+    text = _json_text(workplace, body)
+    members = _members(text) if text else None
+    if members is None or not ("rows" in members or any(name in members for name in option_names)):
+        return None
+    rows = members.pop("rows", None)
+    if rows is not None and bytes(rows) == b"null":
+        rows = None
+    if rows is not None and not _ROWS_START.match(memoryview(rows)):
+        raise InvalidTable('`rows` must be an array of rows. Send {"rows": [{"a": 1}]}, or arrays with `columns`.')
+    if rows is not None or bytes(members.get("columns", b"")) == b"null":
+        members.pop("columns", None)
+    try:
+        return Envelope({name: msgspec.json.decode(value) for name, value in members.items()}, rows is not None)
+    except (ValueError, msgspec.DecodeError) as error:
+        raise InvalidTable(f"An option in the JSON cannot be read: {error}. Correct it.") from None
+
+
+def _json_text(workplace: Workplace, body: Sent) -> bytes | None:
+    limits = workplace.limits
+    most = min(limits.max_json_bytes, limits.max_file_bytes)
+    with io.BytesIO(body) if isinstance(body, bytes) else body.open("rb") as file:
+        is_packed = file.read(2) == GZIP_MAGIC
+        file.seek(0)
+        stream = gzip.GzipFile(fileobj=file) if is_packed else file
+        try:
+            if not OBJECT_START.match(stream.read(512)):
+                return None
+            size = stream.seek(most + 1 if is_packed else 0, io.SEEK_SET if is_packed else io.SEEK_END)
+            limits.check_bytes(size, "max_json_bytes")
+            limits.check_bytes(size, "max_file_bytes")
+            stream.seek(0)
+            return stream.read()
+        except (OSError, EOFError, zlib.error):
+            return None  # The table's reader says what is wrong with it.
+
+
+def _members(text: bytes) -> dict[str, msgspec.Raw] | None:
+    try:
+        try:
+            return _MEMBERS.decode(text)
+        except msgspec.DecodeError as error:
+            if "trailing characters" in str(error):
+                return None
+        # Slower, but it takes UTF-16, a byte order mark and Python's NaN, as the table's reader does.
+        return _MEMBERS.decode(msgspec.json.encode(json.loads(text)))
+    except (ValueError, RecursionError, OverflowError) as error:
+        if getattr(error, "msg", "") == "Extra data":
+            return None
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        raise InvalidTable(f"The JSON cannot be read: {cause}. Correct it, and send it as UTF-8.") from None

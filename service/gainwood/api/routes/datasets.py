@@ -1,0 +1,83 @@
+"""/datasets: tables that are stored once and used many times."""
+
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from gainwood.api.http.openapi import takes_table
+from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.sources import Sent
+from gainwood.api.routes.examples import LOANS
+from gainwood.api.service import TheService
+from gainwood.errors import Notice
+from gainwood.jobs.children import Workplace
+from gainwood.store import datasets, resources, schema
+from gainwood.store.database import Row
+from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.read import Reading, read_file
+
+router = APIRouter(tags=["datasets"])
+
+
+class DatasetSummary(BaseModel):
+    id: str
+    created_at: datetime
+    row_count: int
+    column_count: int
+
+
+class Dataset(DatasetSummary):
+    columns: list[ColumnSummary]
+    reading: Reading
+    warnings: list[Notice]
+
+
+class DatasetPage(Page[DatasetSummary]):
+    """The newest first."""
+
+
+@router.post(
+    "/datasets", status_code=201, response_model=Dataset, openapi_extra=takes_table(ReadOptions, LOANS, creates=True)
+)
+async def create_dataset(request: Request, service: TheService) -> Reply:
+    """Store a table. The reply says how it was read and profiles each column, so that a misreading shows."""
+    async with take_table(service, request.scope, request.receive, ReadOptions) as sent:
+        row = await service.query(resources.replay, schema.datasets, sent.retry) if sent.retry else None
+        row = row or await service.offload.run(
+            _store, sent.source, sent.options, sent.retry, small=sent.small, blocks=True
+        )
+    return json_reply(_summary(row) | row.details, 201).with_headers({"Location": f"/datasets/{row.id}"})
+
+
+@router.get("/datasets", response_model=DatasetPage)
+async def list_datasets(service: TheService, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Reply:
+    rows, following = await service.query(resources.page, schema.datasets, limit, cursor)
+    return json_reply({"items": [_summary(row) for row in rows], "next": following})
+
+
+@router.get("/datasets/{id}", response_model=Dataset)
+async def get_dataset(id: str, service: TheService) -> Reply:
+    row = await service.query(datasets.get, id)
+    return json_reply(_summary(row) | row.details)
+
+
+@router.delete("/datasets/{id}", status_code=204)
+async def delete_dataset(id: str, service: TheService) -> Response:
+    """Its trees keep working. A training that still needs it makes this a 409."""
+    await service.query(datasets.delete, id)
+    return Response(status_code=204)
+
+
+def _store(workplace: Workplace, body: Sent, options: ReadOptions, retry: resources.Retry | None) -> Row:
+    typed = infer_table(read_file(body, options, workplace.limits), options)
+    details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
+    return datasets.add(workplace.database, typed.table, details, retry)
+
+
+def _summary(row: Row) -> dict[str, Any]:
+    return {"id": row.id, "created_at": row.created_at, **row.summary}

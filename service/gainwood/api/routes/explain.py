@@ -1,0 +1,77 @@
+"""A tree's account of its nodes, and of single predictions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from gainwood.api.http.openapi import TreeName, takes_table
+from gainwood.api.http.pagination import Cursor, Limit
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.options import RowOptions
+from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
+from gainwood.api.routes.examples import APPLICANT
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.service import TheService
+from gainwood.explain.report import PAGE_SIZE, node_report
+from gainwood.explain.report_types import NodeReport
+from gainwood.explain.rows.explanation import explain_rows, is_quick
+from gainwood.explain.rows.types import ExplainOptions, Explanations
+from gainwood.jobs.children import Workplace
+
+router = APIRouter(tags=["explanations"])
+
+_MOST_INLINE_TREE_BYTES = 64 * 2**10  # Its whole report takes a few milliseconds.
+
+
+class ExplainRequest(RowOptions, ExplainOptions):
+    strict: bool = Field(False, description="Refuse a row with a missing or unseen value on its path.")
+
+
+@router.get("/trees/{tree}/explain", response_model=NodeReport)
+async def explain_tree(
+    tree: TreeName,
+    service: TheService,
+    node: Annotated[int, Query(ge=0, description="Only this node and those below it.")] = 0,
+    depth: Annotated[int | None, Query(ge=0, lt=2**31, description="Only this many levels below `node`.")] = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Reply:
+    """Every node's entropy statistics, with the table of candidate splits that a textbook works by hand."""
+    loaded = await service.trees.get(tree)
+    small = len(loaded.packed) <= _MOST_INLINE_TREE_BYTES
+    return await service.offload.run(_report, loaded, node, depth, limit, int(cursor or 0), small=small)
+
+
+def _report(_: Workplace, loaded: LoadedTree, node: int, depth: int | None, limit: int, start: int) -> Reply:
+    return json_reply(node_report(loaded.tree, loaded.id, node=node, depth=depth, limit=limit, start=start))
+
+
+@router.post(
+    "/trees/{tree}/explain",
+    name="explain_rows",
+    response_model=Explanations,
+    openapi_extra=takes_table(ExplainRequest, APPLICANT),
+)
+async def explain_predictions(tree: TreeName, request: Request, service: TheService) -> Reply:
+    """Why these rows got their predictions, and what would change them."""
+    async with take_table(service, request.scope, request.receive, ExplainRequest) as sent:
+        task = (_explain, await service.trees.get(tree), sent.source, sent.options)
+        reply = await service.offload.run(*task, True, small=True) if sent.small else None
+        reply = reply or await service.offload.run(*task, False, small=False)
+        assert reply is not None
+        return reply
+
+
+def _explain(
+    workplace: Workplace, loaded: LoadedTree, source: Source, options: ExplainRequest, only_if_quick: bool
+) -> Reply | None:
+    """A few rows can be much work, and that shows only once they are read."""
+    table = open_table(workplace, source, options)
+    rows = rows_for(workplace, loaded, table, options)
+    if only_if_quick and not is_quick(loaded.tree, rows):
+        return None
+    explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict)
+    explained["warnings"][:0] = reading_warnings(table)
+    return json_reply(explained)

@@ -1,0 +1,130 @@
+"""A tree in other forms, and a `json` export back into a tree."""
+
+import codecs
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import ValidationError
+
+from gainwood.api.http.openapi import TreeName, takes_options
+from gainwood.api.http.replies import Reply
+from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.options import AliasOptions
+from gainwood.api.requests.sources import Sent
+from gainwood.api.routes.tree_replies import Tree, tree_reply
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.service import TheService
+from gainwood.errors import InvalidTable, InvalidTree, TooLarge
+from gainwood.export.document import EXAMPLE
+from gainwood.export.formats import FORMATS, FormatName, export
+from gainwood.export.importing import from_json
+from gainwood.jobs.children import Workplace
+from gainwood.learn.options import TrainingOptions
+from gainwood.store import publishing, resources, schema
+from gainwood.store.database import Row
+from gainwood.store.resources import Retry
+from gainwood.tree.model import About
+
+router = APIRouter(tags=["exports"])
+
+_INLINE_TREE_BYTES = 16 * 2**10  # Exports take their time node by node.
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_DOCUMENT = {"schema": {"type": "object", "additionalProperties": True, "description": "A `json` export."}}
+_EXPORTS = {entry.media_type: _FILE for entry in FORMATS.values()} | {"application/json": _DOCUMENT}
+_WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in FORMATS.items() if entry.option == "depth")
+
+
+@router.get("/trees/{tree}/export", response_class=Response, responses={200: {"content": _EXPORTS}})
+async def export_tree(
+    tree: TreeName,
+    service: TheService,
+    format: Annotated[FormatName, Query(description="`json` can be imported again.")] = "json",
+    depth: Annotated[int | None, Query(ge=0, lt=2**31, description=f"For {_WITH_DEPTH}: the deepest level.")] = None,
+    table: Annotated[
+        str | None,
+        Query(
+            max_length=200,
+            pattern=r"^[^.\x00]+(\.[^.\x00]+)?$",
+            description="For `sql`: the table to read, or `schema.table`. Default: `input_rows`.",
+        ),
+    ] = None,
+) -> Reply:
+    """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422."""
+    loaded = await service.trees.get(tree)
+    small = len(loaded.packed) <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
+    return await service.offload.run(_export, loaded, format, depth, table, small=small)
+
+
+def _takes_an_export() -> dict[str, Any]:
+    in_query = [
+        {"name": name, "in": "query", "description": field.description, "schema": {"type": kind}}
+        for (name, field), kind in zip(AliasOptions.model_fields.items(), ("string", "boolean"), strict=True)
+    ]
+    form = {"schema": {"type": "object", "properties": {"file": _FILE["schema"]}, "required": ["file"]}}
+    content = {"application/json": _DOCUMENT | {"example": EXAMPLE}, "multipart/form-data": form}
+    parameters = takes_options(AliasOptions, {}, creates=True)["parameters"] + in_query
+    return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
+
+
+@router.post("/trees/import", status_code=201, response_model=Tree, openapi_extra=_takes_an_export())
+async def import_tree(request: Request, service: TheService) -> Reply:
+    """Store a `json` export as a new tree, with the same fingerprint, statistics and candidates."""
+    try:
+        async with take_table(service, request.scope, request.receive, AliasOptions) as sent:
+            row = await service.query(resources.replay, schema.trees, sent.retry) if sent.retry else None
+            row = row or await service.offload.run(_import, sent.source, sent.options, sent.retry, small=False)
+    except InvalidTable:
+        raise InvalidTree("The request has no tree. Send a `json` export as the body, or as a form's `file`.") from None
+    return await tree_reply(service, row, 201)
+
+
+def _export(workplace: Workplace, loaded: LoadedTree, name: FormatName, depth: int | None, table: str | None) -> Reply:
+    _, media_type, extension, _ = FORMATS[name]
+    charset = "; charset=utf-8" if media_type.startswith("text/") or name == "sql" else ""
+    reply = Reply(export(loaded.tree, name, depth=depth, table=table), (media_type + charset).encode())
+    return reply.with_headers(
+        {
+            "Content-Disposition": f'inline; filename="{loaded.id}.{extension}"',  # An id is ours, and plain ASCII.
+            "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
+        }
+    )
+
+
+def _import(workplace: Workplace, body: Sent, options: AliasOptions, retry: Retry | None) -> Row:
+    settings = workplace.settings
+    if (body.stat().st_size if isinstance(body, Path) else len(body)) > settings.max_json_bytes:
+        raise TooLarge(
+            f"The export is larger than {settings.max_json_bytes:,} bytes. Raise the setting max_json_bytes."
+        )
+    tree = from_json(
+        (body.read_bytes() if isinstance(body, Path) else body).removeprefix(codecs.BOM_UTF8),
+        max_nodes=settings.max_nodes,
+        max_columns=settings.max_columns,
+        max_classes=settings.max_classes,
+    )
+    _check_parameters(tree.about)
+    return publishing.publish_new(
+        workplace.database,
+        tree,
+        alias=options.alias,
+        force=options.force,
+        max_aliases=settings.max_aliases,
+        retry=retry,
+    )
+
+
+def _check_parameters(about: About) -> None:
+    """Pruning, scoring and explaining go by them."""
+    known = {name: value for name, value in about.parameters.items() if name in TrainingOptions.model_fields}
+    try:
+        options = TrainingOptions.model_validate(known | {"target": about.target.name}, strict=True)
+    except ValidationError as error:
+        wrong = [str(error.errors()[0]["loc"][0])]
+    else:
+        suits_task = options.criterion is None or (options.criterion == "squared_error") != about.target.is_categorical
+        wrong = [] if suits_task and (about.target.is_categorical or about.algorithm == "cart") else ["criterion"]
+    if not isinstance(about.parameters.get("pruned_further", []), list):
+        wrong.append("pruned_further")
+    if wrong:
+        raise InvalidTree(f"This is not a valid tree: no training has its parameter `{wrong[0]}`. Export it again.")

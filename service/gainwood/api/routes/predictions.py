@@ -1,0 +1,231 @@
+"""/predict. The guard hands these requests straight to `answer`, past the framework, whose routes describe them."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope
+
+from gainwood.api.http.openapi import TreeName, takes_table
+from gainwood.api.http.replies import Reply
+from gainwood.api.requests.bodies import Peek
+from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.options import RowOptions, require_agreement
+from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
+from gainwood.api.routes.examples import ALIAS, APPLICANT
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.traffic import Tally
+from gainwood.api.service import Service, TheService
+from gainwood.errors import InvalidOption, Notice
+from gainwood.jobs.children import Workplace
+from gainwood.tables.encode.arrow import STREAM_START
+from gainwood.tables.options import Limits, ReadOptions
+from gainwood.tables.spec import Label
+from gainwood.tables.table import Table
+from gainwood.tables.values.cells import text_of
+from gainwood.tables.write import write_table
+from gainwood.tree.predict import Predictions, predict
+
+router = APIRouter(tags=["predictions"])
+
+TableFormat = Literal["csv", "parquet", "arrow"]
+
+_MEDIA_TYPES: dict[TableFormat, str] = {
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.stream",
+}
+_MOST_WARNINGS_IN_HEADER, _LONGEST_NAME_IN_HEADER = 10, 50  # Proxies limit the size of headers.
+_NO_OPTIONS = ReadOptions()
+_ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
+
+
+class PredictRequest(RowOptions):
+    tree: str | None = Field(None, description="A tree's id or an alias, unless the path names one.")
+    strict: bool = Field(False, description="Refuse a row with a missing or unseen value on its path.")
+    keep: list[str] | None = Field(None, description="Columns to copy into a CSV, Parquet or Arrow reply.")
+
+
+class Prediction(BaseModel):
+    tree: str
+    predictions: list[Label]
+    classes: list[Label] | None = Field(None, description="Absent for regression, as are the probabilities.")
+    probabilities: list[list[float]] | None = None
+    node_ids: list[int] = Field(description="The node that decided each row.")
+    warnings: list[Notice]
+
+
+_TABLES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "JSON or, by `Accept`, a table with the headers `Gainwood-Tree` and `Gainwood-Warnings`.",
+        "content": {
+            media_type.partition(";")[0]: {"schema": {"type": "string", "format": "binary"}}
+            for media_type in _MEDIA_TYPES.values()
+        },
+    }
+}
+
+
+@router.post(
+    "/predict",
+    name="predict",
+    response_model=Prediction,
+    responses=_TABLES,
+    openapi_extra=takes_table(PredictRequest, {"tree": ALIAS, **APPLICANT}),
+)
+async def predict_rows(request: Request, service: TheService) -> Reply:
+    """Predict with the tree that the option `tree` names."""
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), None)
+
+
+@router.post(
+    "/trees/{tree}/predict",
+    response_model=Prediction,
+    responses=_TABLES,
+    openapi_extra=takes_table(PredictRequest, APPLICANT, in_path="tree"),
+)
+async def predict_with_tree(tree: TreeName, request: Request, service: TheService) -> Reply:
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), tree)
+
+
+class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The usual request. Whatever does not fit takes the way of every other table."""
+
+    rows: list[Any]
+    columns: list[str] | None = None
+    tree: str | None = None
+    strict: bool | None = None
+    allow_absent: bool | None = None
+
+
+_decode_plain = msgspec.json.Decoder(_Plain | list[Any]).decode
+_ONLY_ARROW = _Plain([])
+
+
+async def answer(
+    service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
+) -> Reply:
+    table_format, query = _table_format(headers.get(b"accept", b"")), scope["query_string"]
+    in_query = _ONLY_TREE.fullmatch(query) if query and not in_path else None
+    if in_query or not query:
+        receive = peek = Peek(receive)
+        body = await peek.whole_body(headers, service.offload.most_inline_json_bytes)
+        if reply := await _answer_plain(service, body, in_query[1].decode() if in_query else in_path, table_format):
+            return reply
+    async with take_table(service, scope, receive, PredictRequest) as sent:
+        options, name = sent.options, in_path or sent.options.tree
+        if name is None:
+            raise InvalidOption("`tree` is required. Send a tree's id or an alias.", option="tree")
+        require_agreement("tree", name, options.tree or name)
+        if options.keep and table_format is None:
+            raise InvalidOption("`keep` is for table replies. Send 'Accept: text/csv', or leave it out.", option="keep")
+        loaded = await service.trees.get(name)
+        reply = await service.offload.run(_answer_table, loaded, sent.source, options, table_format, small=sent.small)
+    service.count_served(loaded, reply.served)
+    return reply
+
+
+async def _answer_plain(
+    service: Service, body: bytes, name: str | None, table_format: TableFormat | None
+) -> Reply | None:
+    """None unless the request is small and usual."""
+    try:
+        request = _ONLY_ARROW if body.startswith(STREAM_START) else _decode_plain(body)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
+    if isinstance(request, list):
+        request = _Plain(request)
+    name = name or request.tree
+    if not name or request.tree not in (None, name):
+        return None
+    loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.here.limits
+    most_rows = limits.max_cells // loaded.cells_per_row
+    rows = None
+    if request is _ONLY_ARROW:
+        rows = loaded.plain_arrow.encode(body)
+    elif len(request.rows) <= most_rows:
+        allow_absent = bool(request.allow_absent)
+        rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
+    if rows is None or rows.n_rows > most_rows:
+        return None
+    reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
+    service.count_served(loaded, reply.served)
+    return reply
+
+
+def _answer_table(
+    workplace: Workplace, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
+) -> Reply:
+    table = open_table(workplace, source, options)
+    kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
+    rows = rows_for(workplace, loaded, table, options)
+    predictions = predict(loaded.tree, rows, strict=options.strict)
+    predictions.warnings[:0] = reading_warnings(table)
+    return _reply(loaded, rows, predictions, table_format, kept, workplace.limits)
+
+
+def _reply(
+    loaded: LoadedTree,
+    rows: Table,
+    predictions: Predictions,
+    table_format: TableFormat | None,
+    kept: dict[str, Any],
+    limits: Limits,
+) -> Reply:
+    if table_format is None:
+        reply = Reply(loaded.as_json(predictions))
+    else:
+        answers = _answer_columns(loaded, predictions)
+        for name in kept.keys() & answers.keys():
+            raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
+        if table_format == "arrow" and not kept and rows.n_rows * len(answers) <= limits.max_cells:
+            body = loaded.plain_arrow.write(answers)
+        else:
+            body = write_table(kept | answers, table_format, limits)
+        reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
+    reply.served = Tally(predictions, rows)
+    return reply
+
+
+def _answer_columns(loaded: LoadedTree, predictions: Predictions) -> dict[str, Any]:
+    classes = loaded.tree.classes
+    if not classes:
+        return {"prediction": predictions.answers[:, 0], "node_id": predictions.node_ids}
+    names = [text_of(label) for label in classes]
+    if len(set(names)) < len(names):  # Such as 1 and "1".
+        names = [json.dumps(label, ensure_ascii=False) for label in classes]
+    probabilities = {f"probability_{name}": column for name, column in zip(names, predictions.answers.T, strict=True)}
+    labels = loaded.class_array.take(predictions.decisions)
+    return {"prediction": labels, **probabilities, "node_id": predictions.node_ids}
+
+
+def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, str]:
+    headers = {"Gainwood-Tree": loaded.id}
+    if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
+        briefs = [
+            {"code": each.code, "column": each.column and _shortened(each.column), "row_count": each.row_count}
+            for each in warnings
+        ]
+        headers["Gainwood-Warnings"] = json.dumps(briefs)
+    return headers
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME_IN_HEADER else f"{name[:_LONGEST_NAME_IN_HEADER]}…"
+
+
+@lru_cache(64)
+def _table_format(accept: bytes) -> TableFormat | None:
+    """The table format that `Accept` prefers, or None for JSON."""
+    offers: list[tuple[float, TableFormat | None]] = []
+    for offer in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        media_type, _, quality = offer.partition(";q=")
+        formats = [name for name in _MEDIA_TYPES if name in media_type]
+        if formats or media_type.startswith("application/json"):
+            weight = float(quality) if quality.replace(".", "", 1).isdecimal() else 1.0
+            offers += [(weight, formats[0] if formats else None)] if weight else []
+    return max(offers, key=lambda offer: offer[0])[1] if offers else None

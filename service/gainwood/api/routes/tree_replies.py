@@ -1,0 +1,79 @@
+"""How a tree describes itself."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from gainwood.api.http.pagination import Page
+from gainwood.api.http.problems import Problem
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.service import Service
+from gainwood.errors import Notice
+from gainwood.store.database import Row
+from gainwood.store.publishing import TreeColumn
+from gainwood.tables.spec import Label
+from gainwood.tree.report import Comparison, PruningStep, TreeScores
+
+
+class Timings(BaseModel):
+    fit_seconds: float | None = Field(None, description="From typed columns in memory to the finished tree.")
+
+
+class TreeSummary(BaseModel):
+    """What only training can tell is null or empty until the tree is ready."""
+
+    id: str
+    status: Literal["queued", "training", "ready", "failed"]
+    progress: float = Field(description="From 0 to 1.")
+    algorithm: Literal["auto", "id3", "c4.5", "cart"] = Field(description="`auto` only until it has chosen.")
+    task: Literal["classification", "regression"]
+    target: str
+    dataset: str | None
+    parent: str | None = Field(description="The tree that this one was pruned from.")
+    node_count: int | None
+    leaf_count: int | None
+    depth: int | None
+    fingerprint: str | None = Field(description="A hash of the tree's tests and leaves.")
+    scores: TreeScores
+    timings: Timings
+    alias: str | None = Field(description="The alias that was asked for with the tree.")
+    alias_status: Literal["pending", "moved", "refused", "superseded"] | None
+    alias_detail: str | None = Field(description="Why the alias did not move.")
+    error: Problem | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Tree(TreeSummary):
+    classes: list[Label] | None
+    columns: list[TreeColumn] = Field(description="The features that training could use.")
+    required_columns: list[str] = Field(description="Those that the tree tests.")
+    parameters: dict[str, Any] = Field(description="The training options, resolved.")
+    pruning_path: list[PruningStep]
+    comparison: list[Comparison] = Field(description="What `auto` tried.")
+    warnings: list[Notice]
+
+
+class TreePage(Page[TreeSummary]):
+    """The newest first."""
+
+
+_FROM_ROW = ("id", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
+_UNTIL_READY: dict[str, Any] = dict.fromkeys(("node_count", "leaf_count", "depth", "fingerprint"))
+_DETAILS_UNTIL_READY = {"classes": None} | dict.fromkeys(
+    ("columns", "required_columns", "pruning_path", "comparison"), ()
+)
+
+
+def summary_of(row: Row) -> dict[str, Any]:
+    times = {"created_at": row.created_at, "finished_at": row.finished_at}
+    own = {name: getattr(row, name) for name in _FROM_ROW}
+    return {**own, **_UNTIL_READY, "scores": {}, "timings": {}, **row.summary, **times}
+
+
+async def tree_reply(service: Service, row: Row, status: int = 200) -> Reply:
+    if row.alias_status == "moved":
+        await service.trees.notice(row.alias, row.id)
+    reply = json_reply(summary_of(row) | _DETAILS_UNTIL_READY | row.details, status)
+    return reply if status == 200 else reply.with_headers({"Location": f"/trees/{row.id}"})

@@ -1,0 +1,172 @@
+"""/trees: training, reading, pruning and deleting trees."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from gainwood.api.http.openapi import TreeName, takes_options, takes_table
+from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit
+from gainwood.api.http.problems import problem_reply
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.requests.intake import Intake, take_options, take_table
+from gainwood.api.requests.options import MOST_WAIT_SECONDS, AliasOptions, Options, TableOptions
+from gainwood.api.requests.sources import Sent
+from gainwood.api.routes.examples import ALIAS, LOANS
+from gainwood.api.routes.tree_replies import Tree, TreePage, summary_of, tree_reply
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import INLINE_BYTES
+from gainwood.api.service import Service, TheService
+from gainwood.errors import DatabaseUnavailable, Notice
+from gainwood.jobs import queue
+from gainwood.jobs.children import Workplace
+from gainwood.learn.options import PruningOptions, TrainingOptions
+from gainwood.learn.plan import make_plan, memory_needed
+from gainwood.store import blobs, datasets, publishing, resources, schema, trees
+from gainwood.store.database import Row
+from gainwood.store.resources import Retry
+from gainwood.tables.infer.columns import infer_table
+from gainwood.tables.read import read_file
+from gainwood.tables.spec import Column
+from gainwood.tables.table import pack_table
+
+router = APIRouter(tags=["trees"])
+
+_WAIT = "Seconds to hold the request until training has ended."
+
+
+class TrainRequest(TableOptions, AliasOptions, TrainingOptions):
+    wait: float = Field(10, ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)
+
+
+class PruneRequest(AliasOptions, PruningOptions):
+    """How to cut the tree further."""
+
+
+@router.post(
+    "/trees",
+    status_code=201,
+    response_model=Tree,
+    responses={202: {"model": Tree, "description": "Accepted, and still queued or training after `wait`."}},
+    openapi_extra=takes_table(
+        TrainRequest, {"target": "approved", "algorithm": "id3", "alias": ALIAS, **LOANS}, creates=True
+    ),
+)
+async def train_tree(request: Request, service: TheService) -> Reply:
+    """Train a tree on a table. A table sent with the request is kept only until training ends."""
+    async with take_table(service, request.scope, request.receive, TrainRequest) as sent:
+        row = await service.query(resources.replay, schema.trees, sent.retry) if sent.retry else None
+        row = row or await _submit(service, sent)
+    row = await _after_waiting(service, row, sent.options.wait)
+    if row.status == "failed":
+        return problem_reply(row.error | {"tree": row.id}).with_headers({"Location": f"/trees/{row.id}"})
+    return await tree_reply(service, row, 201 if row.status == "ready" else 202)
+
+
+@router.get("/trees", response_model=TreePage)
+async def list_trees(service: TheService, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Reply:
+    rows, following = await service.query(resources.page, schema.trees, limit, cursor)
+    return json_reply({"items": [summary_of(row) for row in rows], "next": following})
+
+
+@router.get("/trees/{tree}", response_model=Tree)
+async def get_tree(
+    tree: TreeName,
+    service: TheService,
+    wait: Annotated[float, Query(ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)] = 0,
+) -> Reply:
+    return await tree_reply(service, await _after_waiting(service, await service.query(trees.get, tree), wait))
+
+
+@router.delete("/trees/{tree}", status_code=204)
+async def delete_tree(
+    tree: TreeName,
+    service: TheService,
+    force: Annotated[bool, Query(description="Delete it even if an alias once pointed at it.")] = False,
+) -> Response:
+    """Stops its training too. A tree that an alias points at cannot be deleted."""
+    await service.query(trees.delete, tree, force=force)
+    await service.trees.refresh()
+    return Response(status_code=204)
+
+
+@router.post(
+    "/trees/{tree}/prune",
+    status_code=201,
+    response_model=Tree,
+    openapi_extra=takes_options(PruneRequest, {"max_leaves": 2}, creates=True),
+)
+async def prune_tree(tree: TreeName, request: Request, service: TheService) -> Reply:
+    """Make a new, smaller tree by collapsing nodes, from their stored statistics alone."""
+    options, retry = await take_options(service, request.scope, request.receive, PruneRequest)
+    row = await service.query(resources.replay, schema.trees, retry) if retry else None
+    row = row or await service.offload.run(_prune, await service.trees.get(tree), options, retry, small=False)
+    return await tree_reply(service, row, 201)
+
+
+async def _submit(service: Service, sent: Intake[TrainRequest]) -> Row:
+    arguments = sent.source, sent.options, sent.retry
+    if isinstance(sent.source, Sent):
+        return await service.offload.run(_submit_table, *arguments, small=sent.small, blocks=True)
+    small = blobs.size_of(sent.source.columns_blob) <= INLINE_BYTES
+    return await service.offload.run(_submit_dataset, *arguments, small=small, blocks=True)
+
+
+async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
+    if row.status in ("queued", "training") and seconds:
+        await service.waiting.until_ended(row.id, seconds)
+        with suppress(DatabaseUnavailable):  # The training is accepted all the same, and its sender needs its id.
+            return await service.query(trees.get, row.id)
+    return row
+
+
+def _submit_table(workplace: Workplace, body: Sent, request: TrainRequest, retry: Retry | None) -> Row:
+    typed = infer_table(read_file(body, request, workplace.limits), request, target=request.target)
+    values = _checked(workplace, request, typed.table.columns, typed.table.n_rows, typed.warnings)
+    with blobs.staged(workplace.database, pack_table(typed.table)) as blob:
+        return queue.submit(workplace.database, workplace.settings, retry, table_blob=blob, **values)
+
+
+def _submit_dataset(workplace: Workplace, dataset: Row, request: TrainRequest, retry: Retry | None) -> Row:
+    columns = datasets.load_columns(workplace.database, dataset)
+    values = _checked(workplace, request, columns, dataset.summary["row_count"], dataset.details["warnings"])
+    return queue.submit(workplace.database, workplace.settings, retry, dataset=dataset.id, **values)
+
+
+def _checked(
+    workplace: Workplace, request: TrainRequest, columns: Sequence[Column], n_rows: int, warnings: Sequence[Notice]
+) -> dict[str, Any]:
+    """Refuse what can be seen to be wrong now. Returns the values of the tree's row."""
+    options = _part_of(request, TrainingOptions)
+    plan = make_plan(options, columns, max_classes=workplace.settings.max_classes)
+    queue.require_capable_worker(workplace.database, workplace.settings, memory_needed(plan, n_rows))
+    return {
+        "lane": queue.lane_for(n_rows * len(columns)),
+        "options": options.model_dump(exclude_unset=True),
+        "alias": request.alias,
+        "force_alias": request.force,
+        "alias_status": request.alias and "pending",
+        "summary": {"algorithm": plan.algorithm, "task": plan.task, "target": columns[plan.target].name},
+        "details": {"parameters": plan.parameters, "warnings": msgspec.to_builtins(warnings)},
+    }
+
+
+def _prune(workplace: Workplace, loaded: LoadedTree, request: PruneRequest, retry: Retry | None) -> Row:
+    from gainwood.learn.prune.stored import prune  # Only children load the learner.
+
+    return publishing.publish_new(
+        workplace.database,
+        prune(loaded.tree, _part_of(request, PruningOptions)),
+        alias=request.alias,
+        force=request.force,
+        max_aliases=workplace.settings.max_aliases,
+        retry=retry,
+        parent=loaded.id,
+    )
+
+
+def _part_of(request: BaseModel, model: type[Options]) -> Options:
+    return model.model_validate(request.model_dump(include=set(model.model_fields), exclude_unset=True))

@@ -1,0 +1,147 @@
+"""/v2: the Open Inference Protocol, as programs written for KServe, MLServer or Triton speak it."""
+
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Request
+
+from gainwood.api.http.openapi import TreeName, takes_options
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.requests.bodies import Spool, receive_into
+from gainwood.api.requests.options import refuse_unknown
+from gainwood.api.routes import operations
+from gainwood.api.routes.examples import APPLICANT
+from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.service import Service, TheService
+from gainwood.api.v2 import model as v2_model
+from gainwood.api.v2.tensors import JSON_LENGTH, Framing
+from gainwood.api.v2.types import (
+    InferenceError,
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelReadiness,
+    ServerLiveness,
+    ServerMetadata,
+    ServerReadiness,
+)
+from gainwood.errors import NotFound
+from gainwood.store import aliases
+from gainwood.tables.values.cells import shown
+
+_ERROR = {"model": InferenceError, "description": "The protocol's own form of an error."}
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_ANSWERS: dict[int | str, dict[str, Any]] = {
+    200: {"description": f"JSON. Binary outputs follow it, after `{JSON_LENGTH}` bytes.", "content": _BINARY}
+}
+
+router = APIRouter(prefix="/v2", tags=["inference protocol"], responses={"4XX": _ERROR, "5XX": _ERROR})
+
+Version = Annotated[str, Path(description="The id of one of the alias's trees, or `1` for its first, and so on.")]
+
+
+def _takes_tensors() -> dict[str, Any]:
+    inputs = [
+        {"name": name, "shape": [1, 1], "datatype": "BYTES" if isinstance(value, str) else "FP64", "data": [value]}
+        for name, value in APPLICANT["rows"][0].items()
+    ]
+    extra = takes_options(InferenceRequest, {"inputs": inputs})
+    extra["requestBody"]["content"] |= _BINARY
+    about = {"description": "With binary inputs: how many bytes of the body are JSON.", "schema": {"type": "integer"}}
+    return extra | {"parameters": [{"name": JSON_LENGTH, "in": "header", **about}]}
+
+
+@router.get("", response_model=ServerMetadata)
+async def get_server_metadata(request: Request) -> Reply:
+    return json_reply({"name": "gainwood", "version": request.app.version, "extensions": ["binary_tensor_data"]})
+
+
+@router.get("/health/live", response_model=ServerLiveness)
+async def get_server_liveness() -> Reply:
+    return json_reply({"live": True})
+
+
+@router.get("/health/ready", response_model=ServerReadiness)
+async def get_server_readiness(service: TheService) -> Reply:
+    """As `/ready`."""
+    await operations.get_readiness(service)
+    return json_reply({"live": True, "ready": True})
+
+
+@router.get("/models/{tree}", response_model=ModelMetadata)
+async def get_model_metadata(tree: TreeName, service: TheService) -> Reply:
+    """The tree's columns as inputs, in the order that a matrix has them, and its outputs."""
+    return json_reply(v2_model.metadata(tree, await service.trees.get(tree)))
+
+
+@router.get("/models/{tree}/versions/{version}", response_model=ModelMetadata)
+async def get_version_metadata(tree: TreeName, version: Version, service: TheService) -> Reply:
+    return json_reply(v2_model.metadata(tree, await _version_of(service, tree, version)))
+
+
+@router.get("/models/{tree}/ready", response_model=ModelReadiness)
+async def get_model_readiness(tree: TreeName, service: TheService) -> Reply:
+    """200 once the tree is loaded. Any other status says that it is not ready."""
+    await service.trees.get(tree)
+    return json_reply({"name": tree, "ready": True})
+
+
+@router.get("/models/{tree}/versions/{version}/ready", response_model=ModelReadiness)
+async def get_version_readiness(tree: TreeName, version: Version, service: TheService) -> Reply:
+    await _version_of(service, tree, version)
+    return json_reply({"name": tree, "ready": True})
+
+
+@router.post(
+    "/models/{tree}/infer", response_model=InferenceResponse, responses=_ANSWERS, openapi_extra=_takes_tensors()
+)
+async def infer(tree: TreeName, request: Request, service: TheService) -> Reply:
+    """Predict, with the same answers as `/predict`."""
+    return await _answer(service, request, tree, None)
+
+
+@router.post(
+    "/models/{tree}/versions/{version}/infer",
+    response_model=InferenceResponse,
+    responses=_ANSWERS,
+    openapi_extra=_takes_tensors(),
+)
+async def infer_with_version(tree: TreeName, version: Version, request: Request, service: TheService) -> Reply:
+    return await _answer(service, request, tree, version)
+
+
+async def _version_of(service: Service, name: str, version: str) -> LoadedTree:
+    current = await service.trees.get(name)
+    if version == current.id:
+        return current
+    history = [] if name == current.id else (await service.query(aliases.get, name))[1]
+    known = {move.tree: move.tree for move in history}
+    if len(history) < aliases.MOST_MOVES_KEPT:  # Once moves are forgotten, a number would come to mean another tree.
+        known |= {str(number): move.tree for number, move in enumerate(reversed(history), 1)}
+    if version not in known:
+        raise NotFound(
+            f"'{name}' has no version {shown(version)}. Send the id of one of its trees, such as {current.id}, "
+            "or leave the version out."
+        )
+    return await service.trees.get(known[version])
+
+
+async def _answer(service: Service, request: Request, name: str, version: str | None) -> Reply:
+    """The Content-Type is not asked, since tritonclient sends none."""
+    refuse_unknown(request.query_params, ())
+    framing, settings = Framing.of(request.headers), service.settings
+    limit, setting = settings.max_file_bytes, "max_file_bytes"
+    if framing == Framing(None, compressed=False):
+        limit, setting = min((limit, setting), (settings.max_json_bytes, "max_json_bytes"))
+    with ExitStack() as cleanup:
+        advice = f"Send fewer rows, or raise the setting {setting}."
+        spool = Spool(service.offload, cleanup, limit, advice, digested=False)
+        await receive_into(spool, request.receive, dict(request.scope["headers"]) | {b"content-type": b""})
+        body = await spool.content()
+        loaded = await (service.trees.get(name) if version is None else _version_of(service, name, version))
+        task = v2_model.infer, loaded, name, body, framing
+        reply = await service.offload.run(*task, True, small=True) if isinstance(body, bytes) else None
+        reply = reply or await service.offload.run(*task, False, small=False)
+    assert reply is not None
+    service.count_served(loaded, reply.served)
+    return reply

@@ -1,0 +1,205 @@
+"""Tensors as the Open Inference Protocol sends them: in JSON, or in binary blocks that follow the JSON."""
+
+import io
+import math
+import struct
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.requests.sources import Sent
+from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput
+from gainwood.errors import MalformedRequest
+from gainwood.tables.options import Limits
+from gainwood.tables.values.cells import shown
+
+JSON_LENGTH = "Inference-Header-Content-Length"
+JSON_ELEMENTS = "pd_json"  # MLServer's content type for text elements that are themselves JSON.
+
+Elements = list[Any] | NDArray[Any]
+
+_LENGTH = struct.Struct("<I")
+_DTYPES = {"BOOL": np.dtype("?")} | {
+    f"{name}{8 * width}": np.dtype(f"<{kind}{width}")
+    for name, kind, widths in (("UINT", "u", (1, 2, 4, 8)), ("INT", "i", (1, 2, 4, 8)), ("FP", "f", (2, 4, 8)))
+    for width in widths
+}
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+@dataclass(frozen=True)
+class Framing:
+    """What the headers say of the body."""
+
+    json_length: int | None
+    compressed: bool
+
+    @classmethod
+    def of(cls, headers: Mapping[str, str]) -> "Framing":
+        length, encoding = headers.get(JSON_LENGTH), headers.get("Content-Encoding", "identity").lower()
+        if length is not None and not (length.isdecimal() and len(length) < 20):
+            raise MalformedRequest(f"{JSON_LENGTH} is {shown(length)}. Send the number of bytes of JSON.")
+        if encoding not in ("identity", "gzip", "deflate"):
+            raise MalformedRequest(f"Content-Encoding is {shown(encoding)}. Send gzip, deflate or none.")
+        return cls(None if length is None else int(length), encoding != "identity")
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    datatype: Datatype
+    shape: list[int]
+    elements: Elements  # Flat; a list of texts for BYTES.
+    parameters: dict[str, Any]
+    binary: bool
+
+
+def read_request(body: Sent, framing: Framing, limits: Limits) -> tuple[InferenceRequest, list[Elements]]:
+    """The request, and each input's elements, flat."""
+    content = body.read_bytes() if isinstance(body, Path) else body
+    if framing.compressed:
+        content = _unpack(content, framing, limits)
+    json_length = len(content) if framing.json_length is None else framing.json_length
+    if json_length > len(content):
+        raise MalformedRequest(f"{JSON_LENGTH} is {json_length:,}, but the body has only {len(content):,} bytes.")
+    limits.check_bytes(json_length, "max_json_bytes")
+    request = _parse(content[:json_length])
+    limits.check_shape(0, sum(math.prod(tensor.shape[1:]) for tensor in request.inputs))
+    limits.check_shape(sum(math.prod(tensor.shape) for tensor in request.inputs), 1)
+    sizes, blocks = [_binary_size(tensor) for tensor in request.inputs], memoryview(content)[json_length:]
+    if (declared := sum(filter(None, sizes))) != len(blocks):
+        raise MalformedRequest(
+            f"The inputs' binary_data_size add up to {declared:,} bytes, but {len(blocks):,} follow the JSON. "
+            f"Correct them, or {JSON_LENGTH}."
+        )
+    elements = []
+    for tensor, size in zip(request.inputs, sizes, strict=True):
+        cells = _flat(tensor) if size is None else _from_block(tensor, blocks[:size])
+        holds_json = tensor.datatype == "BYTES" and (tensor.parameters or {}).get("content_type") == JSON_ELEMENTS
+        elements.append(_decode_each(tensor, cells) if holds_json else cells)
+        blocks = blocks[size or 0 :]
+    return request, elements
+
+
+def write_reply(fields: dict[str, Any], outputs: list[Output]) -> Reply:
+    described, blocks = [], []
+    for output in outputs:
+        tensor: dict[str, Any] = {"name": output.name, "shape": output.shape, "datatype": output.datatype}
+        if output.binary:
+            blocks.append(_to_block(output))
+            tensor["parameters"] = output.parameters | {"binary_data_size": len(blocks[-1])}
+        else:
+            tensor |= {"parameters": output.parameters, "data": as_list(output.elements)}
+        described.append(tensor)
+    if not blocks:
+        return json_reply(fields | {"outputs": described})
+    text = msgspec.json.encode(fields | {"outputs": described})
+    return Reply(b"".join([text, *blocks]), b"application/octet-stream").with_headers({JSON_LENGTH: str(len(text))})
+
+
+def as_list(elements: Elements) -> list[Any]:
+    return elements if isinstance(elements, list) else elements.tolist()
+
+
+def _unpack(packed: bytes, framing: Framing, limits: Limits) -> bytes:
+    """Measured before it is kept, so that a refusal takes little memory."""
+    unpacker, source, size = zlib.decompressobj(_GZIP_OR_ZLIB), io.BytesIO(packed), 0
+    try:
+        while not unpacker.eof and (piece := source.read(1024)):  # It grows about a thousandfold at most.
+            size += len(unpacker.decompress(piece))
+            limits.check_bytes(size, "max_file_bytes")
+            if framing.json_length is None:
+                limits.check_bytes(size, "max_json_bytes")
+        return zlib.decompress(packed, _GZIP_OR_ZLIB, max(size, 1))
+    except zlib.error as error:
+        raise MalformedRequest(f"The body does not unpack as its Content-Encoding says ({error}).") from None
+
+
+def _parse(text: bytes) -> InferenceRequest:
+    try:
+        return InferenceRequest.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = ".".join(map(str, fault["loc"]))[:200] or "the body"
+        raise MalformedRequest(
+            f"This is not an inference request. At {place}: {fault['msg']}. "
+            'Send {"inputs": [{"name": …, "shape": [1, 1], "datatype": …, "data": […]}, …]}.'
+        ) from None
+
+
+def _wrong(tensor: RequestInput, problem: str) -> MalformedRequest:
+    return MalformedRequest(f"The input {shown(tensor.name)} {problem}")
+
+
+def _binary_size(tensor: RequestInput) -> int | None:
+    size = (tensor.parameters or {}).get("binary_data_size")
+    if (size is None) == (tensor.data is None):
+        raise _wrong(tensor, "must have either `data` or the parameter binary_data_size.")
+    if size is not None and (type(size) is not int or size < 0):
+        raise _wrong(tensor, f"has the binary_data_size {shown(size)}. Send a number of bytes.")
+    return size
+
+
+def _flat(tensor: RequestInput) -> list[Any]:
+    data, shape = tensor.data or [], tensor.shape
+    if len(shape) == 2 and data and isinstance(data[0], list):
+        if not all(isinstance(row, list) and len(row) == shape[1] for row in data):
+            raise _wrong(tensor, f"has the shape {shape}, but not every row of its data has {shape[1]:,} elements.")
+        data = list(chain.from_iterable(data))
+    if len(data) != math.prod(shape):
+        raise _wrong(tensor, f"has the shape {shape}, but {len(data):,} elements. Correct one of the two.")
+    return data
+
+
+def _from_block(tensor: RequestInput, block: memoryview) -> Elements:
+    count = math.prod(tensor.shape)
+    if tensor.datatype == "BYTES":
+        return _texts(tensor, bytes(block), count)
+    dtype = _DTYPES[tensor.datatype]
+    if len(block) != count * dtype.itemsize:
+        needed = f"{count:,} elements of {tensor.datatype} take {count * dtype.itemsize:,}"
+        raise _wrong(tensor, f"has {len(block):,} bytes, but {needed}. Correct its shape or its datatype.")
+    if dtype.kind == "b":
+        return np.frombuffer(block, np.uint8).astype(bool)
+    with np.errstate(invalid="ignore"):  # A signalling NaN is missing, like any other.
+        return np.frombuffer(block, dtype).astype(np.float64 if dtype.kind == "f" else dtype)
+
+
+def _texts(tensor: RequestInput, block: bytes, count: int) -> list[str]:
+    texts, end, length_at = list[str](), 0, _LENGTH.unpack_from
+    try:
+        for _ in range(count):
+            start = end + _LENGTH.size
+            end = start + length_at(block, end)[0]
+            texts.append(block[start:end].decode())
+    except struct.error:
+        end = -1
+    except UnicodeDecodeError:
+        raise _wrong(tensor, f"is not UTF-8 in element {len(texts):,}. Encode text as UTF-8.") from None
+    if end != len(block):
+        layout = "Send each as a 4-byte length and then its bytes."
+        raise _wrong(tensor, f"has {len(block):,} bytes, which do not hold exactly {count:,} elements. {layout}")
+    return texts
+
+
+def _decode_each(tensor: RequestInput, texts: Elements) -> list[Any]:
+    try:
+        return [None if text is None else msgspec.json.decode(text) for text in texts]
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        raise _wrong(tensor, f"has the content type {JSON_ELEMENTS}, but an element that is not JSON text.") from None
+
+
+def _to_block(output: Output) -> bytes:
+    if output.datatype != "BYTES":
+        return np.asarray(output.elements, _DTYPES[output.datatype]).tobytes()
+    framed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(output.elements)}
+    return b"".join(map(framed.__getitem__, output.elements))

@@ -1,0 +1,106 @@
+"""The way that one row took, and how far its end can be trusted."""
+
+import math
+from typing import Any
+
+from gainwood.explain.cells import only
+from gainwood.explain.region_walk import Router, Stands
+from gainwood.explain.report import counts_as_list
+from gainwood.explain.rows.types import Reason, Step
+from gainwood.kernels import Floats
+from gainwood.tables.spec import UNSEEN, Column, Label
+from gainwood.tree import impurity
+from gainwood.tree.conditions import describe_rule, describe_values
+from gainwood.tree.model import Tree
+from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
+from gainwood.tree.regions import ANYTHING, Region, Values, branch_values
+
+_Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations.
+
+
+class Path:
+    """From the root to the node that decided a row. `cells` has the row's cell for each feature in use."""
+
+    def __init__(self, tree: Tree, cells: dict[int, float], end: int) -> None:
+        self._tree, self._cells, self._ids = tree, cells, [end]
+        while self._ids[-1]:
+            self._ids.append(int(tree.parents[self._ids[-1]]))
+        self._ids.reverse()
+        self._region: Region = {}
+        self._conditions = [
+            self._pass(node, int(children_of(tree.nodes, node).searchsorted(child)))
+            for node, child in zip(self._ids, self._ids[1:], strict=False)
+        ]
+        self.blends = False
+        if tree.nodes.test[end] != LEAF:
+            self.blends = tree.nodes.missing_branch[end] == BLEND and math.isnan(cells[int(tree.nodes.feature[end])])
+            self._pass(end, BLEND if self.blends else STOP)
+        self._unusual = {feature for feature in self._region if self._is_unusual(feature)}
+
+    def _pass(self, node: int, branch: int) -> tuple[int, str]:
+        """Narrow the region by a branch, and word it so that it is true of this row."""
+        nodes, feature = self._tree.nodes, int(self._tree.nodes.feature[node])
+        column, cell = self._tree.columns[feature], self._cells[feature]
+        values = branch_values(nodes, node, branch, listed_only=True)
+        if not values.holds(column, cell):
+            values = branch_values(nodes, node, branch)
+        self._region[feature] = self._region.get(feature, ANYTHING) & values
+        return feature, self._describe(feature, values)
+
+    def _is_unusual(self, feature: int) -> bool:
+        cell = self._cells[feature]
+        return math.isnan(cell) or _is_unseen(self._tree.columns[feature], cell)
+
+    def _describe(self, feature: int, values: Values) -> str:
+        return describe_values(self._tree.columns[feature], values, exact=self._is_unusual(feature), brief=True)
+
+    def _value(self, feature: int) -> dict[str, Any]:
+        column, cell = self._tree.columns[feature], self._cells[feature]
+        if _is_unseen(column, cell):
+            return {"feature": column.name, "value": None, "unseen": True}
+        return {"feature": column.name, "value": None if math.isnan(cell) else column.label(cell)}
+
+    def steps(self) -> list[Step]:
+        nodes, ids = self._tree.nodes, self._ids
+        name = "entropy" if self._tree.classes else "variance"
+        figures = impurity.entropy(nodes.class_counts[ids]) if self._tree.classes else nodes.variance[ids]
+        tests: list[dict[str, Any]] = [{"condition": None, "feature": None, "value": None}]
+        tests += [{"condition": condition, **self._value(feature)} for feature, condition in self._conditions]
+        parts = zip(ids, tests, counts_as_list(nodes.weight[ids]), figures.tolist(), strict=True)
+        steps: list[Any] = [{"id": node, **test, "count": count, name: figure} for node, test, count, figure in parts]
+        return steps
+
+    def rule(self, prediction: Label) -> str:
+        rule = describe_rule(self._tree, self._region, prediction, exact=self._unusual)
+        return f"{rule[:-1]} for this row, by a blend of the branches below." if self.blends else rule
+
+    def reasons(self, contributions: Floats, direction: float) -> list[Reason]:
+        reasons: list[Any] = [
+            self._value(feature)
+            | {"condition": self._describe(feature, values), "contribution": float(contributions[feature])}
+            for feature, values in self._region.items()
+        ]
+        return sorted(reasons, key=lambda reason: -direction * reason["contribution"])
+
+
+def _is_unseen(column: Column, cell: float) -> bool:
+    return column.is_categorical and cell == UNSEEN
+
+
+def blended_ends(router: Router, cells: dict[int, float]) -> Stands:
+    """The nodes that answer for a row, with their shares."""
+    course = router.start({feature: only(router.tree.columns[feature], cell) for feature, cell in cells.items()})
+    ends: list[tuple[int, float]] = []
+    while course.pending:
+        ends += course.ended
+        course = router.turns(course._replace(ended=()))[0].course
+    return (*ends, *course.ended)
+
+
+def wilson_interval(probability: float, tree: Tree, ends: Stands) -> tuple[float, float]:
+    """A blend counts as the one leaf that would make its probability as precise."""
+    count = 1 / sum(share**2 / float(tree.nodes.weight[node]) for node, share in ends)
+    trust = count / (count + _Z**2)
+    centre = trust * probability + (1 - trust) / 2
+    spread = math.sqrt(max(trust * (1 - trust) * probability * (1 - probability), 0.0) + (1 - trust) ** 2 / 4)
+    return max(min(centre - spread, probability), 0.0), min(max(centre + spread, probability), 1.0)

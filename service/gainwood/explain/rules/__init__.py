@@ -1,0 +1,1 @@
+"""Proving or refuting a rule over all possible rows."""

@@ -1,0 +1,157 @@
+"""Searching all of a region for rows that break a claim. To find none is a proof, if the search left nothing out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from heapq import nsmallest
+from typing import Literal
+
+import numpy as np
+
+from gainwood.explain.cells import is_ordinary
+from gainwood.explain.diff.overlaps import Boxes, Crossing, OverBudget, crossings
+from gainwood.explain.region_walk import Course, Piece, Router, Tiling, tile
+from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
+from gainwood.kernels import Flags, Floats
+from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
+from gainwood.tree.regions import ANYTHING, KNOWN, Region, Values, narrowed, outlets
+
+BLEND_BUDGET = 20_000  # Steps for one claim.
+MOST_SUSPECTS = 10
+
+Suspect = tuple[Region, ...]  # Where to take the row that breaks a claim from; for `Monotone`, the two rows.
+
+
+@dataclass
+class Search:
+    n_regions: int = 0
+    suspects: list[Suspect] = field(default_factory=list)  # The most ordinary first.
+    gap: Literal["blends", "size"] | None = None  # Why some rows were left out.
+
+
+def search(tree: Tree, within: Region, claim: Claim) -> Search:
+    """Blends are costly, and are tried only if no other row breaks the claim."""
+    router = Router(tree)
+    for budget in (0, BLEND_BUDGET):
+        if isinstance(claim, Monotone):
+            found = _search_pairs(router, within, claim, budget)
+        else:
+            found = _search_rows(router, within, claim, budget)
+        if found.suspects or found.gap != "blends":
+            break
+    return found
+
+
+def _search_rows(router: Router, within: Region, claim: Classes | Bounds, blend_budget: int) -> Search:
+    tree = router.tree
+    tiling = tile(router, within, _safety_test(tree, within, claim) if blend_budget else lambda _: False, blend_budget)
+    broken = [piece for piece in tiling.ends if not piece.course.pending and _breaks(router, piece.course, claim)]
+    first = nsmallest(MOST_SUSPECTS, broken, key=lambda piece: (_oddity(tree, piece.course.region), -piece.share))
+    return Search(len(tiling.ends), [(piece.course.region,) for piece in first], _gap_of(tiling))
+
+
+def _gap_of(tiling: Tiling) -> Literal["blends"] | None:
+    return None if tiling.covers_blends else "blends"
+
+
+def _breaks(router: Router, course: Course, claim: Classes | Bounds) -> bool:
+    if isinstance(claim, Classes):
+        return router.outcome(course) not in claim.allowed
+    return not claim.low <= router.answer(course)[claim.output] <= claim.high
+
+
+def _oddity(tree: Tree, region: Region) -> int:
+    """The number of missing and unseen values that a row of the region must have."""
+    return sum(not is_ordinary(tree.columns[feature], values) for feature, values in region.items())
+
+
+def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callable[[Course], bool]:
+    """A blend is a weighted mean, so it lies between the means of the least and the most that its nodes can give."""
+    answers = tree.nodes.answer
+    if isinstance(claim, Bounds):
+        scores = answers[:, claim.output, None]
+    else:
+        costs = tree.cost_matrix
+        merits = answers if costs is None else -(answers @ (costs / (costs.max() or 1.0)))
+        forbidden = sorted(set(range(len(tree.classes))) - claim.allowed)
+        # Margins over the one class that matters give tighter bounds than the merits do.
+        scores = merits - merits[:, min(forbidden if len(forbidden) == 1 else claim.allowed, default=0), None]
+    answering = _answering(tree, within)[:, None]
+    least = _least_below(tree, np.where(answering, scores, np.inf))
+    most = -_least_below(tree, np.where(answering, -scores, np.inf))
+
+    def is_safe(course: Course) -> bool:
+        ended = sum(share * scores[node] for node, share in course.ended)
+        nodes, shares = (list(each) for each in zip(*course.pending, strict=True))
+        low, high = ended + shares @ least[nodes], ended + shares @ most[nodes]
+        if isinstance(claim, Bounds):
+            return bool(claim.low <= low[0] and high[0] <= claim.high)
+        # A class is out if another is sure to beat it, or an earlier one to tie with it.
+        earlier = np.concatenate([[-np.inf], np.maximum.accumulate(low)[:-1]])
+        return bool(((low.max() > high + 2 * DECISION_TOLERANCE) | (earlier >= high))[forbidden].all())
+
+    return is_safe
+
+
+def _answering(tree: Tree, within: Region) -> Flags:
+    """At least the nodes whose answer reaches some row of the region, whole or as a part of a blend."""
+    nodes, answering, pending = tree.nodes, np.zeros(len(tree.nodes.test), np.bool_), [(0, within)]
+    while pending:
+        node, region = pending.pop()
+        if nodes.test[node] == LEAF:
+            answering[node] = True
+            continue
+        children, blends = children_of(nodes, node).tolist(), nodes.missing_branch[node] == BLEND
+        for branch, values in outlets(nodes, node):
+            widened = values._replace(missing=True) if blends and branch >= 0 else values
+            if branch != BLEND and (part := narrowed(region, int(nodes.feature[node]), widened)):
+                if branch == STOP:
+                    answering[node] = True
+                else:
+                    pending.append((children[branch], part))
+    return answering
+
+
+def _least_below(tree: Tree, scores: Floats) -> Floats:
+    """Over each node's subtree, in place."""
+    for node, parent in reversed(list(enumerate(tree.parents.tolist()))[1:]):
+        np.minimum(scores[parent], scores[node], out=scores[parent])
+    return scores
+
+
+def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget: int) -> Search:
+    """Two pieces break the claim if they meet in every other column, and the one further along has the lower score."""
+    tree, feature = router.tree, claim.feature
+    known = narrowed(within, feature, KNOWN)
+    if known is None or feature not in tree.used_features:
+        return Search(n_regions=1)
+    tiling = tile(router, known, lambda _: False, blend_budget)
+    ends, tolerance = tiling.ends, tolerance_of(tree)
+    scores = np.array([np.nan if end.is_open else claim.sign * router.answer(end.course)[claim.output] for end in ends])
+    highs = np.array([end.course.region[feature].high for end in ends])
+    least = {end: np.inf if end.is_open else score for end, score in zip(ends, scores.tolist(), strict=True)}
+    for piece in reversed(tiling.pieces):
+        if piece.parts:
+            least[piece] = min(least[part] for part in piece.parts)
+
+    def keep(crossing: Crossing) -> Flags:
+        piece, members, _ = crossing
+        return (scores[members] > least[piece] + tolerance) & (highs[members] < piece.course.region[feature].high)
+
+    def place(piece: Piece) -> tuple[int, Values]:
+        return piece.feature, ANYTHING if piece.feature == feature else piece.values
+
+    boxes = Boxes(tree.columns, [0.0] * len(tree.columns), [end.course.region for end in ends])
+    result, shares = Search(len(ends), gap=_gap_of(tiling)), np.array([end.share for end in ends])
+    try:
+        for piece, members, met in crossings(boxes, shares, tiling, place, keep):
+            result.suspects.append(_pair(ends[members[met.argmax()]].course.region, piece.course.region, feature))
+    except OverBudget:
+        result.gap = "size"
+    result.suspects = nsmallest(MOST_SUSPECTS, result.suspects, key=lambda pair: _oddity(tree, pair[0]))
+    return result
+
+
+def _pair(lower: Region, higher: Region, feature: int) -> Suspect:
+    common = {at: lower.get(at, ANYTHING) & higher.get(at, ANYTHING) for at in lower | higher}
+    return common | {feature: lower[feature]}, common | {feature: higher[feature]}

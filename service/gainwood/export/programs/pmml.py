@@ -1,0 +1,204 @@
+"""PMML 4.4: a TreeModel.
+
+PMML's own blending, `weightedConfidence`, knows neither costs nor our rule for ties, and consumers differ on it. So
+for a tree that blends, derived fields work out each node's share of the row, and the TreeModel only names the class.
+"""
+
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from itertools import count
+
+import numpy as np
+
+from gainwood.export.limits import check_program, inexact
+from gainwood.export.markup import NOT_XML, element, opening
+from gainwood.export.programs.branch_conditions import Arm, arms_of, blends, rungs
+from gainwood.export.programs.inputs import inputs_of, label_type
+from gainwood.export.programs.pmml_fields import apply, cell_fields, data_field, derived, field
+from gainwood.tables.spec import MISSING
+from gainwood.tables.values.cells import text_of
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.nodes import BLEND, LEAF
+
+MOST_NODES = 250_000
+MOST_NESTED_NODES = 100  # XML parsers limit nesting, and consumers recurse. Deeper trees are flattened.
+
+_HEADER = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+A decision tree, exported by Gainwood. Outer spaces in a value do not count.
+  missing     no value, NaN, "", "?", "null" and the markers given in training
+  numbers     doubles
+  dates       ISO 8601 text, UTC if it has no zone; other text gives no prediction
+  categories  text; one that training never saw goes where the service sends it
+-->
+"""
+_OPERATORS = {"<=": "lessOrEqual", ">": "greaterThan", "in": "isIn", "not in": "isNotIn"}
+
+
+def to_pmml(tree: Tree) -> bytes:
+    check_program("pmml", tree, MOST_NODES, NOT_XML)
+    return "".join(_Writer(tree).document()).encode()
+
+
+class _Writer:
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self.nodes, self.inputs = tree, tree.nodes, inputs_of(tree)
+        self.classes = [text_of(label) for label in tree.classes]
+        self.target_type = label_type(tree.classes)
+        self.names = [tree.about.target.name, *tree.required_columns]
+        # Inputs, derived fields and outputs share one set of names.
+        prefixes = ("gainwood" + "_" * length for length in count(1))
+        self.prefix = next(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in self.names))
+        self.cells = {
+            feature: source.column.name
+            if source.column.type == "numeric"
+            else f"{self.prefix}{feature} {source.column.name}"
+            for feature, source in self.inputs.items()
+        }
+
+    def document(self) -> Iterator[str]:
+        tree, target, blending = self.tree, self.tree.about.target.name, blends(self.nodes)
+        yield _HEADER + opening("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4") + "\n"
+        application = element("Application", name="Gainwood", version=version("gainwood"))
+        yield element("Header", application, modelVersion=tree.fingerprint) + "\n<DataDictionary>\n"
+        yield from map(data_field, self.inputs.values())
+        values = (element("Value", value=label) for label in self.classes)
+        optype = "categorical" if self.classes else "continuous"
+        yield element("DataField", *values, name=target, optype=optype, dataType=self.target_type)
+        yield "\n</DataDictionary>\n<TransformationDictionary>\n"
+        for feature, source in self.inputs.items():
+            if source.column.type != "numeric":
+                yield from cell_fields(source, self.cells[feature])
+        if blending:
+            yield from self._blending_fields()
+        yield "</TransformationDictionary>\n"
+        yield opening(
+            "TreeModel",
+            functionName=tree.task,
+            algorithmName=tree.about.algorithm,
+            missingValueStrategy="none",
+            noTrueChildStrategy="returnLastPrediction",
+        )
+        yield "\n<MiningSchema>\n" + element("MiningField", name=target, usageType="target") + "\n"
+        for name in tree.required_columns:
+            yield element("MiningField", name=name) + "\n"
+        yield "</MiningSchema>\n" + element("Output", *self._outputs(blending)) + "\n"
+        yield from self._guarded(self._node_for_each_class() if blending else self._nodes())
+        yield "</TreeModel>\n</PMML>\n"
+
+    def _outputs(self, blending: bool) -> Iterator[str]:
+        yield self._output(f"predicted_{self.names[0]}", feature="predictedValue", dataType=self.target_type)
+        for index, label in enumerate(self.classes):
+            name = f"probability_{label}"
+            if blending:
+                probability = field(f"{self.prefix}probability {index}")
+                yield self._output(name, probability, feature="transformedValue", dataType="double")
+            else:
+                yield self._output(name, feature="probability", value=label, dataType="double")
+        if not blending:
+            yield self._output("node_id", feature="entityId", dataType="string")
+
+    def _output(self, name: str, *content: str, **attributes: str) -> str:
+        if name in self.names:
+            raise inexact("pmml", f"the column '{name}' has the name of an output")
+        return "\n" + element("OutputField", *content, name=name, **attributes)
+
+    def _guarded(self, nodes: Iterator[str]) -> Iterable[str]:
+        """A row with an unreadable date ends at a node without a score, above the tree."""
+        dates = (self.cells[feature] for feature, source in self.inputs.items() if source.column.type == "datetime")
+        tests = [element("SimplePredicate", field=f"{cell} unreadable", operator="equal", value=0) for cell in dates]
+        if not tests:
+            return nodes
+        is_readable = element("CompoundPredicate", "<True/>", *tests, booleanOperator="and")
+        return [f"<Node><True/><Node>{is_readable}\n", *nodes, "</Node></Node>\n"]
+
+    def _nodes(self) -> Iterator[str]:
+        """When flattened, a node's own answer is a choice like any other, and only answers have ids."""
+        flatten, n_open = self.tree.depth > MOST_NESTED_NODES, 1
+        yield self._node(0, "<True/>", with_id=not flatten)
+        for level, arm, target, opens in rungs(self.nodes, flatten=flatten) if len(self.nodes.test) > 1 else ():
+            if flatten or (arm and arm.target != arm.node):
+                yield "</Node>" * (n_open - level - 1) + "\n"
+                yield self._node(target, self._predicate(arm) if arm else "<True/>", with_id=not (flatten and opens))
+                n_open = level + 2
+        yield "</Node>" * n_open + "\n"
+
+    def _node(self, node: int, predicate: str, *, with_id: bool) -> str:
+        nodes = self.nodes
+        score, weight = text_of(self.tree.prediction_at(node)), float(nodes.weight[node])
+        figures = zip(self.classes, nodes.class_counts[node].tolist(), nodes.answer[node].tolist(), strict=False)
+        shares = (element("ScoreDistribution", value=label, recordCount=n, probability=p) for label, n, p in figures)
+        return (
+            opening("Node", id=node if with_id else None, score=score, recordCount=weight) + predicate + "".join(shares)
+        )
+
+    def _predicate(self, arm: Arm) -> str:
+        feature = int(self.nodes.feature[arm.node])
+        cell = self.cells[feature]
+        if self.tree.columns[feature].is_categorical:
+            inside, codes = _codes(arm)
+            if not codes:
+                return "<False/>" if inside else "<True/>"
+            array = element("Array", " ".join(map(str, codes)), type="real")
+            return element("SimpleSetPredicate", array, field=cell, booleanOperator="isIn" if inside else "isNotIn")
+        parts = [element("SimplePredicate", field=cell, operator="isMissing")] * arm.missing
+        if arm.known == "all":
+            parts.append(element("SimplePredicate", field=cell, operator="isNotMissing"))
+        elif arm.known != "none":
+            threshold = float(self.nodes.threshold[arm.node])
+            parts.append(element("SimplePredicate", field=cell, operator=_OPERATORS[arm.known], value=threshold))
+        return parts[0] if len(parts) == 1 else element("CompoundPredicate", *parts, booleanOperator="or")
+
+    def _blending_fields(self) -> Iterator[str]:
+        nodes, prefix = self.nodes, self.prefix
+        ends = {node: field(f"{prefix}share {node}") for node in np.flatnonzero(nodes.test == LEAF).tolist()}
+        for node in np.flatnonzero(nodes.test != LEAF).tolist():
+            for arm in arms_of(nodes, node):
+                name = f"{prefix}{'stop' if arm.target == node else 'share'} {arm.target}"
+                part = self._part(arm)
+                yield derived(name, apply("*", field(f"{prefix}share {node}"), part) if node else part)
+                if arm.target == node:
+                    ends[node] = field(name)
+        order = sorted(ends)  # A consumer that works fields out on demand then finds a parent's share ready.
+        probabilities = [field(f"{prefix}probability {index}") for index in range(len(self.classes))]
+        for index, answers in enumerate(nodes.answer[order].T.tolist()):
+            terms = (apply("*", ends[node], answer) for node, answer in zip(order, answers, strict=True) if answer)
+            yield derived(f"{prefix}probability {index}", apply("sum", 0.0, *terms))
+        merits = probabilities
+        if self.tree.cost_matrix is not None:
+            merits = [
+                apply("sum", *(apply("*", p, -cost) for p, cost in zip(probabilities, costs, strict=True)))
+                for costs in scaled_costs(self.tree.cost_matrix).T.tolist()
+            ]
+        yield derived(f"{prefix}best", apply("max", *merits))
+        for index, merit in enumerate(merits):
+            yield derived(f"{prefix}shortfall {index}", apply("-", field(f"{prefix}best"), merit))
+
+    def _part(self, arm: Arm) -> str:
+        """How much of what reaches the node takes this arm."""
+        nodes, feature = self.nodes, int(self.nodes.feature[arm.node])
+        cell, if_missing = field(self.cells[feature]), float(arm.missing)
+        if nodes.missing_branch[arm.node] == BLEND and arm.target != arm.node:
+            if_missing = float(nodes.weight[arm.target] / nodes.weight[arm.node])
+        if_known: str | float = float(arm.known == "all")
+        if arm.known in _OPERATORS:
+            operands: list[float] = [*arm.codes] or [float(nodes.threshold[arm.node])]
+            if_known = apply("if", apply(_OPERATORS[arm.known], cell, *operands), 1.0, 0.0)
+        is_categorical = self.tree.columns[feature].is_categorical
+        is_missing = apply("equal", cell, MISSING) if is_categorical else apply("isMissing", cell)
+        return apply("if", is_missing, if_missing, if_known)
+
+    def _node_for_each_class(self) -> Iterator[str]:
+        yield "<Node><True/>\n"
+        for index, label in enumerate(self.classes):
+            shortfall = f"{self.prefix}shortfall {index}"
+            is_best = element("SimplePredicate", field=shortfall, operator="lessOrEqual", value=DECISION_TOLERANCE)
+            yield element("Node", is_best, score=label) + "\n"
+        yield "</Node>\n"
+
+
+def _codes(arm: Arm) -> tuple[bool, list[int]]:
+    """Whether the arm takes the codes that are in this list, or those that are not. MISSING is a code here."""
+    inside = arm.known in ("in", "none")
+    return inside, [MISSING] * (arm.missing == inside) + arm.codes

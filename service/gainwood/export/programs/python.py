@@ -1,0 +1,75 @@
+"""A module with no dependencies: `python_program.py`, with the tree in place of its empty one."""
+
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+
+from gainwood.export.json import lines_of
+from gainwood.export.programs.inputs import REPLACED, Input, inputs_of
+from gainwood.tables.values.cells import BLANKS, text_of
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
+
+
+def to_python(tree: Tree) -> bytes:
+    inputs = inputs_of(tree)
+    costs = None if tree.cost_matrix is None else scaled_costs(tree.cost_matrix).T.tolist()
+    head = {
+        "fingerprint": tree.fingerprint,
+        "classes": tree.classes,
+        "costs": costs,
+        "tolerance": DECISION_TOLERANCE,
+        "blanks": msgspec.Raw(json.dumps(BLANKS)),
+        "replaced": msgspec.Raw(json.dumps(REPLACED)),
+    }
+    data = lines_of(head, columns=map(_column, inputs.values()), nodes=_nodes(tree, list(inputs)))
+    before, _, after = files(__package__).joinpath("python_program.py").read_bytes().split(b"'''")
+    # Users' text is only ever inside this literal, and with no apostrophe it cannot end it.
+    return b"'''".join([before, data.replace(b"'", _escaped("'").encode()), after])
+
+
+def _escaped(character: str) -> str:
+    return f"\\u{ord(character):04x}"
+
+
+def _column(source: Input) -> dict[str, Any]:
+    column = source.column
+    common = {"name": column.name, "type": column.type, "missing": source.missing_texts}
+    if column.is_categorical:
+        # A column that has both 1 and "1" tells them apart by type.
+        labels = enumerate(column.categories)
+        not_text = {text_of(label): code for code, label in labels if not isinstance(label, str)}
+        folded = {text.casefold(): code for text, code in source.lowered.items()}
+        return common | {"spellings": source.spellings, "folded": folded, "not_text": not_text}
+    if column.type == "numeric":
+        return common | {"missing_numbers": source.missing_numbers, "decimal": column.decimal}
+    return common | {"date_format": column.date_format, "time_only": column.time_only}
+
+
+def _nodes(tree: Tree, features: list[int]) -> Iterator[list[Any]]:
+    nodes, position = tree.nodes, {feature: index for index, feature in enumerate(features)}
+    for node, kind in enumerate(nodes.test.tolist()):
+        answer = nodes.answer[node].tolist()
+        if kind == LEAF:
+            yield [answer]
+            continue
+        children = children_of(nodes, node).tolist()
+        test = (
+            groups_of(nodes, node)
+            if kind == CATEGORIES
+            else float(nodes.threshold[node])
+            if kind == THRESHOLD
+            else None
+        )
+        missing, unseen = (
+            node
+            if branch == STOP
+            else (nodes.weight[children] / nodes.weight[node]).tolist()
+            if branch == BLEND
+            else children[branch]
+            for branch in (int(nodes.missing_branch[node]), int(nodes.unseen_branch[node]))
+        )
+        yield [answer, position[int(nodes.feature[node])], test, children, missing, unseen]

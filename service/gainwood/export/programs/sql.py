@@ -1,0 +1,214 @@
+"""One query for SQLite and Postgres: a CASE for a small tree that does not blend, and otherwise a recursive walk."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from gainwood.export.limits import check_program, check_size, inexact
+from gainwood.export.programs.branch_conditions import Arm, arms_of, blends, rungs
+from gainwood.export.programs.inputs import inputs_of, label_type
+from gainwood.export.programs.sql_cells import cell_tables, exact, listed, name, string
+from gainwood.tables.spec import Label
+from gainwood.tables.values.cells import text_of
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of
+
+MOST_NODES = 250_000
+MOST_COLUMNS = 1_600  # Postgres allows 1,664 in a SELECT.
+# Such a tree nests at most 9 CASEs, which SQLite's parser has room for. Postgres compiles a longer CASE very slowly.
+MOST_NODES_IN_A_CASE = 2**10 - 1
+
+_HEADER = """\
+-- A decision tree, exported by Gainwood. Fingerprint: {fingerprint}
+-- One query for SQLite 3.35+ and PostgreSQL 12+. It gives each input row with gainwood_row (its position),
+-- prediction, node_id and, if the tree has classes, probability_<class>.
+--
+-- A column may have its natural type or be text. Outer spaces do not count.
+--   missing     NULL, '', '?', 'null' and the markers given in training; among numbers and dates also 'NA' and NaN
+--   numbers     as text, with a decimal point and no thousands separator or unit
+--   dates       ISO 8601, in UTC or with no zone: for timestamptz, SET TIME ZONE 'UTC'
+--   categories  any value; one that training never saw goes where the service sends it
+-- A row with a number or date in another form gets a NULL prediction.
+"""
+
+
+def to_sql(tree: Tree, table: str = "input_rows") -> bytes:
+    check_program("sql", tree, MOST_NODES, re.compile("\0"))
+    inputs = inputs_of(tree)
+    width = 2 * len(inputs) + len(tree.classes)
+    check_size("sql", width, MOST_COLUMNS, "columns, two for each tested and one for each class", "Use 'python'.")
+    if any(column.lower().startswith("gainwood_") for column in tree.required_columns):
+        raise inexact("sql", "the query keeps column names that start with 'gainwood_' for itself")
+    by_case = len(tree.nodes.test) <= MOST_NODES_IN_A_CASE and not blends(tree.nodes)
+    source = ".".join(map(name, table.split(".")))
+    tables = [
+        f"gainwood_input AS MATERIALIZED (\n  SELECT ROW_NUMBER() OVER () AS gainwood_row, t.* FROM {source} AS t\n)",
+        *cell_tables(list(inputs.values())),
+        *(_by_case(tree) if by_case else _by_walk(tree)),
+    ]
+    outputs = "".join(
+        f",\n  CAST(o.p{index} AS DOUBLE PRECISION) AS {name(f'probability_{text_of(label)}')}"
+        for index, label in enumerate(tree.classes)
+    )
+    is_float = label_type(tree.classes) == "double"
+    prediction = "CAST(o.prediction AS DOUBLE PRECISION) AS prediction" if is_float else "o.prediction"
+    body = ",\n".join(tables)
+    return (
+        f"{_HEADER.format(fingerprint=tree.fingerprint)}WITH {'' if by_case else 'RECURSIVE '}{body}\n"
+        f"SELECT i.*, {prediction}, o.node_id{outputs}\n"
+        "FROM gainwood_input AS i LEFT JOIN gainwood_outcomes AS o ON o.gainwood_row = i.gainwood_row\n"
+        "ORDER BY i.gainwood_row\n"
+    ).encode()
+
+
+def _values(table: str, columns: str, rows: Iterable[Iterable[object]]) -> str:
+    lines = ",\n".join(f"  ({', '.join(map(str, row))})" for row in rows)
+    return f"gainwood_{table} ({columns}) AS MATERIALIZED (VALUES\n{lines}\n)"
+
+
+def _literals(labels: Sequence[Label]) -> list[str]:
+    kind = label_type(labels)
+    if kind == "double":
+        return [exact(float(label)) for label in labels]
+    return [string(text_of(label)) if kind == "string" else text_of(label).upper() for label in labels]
+
+
+def _by_case(tree: Tree) -> Iterator[str]:
+    nodes, classes, choices = tree.nodes, _literals(tree.classes), list(rungs(tree.nodes, flatten=True))
+    answering = sorted({rung.target for rung in choices if not rung.opens})
+    yield _values(
+        "answers",
+        ", ".join(["node_id", "prediction", *(f"p{index}" for index in range(len(classes)))]),
+        (
+            [node, classes[tree.decisions[node]], *nodes.answer[node].tolist()]
+            if classes
+            else [node, exact(float(nodes.answer[node, 0]))]
+            for node in answering
+        ),
+    )
+    lines = []
+    for level, arm, target, opens in choices:
+        indent = "  " * (level + 2)
+        if arm is None:
+            lines += [f"{indent}ELSE {target}", f"{indent[2:]}END"]
+        else:
+            lines.append(f"{indent}WHEN {_condition(tree, arm)} THEN {'CASE' if opens else target}")
+    case = "\n".join(["CASE", *lines]) if len(choices) > 1 else "0"
+    yield f"gainwood_ends AS MATERIALIZED (\n  SELECT gainwood_row, {case} AS node_id\n  FROM gainwood_cells AS c\n)"
+    yield (
+        "gainwood_outcomes AS MATERIALIZED (\n"
+        "  SELECT e.gainwood_row, a.*\n"
+        "  FROM gainwood_ends AS e LEFT JOIN gainwood_answers AS a ON a.node_id = e.node_id\n)"
+    )
+
+
+def _condition(tree: Tree, arm: Arm) -> str:
+    column = tree.columns[tree.nodes.feature[arm.node]]
+    cell, parts = f"c.{name(column.name)}", []
+    if arm.known in ("<=", ">"):
+        parts.append(f"{cell} {arm.known} {exact(float(tree.nodes.threshold[arm.node]))}")
+    elif arm.codes:
+        parts.append(f"{cell} {arm.known.upper()} {listed(text_of(column.categories[code]) for code in arm.codes)}")
+    elif arm.known == "all":
+        parts.append(f"{cell} IS NOT NULL")
+    return " OR ".join(parts + [f"{cell} IS NULL"] * arm.missing) or "FALSE"
+
+
+def _by_walk(tree: Tree) -> Iterator[str]:
+    """A row steps from node to node by the routes of its `choice`. A blend has several, each with a share."""
+    nodes = tree.nodes
+    inner = np.flatnonzero(nodes.test != LEAF).tolist()
+    yield _values("splits", "node_id, feature, threshold, if_unlisted, blends", (_split(tree, n) for n in inner))
+    yield _values("routes", "node_id, choice, child, share", (row for n in inner for row in _routes(tree, n)))
+    choices = "".join(f"\n      WHEN {feature} THEN {_choice(tree, feature)}" for feature in tree.used_features)
+    yield f"""gainwood_walk (gainwood_row, node_id, previous, share, fork) AS (
+  SELECT gainwood_row, 0, -1, CAST(1 AS DOUBLE PRECISION), CAST(NULL AS INTEGER) FROM gainwood_cells
+  UNION ALL
+  SELECT w.gainwood_row, COALESCE(r.child, s.if_unlisted), w.node_id, w.share * COALESCE(r.share, 1),
+    COALESCE(w.fork, CASE WHEN s.blends AND r.choice = '' THEN w.node_id END)
+  FROM gainwood_walk AS w
+  LEFT JOIN gainwood_splits AS s ON s.node_id = w.node_id
+  LEFT JOIN gainwood_cells AS c ON c.gainwood_row = w.gainwood_row
+  LEFT JOIN gainwood_routes AS r ON r.node_id = w.node_id AND r.choice = COALESCE(CASE s.feature{choices}
+    END, '')
+  WHERE w.node_id <> w.previous AND COALESCE(s.node_id, -1) >= 0
+)"""
+    answers = zip(*(indices.tolist() for indices in np.nonzero((nodes.answer > 0) | (not tree.classes))), strict=True)
+    written = repr if tree.classes else exact
+    yield _values(
+        "answers",
+        "node_id, is_leaf, class, answer",
+        ([n, int(nodes.test[n] == LEAF), k, written(float(nodes.answer[n, k]))] for n, k in answers),
+    )
+    yield """gainwood_sums AS MATERIALIZED (
+  SELECT w.gainwood_row, a.class, SUM(w.share * a.answer) AS answer, MIN(COALESCE(w.fork, w.node_id)) AS node_id
+  FROM gainwood_walk AS w JOIN gainwood_answers AS a ON a.node_id = w.node_id
+  WHERE a.is_leaf = 1 OR w.node_id = w.previous
+  GROUP BY w.gainwood_row, a.class
+)"""
+    if tree.classes:
+        yield from _decision(tree)
+    else:
+        yield "gainwood_outcomes AS (SELECT gainwood_row, node_id, answer AS prediction FROM gainwood_sums)"
+
+
+def _split(tree: Tree, node: int) -> list[object]:
+    nodes, unseen = tree.nodes, tree.nodes.unseen_branch[node]
+    threshold = (
+        exact(float(nodes.threshold[node])) if nodes.test[node] == THRESHOLD else "CAST(NULL AS DOUBLE PRECISION)"
+    )
+    if_unlisted = node if unseen == STOP else children_of(nodes, node)[unseen]
+    return [node, nodes.feature[node], threshold, if_unlisted, str(nodes.missing_branch[node] == BLEND).upper()]
+
+
+def _routes(tree: Tree, node: int) -> Iterator[list[object]]:
+    """The choice '' is a missing value, which no category can be."""
+    nodes, column = tree.nodes, tree.columns[tree.nodes.feature[node]]
+    for arm in arms_of(nodes, node):
+        if nodes.test[node] == CATEGORIES:
+            choices = [text_of(column.categories[code]) for code in arm.codes if arm.known == "in"]
+        else:
+            choices = {"<=": ["<="], "none": []}.get(arm.known, [">"])
+        yield from ([node, string(choice), arm.target, 1] for choice in choices + [""] * arm.missing)
+        if nodes.missing_branch[node] == BLEND and arm.target != node:
+            yield [node, "''", arm.target, float(nodes.weight[arm.target] / nodes.weight[node])]
+
+
+def _choice(tree: Tree, feature: int) -> str:
+    cell = f"c.{name(tree.columns[feature].name)}"
+    if tree.columns[feature].is_categorical:
+        return cell
+    return f"CASE WHEN {cell} <= s.threshold THEN '<=' WHEN {cell} IS NOT NULL THEN '>' END"
+
+
+def _decision(tree: Tree) -> Iterator[str]:
+    """The first class whose merit, a probability or minus an expected cost, is as good as the best."""
+    merits = "SELECT gainwood_row, class, answer AS merit FROM gainwood_sums"
+    if tree.cost_matrix is not None:
+        costs = np.ndenumerate(scaled_costs(tree.cost_matrix))
+        yield _values("costs", "actual, class, cost", ([*classes, float(cost)] for classes, cost in costs))
+        merits = (
+            "SELECT s.gainwood_row, k.class, -SUM(s.answer * k.cost) AS merit\n"
+            "    FROM gainwood_sums AS s JOIN gainwood_costs AS k ON k.actual = s.class\n"
+            "    GROUP BY s.gainwood_row, k.class"
+        )
+    labels = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(_literals(tree.classes)))
+    sums = "".join(
+        f",\n    SUM(CASE WHEN s.class = {index} THEN s.answer ELSE 0 END) AS p{index}"
+        for index in range(len(tree.classes))
+    )
+    yield f"""gainwood_merits AS (
+  SELECT m.*, MAX(merit) OVER (PARTITION BY gainwood_row) AS best FROM (
+    {merits}
+  ) AS m
+)"""
+    yield f"""gainwood_decisions AS MATERIALIZED (
+  SELECT gainwood_row, MIN(class) AS class FROM gainwood_merits
+  WHERE merit >= best - {DECISION_TOLERANCE} GROUP BY gainwood_row
+)"""
+    yield f"""gainwood_outcomes AS MATERIALIZED (
+  SELECT s.gainwood_row, MIN(s.node_id) AS node_id, CASE MIN(d.class) {labels} END AS prediction{sums}
+  FROM gainwood_sums AS s LEFT JOIN gainwood_decisions AS d ON d.gainwood_row = s.gainwood_row
+  GROUP BY s.gainwood_row
+)"""

@@ -1,0 +1,165 @@
+"""Puts what the threads drafted together as one tree in preorder."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.kernels import Ints, kernel
+from gainwood.learn.grow.buffers import Workshop, end_to_end
+from gainwood.learn.sample import Sample
+from gainwood.learn.state import BRANCH_SHELF, CANDIDATE_SHELF, CATEGORY_SHELF, NODE_SHELF
+from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates
+from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, Nodes, lay_out_runs
+
+
+class _Shelf:
+    """One shelf of every workshop, end to end."""
+
+    def __init__(self, workshops: Sequence[Workshop], shelf: int) -> None:
+        self._workshops, self._shelf = workshops, shelf
+        self._lengths = [int(workshop.shelves.used[shelf]) for workshop in workshops]
+        self.starts = np.cumsum([0, *self._lengths[:-1]], dtype=np.int32)
+
+    def joined(self, name: str, field: str | None = None) -> NDArray[Any]:
+        parts = [workshop.filled(self._shelf, name) for workshop in self._workshops]
+        parts = [part[field] for part in parts] if field else parts
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def offsets_into(self, shelf: int) -> NDArray[Any] | int:
+        """For each item, where its workshop's part of another shelf starts."""
+        if len(self._workshops) == 1:
+            return 0
+        return np.repeat(_Shelf(self._workshops, shelf).starts, self._lengths)
+
+
+def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_branches: bool) -> tuple[Nodes, Ints]:
+    """The nodes, and the id that each draft got."""
+    shelf = _Shelf(workshops, NODE_SHELF)
+    parent = shelf.joined("drafts", "parent") + shelf.starts[shelf.joined("drafts", "parent_thread")]
+    branch, n_branches = (np.ascontiguousarray(shelf.joined("drafts", name)) for name in ("branch", "n_branches"))
+    order, new_id, child_start, children = _put_in_preorder(parent, branch, n_branches)
+
+    def field(name: str) -> NDArray[Any]:
+        return shelf.joined("drafts", name)[order]
+
+    first_category = (shelf.joined("drafts", "first_category") + shelf.offsets_into(CATEGORY_SHELF))[order]
+    category_start, listed = lay_out_runs(first_category, field("n_categories"))
+    category_code, category_branch = _categories(workshops, listed)
+    test, feature, weight = field("test"), field("feature"), field("weight")
+    empty_branches = np.zeros(len(order), np.int32)
+    if has_empty_branches:
+        n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
+        empty_branches = np.where(test == CATEGORIES, n_values[feature] - n_branches[order], empty_branches)
+    class_counts = shelf.joined("class_counts").take(order, axis=0)
+    blended_counts = shelf.joined("blended_counts").take(order, axis=0)
+    if blended_counts.size:
+        blended_counts[test == LEAF] = 0.0
+    mean, bounded_mean = field("value"), field("bounded_value")
+    answer = class_counts / weight[:, None] if sample.n_classes else bounded_mean[:, None].copy()
+    if sample.n_classes == 2 and (bounded := bounded_mean != mean).any():
+        answer[bounded] = np.column_stack([1.0 - bounded_mean[bounded], bounded_mean[bounded]])
+    nodes = Nodes(
+        test=test,
+        feature=feature,
+        threshold=field("threshold"),
+        missing_branch=field("missing_branch"),
+        unseen_branch=field("unseen_branch"),
+        empty_branches=empty_branches,
+        child_start=child_start,
+        children=children,
+        category_start=category_start,
+        category_code=category_code,
+        category_branch=category_branch,
+        weight=weight,
+        class_counts=class_counts,
+        blended_counts=blended_counts if blended_counts.any() else class_counts[:0],
+        mean=mean[:0] if sample.n_classes else mean,
+        variance=mean[:0] if sample.n_classes else field("variance"),
+        answer=answer,
+    )
+    return nodes, new_id
+
+
+def _categories(workshops: Sequence[Workshop], listed: Ints) -> Ints:
+    """Their codes, and their branches."""
+    return _Shelf(workshops, CATEGORY_SHELF).joined("categories").take(listed, axis=0).T.copy()
+
+
+@kernel
+def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The drafts in preorder, each draft's place there, and the children by place. The root is drafted first."""
+    n_nodes = len(parent)
+    first_child, child_start = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, np.int32)
+    order, new_id = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
+    drafted, children = np.zeros(n_nodes - 1, np.int32), np.zeros(n_nodes - 1, np.int32)
+    stack, n_stacked = np.zeros(n_nodes, np.int32), 1
+    for draft in range(n_nodes):
+        first_child[draft + 1] = first_child[draft] + n_branches[draft]
+    for draft in range(1, n_nodes):
+        drafted[first_child[parent[draft]] + branch[draft]] = draft
+    for node in range(n_nodes):
+        n_stacked -= 1
+        draft = order[node] = stack[n_stacked]
+        new_id[draft], child_start[node + 1] = node, child_start[node] + n_branches[draft]
+        if node:
+            children[child_start[new_id[parent[draft]]] + branch[draft]] = node
+        for place in range(first_child[draft + 1] - 1, first_child[draft] - 1, -1):
+            stack[n_stacked] = drafted[place]
+            n_stacked += 1
+    return order, new_id, child_start, children
+
+
+def heaviest_splits(nodes: Nodes) -> NDArray[np.intp]:
+    """The nodes that keep their candidates. Of equally heavy ones, the earlier."""
+    inner = np.flatnonzero(nodes.test != LEAF)
+    if len(inner) > MOST_NODES:
+        inner = inner[nodes.weight[inner] >= np.partition(nodes.weight[inner], -MOST_NODES)[-MOST_NODES]]
+        inner = inner[np.argsort(-nodes.weight[inner], kind="stable")[:MOST_NODES]]
+    return inner
+
+
+def assemble_candidates(workshops: Sequence[Workshop], nodes: Nodes, new_id: Ints) -> Candidates:
+    if not any(workshop.shelves.used[CANDIDATE_SHELF] for workshop in workshops):
+        return no_candidates(nodes.class_counts.shape[1])
+    shelf = _Shelf(workshops, CANDIDATE_SHELF)
+    records = end_to_end([workshop.filled(CANDIDATE_SHELF, "candidates") for workshop in workshops])
+    node = new_id[records["node"] + shelf.offsets_into(NODE_SHELF)]
+    kept = np.zeros(len(nodes.test), bool)
+    kept[heaviest_splits(nodes)] = True
+    rows = np.flatnonzero(kept[node])
+    rows = rows[np.argsort(node[rows], kind="stable")]
+
+    def field(name: str, into: int | None = None) -> NDArray[Any]:
+        return (records[name] if into is None else records[name] + shelf.offsets_into(into))[rows]
+
+    branch_start, branches = lay_out_runs(field("first_branch", BRANCH_SHELF), field("n_branches"))
+    category_start, listed = lay_out_runs(field("first_category", CATEGORY_SHELF), field("n_categories"))
+    category_code, category_branch = _categories(workshops, listed)
+    return Candidates(
+        node=node[rows],
+        feature=field("feature"),
+        test=field("test"),
+        threshold=field("threshold"),
+        missing_branch=field("missing_branch"),
+        verdict=field("verdict"),
+        score=field("score"),
+        threshold_penalty=field("penalty"),
+        figures=shelf.joined("figures").take(rows, axis=0),
+        branch_start=branch_start,
+        branches=_Shelf(workshops, BRANCH_SHELF).joined("branches").take(branches, axis=0),
+        category_start=category_start,
+        category_code=category_code,
+        category_branch=category_branch,
+    )
+
+
+@cache
+def single_leaf() -> Nodes:
+    """A tree for where a kernel takes one and none is meant."""
+    stop, zero, start = np.full(1, STOP, np.int32), np.zeros(1, np.int32), np.zeros(2, np.int32)
+    none, one, table = zero[:0], np.ones(1), np.ones((1, 1))
+    test = np.full(1, LEAF, np.uint8)
+    return Nodes(test, stop, one, stop, stop, zero, start, none, start, none, none, one, table, table, one, one, table)

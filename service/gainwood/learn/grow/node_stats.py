@@ -1,0 +1,110 @@
+"""Opening a node: its rows, its sums and whether it may be split."""
+
+import numpy as np
+
+from gainwood.kernels import Floats, Longs, Record, inline_kernel, inner_kernel
+from gainwood.learn.index.entries import row_of
+from gainwood.learn.index.partition import take_share
+from gainwood.learn.state import (
+    BARREN,
+    C45,
+    C45_TOLERANCE,
+    FREE,
+    NODE_SHELF,
+    PENDING_SHELF,
+    SQUARED_ERROR,
+    Bench,
+    Data,
+    Scoring,
+    Scratch,
+    Shelves,
+)
+from gainwood.learn.sums import loss_of, on_grid, sum_entries
+from gainwood.tree.nodes import LEAF, STOP, Nodes
+
+_TIE = 1e-11  # Of a node's weight, or of its squared error: far above rounding, far below a real difference.
+
+
+@inner_kernel
+def open_node(
+    rules: Record, scoring: Scoring, data: Data, bench: Bench, scratch: Scratch, shelves: Shelves, guide: Nodes
+) -> bool:
+    """Put the next node on the bench and draft it as a leaf. Says whether it may be split."""
+    shelves.used[PENDING_SHELF] -= 1
+    bench.node[0] = shelves.pending[shelves.used[PENDING_SHELF]]
+    node, totals, index = bench.node[0], bench.totals, shelves.used[NODE_SHELF]
+    shelves.used[NODE_SHELF] += 1
+    if node.missing_start < node.missing_stop:
+        take_share(rules, data, bench, shelves, scratch.buffer)
+    rows = (shelves.spill if node.spilled else data.lists)[0, node.start : node.stop]
+    draft = shelves.drafts[index]
+    if scoring.criterion == SQUARED_ERROR:
+        squares = _centre(node, rows, data.target, bench.weight, bench.moment, totals)
+        draft.variance = squares / node.weight * node.unit * node.unit
+        node.loss, mixed, node.tolerance = squares, squares > 0.0, _TIE * squares
+    else:
+        sum_entries(rows, bench.weight, bench.moment, totals)
+        node.weight = node.scaled_weight = majority = 0.0
+        for label in range(len(totals)):
+            shelves.class_counts[index, label] = totals[label]
+            node.weight += totals[label]
+            node.scaled_weight += totals[label] * scoring.factors[label]
+            majority = max(majority, totals[label])
+        node.loss = max(loss_of(scoring, totals), 0.0)
+        mixed = node.weight - majority > (C45_TOLERANCE if rules.algorithm == C45 else 0.0)
+        node.tolerance = node.scaled_weight * (C45_TOLERANCE if rules.algorithm == C45 else _TIE)
+    draft.parent, draft.parent_thread = node.parent, node.parent_thread
+    draft.branch, draft.weight = node.branch, node.weight
+    draft.test, draft.feature, draft.threshold, draft.missing_branch, draft.unseen_branch = LEAF, -1, 0.0, STOP, STOP
+    draft.n_branches = draft.first_category = draft.n_categories = 0
+    draft.value = mean_of(node, totals, node.weight)
+    draft.bounded_value = min(max(draft.value, node.lower), node.upper)
+
+    node.recorded = node.weight >= rules.ledger_floor
+    if node.guide >= 0 and guide.test[node.guide] == LEAF:
+        node.guide = FREE if rules.extends_guide else BARREN
+    if node.guide != FREE:
+        return bool(node.guide != BARREN)
+    heavy = node.weight >= 2 * rules.min_leaf - (C45_TOLERANCE if rules.algorithm == C45 else 0.0)
+    return bool(
+        mixed and heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
+    )
+
+
+@inline_kernel
+def mean_of(node: Record, sums: Floats, weight: float) -> float:
+    return node.centre + node.unit * (sums[-1] / weight)  # type: ignore[no-any-return]
+
+
+@inner_kernel
+def _centre(node: Record, rows: Longs, target: Floats, weight: Floats, moment: Floats, totals: Floats) -> float:
+    """Give each row its moment about the middle of the node's targets, and return the squared error, in units.
+
+    Each node has its own centre and unit, so a target far from zero, or an outlier elsewhere, costs no digits.
+    """
+    low, high, total = np.inf, -np.inf, 0.0
+    for entry in rows:
+        low, high = min(low, target[row_of(entry)]), max(high, target[row_of(entry)])
+        total += weight[row_of(entry)] if len(weight) else 1.0
+    node.weight = node.scaled_weight = totals[0] = total
+    node.centre, node.unit, totals[1] = low + (high - low) / 2, _power_of_two_above(high - low), 0.0
+    if low == high:
+        return 0.0
+    grid = _power_of_two_above(total) / 2.0**52
+    finest = min(grid, 2.0**-20)
+    moments = squares = 0.0
+    for entry in rows:
+        row = row_of(entry)
+        deviation = on_grid((target[row] - node.centre) / node.unit, finest)
+        moment[row] = on_grid(deviation * weight[row], grid) if len(weight) else deviation
+        moments += moment[row]
+    totals[1] = moments
+    for entry in rows:
+        square = ((target[row_of(entry)] - node.centre) / node.unit - moments / total) ** 2
+        squares += square * weight[row_of(entry)] if len(weight) else square
+    return squares
+
+
+@inline_kernel
+def _power_of_two_above(value: float) -> float:
+    return np.exp2(np.ceil(np.log2(value))) if value > 0.0 else 1.0

@@ -1,0 +1,163 @@
+"""Features with few values are not kept in sorted lists: a node counts its rows by value, which is as exact."""
+
+from typing import NamedTuple
+
+from gainwood.kernels import Bytes, Floats, Ints, Longs, Record, inline_kernel, inner_kernel, step_kernel, unsigned
+from gainwood.learn.index.entries import Run, class_of, entry_of, row_of
+from gainwood.learn.state import Bench, Scratch
+
+_SHORT_SORT = 16
+SORT_STACK = 128
+
+
+class Tally(NamedTuple):
+    """One feature's part of the bench. Its last bin is that of missing values."""
+
+    table: Floats
+    present: Ints
+    seen: Bytes
+    side: Ints
+
+
+@inline_kernel
+def tally_of(bench: Bench, feature: Record) -> Tally:
+    first, end = feature.first_bin, feature.first_bin + feature.n_bins + 1
+    return Tally(bench.table[first:end], bench.present[first:end], bench.seen[first:end], bench.side[first:end])
+
+
+@step_kernel
+def tabulate(cells: Bytes | Ints, rows: Longs, bench: Bench, tally: Tally, split: Record, scratch: Scratch) -> None:
+    """Sum the node's rows by bin, and list the bins that have any.
+
+    The bins may still have the sums of an ancestor. Sums are exact, so its other rows can be taken out instead.
+    """
+    node, start, stop = bench.node[0], split.tallied_start, split.tallied_stop
+    own = Run(rows[node.start : node.stop], bench.weight, bench.moment)
+    rows_keep_their_sums = not len(bench.moment) and not len(bench.fraction)
+    if rows_keep_their_sums and start <= node.start and node.stop <= stop and stop - start < 2 * len(own.entries):
+        _add_rows(cells, Run(rows[start : node.start], bench.weight, bench.moment), -1.0, tally.table)
+        _add_rows(cells, Run(rows[node.stop : stop], bench.weight, bench.moment), -1.0, tally.table)
+        split.n_present = _drop_empty(tally.table, tally.present[: split.n_present])
+    else:
+        split.n_present = _count_afresh(cells, own, tally, split.n_present, scratch.keys, scratch.cursor)
+    split.tallied_start, split.tallied_stop = node.start, node.stop
+
+
+@inline_kernel
+def _add_rows(cells: Bytes | Ints, rows: Run, sign: float, table: Floats) -> None:
+    """A code of -1 indexes the last bin."""
+    entries = rows.entries
+    if len(rows.moment):
+        for index in range(len(entries)):
+            row = row_of(entries[index])
+            table[cells[row], 0] += rows.weight[row] if len(rows.weight) else 1.0
+            table[cells[row], 1] += rows.moment[row]
+    elif len(rows.weight):
+        for index in range(len(entries)):
+            row = row_of(entries[index])
+            table[cells[row], class_of(entries[index])] += sign * rows.weight[row]
+    else:
+        for index in range(len(entries)):
+            table[cells[row_of(entries[index])], class_of(entries[index])] += sign
+
+
+@inline_kernel
+def _drop_empty(table: Floats, present: Ints) -> int:
+    n_present = 0
+    for cell in present:
+        has_rows = False
+        for column in range(table.shape[1]):
+            has_rows |= table[unsigned(cell), column] > 0.0
+        present[n_present] = cell
+        n_present += has_rows
+    return n_present
+
+
+@inner_kernel
+def _count_afresh(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: Floats, stack: Longs) -> int:
+    table, present, seen = tally.table, tally.present, tally.seen
+    entries, width = rows.entries, table.shape[1]
+    for column in range(width):  # The outer loop, or each bin would cost a call to memset.
+        for index in range(n_stale):
+            table[unsigned(present[index]), column] = 0.0
+    _add_rows(cells, rows, 1.0, table)
+    if len(seen) * width <= 2 * len(entries):
+        for cell in range(len(seen)):
+            present[cell] = cell
+        return _drop_empty(table, present)
+    n_present = 0
+    for entry in entries:
+        seen[cells[row_of(entry)]] = 1
+    if len(seen) <= 12 * len(entries):
+        for cell in range(len(seen)):
+            present[n_present] = cell
+            n_present += int(seen[cell])
+            seen[cell] = 0
+        return n_present
+    for entry in entries:  # Few rows among many bins: going through all the bins would cost more.
+        cell = cells[row_of(entry)]
+        keys[n_present] = present[n_present] = cell if cell >= 0 else len(seen) - 1
+        n_present += int(seen[cell])
+        seen[cell] = 0
+    sort_by_key(keys[:n_present], present, stack)
+    return n_present
+
+
+@inline_kernel
+def as_run(table: Floats, order: Ints, keys: Floats, regression: bool, scratch: Scratch) -> Run:
+    """These bins as entries, one for each class in each, so that they are cut like an attribute list.
+
+    Bins with equal `keys` share a rank. Without keys, a bin is its own rank.
+    """
+    n_entries = rank = 0
+    for index in range(len(order)):
+        cell = order[index]
+        if not len(keys):
+            rank = cell
+        elif index and keys[index] != keys[index - 1]:
+            rank = index
+        for label in range(1 if regression else table.shape[1]):
+            scratch.buffer[n_entries] = entry_of(rank, label, n_entries)
+            scratch.cell_weight[n_entries] = table[cell, label]
+            if regression:
+                scratch.cell_moment[n_entries] = table[cell, 1]
+            n_entries += table[cell, label] > 0.0
+    return Run(scratch.buffer[:n_entries], scratch.cell_weight, scratch.cell_moment)
+
+
+@inner_kernel
+def sort_by_key(keys: Floats, items: Ints, stack: Longs) -> None:
+    """Sort both arrays in place, without allocating: a three-way quicksort, since keys often repeat."""
+    low, high, n_stacked = 0, len(keys), 0
+    while True:
+        while high - low > _SHORT_SORT:
+            pivot = keys[low + (low * 40503 + high * 2654435761 >> 8) % (high - low)]
+            less = _move_to_front(keys, items, low, high, pivot, False)
+            more = _move_to_front(keys, items, less, high, pivot, True)
+            if less - low < high - more:  # The longer part waits, so the stack stays short.
+                stack[n_stacked], stack[n_stacked + 1], high = more, high, less
+            else:
+                stack[n_stacked], stack[n_stacked + 1], low = low, less, more
+            n_stacked += 2
+        for index in range(low + 1, high):
+            key, item, place = keys[index], items[index], index
+            while place > low and keys[place - 1] > key:
+                keys[place], items[place] = keys[place - 1], items[place - 1]
+                place -= 1
+            keys[place], items[place] = key, item
+        if not n_stacked:
+            return
+        n_stacked -= 2
+        low, high = stack[n_stacked], stack[n_stacked + 1]
+
+
+@inline_kernel
+def _move_to_front(keys: Floats, items: Ints, low: int, high: int, pivot: float, or_equal: bool) -> int:
+    """Put the keys below the pivot first, without a branch to mispredict. Returns where they end."""
+    keys, items, end = keys[low:high], items[low:high], 0
+    for index in range(len(keys)):
+        key, item = keys[index], items[index]
+        keys[index], items[index] = keys[end], items[end]
+        keys[end], items[end] = key, item
+        end += not key > pivot if or_equal else key < pivot
+    return low + end

@@ -1,0 +1,117 @@
+"""Hands a node's entries to its children, keeping every list in its sorted order."""
+
+import numpy as np
+
+from gainwood.kernels import Ints, Longs, Record, inline_kernel, inner_kernel, lean_kernel, signed
+from gainwood.learn.index.entries import MISSING_RANK, rank_of, row_of
+from gainwood.learn.index.histograms import tally_of
+from gainwood.learn.state import BINNED, LISTED, Bench, Data, Scratch, Shelves
+from gainwood.learn.sums import on_grid
+
+
+@inner_kernel
+def route(data: Data, bench: Bench, lists: Longs, index: int) -> None:
+    """Mark each row with its part under a settled split, and find where each part will start.
+
+    The parts are the branches and then, if there are any, the rows to blend.
+    """
+    node, feature, split, part_start = bench.node[0], data.features[index], bench.splits[index], bench.part_start
+    missing_part = split.missing_branch if split.missing_branch >= 0 else split.n_branches
+    entries = lists[feature.place if feature.storage == LISTED else 0, node.start : node.stop]
+    side, n_right, in_two = tally_of(bench, feature).side, 0, node.n_parts == 2
+    side[-1] = missing_part
+    for part in range(node.n_parts + 1):
+        part_start[part] = 0
+    storage, place, slot, n_below = feature.storage, feature.place, feature.slot, split.position
+    for position in range(len(entries)):
+        row = row_of(entries[position])
+        if storage == LISTED:
+            part = missing_part if rank_of(entries[position]) == MISSING_RANK else int(position >= n_below)
+        else:
+            part = signed(side[data.bins[place, row]] if storage == BINNED else side[data.codes[slot, row]])
+        if in_two:
+            bench.goes_right[row >> 6] = bench.goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
+            n_right += part
+        else:
+            bench.part[row] = part
+            part_start[part + 1] += 1
+    if in_two:
+        part_start[1], part_start[2] = len(entries) - n_right, n_right
+    for part in range(node.n_parts):
+        part_start[part + 1] += part_start[part]
+
+
+@lean_kernel
+def partition(bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int) -> None:
+    """Sort the node's run of the lists from `first` to `end` by part, stably."""
+    node = bench.node[0]
+    for index in range(first, end):
+        entries = lists[index, node.start : node.stop]
+        if node.n_parts == 2:
+            partition_in_two(entries, bench.goes_right, scratch.buffer)
+        else:
+            _partition_in_many(entries, bench.part, bench.part_start[: node.n_parts], scratch)
+
+
+@lean_kernel
+def partition_in_two(entries: Longs, goes_right: Longs, buffer: Longs) -> None:
+    """Write each entry to both sides and move on in one, which leaves no branch to mispredict.
+
+    rows 4 9 2 7, of which 9 and 7 go right  ->  4 2 | 9 7
+    """
+    n_left = n_right = np.uint64(0)
+    for index in range(len(entries)):
+        entry = entries[index]
+        right = np.uint64(goes_right[row_of(entry) >> 6] >> (entry & 63) & 1)
+        entries[n_left] = buffer[n_right] = entry
+        n_left += np.uint64(1) - right
+        n_right += right
+    _copy(buffer, entries[int(n_left) :])
+
+
+@inline_kernel
+def _partition_in_many(entries: Longs, part: Ints, part_start: Longs, scratch: Scratch) -> None:
+    cursor = scratch.cursor[: len(part_start)]
+    _copy(part_start, cursor)
+    for entry in entries:
+        own = part[row_of(entry)]
+        scratch.buffer[cursor[own]] = entry
+        cursor[own] += 1
+    _copy(scratch.buffer, entries)
+
+
+@inline_kernel
+def _copy(source: Longs, target: Longs) -> None:
+    for index in range(len(target)):
+        target[index] = source[index]
+
+
+@inner_kernel
+def take_share(rules: Record, data: Data, bench: Bench, shelves: Shelves, buffer: Longs) -> None:
+    """Merge the rows that the node's parent could not place into the node's lists, at a part of their weight."""
+    node = bench.node[0]
+    lists, held = (shelves.spill, shelves.spill_held) if node.spilled else (data.lists, data.held)
+    finest = min(rules.grid, 2.0**-30)  # On the weights' grid, a weight's share is that of as many single rows.
+    for position in range(node.missing_start, node.missing_stop):
+        row = row_of(lists[0, position])
+        bench.fraction[row] = max(on_grid(held[position] * node.share, finest), finest)
+        bench.weight[row] = max(on_grid(data.weight[row] * bench.fraction[row], rules.grid), rules.grid)
+    size = node.stop - node.start + node.missing_stop - node.missing_start
+    start = node.missing_stop - size if node.overwrites_parent else node.spill_top
+    for index in range(len(lists)):
+        _merge(lists[index, node.start : node.stop], lists[index, node.missing_start : node.missing_stop], buffer)
+        _copy(buffer, shelves.spill[index, start : start + size])
+    node.start, node.stop, node.spilled = start, start + size, True
+    node.spill_top = max(node.spill_top, node.stop)
+
+
+@inline_kernel
+def _merge(first: Longs, second: Longs, merged: Longs) -> None:
+    at_first = at_second = 0
+    while at_first < len(first) and at_second < len(second):
+        from_first = first[at_first] <= second[at_second]
+        merged[at_first + at_second] = min(first[at_first], second[at_second])
+        at_first += from_first
+        at_second += not from_first
+    rest = first[at_first:] if at_first < len(first) else second[at_second:]
+    _copy(rest, merged[at_first + at_second : len(first) + len(second)])

@@ -1,0 +1,1 @@
+"""Choosing a method and a size by cross-validation."""

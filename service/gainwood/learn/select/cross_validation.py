@@ -1,0 +1,143 @@
+"""Cross-validation: each method is grown on all rows, and its pruning path scored on the folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gainwood.errors import TreeTooLarge
+from gainwood.kernels import Floats, Ints
+from gainwood.learn.grow.grower import Grower
+from gainwood.learn.prune.levels import beyond_best_first, gone_at, levels, split_gains
+from gainwood.learn.prune.path import Path, first_gone, leaf_counts, path_of
+from gainwood.learn.prune.shrinkage import shrunk
+from gainwood.learn.sample import Sample
+from gainwood.learn.select.distil import distil
+from gainwood.learn.select.folds import Folds
+from gainwood.learn.select.method import Grown, Method, Progress, build
+from gainwood.learn.select.path_losses import N_LOSSES, row_losses
+from gainwood.threads import share_out
+from gainwood.tree.candidates import no_candidates
+from gainwood.tree.nodes import Nodes, collapse
+
+_FEWEST_CELLS_FOR_A_GROWER_EACH = 6_000  # With fewer, threads mostly wait for the interpreter.
+_MOST_CELLS_FOR_A_GROWER_EACH = 1_000_000
+
+
+@dataclass(eq=False)
+class Trial:
+    method: Method
+    grown: Grown
+    path: Path
+    fold_losses: dict[int, Floats] = field(default_factory=dict)  # Each of shape (n_steps, N_LOSSES).
+    fold_trees: dict[int, tuple[Nodes, Floats]] = field(default_factory=dict)  # With levels; kept if distilled.
+
+    @property
+    def held_out(self) -> Floats | None:
+        losses = [self.fold_losses[fold] for fold in sorted(self.fold_losses)]
+        return sum(losses, np.zeros(N_LOSSES)) if losses else None
+
+    @property
+    def leaf_counts(self) -> Floats:
+        return leaf_counts(self.grown.nodes, first_gone(self.path.level, self.path.values), len(self.path.values))
+
+    def cut(self, step: int) -> Grown:
+        return self.grown.without(gone_at(self.path.level, self.path.values[step]))
+
+
+class Trials:
+    """Small tables give each thread its own trees to grow. Large ones have one set of lists, which threads share."""
+
+    def __init__(
+        self, sample: Sample, folds: Folds | None, threads: int, max_nodes: int, directions: Ints, progress: Progress
+    ) -> None:
+        self.sample, self._folds, self._progress = sample, folds, progress
+        n_cells = sample.n_rows * len(sample.columns)
+        apart = folds is not None and _FEWEST_CELLS_FOR_A_GROWER_EACH <= n_cells <= _MOST_CELLS_FOR_A_GROWER_EACH
+        n_growers = threads if apart else 1
+        self._growers = [Grower(sample, threads // n_growers, max_nodes, directions) for _ in range(n_growers)]
+        self.n_planned, self._n_done = 1, 0
+
+    @property
+    def grower(self) -> Grower:
+        return self._growers[0]
+
+    def start(self, methods: Sequence[Method]) -> list[Trial]:
+        """Each method's tree on all rows. One that grows too large is left out, unless all do."""
+        refusals = []
+
+        def start(thread: int, method: Method) -> Trial | None:
+            try:
+                grown, level = self._grow(thread, method, None, final=len(methods) == 1)
+            except TreeTooLarge as refusal:
+                refusals.append(refusal)
+                return None
+            return Trial(method, grown, path_of(level, method.path_method, method.path_value))
+
+        trials = [trial for trial in share_out(start, methods, len(self._growers)) if trial]
+        if not trials:
+            raise refusals[0]
+        return trials
+
+    def validate(self, trials: Sequence[Trial], n_folds: int) -> None:
+        """Score these trials on the first folds, as far as that is not done yet."""
+
+        def validate(thread: int, job: tuple[Trial, int]) -> None:
+            trial, fold = job
+            kept = self.sample.weights_or_ones - self.folds.held_out(fold)
+            grown, level = self._grow(thread, trial.method, kept, final=False)
+            if trial.method.path_method == "entropy_loss":  # It counts bits, of which a fold has fewer.
+                level = level * (self.sample.total_weight / grown.nodes.weight[0])
+            if trial.method.distilled:
+                trial.fold_trees[fold] = grown.nodes, level
+            self._score(trial, fold, grown.nodes, level)
+
+        jobs = [(trial, fold) for trial in reversed(trials) for fold in range(n_folds) if fold not in trial.fold_losses]
+        share_out(validate, jobs, len(self._growers))
+
+    def restarted_at(self, trial: Trial, step: int) -> Trial:
+        """A distilled tree's path is priced on made-up rows. From its cut on, it gets one that `/prune` can follow."""
+        method, grown = trial.method, trial.cut(step)
+        restarted = Trial(method, grown, path_of(self._levels(method, grown.nodes), method.path_method, 0.0))
+        for fold, (nodes, level) in trial.fold_trees.items():
+            cut, _ = collapse(nodes, gone_at(level, trial.path.typical[step]))
+            self._score(restarted, fold, cut, self._levels(method, cut))
+        return restarted
+
+    @property
+    def folds(self) -> Folds:
+        assert self._folds is not None
+        return self._folds
+
+    def _score(self, trial: Trial, fold: int, nodes: Nodes, level: Floats) -> None:
+        gone, n_steps = first_gone(level, trial.path.typical), len(trial.path.typical)
+        nodes = shrunk(nodes, trial.method.shrinkage * self.sample.copy_weight)
+        trial.fold_losses[fold] = row_losses(nodes, self.sample, self.folds.held_out(fold), gone, n_steps)
+
+    def _levels(self, method: Method, nodes: Nodes) -> Floats:
+        return levels(nodes, method.path_method, method.recipe.criterion, self.sample.costs)
+
+    def _grow(self, thread: int, method: Method, weight: Floats | None, *, final: bool) -> tuple[Grown, Floats]:
+        grow: Callable[..., tuple[Grown, Floats]] = self._distilled if method.distilled else self._built
+        result = grow(self._growers[thread], method, weight, final)
+        self._n_done += 1
+        self._advance(0.0)
+        return result
+
+    def _built(self, grower: Grower, method: Method, weight: Floats | None, final: bool) -> tuple[Grown, Floats]:
+        uncut = final and method.path_value == 0.0  # Then one pass gives the finished tree.
+        grown = build(grower, method, weight, with_candidates=uncut, progress=self._advance)
+        return grown, self._levels(method, grown.nodes)
+
+    def _distilled(self, grower: Grower, method: Method, weight: Floats | None, _final: bool) -> tuple[Grown, Floats]:
+        weight = self.sample.weights_or_ones if weight is None else weight
+        nodes, twin = distil(grower, method.recipe, self.folds, weight, method.options.seed)
+        if method.options.max_leaves:
+            gains = split_gains(twin, method.recipe.criterion, None)
+            beyond, _ = beyond_best_first(twin, gains, method.options.max_leaves)
+            nodes, twin = collapse(nodes, beyond)[0], collapse(twin, beyond)[0]
+        level = levels(twin, "cost_complexity", method.recipe.criterion, None)
+        return Grown(nodes, no_candidates(self.sample.n_classes)), level
+
+    def _advance(self, part: float) -> None:
+        self._progress(min((self._n_done + part) / self.n_planned, 1.0))

@@ -1,0 +1,130 @@
+"""One tree by one method, up to the point where its pruning path is cut. Folds and the final tree share it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gainwood.kernels import Flags, Floats
+from gainwood.learn.grow.assemble import heaviest_splits
+from gainwood.learn.grow.grower import Grower, Recipe
+from gainwood.learn.options import TrainingOptions
+from gainwood.learn.prune.error_based import correcting_nothing, no_better_than_a_leaf, pessimism_for
+from gainwood.learn.prune.levels import beyond_best_first, split_gains
+from gainwood.learn.prune.path import path_method
+from gainwood.learn.prune.subtree_raising import prune_and_raise
+from gainwood.tree import impurity
+from gainwood.tree.candidates import Candidates, renumber
+from gainwood.tree.model import Algorithm
+from gainwood.tree.nodes import LEAF, Nodes, collapse
+
+Progress = Callable[[float], None]
+
+_FLOOR_PER_LEAF = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    nodes: Nodes
+    candidates: Candidates
+
+    def without(self, to_leaf: Flags) -> "Grown":
+        if not (to_leaf & (self.nodes.test != LEAF)).any():
+            return self
+        nodes, kept = collapse(self.nodes, to_leaf)
+        if not len(self.candidates.node):
+            return Grown(nodes, self.candidates)
+        new_id = np.full(len(to_leaf), -1, np.int32)
+        new_id[kept] = np.where(nodes.test == LEAF, -1, np.arange(len(kept)))
+        return Grown(nodes, renumber(self.candidates, new_id))
+
+
+@dataclass(frozen=True)
+class Method:
+    """A named algorithm with all its options, and what only `auto` adds to them."""
+
+    options: TrainingOptions
+    shrinkage: float = 0.0  # In rows.
+    distilled: bool = False
+    most_categories: int = 0  # If positive, columns with more are not used.
+
+    @property
+    def algorithm(self) -> Algorithm:
+        assert self.options.algorithm != "auto"
+        return self.options.algorithm
+
+    @property
+    def recipe(self) -> Recipe:
+        options = self.options
+        limits = (options.max_depth, options.max_leaves and max(options.max_leaves - 1, 1))
+        max_depth = min((limit for limit in limits if limit), default=None)
+        criterion = options.criterion or "entropy"
+        return Recipe(options.algorithm, criterion, options.min_leaf_count, max_depth, self.most_categories)
+
+    @property
+    def path_method(self) -> str:
+        return path_method(self.options.pruning)
+
+    @property
+    def path_value(self) -> float | None:
+        """Where the path is cut; None if that is for cross-validation to say."""
+        return self.options.value if self.options.pruning == self.path_method else 0.0
+
+    @property
+    def departures(self) -> dict[str, Any]:
+        added = {"shrinkage": self.shrinkage, "distilled": self.distilled, "most_categories": self.most_categories}
+        return {name: value for name, value in added.items() if value}
+
+
+def build(grower: Grower, method: Method, weight: Floats | None, *, with_candidates: bool, progress: Progress) -> Grown:
+    options, recipe, sample = method.options, method.recipe, grower.sample
+    ledger_floor = 0.0 if with_candidates else np.inf
+    pessimistic = options.confidence_factor if options.pruning == "error_based" else None
+    if options.max_leaves:
+        grown = _grow_best_first(grower, recipe, weight, options.max_leaves, progress)
+    else:
+        grown = Grown(
+            *grower.grow(recipe, weight, ledger_floor=np.inf if pessimistic else ledger_floor, progress=progress)
+        )
+    if options.algorithm == "c4.5":
+        grown = grown.without(correcting_nothing(grown.nodes, sample.costs))
+    if not pessimistic:
+        return grown
+    pessimism = pessimism_for(pessimistic, sample.costs)
+    if options.algorithm != "c4.5":
+        return grown.without(no_better_than_a_leaf(grown.nodes, pessimism))
+    tests = prune_and_raise(grown.nodes, sample, sample.weight if weight is None else weight, pessimism)
+    return Grown(*grower.grow(recipe, weight, guide=tests, ledger_floor=ledger_floor))
+
+
+def _grow_best_first(
+    grower: Grower, recipe: Recipe, weight: Floats | None, max_leaves: int, progress: Progress
+) -> Grown:
+    """No split depends on when it is made, so the best-first tree can be cut from a depth-first one.
+
+    A node gains at most its own loss. Growth therefore stops at a floor of loss, which is lowered while a node
+    under it could have had its turn.
+    """
+    sample = grower.sample
+    if sample.n_classes:
+        floor = float(impurity.losses(sample.class_weights[None], by_entropy=recipe.criterion == "entropy")[0])
+    else:
+        floor = float(np.var(sample.target - sample.target[0])) * sample.total_weight
+    floor /= _FLOOR_PER_LEAF * max_leaves
+    while True:
+        grown = Grown(*grower.grow(replace(recipe, min_loss=floor), weight, progress=progress))
+        gains = split_gains(grown.nodes, recipe.criterion, sample.costs)
+        beyond, least_gain = beyond_best_first(grown.nodes, gains, max_leaves)
+        if least_gain >= floor:
+            return grown.without(beyond)
+        floor = 0.99 * least_gain
+
+
+def with_candidates(grower: Grower, method: Method, grown: Grown) -> Grown:
+    """The same tree, passed through the grower again if any of its heaviest splits lacks its candidates."""
+    heaviest = heaviest_splits(grown.nodes)
+    if np.isin(heaviest, grown.candidates.node).all():
+        return grown
+    floor = float(grown.nodes.weight[heaviest].min())
+    return Grown(*grower.grow(method.recipe, guide=grown.nodes, ledger_floor=floor))

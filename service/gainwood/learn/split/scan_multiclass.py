@@ -1,0 +1,114 @@
+"""The best cut for three classes or more.
+
+Gain is a sum over the classes of how far each one's weight on the left departs from its due, its total times the
+left side's share. That bounds the gain within a block of entries, and most blocks need no closer look.
+"""
+
+import numpy as np
+
+from gainwood.kernels import Floats, Record, inline_kernel, inner_kernel
+from gainwood.learn.index.entries import SAFETY, Cut, Run, class_of, is_cut, row_of
+from gainwood.learn.state import GINI, Scoring
+from gainwood.learn.sums import class_loss, class_term, looked_up_x_log_x
+
+_FEWEST_BLOCKS = 6
+
+
+@inner_kernel
+def best_classes_cut(
+    scoring: Scoring,
+    node: Record,
+    run: Run,
+    first: int,
+    last: int,
+    left: Floats,
+    totals: Floats,
+    to_beat: float,
+    blocks: Floats,
+) -> Cut:
+    width = len(totals)
+    size = max(16 + width, int(np.sqrt(last * width)) // 4, last * width // (len(blocks) - 2 * width) + 1)
+    n_blocks = last // size if last >= _FEWEST_BLOCKS * size else 0
+    for label in range(width):
+        blocks[label] = left[label]
+    bar = to_beat
+    for block in range(n_blocks):
+        before, after = blocks[block * width :], blocks[(block + 1) * width :]
+        for label in range(width):
+            after[label] = before[label]
+        for entry in run.entries[block * size : (block + 1) * size]:
+            after[class_of(entry)] += run.weight[row_of(entry)] if len(run.weight) else 1.0
+        if (block + 1) * size >= first and is_cut(run.entries, (block + 1) * size):
+            bar = max(bar, _most_gain(scoring, after, after, totals))
+    best = Cut(max(to_beat, bar - SAFETY * node.tolerance), 0, 0.0)
+    for block in range(n_blocks + 1):
+        before, end = blocks[block * width :], (block + 1) * size if block < n_blocks else last
+        if block == n_blocks or not _most_gain(scoring, before, before[width:], totals) < best.gain:
+            best = _scan(scoring, node, run, block * size, end, first, before, totals, best)
+    return best
+
+
+@inner_kernel
+def _most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> float:
+    """The most that a cut can gain if each class's weight on its left lies between `low` and `high`."""
+    least_share = most_share = total = gain = 0.0
+    for label in range(len(totals)):
+        least_share += low[label] * scoring.factors[label]
+        most_share += high[label] * scoring.factors[label]
+        total += totals[label] * scoring.factors[label]
+    least_share, most_share = least_share / total, most_share / total
+    if least_share <= 0.0 or most_share >= 1.0:
+        return np.nan  # No bound, and no bar either.
+    if scoring.criterion == GINI:
+        for label in range(len(totals)):
+            departure = max(high[label] - totals[label] * least_share, totals[label] * most_share - low[label])
+            gain += (departure * scoring.factors[label]) ** 2
+        return gain / (total * min(least_share * (1.0 - least_share), most_share * (1.0 - most_share)))
+    least_logs = np.log2(least_share), np.log2(1.0 - least_share)
+    most_logs = np.log2(most_share), np.log2(1.0 - most_share)
+    for label in range(len(totals)):
+        factor, own = scoring.factors[label], totals[label] * scoring.factors[label]
+        if own > 0.0:
+            above = _surprise(scoring.x_log_x, high[label] * factor, own, least_logs)
+            below = _surprise(scoring.x_log_x, low[label] * factor, own, most_logs)
+            gain += max(above, below) - looked_up_x_log_x(scoring.x_log_x, own)
+    return gain
+
+
+@inline_kernel
+def _surprise(known: Floats, left: float, total: float, share_logs: tuple[float, float]) -> float:
+    right = total - left
+    return (
+        looked_up_x_log_x(known, left) + looked_up_x_log_x(known, right) - left * share_logs[0] - right * share_logs[1]
+    )
+
+
+@inline_kernel
+def _scan(
+    scoring: Scoring, node: Record, run: Run, start: int, end: int, first: int, left: Floats, totals: Floats, best: Cut
+) -> Cut:
+    """A row changes one class's term on each side, so a cut costs the same however many classes there are."""
+    entries, factors = run.entries[start : end + 1], scoring.factors
+    weight = scaled = all_scaled = all_terms = left_terms = right_terms = 0.0
+    for label in range(len(totals)):
+        if totals[label] > 0.0:
+            weight += left[label]
+            scaled += left[label] * factors[label]
+            all_scaled += totals[label] * factors[label]
+            all_terms += class_term(scoring, totals[label] * factors[label])
+            left_terms += class_term(scoring, left[label] * factors[label])
+            right_terms += class_term(scoring, (totals[label] - left[label]) * factors[label])
+    loss = class_loss(scoring, all_scaled, all_terms)
+    for index in range(end - start):
+        entry = entries[index]
+        label, row_weight = class_of(entry), run.weight[row_of(entry)] if len(run.weight) else 1.0
+        factor, before, total = factors[label], left[label], totals[label]
+        after = left[label] = before + row_weight
+        weight += row_weight
+        scaled += row_weight * factor
+        left_terms += class_term(scoring, after * factor) - class_term(scoring, before * factor)
+        right_terms += class_term(scoring, (total - after) * factor) - class_term(scoring, (total - before) * factor)
+        gain = loss - class_loss(scoring, scaled, left_terms) - class_loss(scoring, all_scaled - scaled, right_terms)
+        if (gain > best.gain + node.tolerance) & is_cut(entries, index + 1) and start + index + 1 >= first:
+            best = Cut(gain, start + index + 1, weight)
+    return best

@@ -1,0 +1,1 @@
+"""Rows to predict, encoded through a tree's columns."""

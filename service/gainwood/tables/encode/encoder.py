@@ -1,0 +1,159 @@
+"""Rows to predict or to score, through the columns that a tree stored."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from gainwood.errors import AbsentColumn
+from gainwood.tables.encode.cell_reader import CellReader, Unreadable
+from gainwood.tables.encode.json_rows import Layout, Lookup, lookup_of
+from gainwood.tables.formats.json import overlay, read_rows
+from gainwood.tables.options import Limits, ReadOptions
+from gainwood.tables.raw import RawTable
+from gainwood.tables.spec import Column
+from gainwood.tables.table import Table
+from gainwood.tables.values.cells import ABSENT, Cells, clean, listed, shown
+
+_NO_OPTIONS = ReadOptions()
+_MOST_LAYOUTS_CACHED = 8
+
+
+class Encoder:
+    """Gives tables of exactly these columns. Those that are not `required` may be absent, and are then missing."""
+
+    def __init__(self, columns: Sequence[Column], required: Collection[str], limits: Limits | None = None) -> None:
+        self.columns, self.required, self._limits = tuple(columns), frozenset(required), limits or Limits()
+        self._layout = lru_cache(_MOST_LAYOUTS_CACHED)(self._plan_layout)
+
+    def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
+        self._limits.check_shape(raw.n_rows * len(self.columns), 1)
+        readers = self._readers
+        if options.missing or options.decimal or options.date_format:
+            readers = [CellReader(column, options) for column in self.columns]
+        positions = self._positions(raw.names)
+        sent = [_cells_of(raw, column.name, positions.get(column.name, [])) for column in self.columns]
+        if raw.n_rows and not allow_absent:
+            self._refuse_absent(sent, raw)
+        table = Table.of(self.columns, [], raw.n_rows)
+        pairs = list(zip(readers, sent, strict=True)) if raw.n_rows else []
+        in_doubt = any(cells is not None and reader.meets_another_mark(cells) for reader, cells in pairs)
+        for index, (reader, cells) in enumerate(pairs):
+            table.cells(index)[:] = reader.missing if cells is None else reader.read_all(cells, raw, in_doubt=in_doubt)
+        return table
+
+    def encode_rows(
+        self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
+    ) -> Table:
+        """As `encode` of `read_rows`, in microseconds where the rows are plain."""
+        try:
+            first, by_name = rows[0], columns is None
+            layout = self._layout(tuple(first if columns is None else columns), by_name, allow_absent)
+            is_plain = (
+                type(first) is dict
+                if columns is None
+                else type(first) is type(columns) is list and len(first) == len(columns)
+            )
+            if layout and is_plain and type(rows) is list and not (options.missing or options.date_format):
+                if len(rows) == 1:
+                    return Table(self.columns, *layout.of_one(first))
+                self._limits.check_shape(len(rows) * len(self.columns), 1)
+                return Table(
+                    self.columns, *(layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first)))
+                )
+        except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
+            pass  # The full rules read the rows, or say what is wrong with them.
+        return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
+
+    @cached_property
+    def _readers(self) -> list[CellReader]:
+        return [CellReader(column, _NO_OPTIONS) for column in self.columns]
+
+    @cached_property
+    def lookups(self) -> list[Lookup | None]:
+        return [lookup_of(reader) for reader in self._readers]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for column in self.columns:
+            spellings[column.name.casefold()].append(column.name)
+        return dict(spellings)
+
+    def _positions(self, names: Iterable[str]) -> defaultdict[str, list[int]]:
+        """For each column, the names that stand for it: its own first, then those in another case."""
+        positions: defaultdict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            spellings = self._spellings.get(name.casefold(), [])
+            if name in spellings:
+                positions[name].insert(0, position)
+            elif len(spellings) == 1:
+                positions[spellings[0]].append(position)
+        return positions
+
+    def _plan_layout(self, names: tuple[str, ...], by_name: bool, allow_absent: bool) -> Layout | None:
+        """None where the names need the full rules."""
+        if not all(type(name) is str for name in names) or len(names) > self._limits.max_columns:
+            return None
+        cleaned = [clean(name) for name in names]
+        positions = self._positions(cleaned)
+        if len(set(cleaned)) < len(names) or any(len(found) > 1 for found in positions.values()):
+            return None
+        if not allow_absent and not self.required <= positions.keys():
+            return None
+        keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
+        return Layout(
+            self._readers,
+            self.lookups,
+            [None if reader.is_void else keys.get(reader.column.name) for reader in self._readers],
+        )
+
+    def _refuse_absent(self, sent: "list[Cells | None]", raw: RawTable) -> None:
+        for column, cells in zip(self.columns, sent, strict=True):
+            if column.name in self.required and (cells is None or (isinstance(cells, list) and ABSENT in cells)):
+                row = 0 if cells is None else cells.index(ABSENT)
+                others = [
+                    name
+                    for name, other in zip(raw.names, raw.cells, strict=True)
+                    if name.casefold() not in self._spellings and not (isinstance(other, list) and other[row] is ABSENT)
+                ]
+                unsent = {each.name for each, own in zip(self.columns, sent, strict=True) if own is None}
+                also = sorted(unsent & self.required - {column.name})
+                subject = f"Row {row}" if raw.reading.format.startswith("json") else "The table"
+                raise AbsentColumn(
+                    f"{subject} lacks the column '{column.name}', which the tree needs"
+                    f"{f' (it has {listed(others)}, which the tree does not use)' if others else ''}. "
+                    f"{f'It also lacks {listed(also)}. ' if also else ''}"
+                    "Send it, as null or empty if it is unknown, or set `allow_absent`.",
+                    column=column.name,
+                    row=row,
+                )
+
+
+def _cells_of(raw: RawTable, name: str, positions: list[int]) -> "Cells | None":
+    """One column from its spellings. JSON rows may each use another; two in one row, neither exact, are no match."""
+    spellings: list[Any] = [raw.cells[position] for position in positions]
+    if len(spellings) < 2:
+        return spellings[0] if spellings else None
+    has_exact = raw.names[positions[0]] == name
+    if not all(isinstance(cells, list) for cells in spellings):
+        return spellings[0] if has_exact else None
+    inexact = [[cell for cell in cells if cell is not ABSENT] for cells in zip(*spellings[has_exact:], strict=True)]
+    single = [cells[0] if len(cells) == 1 else ABSENT for cells in inexact]
+    return overlay(spellings[0], single) if has_exact else single
+
+
+@lru_cache(maxsize=4)
+def _reader_of(identity: int, column: Column) -> CellReader:
+    """Indexes the categories once for a run of values. Equal columns can differ, as True and 1 do: hence `identity`."""
+    return CellReader(column, _NO_OPTIONS)
+
+
+def parse_cell(column: Column, value: Any) -> float:
+    """A user's single value, as in a rule, to its number, or to its code, MISSING or UNSEEN."""
+    try:
+        return _reader_of(id(column), column).read(value)
+    except Unreadable as fault:
+        raise fault.kind(
+            f"Column '{column.name}' was given {shown(value)}, {fault.problem}", column=column.name
+        ) from None

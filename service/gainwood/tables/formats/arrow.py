@@ -1,0 +1,80 @@
+"""Parquet and Arrow, whose columns come with their types."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+
+from gainwood.errors import InvalidTable
+from gainwood.tables.formats.arrow_size import unpacked_sizes
+from gainwood.tables.formats.charset import Source, open_for_arrow
+from gainwood.tables.layout.grid import named_columns
+from gainwood.tables.options import Limits
+from gainwood.tables.raw import Format, RawTable, Reading
+from gainwood.tables.values.cells import clean
+
+ARROW_FILE_MAGIC = b"ARROW1"
+_SMALL_TABLE_CELLS = 100_000
+_ROWS_MEASURED_AT_ONCE = 64
+
+
+def read_parquet(source: Source, limits: Limits) -> RawTable:
+    import pyarrow.parquet as parquet  # Slow to import.
+
+    with _opened(source, "Parquet") as stream:
+        about = parquet.read_metadata(stream)
+        # Ask no group for its `column()`: that ends the process if the footer is damaged there.
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        limits.check_shape(sum(group.num_rows for group in groups), about.num_columns)
+        limits.check_bytes(sum(group.total_byte_size for group in groups), "max_file_bytes")
+        # As a dictionary, a long text that many rows share is not copied for each.
+        texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+        file = parquet.ParquetFile(stream, metadata=about, read_dictionary=texts, page_checksum_verification=True)
+        if lists := [column.path for column in about.schema if column.max_repetition_level]:
+            _measure_lists(parquet.ParquetFile(stream, metadata=about), lists, limits)
+        return _table(file.read(use_threads=about.num_rows * about.num_columns > _SMALL_TABLE_CELLS), "parquet")
+
+
+def _measure_lists(file: Any, paths: list[str], limits: Limits) -> None:
+    """A few bytes can stand for a list of any length, so these are unpacked bit by bit, and not kept."""
+    batches = file.iter_batches(_ROWS_MEASURED_AT_ONCE, columns=paths, use_threads=False)
+    for n_bytes in accumulate(batch.nbytes for batch in batches):
+        limits.check_bytes(n_bytes, "max_file_bytes")
+
+
+def read_arrow(source: Source, limits: Limits) -> RawTable:
+    with _opened(source, "Arrow") as stream:
+        is_file = stream.read(len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
+        stream.seek(0)
+        for n_bytes in accumulate(unpacked_sizes(stream, is_file=is_file)):
+            limits.check_bytes(n_bytes, "max_file_bytes")
+        stream.seek(0)
+        reader = pa.ipc.open_file(stream) if is_file else pa.ipc.open_stream(stream)
+        batches, n_rows = [], 0
+        for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
+            batch.validate()
+            n_rows += batch.num_rows
+            limits.check_shape(n_rows, max(batch.num_columns, 1))
+            batches.append(batch)
+        return _table(pa.Table.from_batches(batches, reader.schema), "arrow")
+
+
+@contextmanager
+def _opened(source: Source, format_name: str) -> Iterator[Any]:
+    with open_for_arrow(source) as stream:
+        try:
+            yield stream
+        except (pa.ArrowException, OSError, EOFError, UnicodeError, struct.error) as error:
+            raise InvalidTable(f"The {format_name} file is damaged or cut short ({error}). Send it again.") from error
+
+
+def _table(table: Any, format: Format) -> RawTable:
+    table.validate(full=True)  # Arrow trusts offsets and dictionary indices.
+    columns = [
+        cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells for cells in table.columns
+    ]
+    names, cells, skipped = named_columns([clean(name) for name in table.column_names], columns)
+    return RawTable(names, cells, table.num_rows, Reading(format, skipped_columns=skipped))

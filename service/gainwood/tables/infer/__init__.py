@@ -1,0 +1,1 @@
+"""Giving a training table's columns their types."""

@@ -1,0 +1,193 @@
+"""Give each column of a training table its type."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gainwood.errors import InvalidOption, InvalidTable, InvalidValue, Notice
+from gainwood.tables.infer.numbers_and_dates import ROWS_CONSULTED, Conventions, Ordered, Survey
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.raw import RawTable, Reading, find_name
+from gainwood.tables.spec import Column, DecimalMark
+from gainwood.tables.summary import ColumnSummary, ValueCount, summarize
+from gainwood.tables.table import Table, profiled
+from gainwood.tables.values.categories import Markers, categories_of, similar_spellings
+from gainwood.tables.values.cells import (
+    LARGEST_EXACT_INTEGER,
+    NESTED,
+    NO_QUANTITY,
+    SPREADSHEET_ERRORS,
+    Cells,
+    Distinct,
+    ParsedText,
+    distinct,
+    head,
+    in_arrow_if_text,
+    is_text,
+    listed,
+    may_contain,
+    varied_text,
+)
+from gainwood.tables.values.dates import plain_moments
+from gainwood.tables.values.numbers import (
+    has_leading_zeros,
+    marked_numbers,
+    plain_numbers,
+    proven_marks,
+    without_marked,
+)
+
+__all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
+
+_MOST_WARNINGS = 100
+_ROWS_WORTH_THREADS = 50_000
+_MOST_QUOTED_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    table: Table
+    reading: Reading
+    warnings: list[Notice]
+
+
+def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = None) -> TypedTable:
+    if not raw.n_rows or not raw.names:
+        raise InvalidTable(
+            f"The table has no {'columns' if raw.n_rows else 'rows'}. Send a header and at least one row."
+        )
+    typist = _Typist(raw, options, target)
+    # Either block has room for every column. Pages that are never written take no memory.
+    numbers, codes = (np.empty((len(raw.names), raw.n_rows), dtype) for dtype in (np.float64, np.int32))
+    columns: list[Column] = []
+    n_categorical = 0
+    warnings = list(raw.warnings)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow and numpy release the GIL.
+        for column, values, notices in (pool.map if raw.n_rows > _ROWS_WORTH_THREADS else map)(
+            typist.typed, raw.names, raw.cells
+        ):
+            if column.is_categorical:
+                codes[n_categorical] = values
+                n_categorical += 1
+            else:
+                np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
+            columns.append(column)
+            warnings += notices
+    if with_comma := [column.name for column in columns if column.decimal == ","]:
+        if options.decimal or "." not in typist.conventions.marks:
+            columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
+        else:
+            detail = (
+                f"Commas were read as decimal marks in {listed(with_comma)}, though other columns have points. "
+                "If a cell like 1,2 is a list, name its column in `categorical`."
+            )
+            warnings.append(Notice("mixed_decimal_marks", detail, with_comma[0]))
+    table = Table(tuple(columns), numbers[: len(columns) - n_categorical], codes[:n_categorical])
+    return TypedTable(table, raw.reading, warnings[:_MOST_WARNINGS])
+
+
+class _Typist:
+    def __init__(self, raw: RawTable, options: ReadOptions, target: str | None) -> None:
+        self.raw, self.options, self.conventions = raw, options, Conventions(raw, options)
+        self.target = None if target is None else find_name(target, raw.names)
+        self.markers = Markers(options.missing or ())
+        self.categorical = {raw.names[raw.position(name)] for name in options.categorical or ()}
+        self.numeric = {raw.names[raw.position(name)] for name in options.numeric or ()}
+        if both := self.categorical & self.numeric:
+            raise InvalidOption(
+                f"Column '{min(both)}' is in `categorical` and in `numeric`. Leave it out of one.", column=min(both)
+            )
+
+    def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any], list[Notice]]:
+        column, warnings = Column(name, "numeric", missing_markers=self.markers.texts), list[Notice]()
+        cells = in_arrow_if_text(cells)
+        ordered = None if name in self.categorical else self._at_once(column, cells)
+        column, values = ordered or self._by_value(column, self.markers.blank(distinct(cells)), warnings)
+        return profiled(column, values), values, warnings
+
+    def _at_once(self, column: Column, cells: Cells) -> Ordered | None:
+        """The shortcut for a column that is plain throughout. It gives what `_by_value` would, or None."""
+        is_target = column.name == self.target
+        if is_text(cells):
+            cells = varied_text(cells)
+            if cells is None or (is_target and self.raw.has_types) or _may_hold_errors(cells):
+                return None
+        if self.options.date_format is not None and not isinstance(cells, ParsedText):
+            return None
+        if ordered := self._numbers_at_once(column, cells):
+            return ordered
+        seconds = None if is_target or self.markers.texts or column.name in self.numeric else plain_moments(cells)
+        return None if seconds is None else (replace(column, type="datetime"), seconds)
+
+    def _numbers_at_once(self, column: Column, cells: Cells) -> Ordered | None:
+        mark = self._evident_mark(cells)
+        numbers = None if mark is None else plain_numbers(cells, mark)
+        if mark is None or numbers is None:
+            return None
+        numbers = without_marked(numbers, marked_numbers(column.missing_markers, mark))
+        largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        were_floats = isinstance(cells, pa.ChunkedArray) and pa.types.is_floating(cells.type)
+        if largest >= LARGEST_EXACT_INTEGER and not were_floats:
+            return None
+        if is_text(cells) and (
+            np.isnan(largest) or (not (numbers[:ROWS_CONSULTED] % 1 > 0).any() and has_leading_zeros(cells))
+        ):
+            return None
+        return replace(column, decimal=mark, quoted=is_text(cells) and self.raw.has_types), numbers
+
+    def _evident_mark(self, cells: Cells) -> DecimalMark | None:
+        if isinstance(cells, ParsedText):
+            return cells.decimal
+        marks = proven_marks(head(cells, ROWS_CONSULTED)) if is_text(cells) else set()
+        if marks is None or len(marks) > 1:
+            return None
+        if marks or self.options.decimal:
+            return self.options.decimal or marks.pop()
+        has_points = is_text(cells) and may_contain(cells, b".")
+        return "." if not has_points or self.conventions.mark_for(".") == "." else None
+
+    def _by_value(self, column: Column, values: Distinct, warnings: list[Notice]) -> tuple[Column, NDArray[Any]]:
+        name = column.name
+        if nested := [at for at, value in enumerate(values.values) if type(value) in (list, dict)]:
+            row = values.rows_of(nested)[0]
+            raise self.raw.fault(InvalidValue, name, row, values.at(row), NESTED)
+        if name not in self.categorical and (
+            ordered := self._ordered(Survey(column, values, self.conventions, warnings))
+        ):
+            return ordered
+        categories, codes = categories_of(values, has_types=self.raw.has_types, is_target=name == self.target)
+        warnings += similar_spellings(name, categories)
+        return replace(column, type="categorical", categories=categories), codes
+
+    def _ordered(self, survey: Survey) -> Ordered | None:
+        column, values = survey.column, survey.cells
+        forced, is_target = column.name in self.numeric, column.name == self.target
+        date_format = self.options.date_format
+        if date_format and not forced and not is_target and survey.fits_date_format(date_format):
+            return survey.moments()
+        if not forced and survey.is_plainly_words():
+            return None
+        ordered = survey.numbers(forced=forced)
+        if ordered is None:
+            return None if is_target else survey.moments()
+        if not self.raw.has_types or forced:
+            return ordered
+        known = [value for value in values.values if value is not None and value not in NO_QUANTITY]
+        texts = [value for value in known if isinstance(value, str)]
+        if is_target and texts and _are_classes(ordered[1]):
+            return None
+        return replace(ordered[0], quoted=bool(texts) and len(texts) == len(known)), ordered[1]
+
+
+def _may_hold_errors(text: Any) -> bool:
+    """Such cells call for a warning."""
+    return may_contain(text, b"#") and may_contain(text, *map(str.encode, SPREADSHEET_ERRORS))
+
+
+def _are_classes(numbers: NDArray[np.float64]) -> bool:
+    known = np.unique(numbers[~np.isnan(numbers)])
+    return len(known) <= _MOST_QUOTED_CLASSES and not (known % 1).any()

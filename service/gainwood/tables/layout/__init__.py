@@ -1,0 +1,1 @@
+"""Finding the header and the data among a file's rows."""

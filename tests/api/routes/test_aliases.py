@@ -1,0 +1,126 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from gainwood.api.routes.aliases import Alias, AliasPage
+from tests.support.service import eventually, expect, is_running, problem
+
+UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
+RISING = [{"x": 1, "y": "low"}, {"x": 2, "y": "high"}]
+FALLING = [{"x": 1, "y": "high"}, {"x": 2, "y": "low"}]
+
+
+def move(service, alias, tree, headers=None, **options):
+    return service.client.put(f"/aliases/{alias}", json={"tree": tree, **options}, headers=headers)
+
+
+@pytest.fixture
+def pair(each_service):
+    return [each_service.train(rows, **UNPRUNED)["id"] for rows in (RISING, FALLING)]
+
+
+def test_an_alias_moves_at_once_and_keeps_its_history(each_service, pair):
+    for tree, label in zip(pair, ["low", "high"], strict=True):
+        expect(200, move(each_service, "贷款.v2", tree))
+        assert each_service.predict("贷款.v2", [{"x": 1}])["predictions"] == [label]
+
+    alias = Alias.model_validate(each_service.client.get("/aliases/贷款.v2").json())
+    assert [alias.tree, *(each.tree for each in alias.history)] == [pair[1], pair[1], pair[0]]
+    page = AliasPage.model_validate(each_service.client.get("/aliases", params={"cursor": "贷款.v1"}).json())
+    assert page.items[0].name == "贷款.v2"
+    expect(204, each_service.client.delete("/aliases/贷款.v2"))
+    problem(404, "not_found", each_service.send("/predict", [{"x": 1}], tree="贷款.v2"))
+
+
+def test_an_alias_protects_the_trees_that_it_points_and_pointed_at(each_service, pair):
+    for tree in pair:
+        expect(200, move(each_service, "guardian", tree))
+
+    problem(409, "tree_in_use", each_service.client.delete(f"/trees/{pair[1]}?force=true"))
+    problem(409, "tree_in_use", each_service.client.delete(f"/trees/{pair[0]}"))
+    expect(204, each_service.client.delete(f"/trees/{pair[0]}?force=true"))
+
+
+@pytest.mark.parametrize(
+    ("alias", "rows", "words"),
+    [
+        ("new-column", [{"z": 1, "y": "low"}, {"z": 2, "y": "high"}], "'z'"),
+        ("new-classes", [{"x": 1, "y": "low"}, {"x": 2, "y": "top"}], "'top'"),
+        ("new-task", [{"x": 1, "y": 0.5}, {"x": 2, "y": 1.5}], "numbers"),
+    ],
+)
+def test_a_move_that_would_break_callers_takes_force(each_service, alias, rows, words):
+    old = each_service.train(RISING, alias=alias, **UNPRUNED)
+
+    new = each_service.train(rows, alias=alias, **UNPRUNED)
+
+    assert (old["alias_status"], new["alias_status"]) == ("moved", "refused")
+    assert words in new["alias_detail"]
+    assert words in problem(409, "incompatible_tree", move(each_service, alias, new["id"]))["detail"]
+    assert each_service.tree(alias)["id"] == old["id"]
+    assert expect(200, move(each_service, alias, new["id"], force=True))["history"][0]["forced"]
+
+
+def test_of_several_moves_from_the_same_etag_one_wins(each_service, pair):
+    etag = move(each_service, "contested", pair[0], {"If-None-Match": "*"}).headers["ETag"]
+
+    with ThreadPoolExecutor(4) as threads:
+        replies = list(threads.map(lambda _: move(each_service, "contested", pair[1], {"If-Match": etag}), range(4)))
+
+    assert sorted(reply.status_code for reply in replies) == [200, 412, 412, 412]
+    problem(412, "precondition_failed", move(each_service, "contested", pair[0], {"If-None-Match": "*"}))
+    problem(412, "precondition_failed", each_service.client.delete("/aliases/contested", headers={"If-Match": etag}))
+
+
+@pytest.mark.parametrize("name", ["tr_0123", "import", "predict", ".hidden", "a b", "x" * 101])
+def test_an_alias_may_not_look_like_an_id_or_a_route(service, name):
+    problem(422, "invalid_option", move(service, name, "anything"))
+
+
+def test_under_load_every_process_follows_a_move_with_no_error_and_no_mixed_batch(start_service, database_url):
+    service = start_service(database_url=database_url, processes=2, max_aliases=1, tree_cache_bytes=2**20)
+    answers = {service.train(rows, **UNPRUNED)["id"]: [rows[0]["y"], rows[1]["y"]] for rows in (RISING, FALLING)}
+    first, last = answers
+    expect(200, move(service, "live", first))
+    problem(409, "too_many_aliases", move(service, "another", first))
+    done = threading.Event()
+
+    def predict_until_done():
+        seen = set()
+        with httpx.Client(base_url=service.url, headers={"Connection": "close"}, trust_env=False, timeout=60) as client:
+            while not done.wait(0.002):
+                reply = expect(200, client.post("/trees/live/predict", json={"rows": RISING}))
+                assert reply["predictions"] == answers[reply["tree"]]
+                seen.add(reply["tree"])
+        return seen
+
+    with ThreadPoolExecutor(2) as threads:
+        callers = [threads.submit(predict_until_done) for _ in range(2)]
+        try:
+            for tree in [first, last] * 15:
+                expect(200, move(service, "live", tree))
+        finally:
+            done.set()
+    assert set().union(*(caller.result() for caller in callers)) == {first, last}
+
+    # With one process suspended, the other takes every new connection.
+    def ask(method, path, **parts):
+        return httpx.request(method, service.url + path, trust_env=False, timeout=60, **parts)
+
+    one, other = service.member("api-0"), service.member("api-1")
+    other.suspend()
+    eventually(lambda: ask("POST", "/trees/live/predict", json={"rows": RISING}).json()["tree"] == last)
+    one.suspend()
+    other.resume()
+    expect(200, ask("PUT", "/aliases/live", json={"tree": first}))
+    expect(204, ask("DELETE", f"/trees/{last}?force=true"))
+    (upload := service.settings["data_dir"] / "run/0/api-1/body-0").touch()  # As if it were receiving one.
+    other.kill()
+    one.resume()
+    eventually(lambda: ask("POST", "/trees/live/predict", json={"rows": RISING}).json()["tree"] == first)
+    problem(404, "not_found", ask("POST", f"/trees/{last}/predict", json={"rows": RISING}))
+    assert 'method="PUT",route="/aliases/{name}",status="200"} 32.0' in ask("GET", "/metrics").text
+    assert is_running(eventually(lambda: len(service.log_lines("Started a process")) == 4 and service.member("api-1")))
+    eventually(lambda: not upload.exists())

@@ -1,0 +1,46 @@
+from contextlib import contextmanager
+
+from gainwood.store import aliases, publishing
+from gainwood.store.alias_rules import Successor
+from tests.support.trees import train
+
+UNPRUNED = {"algorithm": "cart", "pruning": "none"}
+
+
+def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(database):
+    rising, falling = (train({"x": [1, 2], "y": labels}, **UNPRUNED) for labels in (["a", "b"], ["b", "a"]))
+    row = publishing.publish_new(database, rising, alias="live", force=False, max_aliases=1, retry=None)
+
+    def set_rule(rule):
+        with database.exclusive() as connection:
+            aliases.set_rules(connection, "live", [rule])
+
+    class Overtaken(Successor):
+        def unproved(self, rules):
+            if rules == [{"at_most": 1}]:
+                set_rule({"monotonic": {"x": "increasing"}})  # Needs the write lock, so the proof must not hold it.
+            return super().unproved(rules)
+
+    set_rule({"at_most": 1})
+    with aliases.checked_move(database, "live", Overtaken(row.details, falling), force=True, max_aliases=1) as (
+        _,
+        objection,
+    ):
+        assert [finding["status"] for finding in objection.facts["results"]] == ["refuted"]
+
+
+def test_a_tree_is_published_however_often_others_move_its_alias(database, monkeypatch):
+    tree, exclusive = train({"x": [1, 2], "y": ["a", "b"]}, **UNPRUNED), database.exclusive
+    rival = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+
+    @contextmanager
+    def always_second():
+        with exclusive() as connection:
+            aliases.point(connection, "live", rival.id, forced=False)
+        with exclusive() as connection:
+            yield connection
+
+    monkeypatch.setattr(database, "exclusive", always_second)
+    row = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+
+    assert row.alias_status == "moved"
