@@ -99,6 +99,7 @@ WRONG_HEADERS = {
     "a repeated column": lambda header: header["about"]["columns"][1].update(name="x0"),
     "unsorted classes": lambda header: header["about"]["target"]["categories"].reverse(),
     "another class": lambda header: header["about"]["target"]["categories"].append("z"),
+    "levels that are not the classes": lambda header: header["about"]["target"].update(levels=["z"]),
     "ragged costs": lambda header: header["about"].update(costs=[[0, 1], [1]]),
     "a negative cost": lambda header: header["about"].update(costs=[[0, -1], [1, 0]]),
     "a lost array": lambda header: header["arrays"].pop(),

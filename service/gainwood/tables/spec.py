@@ -1,5 +1,6 @@
 """What a column is. A tree stores the specs of its columns, and rows to predict are encoded through them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -36,6 +37,7 @@ class Column:
     day_first: bool | None = None  # None if no date like 01/02/2024 was met.
     time_only: bool = False  # Times of day, held as moments of the epoch's first day.
     quoted: bool = False  # The numbers were sent as strings, and as classes come back so.
+    levels: tuple[Label, ...] = ()  # If the categories have an order: all of them, from low to high.
 
     @property
     def is_categorical(self) -> bool:
@@ -58,3 +60,9 @@ class Column:
 def label_order(label: Label) -> tuple[int, Label]:
     """The key to sort and to look up labels by. It keeps `True`, `1` and `"1"` apart."""
     return (0 if isinstance(label, bool) else 2 if isinstance(label, str) else 1, label)
+
+
+def levels_among(levels: Iterable[Label], categories: Iterable[Label]) -> tuple[Label, ...]:
+    """The levels that are among these categories, in their order."""
+    present = set(map(label_order, categories))
+    return tuple(level for level in levels if label_order(level) in present)

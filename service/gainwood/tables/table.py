@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood import packing
-from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column
+from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column, levels_among
 
 FORMAT_VERSION = 1
 _MAGIC = b"GWTABLE\0"
@@ -57,7 +57,8 @@ class Table:
             if column.is_categorical:
                 known = cells != MISSING
                 kept, cells[known] = np.unique(cells[known], return_inverse=True)
-                column = replace(column, categories=tuple(column.categories[code] for code in kept))
+                categories = tuple(column.categories[code] for code in kept)
+                column = replace(column, categories=categories, levels=levels_among(column.levels, categories))
             columns.append(profiled(column, cells))
         return replace(table, columns=tuple(columns))
 

@@ -43,6 +43,8 @@ def _check_about(about: About) -> None:
         in_order = all(low < high for low, high in zip(keys, keys[1:], strict=False))  # noqa: RUF007
         require(in_order, f"the categories of '{column.name}' are not sorted and distinct")
         require(column.is_categorical or not keys, f"the ordered column '{column.name}' has categories")
+        levels = sorted(map(label_order, column.levels))
+        require(not levels or levels == keys, f"the levels of '{column.name}' are not its categories")
     n_classes = len(about.target.categories)
     require(n_classes or not about.target.is_categorical, "it has no classes")
     if about.costs is not None:

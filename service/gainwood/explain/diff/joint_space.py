@@ -92,7 +92,7 @@ class JointSpace:
         if one.is_categorical or other.is_categorical:
             if one.categories == other.categories:
                 return merged
-            return replace(merged, type="categorical", categories=self._categories(uses))
+            return replace(merged, type="categorical", categories=self._categories(uses), levels=())
         if (one.type, one.time_only) != (other.type, other.time_only):
             raise InvalidOption(
                 f"No value of '{one.name}' suits both trees: numbers, dates and times of day do not compare. "
