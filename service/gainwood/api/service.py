@@ -13,7 +13,7 @@ from gainwood.api.runtime.db_timeout import wait_for_database
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import Offload
 from gainwood.api.runtime.traffic import Counted, Tally, TrafficCounter
-from gainwood.api.runtime.training_waiters import Waiting
+from gainwood.api.runtime.training_waiters import TrainingWaiters
 from gainwood.api.runtime.tree_cache import TreeCache
 from gainwood.jobs.run_directory import RunDirectory
 from gainwood.settings import Settings
@@ -30,7 +30,7 @@ class Service:
         self._threads = ThreadPoolExecutor(MOST_CONNECTIONS - 2, "gainwood-query")
         self.trees = TreeCache(settings, self.database, self.query, self.warm)
         self.offload = Offload(settings, self.database, run_dir.scratch, self._threads)
-        self.waiting = Waiting(self.query)
+        self.waiting = TrainingWaiters(self.query)
         self.traffic = TrafficCounter(self.query)
         self.metrics = Metrics(self.database, settings.lease_seconds)
 

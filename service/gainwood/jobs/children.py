@@ -34,33 +34,33 @@ _MOST_BYTES_KEPT = 256 * 2**20  # A child whose allocators hold on to more after
 _CONTEXT = multiprocessing.get_context("forkserver")
 
 
-class Vitals(ctypes.Structure):
+class ChildStatus(ctypes.Structure):
     """Memory that a child shares with its parent."""
 
     _fields_ = (("pid", ctypes.c_int64), ("idle_bytes", ctypes.c_int64), ("progress", ctypes.c_double))
 
 
 @dataclass(frozen=True)
-class Workplace:
+class TaskContext:
     """What a task may use, in whichever process it runs. It is every task's first argument."""
 
     settings: Settings
     database: Database
     limits: Limits
-    vitals: Vitals = field(default_factory=Vitals)
+    status: ChildStatus = field(default_factory=ChildStatus)
 
 
 class Child:
     """A Pebble pool of one. A death can leave a pool's pipe or lock broken, so the pool goes with its process."""
 
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
-        self.vitals = _CONTEXT.RawValue(Vitals)
+        self.status = _CONTEXT.RawValue(ChildStatus)
         self._settings, self._stopping = settings, stopping
         self._pool: ProcessPool | None = None
 
     def run(self, task: Callable[..., Result], *args: Any, watch: Callable[[], None] = lambda: None) -> Result:
         """`watch` is called while the task runs. If it raises, the child is stopped."""
-        self.vitals.progress = 0.0
+        self.status.progress = 0.0
         try:
             outcome: Result | GainwoodError = self._await(task, args, watch)
         except BaseException:
@@ -72,7 +72,7 @@ class Child:
 
     def grown_bytes(self) -> int:
         """The memory that the child holds beyond what it started with."""
-        return _resident_bytes(self.vitals.pid) - int(self.vitals.idle_bytes)
+        return _resident_bytes(self.status.pid) - int(self.status.idle_bytes)
 
     def pause(self, seconds: float) -> None:
         self._stopping.wait(seconds)
@@ -83,7 +83,7 @@ class Child:
         if pool is not None:
             pool.stop()  # type: ignore[no-untyped-call]
             pool.join()
-        self.vitals.pid = 0
+        self.status.pid = 0
 
     def _await(self, task: Callable[..., Any], args: tuple[Any, ...], watch: Callable[[], None]) -> Any:
         try:
@@ -102,10 +102,10 @@ class Child:
 
     def _living_pool(self) -> ProcessPool:
         self._refuse_if_stopping()
-        if self._pool is None or not self._pool.active or not _resident_bytes(self.vitals.pid):
+        if self._pool is None or not self._pool.active or not _resident_bytes(self.status.pid):
             self.stop()
             self._pool = ProcessPool(
-                1, initializer=_settle_in, initargs=(self._settings, self.vitals, os.getpid()), context=_CONTEXT
+                1, initializer=_initialize, initargs=(self._settings, self.status, os.getpid()), context=_CONTEXT
             )
         return self._pool
 
@@ -197,30 +197,30 @@ def _resident_bytes(pid: int) -> int:
         return 0
 
 
-_workplace: Workplace
+_context: TaskContext
 
 
-def _settle_in(settings: Settings, vitals: Vitals, parent_pid: int) -> None:
-    global _workplace
+def _initialize(settings: Settings, status: ChildStatus, parent_pid: int) -> None:
+    global _context
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A handler in Python would wait for the kernel to return.
     exit_with_parent()
     _lower_priority(os.getpid(), parent_pid, settings.niceness)
     with suppress(OSError):  # When memory runs out, Linux is to take a child and not the service.
         Path("/proc/self/oom_score_adj").write_text("1000")
     logs.configure(settings)
-    _workplace = Workplace(settings, Database(settings.database), settings.limits, vitals)
-    vitals.idle_bytes = _resident_bytes(os.getpid())
-    vitals.pid = os.getpid()
+    _context = TaskContext(settings, Database(settings.database), settings.limits, status)
+    status.idle_bytes = _resident_bytes(os.getpid())
+    status.pid = os.getpid()
 
 
-def _connect(workplace: Workplace) -> None:
-    with suppress(DatabaseUnavailable), workplace.database.connect():
+def _connect(context: TaskContext) -> None:
+    with suppress(DatabaseUnavailable), context.database.connect():
         pass
 
 
 def _perform(task: Callable[..., Result], *args: Any) -> Result | GainwoodError:
     try:
-        return task(_workplace, *args)
+        return task(_context, *args)
     except GainwoodError as error:
         return error
     except MemoryError:

@@ -3,7 +3,7 @@
 import time
 
 from gainwood.errors import Busy, DatabaseUnavailable
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.jobs.quota import require_memory
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
@@ -15,8 +15,8 @@ from gainwood.tables.table import unpack_table
 _MOST_PROGRESS_WHILE_FITTING = 0.99
 
 
-def fit_and_publish(workplace: Workplace, row: Row, threads: int, memory_bytes: int) -> None:
-    settings, database, vitals = workplace.settings, workplace.database, workplace.vitals
+def fit_and_publish(context: TaskContext, row: Row, threads: int, memory_bytes: int) -> None:
+    settings, database, status = context.settings, context.database, context.status
     if row.dataset:
         table = datasets.load_table(database, datasets.get(database, row.dataset))
     else:
@@ -26,7 +26,7 @@ def fit_and_publish(workplace: Workplace, row: Row, threads: int, memory_bytes: 
     require_memory(memory_needed(plan, table.n_rows), memory_bytes)
 
     def report(progress: float) -> None:
-        vitals.progress = min(progress, _MOST_PROGRESS_WHILE_FITTING)
+        status.progress = min(progress, _MOST_PROGRESS_WHILE_FITTING)
 
     tree = fit(
         table, options, threads=threads, max_nodes=settings.max_nodes, max_classes=settings.max_classes, progress=report
@@ -36,5 +36,5 @@ def fit_and_publish(workplace: Workplace, row: Row, threads: int, memory_bytes: 
         try:
             return publishing.publish_trained(database, row, tree, settings.max_aliases)
         except (DatabaseUnavailable, Busy):
-            vitals.progress = 1.0  # Stops the training's clock: the tree is finished, and only waits for the database.
+            status.progress = 1.0  # Stops the training's clock: the tree is finished, and only waits for the database.
             time.sleep(1)

@@ -1,6 +1,5 @@
 """A running service's own folder in the data directory."""
 
-import fcntl
 import hashlib
 import itertools
 import secrets
@@ -10,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ def claim_run_directory(data_dir: Path, members: tuple[str, ...]) -> Iterator[Ru
     directory.mkdir(parents=True, exist_ok=True, mode=0o700)
     for number in itertools.count():
         with (directory / f"{number}.lock").open("a+") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not lock_descriptor(lock.fileno(), blocking=False):
                 continue
             if not lock.tell():
                 print(secrets.token_hex(16), file=lock, flush=True)

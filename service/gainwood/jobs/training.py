@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gainwood.errors import Crashed, DatabaseUnavailable, GainwoodError, NotEnoughMemory, NotReady, TimedOut
 from gainwood.jobs import quota
-from gainwood.jobs.children import Child, Workplace
+from gainwood.jobs.children import Child, TaskContext
 from gainwood.logs import log
 from gainwood.settings import Settings
 from gainwood.store import blobs, trainings
@@ -18,13 +18,13 @@ _REPORT_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Allowance:
+class TrainingLimits:
     threads: int
     memory_bytes: int
     seconds: float
 
     @classmethod
-    def of(cls, settings: Settings) -> "Allowance":
+    def of(cls, settings: Settings) -> "TrainingLimits":
         sharers = settings.concurrent_trainings
         return cls(
             settings.training_threads or max(1, quota.cpu_count() // sharers),
@@ -37,25 +37,25 @@ class _Deleted(Exception):
     """The tree is gone, so its training has no point."""
 
 
-def train(database: Database, child: Child, tree_id: str, allowance: Allowance) -> None:
+def train(database: Database, child: Child, tree_id: str, limits: TrainingLimits) -> None:
     """Returns once the tree is ready, failed or deleted, however long the database is away. Safe to run twice."""
     crashes = 0
     while True:
         try:
-            return _attempt(database, child, tree_id, allowance, last=crashes + 1 >= MOST_CRASHES)
+            return _attempt(database, child, tree_id, limits, last=crashes + 1 >= MOST_CRASHES)
         except Crashed:
             crashes += 1
         except DatabaseUnavailable:
             child.pause(1)
 
 
-def _attempt(database: Database, child: Child, tree_id: str, allowance: Allowance, *, last: bool) -> None:
+def _attempt(database: Database, child: Child, tree_id: str, limits: TrainingLimits, *, last: bool) -> None:
     row = trainings.start(database, tree_id)
     if row is None:
         return
-    watch = _Watch(database, child, tree_id, allowance)
+    watch = _Watch(database, child, tree_id, limits)
     try:
-        child.run(_fit_and_publish, row, allowance, watch=watch)
+        child.run(_fit_and_publish, row, limits, watch=watch)
     except _Deleted:
         log("Stopped the training of a deleted tree", tree=tree_id)
     except GainwoodError as error:
@@ -68,27 +68,27 @@ def _attempt(database: Database, child: Child, tree_id: str, allowance: Allowanc
     blobs.discard(database, row.table_blob)
 
 
-def _fit_and_publish(workplace: Workplace, row: Row, allowance: Allowance) -> None:
+def _fit_and_publish(context: TaskContext, row: Row, limits: TrainingLimits) -> None:
     from gainwood.jobs.fitting import fit_and_publish  # Only children load the learner.
 
-    fit_and_publish(workplace, row, allowance.threads, allowance.memory_bytes)
+    fit_and_publish(context, row, limits.threads, limits.memory_bytes)
 
 
 class _Watch:
-    def __init__(self, database: Database, child: Child, tree_id: str, allowance: Allowance) -> None:
-        self._database, self._child, self._tree_id, self._allowance = database, child, tree_id, allowance
+    def __init__(self, database: Database, child: Child, tree_id: str, limits: TrainingLimits) -> None:
+        self._database, self._child, self._tree_id, self._limits = database, child, tree_id, limits
         self.started = self._reported = time.monotonic()
 
     def __call__(self) -> None:
-        allowance, progress, now = self._allowance, self._child.vitals.progress, time.monotonic()
-        if now - self.started > allowance.seconds and progress < 1:
+        limits, progress, now = self._limits, self._child.status.progress, time.monotonic()
+        if now - self.started > limits.seconds and progress < 1:
             raise TimedOut(
-                f"The training was stopped after {allowance.seconds:g} seconds. Set max_depth or max_leaves, use "
+                f"The training was stopped after {limits.seconds:g} seconds. Set max_depth or max_leaves, use "
                 "fewer rows, or raise the setting training_timeout_seconds."
             )
-        if self._child.grown_bytes() > allowance.memory_bytes:
+        if self._child.grown_bytes() > limits.memory_bytes:
             raise NotEnoughMemory(
-                f"The training was stopped when it took more than {allowance.memory_bytes / 2**20:,.0f} MiB of memory. "
+                f"The training was stopped when it took more than {limits.memory_bytes / 2**20:,.0f} MiB of memory. "
                 "Set max_depth or max_leaves, use fewer rows, or raise the setting training_memory_bytes."
             )
         if now - self._reported >= _REPORT_SECONDS:

@@ -1,12 +1,12 @@
 """Compile the kernels, or load them from numba's cache, before a request has to wait for them."""
 
-import fcntl
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import lock_descriptor
 from numba.core import event
 
 from gainwood.explain.drift import Traffic, count_rows, drift, no_counts
@@ -44,13 +44,13 @@ SERVING: tuple[Callable[[Tree, Table], object], ...] = (_predict, _describe, _at
 
 
 def warm_serving() -> None:
-    _alone(_use_serving_kernels, "prediction")
+    _under_lock(_use_serving_kernels, "prediction")
 
 
 def warm_training() -> None:
     from gainwood.learn.warm import compile_kernels  # A serving process does without the learner.
 
-    _alone(compile_kernels, "training")
+    _under_lock(compile_kernels, "training")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -66,11 +66,11 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         """Only the start is worth a word."""
 
 
-def _alone(warm: Callable[[], object], purpose: str) -> None:
+def _under_lock(warm: Callable[[], object], purpose: str) -> None:
     """One process compiles while the others wait for its cache. The lock is on a source file, as the cache is."""
     with Path(inspect.getfile(warm)).open() as lock, event.install_listener("numba:compile", _Announcer(purpose)):
         with suppress(OSError):  # A file system without locks only costs time.
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            lock_descriptor(lock.fileno())
         warm()
 
 

@@ -12,7 +12,7 @@ from gainwood.errors import DatabaseUnavailable, GainwoodError
 from gainwood.jobs.children import Children
 from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client, hand_back
 from gainwood.jobs.sweep import Sweeper
-from gainwood.jobs.training import Allowance, train
+from gainwood.jobs.training import TrainingLimits, train
 from gainwood.logs import log
 from gainwood.settings import Settings
 from gainwood.store import trainings, workers
@@ -29,7 +29,7 @@ class Worker:
         """`report_health` is called once the worker is ready, and then after each sweep that reached the database."""
         self._settings, self._id, self._report_health = settings, worker_id, report_health
         self._database = Database(settings.database)
-        self._allowance = Allowance.of(settings)
+        self._limits = TrainingLimits.of(settings)
         self._children = Children(len(LANES) * settings.concurrent_trainings, settings, "gainwood.jobs.preload")
         self._sweeper = Sweeper(self._database, worker_id, settings.lease_seconds)
         self._running: dict[str, None] = {}
@@ -65,7 +65,7 @@ class Worker:
             self._running[tree_id] = None
             try:
                 with self._children.borrow() as child:
-                    train(self._database, child, tree_id, self._allowance)
+                    train(self._database, child, tree_id, self._limits)
             finally:
                 self._running.pop(tree_id, None)
 
@@ -99,18 +99,18 @@ class Worker:
             hand_back(self._database, self._id)
             workers.remove(self._database, self._id)
 
-    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+    def _repeat(self, step: Callable[[], None], seconds: float) -> None:
         while not self._stopping.wait(seconds):
             try:
-                chore()
+                step()
             except Exception as error:
                 self._sweeper.forget()
                 if not isinstance(error, GainwoodError) and not self._stopping.is_set():
-                    log("A worker's chore failed", logging.WARNING, error)
+                    log("A worker's periodic task failed", logging.WARNING, error)
                 self._stopping.wait(0.25)
 
     def _beat(self) -> None:
-        workers.beat(self._database, self._id, self._allowance.memory_bytes)
+        workers.beat(self._database, self._id, self._limits.memory_bytes)
 
     def _sweep(self) -> None:
         self._sweeper.sweep(self._running)

@@ -85,7 +85,7 @@ def test_only_so_many_requests_wait_for_trainings(monkeypatch):
     monkeypatch.setattr(training_waiters, "MOST_WAITERS", 2)
 
     async def run():
-        room = training_waiters.Waiting(None)
+        room = training_waiters.TrainingWaiters(None)
         requests = [asyncio.create_task(room.until_ended("tr_0", 60)) for _ in range(3)]
         await asyncio.wait(requests, return_when=asyncio.FIRST_COMPLETED)
         return [request.done() for request in requests]

@@ -72,7 +72,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self._service.trees.refresh()
         await super().startup(sockets)
-        self._chores = asyncio.create_task(self._do_chores())
+        self._background_tasks = asyncio.create_task(self._run_background_tasks())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.waiting.close()  # Those who wait for a training get 202 now.
@@ -80,7 +80,7 @@ class _Server(uvicorn.Server):
         with suppress(DatabaseUnavailable):
             await self._service.traffic.flush()
 
-    async def _do_chores(self) -> None:
+    async def _run_background_tasks(self) -> None:
         """Without these the process would serve stale aliases, so it stops if one fails, and is started again."""
         try:
             service = self._service

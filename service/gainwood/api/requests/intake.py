@@ -31,7 +31,7 @@ _MOST_FIELDS = 20_000
 
 
 @dataclass(frozen=True)
-class Intake(Generic[Options]):
+class TableRequest(Generic[Options]):
     options: Options
     source: Source
     small: bool  # Whether to read it in the serving process.
@@ -41,7 +41,7 @@ class Intake(Generic[Options]):
 @asynccontextmanager
 async def take_table(
     service: Service, scope: Scope, receive: Receive, model: type[Options]
-) -> AsyncIterator[Intake[Options]]:
+) -> AsyncIterator[TableRequest[Options]]:
     """A body on disk stays there until the block ends."""
     headers, settings = dict(scope["headers"]), service.settings
     fields, key = _parse_fields(scope["query_string"]), _idempotency_key(headers)
@@ -65,7 +65,7 @@ async def take_table(
         options = parse_options(model, fields, document)
         source = await _source(service, scope, options, body if has_table else None)
         retry = _retry(key, scope, options, spool.digest.digest() if spool.digest and has_table else b"")
-        yield Intake(options, source, small and has_table, retry)
+        yield TableRequest(options, source, small and has_table, retry)
 
 
 async def take_options(

@@ -15,7 +15,7 @@ import msgspec
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.errors import InvalidTable, Notice, UnknownColumn, did_you_mean
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets
 from gainwood.store.database import Row
 from gainwood.tables.encode.encoder import Encoder
@@ -36,10 +36,10 @@ Sent = bytes | Path  # A body in memory or on disk.
 Source = Sent | Row  # Or a dataset's row.
 
 
-def open_table(workplace: Workplace, source: Source, options: ReadOptions) -> RawTable | Table:
+def open_table(context: TaskContext, source: Source, options: ReadOptions) -> RawTable | Table:
     if isinstance(source, bytes | Path):
-        return read_file(source, options, workplace.limits)
-    return datasets.load_table(workplace.database, source)
+        return read_file(source, options, context.limits)
+    return datasets.load_table(context.database, source)
 
 
 def reading_warnings(table: RawTable | Table) -> list[Notice]:
@@ -47,9 +47,9 @@ def reading_warnings(table: RawTable | Table) -> list[Notice]:
     return table.warnings if isinstance(table, RawTable) else []
 
 
-def rows_for(workplace: Workplace, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
+def rows_for(context: TaskContext, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
     """The rows through the tree's columns."""
-    workplace.limits.check_shape(table.n_rows * loaded.cells_per_row, 1, "table with its answers")
+    context.limits.check_shape(table.n_rows * loaded.cells_per_row, 1, "table with its answers")
     return encode(table, loaded.encoder, options, allow_absent=options.allow_absent)
 
 
@@ -88,9 +88,9 @@ class Envelope:
     has_rows: bool
 
 
-def open_envelope(workplace: Workplace, body: Sent, option_names: Collection[str]) -> Envelope | None:
+def open_envelope(context: TaskContext, body: Sent, option_names: Collection[str]) -> Envelope | None:
     """None if the body is only a table, as JSON Lines are. The rows are skipped here, and not decoded."""
-    text = _json_text(workplace, body)
+    text = _json_text(context, body)
     members = _members(text) if text else None
     if members is None or not ("rows" in members or any(name in members for name in option_names)):
         return None
@@ -107,8 +107,8 @@ def open_envelope(workplace: Workplace, body: Sent, option_names: Collection[str
         raise InvalidTable(f"An option in the JSON cannot be read: {error}. Correct it.") from None
 
 
-def _json_text(workplace: Workplace, body: Sent) -> bytes | None:
-    limits = workplace.limits
+def _json_text(context: TaskContext, body: Sent) -> bytes | None:
+    limits = context.limits
     most = min(limits.max_json_bytes, limits.max_file_bytes)
     with io.BytesIO(body) if isinstance(body, bytes) else body.open("rb") as file:
         is_packed = file.read(2) == GZIP_MAGIC

@@ -14,7 +14,7 @@ from gainwood.api.requests.options import AliasOptions, StrictOptions, parse_opt
 from gainwood.api.routes.examples import ALIAS
 from gainwood.api.service import TheService
 from gainwood.explain.rules.types import MOST_RULES, Rule
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.store import aliases, trees
 from gainwood.store.alias_rules import ProofNeeded
 from gainwood.store.database import Row
@@ -108,8 +108,8 @@ async def delete_alias(name: Name, expected: Expected, service: TheService) -> R
     return Response(status_code=204)
 
 
-def _prove_and_move(workplace: Workplace, change: trees.AliasChange) -> tuple[Row, list[Row]]:
-    return trees.give_alias(workplace.database, change, max_aliases=workplace.settings.max_aliases, may_prove=True)
+def _prove_and_move(context: TaskContext, change: trees.AliasChange) -> tuple[Row, list[Row]]:
+    return trees.give_alias(context.database, change, max_aliases=context.settings.max_aliases, may_prove=True)
 
 
 def _summary(alias: Row) -> dict[str, Any]:

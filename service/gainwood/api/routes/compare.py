@@ -17,7 +17,7 @@ from gainwood.explain.diff.regions import diff
 from gainwood.explain.diff.types import Diff
 from gainwood.explain.rules.checks import check
 from gainwood.explain.rules.types import CheckOptions, Findings
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets
 from gainwood.store.database import Row
 
@@ -47,7 +47,7 @@ async def diff_trees(
 
 
 def _diff(
-    workplace: Workplace,
+    context: TaskContext,
     first: LoadedTree,
     second: LoadedTree,
     dataset: Row | None,
@@ -58,8 +58,8 @@ def _diff(
 ) -> Reply:
     rows = None
     if dataset is not None:
-        table = datasets.load_table(workplace.database, dataset)
-        rows = rows_for(workplace, first, table, reading), rows_for(workplace, second, table, reading)
+        table = datasets.load_table(context.database, dataset)
+        rows = rows_for(context, first, table, reading), rows_for(context, second, table, reading)
     trees, tree_ids = (first.tree, second.tree), (first.id, second.id)
     return json_reply(diff(trees, tree_ids, rows, tolerance=tolerance, limit=limit, start=start))
 
@@ -73,5 +73,5 @@ async def check_tree(tree: TreeName, request: Request, service: TheService) -> R
     return await service.offload.run(_check, await service.trees.get(tree), options, small=False)
 
 
-def _check(_: Workplace, loaded: LoadedTree, options: CheckOptions) -> Reply:
+def _check(_: TaskContext, loaded: LoadedTree, options: CheckOptions) -> Reply:
     return json_reply(check(loaded.tree, loaded.id, options.rules))

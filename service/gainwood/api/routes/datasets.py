@@ -14,7 +14,7 @@ from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.service import TheService
 from gainwood.errors import Notice
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets, resources, schema
 from gainwood.store.database import Row
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
@@ -73,10 +73,10 @@ async def delete_dataset(id: str, service: TheService) -> Response:
     return Response(status_code=204)
 
 
-def _store(workplace: Workplace, body: Sent, options: ReadOptions, retry: resources.Retry | None) -> Row:
-    typed = infer_table(read_file(body, options, workplace.limits), options)
+def _store(context: TaskContext, body: Sent, options: ReadOptions, retry: resources.Retry | None) -> Row:
+    typed = infer_table(read_file(body, options, context.limits), options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
-    return datasets.add(workplace.database, typed.table, details, retry)
+    return datasets.add(context.database, typed.table, details, retry)
 
 
 def _summary(row: Row) -> dict[str, Any]:

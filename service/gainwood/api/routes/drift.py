@@ -14,7 +14,7 @@ from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
 from gainwood.explain.drift import Drift, Traffic, drift, n_counters
 from gainwood.explain.report import PAGE_SIZE
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.store import traffic
 
 router = APIRouter(tags=["explanations"])
@@ -44,9 +44,9 @@ async def get_drift(
     return await service.offload.run(_report, loaded, window_seconds, limit, int(cursor or 0), small=small, blocks=True)
 
 
-def _report(workplace: Workplace, loaded: LoadedTree, window_seconds: int, limit: int, start: int) -> Reply:
+def _report(context: TaskContext, loaded: LoadedTree, window_seconds: int, limit: int, start: int) -> Reply:
     tree, now = loaded.tree, time.time()
     since = traffic.period_of(now - window_seconds, now)
-    counts = traffic.total(workplace.database, loaded.id, since, n_counters(tree))
+    counts = traffic.total(context.database, loaded.id, since, n_counters(tree))
     window = {"since": datetime.fromtimestamp(since, UTC), "until": datetime.fromtimestamp(now, UTC)}
     return json_reply({**drift(tree, loaded.id, Traffic.of(tree, counts), limit=limit, start=start), **window})

@@ -15,7 +15,7 @@ from gainwood.api.requests.sources import Source, column_named, encode, names_of
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
@@ -45,9 +45,9 @@ async def evaluate_tree(tree: TreeName, request: Request, service: TheService) -
         return await service.offload.run(_evaluate, loaded, sent.source, sent.options, small=sent.small)
 
 
-def _evaluate(workplace: Workplace, loaded: LoadedTree, source: Source, options: EvaluateRequest) -> Reply:
-    about, table = loaded.tree.about, open_table(workplace, source, options)
-    workplace.limits.check_shape(len(loaded.tree.classes) ** 2, 1, "confusion matrix")
+def _evaluate(context: TaskContext, loaded: LoadedTree, source: Source, options: EvaluateRequest) -> Reply:
+    about, table = loaded.tree.about, open_table(context, source, options)
+    context.limits.check_shape(len(loaded.tree.classes) ** 2, 1, "confusion matrix")
 
     def cells(column: Column) -> NDArray[Any]:
         return encode(table, Encoder([column], ()), options).cells(0)
@@ -57,6 +57,6 @@ def _evaluate(workplace: Workplace, loaded: LoadedTree, source: Source, options:
     weight = options.weight or (find_name(trained_with, names_of(table)) if trained_with else None)
     weight = weight and column_named(table, weight, "weight")
     weights = cells(Column(weight, "numeric", decimal=about.target.decimal)) if weight else None
-    evaluation = scores.evaluate(loaded.tree, rows_for(workplace, loaded, table, options), target, weights)
+    evaluation = scores.evaluate(loaded.tree, rows_for(context, loaded, table, options), target, weights)
     evaluation.warnings[:0] = reading_warnings(table)
     return json_reply(TreeEvaluation(tree=loaded.id, weight=weight, **vars(evaluation)))

@@ -18,7 +18,7 @@ from gainwood.explain.report import PAGE_SIZE, node_report
 from gainwood.explain.report_types import NodeReport
 from gainwood.explain.rows.explanation import explain_rows, is_quick
 from gainwood.explain.rows.types import ExplainOptions, Explanations
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 
 router = APIRouter(tags=["explanations"])
 
@@ -44,7 +44,7 @@ async def explain_tree(
     return await service.offload.run(_report, loaded, node, depth, limit, int(cursor or 0), small=small)
 
 
-def _report(_: Workplace, loaded: LoadedTree, node: int, depth: int | None, limit: int, start: int) -> Reply:
+def _report(_: TaskContext, loaded: LoadedTree, node: int, depth: int | None, limit: int, start: int) -> Reply:
     return json_reply(node_report(loaded.tree, loaded.id, node=node, depth=depth, limit=limit, start=start))
 
 
@@ -65,11 +65,11 @@ async def explain_predictions(tree: TreeName, request: Request, service: TheServ
 
 
 def _explain(
-    workplace: Workplace, loaded: LoadedTree, source: Source, options: ExplainRequest, only_if_quick: bool
+    context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, only_if_quick: bool
 ) -> Reply | None:
     """A few rows can be much work, and that shows only once they are read."""
-    table = open_table(workplace, source, options)
-    rows = rows_for(workplace, loaded, table, options)
+    table = open_table(context, source, options)
+    rows = rows_for(context, loaded, table, options)
     if only_if_quick and not is_quick(loaded.tree, rows):
         return None
     explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict)

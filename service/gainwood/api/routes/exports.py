@@ -19,7 +19,7 @@ from gainwood.errors import InvalidTable, InvalidTree, TooLarge
 from gainwood.export.document import EXAMPLE
 from gainwood.export.formats import FORMATS, FormatName, export
 from gainwood.export.importing import from_json
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.learn.options import TrainingOptions
 from gainwood.store import publishing, resources, schema
 from gainwood.store.database import Row
@@ -79,7 +79,7 @@ async def import_tree(request: Request, service: TheService) -> Reply:
     return await tree_reply(service, row, 201)
 
 
-def _export(workplace: Workplace, loaded: LoadedTree, name: FormatName, depth: int | None, table: str | None) -> Reply:
+def _export(context: TaskContext, loaded: LoadedTree, name: FormatName, depth: int | None, table: str | None) -> Reply:
     _, media_type, extension, _ = FORMATS[name]
     charset = "; charset=utf-8" if media_type.startswith("text/") or name == "sql" else ""
     reply = Reply(export(loaded.tree, name, depth=depth, table=table), (media_type + charset).encode())
@@ -91,8 +91,8 @@ def _export(workplace: Workplace, loaded: LoadedTree, name: FormatName, depth: i
     )
 
 
-def _import(workplace: Workplace, body: Sent, options: AliasOptions, retry: Retry | None) -> Row:
-    settings = workplace.settings
+def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retry | None) -> Row:
+    settings = context.settings
     if (body.stat().st_size if isinstance(body, Path) else len(body)) > settings.max_json_bytes:
         raise TooLarge(
             f"The export is larger than {settings.max_json_bytes:,} bytes. Raise the setting max_json_bytes."
@@ -105,7 +105,7 @@ def _import(workplace: Workplace, body: Sent, options: AliasOptions, retry: Retr
     )
     _check_parameters(tree.about)
     return publishing.publish_new(
-        workplace.database,
+        context.database,
         tree,
         alias=options.alias,
         force=options.force,

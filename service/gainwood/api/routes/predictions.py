@@ -21,7 +21,7 @@ from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
 from gainwood.errors import InvalidOption, Notice
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.tables.encode.arrow import STREAM_START
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
@@ -142,7 +142,7 @@ async def _answer_plain(
     name = name or request.tree
     if not name or request.tree not in (None, name):
         return None
-    loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.here.limits
+    loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.inline.limits
     most_rows = limits.max_cells // loaded.cells_per_row
     rows = None
     if request is _ONLY_ARROW:
@@ -158,14 +158,14 @@ async def _answer_plain(
 
 
 def _answer_table(
-    workplace: Workplace, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
+    context: TaskContext, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
 ) -> Reply:
-    table = open_table(workplace, source, options)
+    table = open_table(context, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
-    rows = rows_for(workplace, loaded, table, options)
+    rows = rows_for(context, loaded, table, options)
     predictions = predict(loaded.tree, rows, strict=options.strict)
     predictions.warnings[:0] = reading_warnings(table)
-    return _reply(loaded, rows, predictions, table_format, kept, workplace.limits)
+    return _reply(loaded, rows, predictions, table_format, kept, context.limits)
 
 
 def _reply(

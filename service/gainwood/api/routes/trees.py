@@ -12,7 +12,7 @@ from gainwood.api.http.openapi import TreeName, takes_options, takes_table
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit
 from gainwood.api.http.problems import problem_reply
 from gainwood.api.http.replies import Reply, json_reply
-from gainwood.api.requests.intake import Intake, take_options, take_table
+from gainwood.api.requests.intake import TableRequest, take_options, take_table
 from gainwood.api.requests.options import MOST_WAIT_SECONDS, AliasOptions, Options, TableOptions
 from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.examples import ALIAS, LOANS
@@ -22,7 +22,7 @@ from gainwood.api.runtime.offload import INLINE_BYTES
 from gainwood.api.service import Service, TheService
 from gainwood.errors import DatabaseUnavailable, Notice
 from gainwood.jobs import queue
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.learn.options import PruningOptions, TrainingOptions
 from gainwood.learn.plan import make_plan, memory_needed
 from gainwood.store import blobs, datasets, publishing, resources, schema, trees
@@ -107,7 +107,7 @@ async def prune_tree(tree: TreeName, request: Request, service: TheService) -> R
     return await tree_reply(service, row, 201)
 
 
-async def _submit(service: Service, sent: Intake[TrainRequest]) -> Row:
+async def _submit(service: Service, sent: TableRequest[TrainRequest]) -> Row:
     arguments = sent.source, sent.options, sent.retry
     if isinstance(sent.source, Sent):
         return await service.offload.run(_submit_table, *arguments, small=sent.small, blocks=True)
@@ -123,26 +123,26 @@ async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
     return row
 
 
-def _submit_table(workplace: Workplace, body: Sent, request: TrainRequest, retry: Retry | None) -> Row:
-    typed = infer_table(read_file(body, request, workplace.limits), request, target=request.target)
-    values = _checked(workplace, request, typed.table.columns, typed.table.n_rows, typed.warnings)
-    with blobs.staged(workplace.database, pack_table(typed.table)) as blob:
-        return queue.submit(workplace.database, workplace.settings, retry, table_blob=blob, **values)
+def _submit_table(context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None) -> Row:
+    typed = infer_table(read_file(body, request, context.limits), request, target=request.target)
+    values = _checked(context, request, typed.table.columns, typed.table.n_rows, typed.warnings)
+    with blobs.staged(context.database, pack_table(typed.table)) as blob:
+        return queue.submit(context.database, context.settings, retry, table_blob=blob, **values)
 
 
-def _submit_dataset(workplace: Workplace, dataset: Row, request: TrainRequest, retry: Retry | None) -> Row:
-    columns = datasets.load_columns(workplace.database, dataset)
-    values = _checked(workplace, request, columns, dataset.summary["row_count"], dataset.details["warnings"])
-    return queue.submit(workplace.database, workplace.settings, retry, dataset=dataset.id, **values)
+def _submit_dataset(context: TaskContext, dataset: Row, request: TrainRequest, retry: Retry | None) -> Row:
+    columns = datasets.load_columns(context.database, dataset)
+    values = _checked(context, request, columns, dataset.summary["row_count"], dataset.details["warnings"])
+    return queue.submit(context.database, context.settings, retry, dataset=dataset.id, **values)
 
 
 def _checked(
-    workplace: Workplace, request: TrainRequest, columns: Sequence[Column], n_rows: int, warnings: Sequence[Notice]
+    context: TaskContext, request: TrainRequest, columns: Sequence[Column], n_rows: int, warnings: Sequence[Notice]
 ) -> dict[str, Any]:
     """Refuse what can be seen to be wrong now. Returns the values of the tree's row."""
     options = _part_of(request, TrainingOptions)
-    plan = make_plan(options, columns, max_classes=workplace.settings.max_classes)
-    queue.require_capable_worker(workplace.database, workplace.settings, memory_needed(plan, n_rows))
+    plan = make_plan(options, columns, max_classes=context.settings.max_classes)
+    queue.require_capable_worker(context.database, context.settings, memory_needed(plan, n_rows))
     return {
         "lane": queue.lane_for(n_rows * len(columns)),
         "options": options.model_dump(exclude_unset=True),
@@ -154,15 +154,15 @@ def _checked(
     }
 
 
-def _prune(workplace: Workplace, loaded: LoadedTree, request: PruneRequest, retry: Retry | None) -> Row:
+def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retry: Retry | None) -> Row:
     from gainwood.learn.prune.stored import prune  # Only children load the learner.
 
     return publishing.publish_new(
-        workplace.database,
+        context.database,
         prune(loaded.tree, _part_of(request, PruningOptions)),
         alias=request.alias,
         force=request.force,
-        max_aliases=workplace.settings.max_aliases,
+        max_aliases=context.settings.max_aliases,
         retry=retry,
         parent=loaded.id,
     )

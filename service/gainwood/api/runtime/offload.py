@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,12 +12,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from cachetools import LRUCache, cached
 
 from gainwood.api.http.replies import Reply
 from gainwood.api.runtime.db_timeout import wait_for_database
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.errors import Busy, DiskFull, GainwoodError, TimedOut, TooLarge
-from gainwood.jobs.children import Children, Workplace
+from gainwood.jobs.children import Children, TaskContext
 from gainwood.kernels import Bytes
 from gainwood.settings import Settings
 from gainwood.store.database import Database
@@ -34,7 +34,7 @@ _MOST_TREES_IN_A_CHILD = 4
 
 
 class Offload:
-    """A task is a module's function that takes a `Workplace` first. Its other arguments may include loaded trees."""
+    """A task is a module's function that takes a `TaskContext` first. Its other arguments may include loaded trees."""
 
     def __init__(self, settings: Settings, database: Database, scratch: Path, threads: ThreadPoolExecutor) -> None:
         limits = settings.limits
@@ -43,11 +43,11 @@ class Offload:
             max_file_bytes=min(limits.max_file_bytes, INLINE_BYTES),
             max_cells=min(limits.max_cells, INLINE_CELLS),
         )
-        self.here = Workplace(settings, database, small)
+        self.inline = TaskContext(settings, database, small)
         self.most_inline_json_bytes = min(small.max_file_bytes, small.max_json_bytes)
         self._settings, self._scratch, self._threads = settings, scratch, threads
         self._children = Children(settings.large_request_processes, settings, "gainwood.api.preload")
-        self._minders = ThreadPoolExecutor(settings.large_request_processes, "gainwood-minder")
+        self._watchers = ThreadPoolExecutor(settings.large_request_processes, "gainwood-watch")
         self._uploads = self._tasks = 0
 
     async def run(self, task: Callable[..., Result], *args: Any, small: bool, blocks: bool = False) -> Result:
@@ -60,12 +60,12 @@ class Offload:
         if small:
             with suppress(TooLarge):
                 if blocks:
-                    return await wait_for_database(self._threads, task, self.here, *args)
-                return task(self.here, *args)
+                    return await wait_for_database(self._threads, task, self.inline, *args)
+                return task(self.inline, *args)
         self._require_room(self._tasks)
         self._tasks += 1
         try:
-            return await loop.run_in_executor(self._minders, self._run_in_child, task, args, time.monotonic())
+            return await loop.run_in_executor(self._watchers, self._run_in_child, task, args, time.monotonic())
         finally:
             self._tasks -= 1
 
@@ -87,7 +87,7 @@ class Offload:
         asyncio.get_running_loop().run_in_executor(None, file.unlink, True)
 
     def start(self) -> None:
-        self._minders.submit(self._children.start, gently=True)
+        self._watchers.submit(self._children.start, gently=True)
 
     def stop(self) -> None:
         self._children.stop()
@@ -110,7 +110,9 @@ class Offload:
 
         def attempt(*, with_trees: bool) -> Result:
             sent = [
-                _Parcel(arg.id, np.asarray(arg.packed) if with_trees else None) if isinstance(arg, LoadedTree) else arg
+                _SentTree(arg.id, np.asarray(arg.packed) if with_trees else None)
+                if isinstance(arg, LoadedTree)
+                else arg
                 for arg in args
             ]
             result: Result = child.run(_perform, task, sent, self.scratch_file(), watch=watch)
@@ -119,7 +121,7 @@ class Offload:
         with self._children.borrow() as child:
             try:
                 return attempt(with_trees=False)
-            except _TreeWanted:
+            except _TreeMissing:
                 return attempt(with_trees=True)
 
 
@@ -132,22 +134,19 @@ def disk_errors() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Parcel:
+class _SentTree:
     """A tree on its way to a child. It comes from the parent, which has it even while the database is down."""
 
     id: str
     packed: Bytes | None
 
 
-class _TreeWanted(GainwoodError):
+class _TreeMissing(GainwoodError):
     """The child does not have a tree, and the parent has sent only its id."""
 
 
-_trees_in_child: OrderedDict[str, LoadedTree] = OrderedDict()
-
-
-def _perform(workplace: Workplace, task: Callable[..., Result], args: list[Any], spare_file: Path) -> Result:
-    result = task(workplace, *(_unwrap(workplace, arg) if isinstance(arg, _Parcel) else arg for arg in args))
+def _perform(context: TaskContext, task: Callable[..., Result], args: list[Any], spare_file: Path) -> Result:
+    result = task(context, *(_load(context, arg) if isinstance(arg, _SentTree) else arg for arg in args))
     pa.default_memory_pool().release_unused()  # Or the child would be replaced for its size, while the caller waits.
     if isinstance(result, Reply) and len(result.body) > INLINE_BYTES:
         with disk_errors():
@@ -159,13 +158,8 @@ def _perform(workplace: Workplace, task: Callable[..., Result], args: list[Any],
     return result
 
 
-def _unwrap(workplace: Workplace, parcel: _Parcel) -> LoadedTree:
-    loaded = _trees_in_child.pop(parcel.id, None)
-    if loaded is None:
-        if parcel.packed is None:
-            raise _TreeWanted(parcel.id)
-        loaded = LoadedTree(parcel.id, unpack_tree(parcel.packed.data), parcel.packed.data, workplace.limits)
-    _trees_in_child[parcel.id] = loaded
-    if len(_trees_in_child) > _MOST_TREES_IN_A_CHILD:
-        _trees_in_child.popitem(last=False)
-    return loaded
+@cached(LRUCache(_MOST_TREES_IN_A_CHILD), key=lambda _, sent: sent.id)
+def _load(context: TaskContext, sent: _SentTree) -> LoadedTree:
+    if sent.packed is None:
+        raise _TreeMissing(sent.id)
+    return LoadedTree(sent.id, unpack_tree(sent.packed.data), sent.packed.data, context.limits)

@@ -13,7 +13,7 @@ _QUICK_SECONDS, _SLOW_SECONDS, _QUICK_FOR_SECONDS = 0.004, 0.025, 0.25
 MOST_WAITERS = 10_000  # A request waits on after its client has left.
 
 
-class Waiting:
+class TrainingWaiters:
     def __init__(self, query: Query) -> None:
         self._query = query
         self._waiters: dict[asyncio.Event, str] = {}

@@ -1,11 +1,12 @@
 """The trees and aliases that a serving process holds in memory, kept true by polling one counter."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
+
+from cachetools import LRUCache
 
 from gainwood.api.runtime.db_timeout import wait_for_database
 from gainwood.api.runtime.loaded import LoadedTree
@@ -23,7 +24,8 @@ class TreeCache:
     def __init__(self, settings: Settings, database: Database, query: Query, warm: asyncio.Event) -> None:
         self._settings, self._database, self._query, self._warm = settings, database, query, warm
         self._aliases: dict[str, str] = {}
-        self._trees: OrderedDict[str, LoadedTree] = OrderedDict()  # The least recently used first.
+        room = settings.tree_cache_bytes
+        self._trees: LRUCache[str, LoadedTree] = LRUCache(room, lambda loaded: min(loaded.footprint, room))
         self._loading: dict[tuple[str, str | None], asyncio.Task[LoadedTree]] = {}
         self._revision: float | None = None
         self._loaded_since_refresh = False
@@ -35,10 +37,7 @@ class TreeCache:
 
     def peek(self, name: str) -> LoadedTree | None:
         """The tree of this id or alias, if it is in memory."""
-        loaded = self._trees.get(self._aliases.get(name, name))
-        if loaded is not None:
-            self._trees.move_to_end(loaded.id)
-        return loaded
+        return self._trees.get(self._aliases.get(name, name))
 
     async def get(self, name: str) -> LoadedTree:
         return self.peek(name) or await asyncio.shield(self._load_once(name))
@@ -50,12 +49,12 @@ class TreeCache:
             known = None if self._loaded_since_refresh else self._revision  # A tree may have been deleted as it loaded.
             self._loaded_since_refresh = False
             try:
-                news = await wait_for_database(self._poller, self._read_news, known, held)
+                changes = await wait_for_database(self._poller, self._read_changes, known, held)
             except DatabaseUnavailable:
                 self._revision = None
                 return
-            if news is not None:
-                self._revision, targets, alive = news
+            if changes is not None:
+                self._revision, targets, alive = changes
                 moved = [
                     name for name, old in self._aliases.items() if old in self._trees and targets.get(name, old) != old
                 ]
@@ -75,7 +74,7 @@ class TreeCache:
             await asyncio.sleep(POLL_SECONDS)
             await self.refresh()
 
-    def _read_news(self, known: float | None, held: list[str]) -> tuple[float, dict[str, str], set[str]] | None:
+    def _read_changes(self, known: float | None, held: list[str]) -> tuple[float, dict[str, str], set[str]] | None:
         revision = counters.revision(self._database)
         if revision == known:
             return None
@@ -109,15 +108,10 @@ class TreeCache:
 
     def _keep(self, loaded: LoadedTree) -> LoadedTree:
         """Trees without an alias make room first."""
-        self._trees.pop(loaded.id, None)
-        excess = (
-            loaded.footprint + sum(held.footprint for held in self._trees.values()) - self._settings.tree_cache_bytes
-        )
-        if excess > 0:
-            named = set(self._aliases.values())
-            for tree_id in sorted(self._trees, key=named.__contains__):
-                if excess > 0:
-                    excess -= self._trees.pop(tree_id).footprint
+        named = set(self._aliases.values())
+        for tree_id in [held for held in self._trees if held not in named]:
+            if self._trees.currsize + loaded.footprint > self._trees.maxsize:
+                del self._trees[tree_id]
         self._trees[loaded.id] = loaded
         self._loaded_since_refresh = True
         return loaded

@@ -17,7 +17,7 @@ from gainwood.api.v2.tensors import JSON_ELEMENTS, Elements, Framing, Output, as
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput, RequestOutput
 from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
 from gainwood.explain.rows.explanation import explain_rows, is_quick
-from gainwood.jobs.children import Workplace
+from gainwood.jobs.children import TaskContext
 from gainwood.tables.raw import RawTable, Reading, checked_names, find_name
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
@@ -58,15 +58,15 @@ def metadata(name: str, loaded: LoadedTree) -> dict[str, Any]:
 
 
 def infer(
-    workplace: Workplace, loaded: LoadedTree, name: str, body: Sent, framing: Framing, only_if_quick: bool
+    context: TaskContext, loaded: LoadedTree, name: str, body: Sent, framing: Framing, only_if_quick: bool
 ) -> Reply | None:
     """None only if explanations would take longer than `only_if_quick` allows."""
-    request, elements = read_request(body, framing, workplace.limits)
+    request, elements = read_request(body, framing, context.limits)
     tree, parameters, kinds = loaded.tree, request.parameters or {}, _outputs_of(loaded.tree)
     given = {option: parameters[option] for option in _OPTIONS if option in parameters}
     options = parse_options(ExplainRequest, [], given) if given else _NO_OPTIONS
     wanted = _wanted(request, kinds)
-    rows = _rows(workplace, loaded, *_columns(tree, request.inputs, elements), options)
+    rows = _rows(context, loaded, *_columns(tree, request.inputs, elements), options)
     if "explanation" in wanted and only_if_quick and not is_quick(tree, rows):
         return None
     predictions = predict(tree, rows, strict=options.strict)
@@ -146,14 +146,14 @@ def _columns(tree: Tree, inputs: list[RequestInput], elements: list[Elements]) -
 
 
 def _rows(
-    workplace: Workplace, loaded: LoadedTree, names: list[str], columns: list[Elements], options: ExplainRequest
+    context: TaskContext, loaded: LoadedTree, names: list[str], columns: list[Elements], options: ExplainRequest
 ) -> Table:
     n_rows = len(columns[0])
-    if 0 < n_rows <= _FEW_ROWS and n_rows * loaded.cells_per_row <= workplace.limits.max_cells:
+    if 0 < n_rows <= _FEW_ROWS and n_rows * loaded.cells_per_row <= context.limits.max_cells:
         rows = list(map(list, zip(*map(as_list, columns), strict=True)))
         return loaded.encoder.encode_rows(rows, names, options, allow_absent=options.allow_absent)
     cells: list[Cells] = [each if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns]
-    return rows_for(workplace, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
+    return rows_for(context, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
 
 
 def _answers(predictions: Predictions, output: str, kind: _Kind) -> Elements:

@@ -1,6 +1,7 @@
 """A shortcut for the usual Arrow request: a stream of exactly the tree's columns, as plain numbers and texts."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class _Layout(NamedTuple):
 class PlainArrow:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._columns = encoder, encoder.columns
-        self._layouts: list[tuple[pa.Schema, _Layout | None]] = []
+        self._layout_of = lru_cache(_MOST_SCHEMAS_CACHED)(self._plan_layout)
         self._reply_schema: pa.Schema = None
         self._reply_start = b""
 
@@ -45,7 +46,7 @@ class PlainArrow:
             return None
         try:
             reader = pa.ipc.open_stream(body)
-            layout = self._layout_of(reader.schema)
+            layout = self._layout_of(body[: 8 + int.from_bytes(body[4:8], "little")])
             batches = [] if layout is None else list(reader)
             if layout is None or len(batches) != 1 or not batches[0].num_rows:
                 return None
@@ -69,10 +70,8 @@ class PlainArrow:
             codes[slot] = np.array(list(map(lookup, cells.dictionary.to_pylist())))[cells.indices.to_numpy()]
         return codes
 
-    def _layout_of(self, schema: pa.Schema) -> _Layout | None:
-        for known, layout in self._layouts:
-            if known.equals(schema):
-                return layout
+    def _plan_layout(self, first_message: bytes) -> _Layout | None:
+        schema = pa.ipc.open_stream(first_message).schema
         fields = {field.name: (position, field.type) for position, field in enumerate(schema)}
         layout = None
         if 0 < len(schema) == len(self._columns) and all(
@@ -84,7 +83,6 @@ class PlainArrow:
                     layout.texts.append((fields[column.name][0], lookup))
                 else:
                     layout.numbers.append(fields[column.name][0])
-        self._layouts = [(schema, layout), *self._layouts[: _MOST_SCHEMAS_CACHED - 1]]
         return layout
 
 
