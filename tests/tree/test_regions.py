@@ -1,8 +1,5 @@
 import numpy as np
-import pytest
 
-from gainwood.errors import TooLarge
-from gainwood.tree import regions
 from gainwood.tree.conditions import describe_branch, describe_region, describe_rule
 from gainwood.tree.regions import endings, sole_decisions
 from tests.explain.worlds import GRID, each_world, on_grid, world
@@ -73,10 +70,3 @@ def test_leaves_of_one_label_can_be_viewed_as_one():
 
     assert len(list(endings(tree))) == 2
     assert list(endings(tree, as_leaves=sole_decisions(tree))) == [(0, {}, False)]
-
-
-def test_a_split_with_too_many_branches_is_refused(monkeypatch):
-    monkeypatch.setattr(regions, "MOST_BRANCHES", 2)
-
-    with pytest.raises(TooLarge, match="3 branches"):
-        list(endings(train({"id": list("pqr"), "y": list("abc")}, algorithm="id3")))

@@ -10,7 +10,7 @@ from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.spec import EPOCH, MISSING, UNSEEN, Column, Label
 from gainwood.tables.table import Table
-from gainwood.tree.regions import ONLY_MISSING, Values
+from gainwood.tree.branches import ONLY_MISSING, Values
 
 Row = dict[str, Label | None]
 

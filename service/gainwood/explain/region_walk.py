@@ -11,15 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.kernels import Floats
+from gainwood.tree.branches import ANYTHING, NOTHING, Values, branches_of
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, STOP, children_of
-from gainwood.tree.regions import ANYTHING, NOTHING, Region, Values, outlets
+from gainwood.tree.regions import Region
 
 Stands = tuple[tuple[int, float], ...]  # Nodes, each with its share of the answer.
+_Branches = list[tuple[int, Values, float]]  # Each with the training count that took it.
 _STANDS_PER_STEP = 32
 
 
-class Course(NamedTuple):
+class Walk(NamedTuple):
     """How far the rows of a region have come. Their answer is known once nothing is pending."""
 
     region: Region
@@ -34,18 +36,12 @@ class Course(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """The part of a course's rows that goes one way at its next node."""
+    """The part of a walk's rows that goes one way at its next node."""
 
     feature: int
     values: Values  # All that the region now allows the feature.
     weight: float  # The training count that went this way.
-    course: Course
-
-
-class _Exit(NamedTuple):
-    values: Values
-    branch: int
-    weight: float
+    walk: Walk
 
 
 class Router:
@@ -53,75 +49,74 @@ class Router:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.blends = bool((tree.nodes.missing_branch == BLEND).any())
         self._features: list[int] = tree.nodes.feature.tolist()
-        self._exits: dict[int, tuple[list[int], list[_Exit]]] = {}
+        self._branches: dict[int, tuple[list[int], _Branches]] = {}
 
-    def start(self, within: Region) -> Course:
-        return self._course(within, ((0, 1.0),), (), None)
+    def start(self, within: Region) -> Walk:
+        return self._walk(within, ((0, 1.0),), (), None)
 
-    def turns(self, course: Course) -> list[Turn]:
-        """The ways that some row of the course takes at its next node."""
-        region, pending, ended, fork = course
+    def turns(self, walk: Walk) -> list[Turn]:
+        """The ways that some row of the walk takes at its next node."""
+        region, pending, ended, fork = walk
         (node, share), others = pending[-1], pending[:-1]
         feature = self._features[node]
-        children, exits = self._exits.get(node) or self._exits.setdefault(node, self._read(node))
+        children, branches = self._branches.get(node) or self._branches.setdefault(node, self._read(node))
         allowed, turns = region.get(feature, ANYTHING), []
-        for values, branch, weight in exits:
+        for branch, values, weight in branches:
             if (both := allowed & values) == NOTHING:
                 continue
             part = region if both == allowed else {**region, feature: both}
             if branch == STOP:
-                after = self._course(part, others, (*ended, (node, share)), fork)
+                after = self._walk(part, others, (*ended, (node, share)), fork)
             elif branch == BLEND:
                 counts = self.tree.nodes.weight
                 stands = tuple((child, float(share * counts[child] / counts[node])) for child in children)
-                after = self._course(part, others + stands, ended, node if fork is None else fork)
+                after = self._walk(part, others + stands, ended, node if fork is None else fork)
             else:
-                after = self._course(part, (*others, (children[branch], share)), ended, fork)
+                after = self._walk(part, (*others, (children[branch], share)), ended, fork)
             turns.append(Turn(feature, both, weight, after))
         return turns
 
-    def answer(self, course: Course) -> Floats:
-        """Of a course that has ended, summed in the predictor's order."""
+    def answer(self, walk: Walk) -> Floats:
+        """Of a walk that has ended, summed in the predictor's order."""
         answers = self.tree.nodes.answer
-        if course.fork is None:
-            return answers[course.node]  # type: ignore[no-any-return]
-        return sum((share * answers[node] for node, share in course.ended), np.zeros(answers.shape[1]))
+        if walk.fork is None:
+            return answers[walk.node]  # type: ignore[no-any-return]
+        return sum((share * answers[node] for node, share in walk.ended), np.zeros(answers.shape[1]))
 
-    def outcome(self, course: Course) -> float:
-        """What a course that has ended predicts: a class's index, or a value."""
+    def outcome(self, walk: Walk) -> float:
+        """What a walk that has ended predicts: a class's index, or a value."""
         if not self.tree.classes:
-            return float(self.answer(course)[0])
-        if course.fork is None:
-            return int(self.tree.decisions[course.node])
-        return int(decide(self.answer(course)[None], self.tree.cost_matrix)[0])
+            return float(self.answer(walk)[0])
+        if walk.fork is None:
+            return int(self.tree.decisions[walk.node])
+        return int(decide(self.answer(walk)[None], self.tree.cost_matrix)[0])
 
-    def _course(self, region: Region, pending: Stands, ended: Stands, fork: int | None) -> Course:
+    def _walk(self, region: Region, pending: Stands, ended: Stands, fork: int | None) -> Walk:
         while pending and self._features[pending[-1][0]] < 0:
             pending, ended = pending[:-1], ended + pending[-1:]
-        return Course(region, pending, ended, fork)
+        return Walk(region, pending, ended, fork)
 
-    def _read(self, node: int) -> tuple[list[int], list[_Exit]]:
+    def _read(self, node: int) -> tuple[list[int], _Branches]:
         nodes = self.tree.nodes
         children = children_of(nodes, node)
         blended = float(nodes.blended_counts[node].sum()) if len(nodes.blended_counts) else 0.0
         unblended = 1.0 - blended / float(nodes.weight[node])
         counts = {STOP: 0.0, BLEND: blended} | dict(enumerate((nodes.weight[children] * unblended).tolist()))
-        return children.tolist(), [_Exit(values, branch, counts[branch]) for branch, values in outlets(nodes, node)]
+        return children.tolist(), [(branch, values, counts[branch]) for branch, values in branches_of(nodes, node)]
 
 
 def blend_steps(turns: list[Turn]) -> int:
     """What these turns take of a budget for blends. One that stands at many nodes counts for more."""
-    courses = [turn.course for turn in turns if turn.course.fork is not None]
-    return sum(1 + (len(course.pending) + len(course.ended)) // _STANDS_PER_STEP for course in courses)
+    walks = [turn.walk for turn in turns if turn.walk.fork is not None]
+    return sum(1 + (len(walk.pending) + len(walk.ended)) // _STANDS_PER_STEP for walk in walks)
 
 
 @dataclass(eq=False, slots=True)
 class Piece:
     """A region that its `parts`, if it has any, divide by one feature."""
 
-    course: Course
+    walk: Walk
     feature: int = -1  # Of the turn that leads here, as are the values and the weight.
     values: Values = ANYTHING
     weight: float = 0.0
@@ -140,20 +135,20 @@ class Tiling(NamedTuple):
         return not any(piece.is_open for piece in self.ends)
 
 
-def tile(router: Router, within: Region, is_settled: Callable[[Course], bool], blend_budget: int) -> Tiling:
+def tile(router: Router, within: Region, is_settled: Callable[[Walk], bool], blend_budget: int) -> Tiling:
     """Divide a region until each piece has one answer or `is_settled`. Blends get what the budget allows."""
     pieces = [Piece(router.start(within))]
     plain, blended = pieces.copy(), list[Piece]()
     while plain or blended:
         piece = (plain or blended).pop()
-        course = piece.course
-        if not course.pending or is_settled(course):
+        walk = piece.walk
+        if not walk.pending or is_settled(walk):
             continue
-        if course.fork is not None and blend_budget <= 0:
+        if walk.fork is not None and blend_budget <= 0:
             piece.is_open = True
             continue
-        turns = router.turns(course)
-        if course.fork is not None:
+        turns = router.turns(walk)
+        if walk.fork is not None:
             blend_budget -= blend_steps(turns)
         total = sum(turn.weight for turn in turns)
         for feature, values, weight, after in turns:
@@ -161,7 +156,7 @@ def tile(router: Router, within: Region, is_settled: Callable[[Course], bool], b
             piece.parts.append(Piece(after, feature, values, weight, share))
         pieces += piece.parts
         for part in reversed(piece.parts):
-            (plain if part.course.fork is None else blended).append(part)
+            (plain if part.walk.fork is None else blended).append(part)
     ends = [piece for piece in pieces if not piece.parts]
     for index, piece in enumerate(ends):
         piece.index = index

@@ -11,8 +11,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from gainwood.tables.spec import Column, Label
+from gainwood.tree.branches import ANYTHING, Values, branch_values, codes_in
 from gainwood.tree.model import Tree
-from gainwood.tree.regions import ANYTHING, Region, Values, branch_values, codes_in
+from gainwood.tree.regions import Region
 
 MOST_CATEGORIES_NAMED = 20  # In one condition, unless it is exact.
 _READS_AS_SYNTAX = re.compile(r'[,{}()"]|\b(and|or|missing)\b|^$')

@@ -18,9 +18,10 @@ from gainwood.kernels import (
     step_kernel,
     unsigned,
 )
-from gainwood.tables.spec import MISSING, UNSEEN
+from gainwood.tables.spec import MISSING
 from gainwood.threads import share_out
-from gainwood.tree.nodes import CATEGORIES, LEAF, PRESENCE, THRESHOLD, Nodes
+from gainwood.tree.branches import branch_of, cell_at, is_doubtful
+from gainwood.tree.nodes import LEAF, THRESHOLD, Nodes
 
 Rows = NDArray[np.uint16]  # Counted from the start of their block.
 
@@ -61,39 +62,6 @@ def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints
 
         share_out(descend, range(0, n_rows, _ROWS_FOR_A_THREAD), _MOST_THREADS)
     return node_ids, doubtful.nonzero()[0]
-
-
-@inline_kernel
-def cell_at(nodes: Nodes, node: int, slots: Ints, numbers: Floats, codes: Ints, row: int) -> float:
-    """The cell that a node tests: a number or a category's code, and NaN if it is missing."""
-    slot = unsigned(slots[unsigned(nodes.feature[node])])
-    if nodes.test[node] != CATEGORIES:
-        return numbers[slot, row]  # type: ignore[no-any-return]
-    return np.nan if codes[slot, row] == MISSING else float(codes[slot, row])
-
-
-@inline_kernel
-def branch_of(nodes: Nodes, node: int, cell: float) -> int:
-    """The branch that a cell takes at an inner node, or STOP or BLEND."""
-    if np.isnan(cell):
-        return int(nodes.missing_branch[node])
-    if nodes.test[node] == PRESENCE:
-        return 0
-    if nodes.test[node] != CATEGORIES:
-        return 1 if cell > nodes.threshold[node] else 0
-    low, end = int(nodes.category_start[node]), int(nodes.category_start[node + 1])
-    length = end - low
-    while length > 1:
-        half = length >> 1
-        low += half if nodes.category_code[low + half] <= cell else 0
-        length -= half
-    listed = low < end and nodes.category_code[low] == cell
-    return int(nodes.category_branch[low] if listed else nodes.unseen_branch[node])
-
-
-@inline_kernel
-def is_doubtful(nodes: Nodes, node: int, cell: float) -> bool:
-    return bool(np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN))
 
 
 @lean_kernel

@@ -14,7 +14,7 @@ from gainwood.tables.spec import Column, Label
 from gainwood.tables.table import slots_of
 from gainwood.tree import impurity
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
+from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
 from gainwood.tree.report import Comparison, PruningStep, TreeScores
 
 Algorithm = Literal["id3", "c4.5", "cart"]
@@ -70,6 +70,10 @@ class Tree:
     @property
     def depth(self) -> int:
         return int(self.depths.max())
+
+    @cached_property
+    def blends(self) -> bool:
+        return bool((self.nodes.missing_branch == BLEND).any())
 
     @cached_property
     def parents(self) -> Ints:

@@ -9,7 +9,8 @@ from gainwood.errors import Notice, UncertainValue
 from gainwood.kernels import Floats, Ints, Longs, kernel
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
-from gainwood.tree.descent import branch_of, cell_at, is_doubtful, reach
+from gainwood.tree.branches import branch_of, cell_at, is_doubtful
+from gainwood.tree.descent import reach
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 

@@ -9,9 +9,9 @@ import pytest
 from gainwood.explain.cells import cell_of
 from gainwood.explain.rows.shapley import Attribution
 from gainwood.tables.table import Table
+from gainwood.tree.branches import branches_of
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.predict import predict
-from gainwood.tree.regions import outlets
 from tests.explain.worlds import each_world, some_rows, world
 from tests.support.trees import encode, train
 
@@ -23,7 +23,9 @@ def worth(tree, cells, given, node=0):
         return nodes.answer[node]
     way = BLEND
     if feature in given:
-        way = next(way for way, values in outlets(nodes, node) if values.holds(tree.columns[feature], cells[feature]))
+        way = next(
+            way for way, values in branches_of(nodes, node) if values.holds(tree.columns[feature], cells[feature])
+        )
     if way == STOP:
         return nodes.answer[node]
     children = children_of(nodes, node)

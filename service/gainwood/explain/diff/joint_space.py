@@ -14,10 +14,11 @@ from gainwood.tables.encode.cell_reader import CellReader, Unreadable
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import UNSEEN, Column, Label, label_order
+from gainwood.tree.branches import ANYTHING, Values
 from gainwood.tree.conditions import describe_values
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import THRESHOLD
-from gainwood.tree.regions import ANYTHING, Region, Values
+from gainwood.tree.regions import Region
 
 _MOST_MISSING_RATE = 0.9  # A column counts rows and a node weights, so their ratio is only a guide.
 

@@ -10,7 +10,8 @@ from gainwood.explain.cells import unit_of
 from gainwood.explain.region_walk import Piece, Tiling
 from gainwood.kernels import Flags, Floats, Ints, Longs
 from gainwood.tables.spec import Column
-from gainwood.tree.regions import ANYTHING, Region, Values
+from gainwood.tree.branches import ANYTHING, Values
+from gainwood.tree.regions import Region
 
 MOST_COMPARISONS = 60_000_000  # Of a region with a branch, in one crossing.
 

@@ -9,14 +9,15 @@ from gainwood.errors import InvalidOption, Notice
 from gainwood.explain.diff.joint_space import JointSpace
 from gainwood.explain.diff.overlaps import Boxes, Crossing, OverBudget, crossings
 from gainwood.explain.diff.types import ChangedRegion, ColumnValues, Diff
-from gainwood.explain.region_walk import Course, Piece, Router, tile
+from gainwood.explain.region_walk import Piece, Router, Walk, tile
 from gainwood.kernels import Flags, Floats, Longs
 from gainwood.tables.spec import UNSEEN, Column, Label, label_order
 from gainwood.tables.table import Table
+from gainwood.tree.branches import ANYTHING, NOTHING, Values, codes_in
 from gainwood.tree.conditions import describe_region
 from gainwood.tree.model import Tree
 from gainwood.tree.predict import predict
-from gainwood.tree.regions import ANYTHING, NOTHING, Values, codes_in, sole_decisions
+from gainwood.tree.regions import sole_decisions
 
 BLEND_BUDGET = 1_000  # Steps for each tree.
 LEAST_SHARES = (0.0, 1e-6, 1e-4, 1e-2, math.inf)  # Tried in turn, until the regions left are few enough.
@@ -30,7 +31,7 @@ class _Side:
         self.tree, self._router = tree, Router(tree)
         self._shared_class = np.array([classes[label_order(label)] for label in tree.classes], np.float64)
         self.tiling = tile(self._router, {}, self._is_settled, BLEND_BUDGET)
-        self._own = [math.nan if piece.is_open else self._outcome(piece.course) for piece in self.tiling.ends]
+        self._own = [math.nan if piece.is_open else self._outcome(piece.walk) for piece in self.tiling.ends]
         self.outcomes = np.array(self._own)  # Comparable with the other tree's; NaN where unknown.
         if tree.classes:
             known = ~np.isnan(self.outcomes)
@@ -40,15 +41,15 @@ class _Side:
     def _sole_class(self) -> list[int]:
         return np.where(sole_decisions(self.tree), self.tree.decisions, -1).tolist()  # type: ignore[no-any-return]
 
-    def _is_settled(self, course: Course) -> bool:
+    def _is_settled(self, walk: Walk) -> bool:
         """A blend of nodes that all predict one class predicts it too."""
         if not self.tree.classes:
             return False
-        classes = {self._sole_class[node] for node, _ in course.pending}
-        return -1 not in classes and len(classes | {self.tree.decisions[node] for node, _ in course.ended}) == 1
+        classes = {self._sole_class[node] for node, _ in walk.pending}
+        return -1 not in classes and len(classes | {self.tree.decisions[node] for node, _ in walk.ended}) == 1
 
-    def _outcome(self, course: Course) -> float:
-        return self._sole_class[course.pending[0][0]] if course.pending else self._router.outcome(course)
+    def _outcome(self, walk: Walk) -> float:
+        return self._sole_class[walk.pending[0][0]] if walk.pending else self._router.outcome(walk)
 
     def prediction(self, end: int) -> Label:
         return self.tree.classes[int(self._own[end])] if self.tree.classes else self._own[end]
@@ -103,7 +104,7 @@ class _Comparison:
     def changed_pairs(self) -> tuple[Longs, Floats, float]:
         """The pairs that meet and differ, their shares, and the share below which they were dropped."""
         ends = self.first.tiling.ends
-        regions = [self.space.region(piece.course.region) for piece in ends]
+        regions = [self.space.region(piece.walk.region) for piece in ends]
         boxes = Boxes(self.space.columns, self.space.missing_rates, regions)
         possible = np.array([NOTHING not in region.values() for region in regions]) & ~np.isnan(self.first.outcomes)
         shares, least_shares = np.array([piece.share for piece in ends]), iter(LEAST_SHARES)
@@ -138,7 +139,7 @@ class _Comparison:
 
     def region(self, pair: int, share: float) -> ChangedRegion:
         one, other = divmod(pair, self._n_seconds)
-        first, second = self.first.tiling.ends[one].course, self.second.tiling.ends[other].course
+        first, second = self.first.tiling.ends[one].walk, self.second.tiling.ends[other].walk
         region, columns = self.space.region(first.region, second.region), self.space.columns
         return ChangedRegion(
             rule=describe_region(columns, region),

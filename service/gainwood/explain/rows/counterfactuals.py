@@ -15,9 +15,9 @@ import numpy as np
 
 from gainwood.errors import TooLarge
 from gainwood.explain.cells import Ruler, first_code
-from gainwood.explain.region_walk import Course, Router, blend_steps
+from gainwood.explain.region_walk import Router, Walk, blend_steps
 from gainwood.kernels import Flags
-from gainwood.tree.regions import Values
+from gainwood.tree.branches import Values
 
 BLEND_BUDGET = 5_000  # Steps for one row.
 
@@ -37,7 +37,7 @@ class Goal:
     """The predictions that would do."""
 
     nodes: Flags  # Those whose own prediction would.
-    accepts: Callable[[Course], bool]  # Judges a blend.
+    accepts: Callable[[Walk], bool]  # Judges a blend.
     only_by_nodes: bool  # No blend would do unless one of its nodes does. A blend of two classes may be a third.
 
 
@@ -51,43 +51,43 @@ class Search:
         self._columns = router.tree.columns
         before = np.concatenate([[0], np.cumsum(goal.nodes)])
         self._has_goal_below = before[np.arange(len(goal.nodes)) + router.tree.subtree_sizes] > before[:-1]
-        self._must_try_all = not goal.only_by_nodes and router.blends and any(map(math.isnan, cells.values()))
+        self._must_try_all = not goal.only_by_nodes and router.tree.blends and any(map(math.isnan, cells.values()))
         self.is_exhaustive = True
 
     def nearest(self) -> Iterator[Moves]:
         """Nearest first, leaving out any that changes all the columns of an earlier one."""
         found: list[frozenset[int]] = []
         budget, order = BLEND_BUDGET, count(0, -1)
-        heap: list[tuple[float, int, int, Course, Moves]] = [(0.0, 0, 0, self._router.start({}), {})]
+        heap: list[tuple[float, int, int, Walk, Moves]] = [(0.0, 0, 0, self._router.start({}), {})]
         while heap:
-            _, _, _, course, moves = heappop(heap)
+            _, _, _, walk, moves = heappop(heap)
             if any(changed.issubset(moves) for changed in found):
                 continue
-            if not course.pending:
-                if self._goal.nodes[course.node] if course.fork is None else self._goal.accepts(course):
+            if not walk.pending:
+                if self._goal.nodes[walk.node] if walk.fork is None else self._goal.accepts(walk):
                     found.append(frozenset(moves))
                     yield moves
                 continue
-            if course.fork is not None and budget <= 0:
+            if walk.fork is not None and budget <= 0:
                 self.is_exhaustive = False  # The search goes on among the rows that have the value filled in.
                 continue
             try:
-                turns = self._router.turns(course)
+                turns = self._router.turns(walk)
             except TooLarge:
                 self.is_exhaustive = False
                 continue
-            if course.fork is not None:
+            if walk.fork is not None:
                 budget -= blend_steps(turns)
             for feature, values, _, after in turns:
                 if self._is_promising(after) and (moved := self._moved(moves, feature, values)) is not None:
                     distance = sum(distance for distance, _ in moved.values())
                     heappush(heap, (distance, len(moved), next(order), after, moved))
 
-    def _is_promising(self, course: Course) -> bool:
+    def _is_promising(self, walk: Walk) -> bool:
         if self._must_try_all:
             return True
-        return any(self._has_goal_below[node] for node, _ in course.pending) or any(
-            self._goal.nodes[node] for node, _ in course.ended
+        return any(self._has_goal_below[node] for node, _ in walk.pending) or any(
+            self._goal.nodes[node] for node, _ in walk.ended
         )
 
     def _moved(self, moves: Moves, feature: int, values: Values) -> Moves | None:

@@ -20,7 +20,6 @@ from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.model import Tree
-from gainwood.tree.nodes import BLEND
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
 
 MOST_ROWS = 10_000  # In one request.
@@ -53,7 +52,7 @@ def is_quick(tree: Tree, rows: Table) -> bool:
     if rows.n_rows * (len(tree.nodes.test) + _NODES_PER_ROW) > _MOST_QUICK_NODES:
         return False
     cells = (cell_of(rows, feature, row) for feature in tree.used_features.tolist() for row in range(rows.n_rows))
-    return not ((tree.nodes.missing_branch == BLEND).any() and any(map(math.isnan, cells)))
+    return not (tree.blends and any(map(math.isnan, cells)))
 
 
 @lru_cache(_MOST_TREES_PREPARED)
@@ -155,7 +154,7 @@ class _Batch:
         outcomes = tree.decisions if tree.classes else tree.nodes.answer[:, 0]
         return Goal(
             nodes=self._would_do(row, outcomes),
-            accepts=lambda course: bool(self._would_do(row, router.outcome(course))),
+            accepts=lambda walk: bool(self._would_do(row, router.outcome(walk))),
             only_by_nodes=self._desired is None or len(tree.classes) <= 2,
         )
 

@@ -10,10 +10,11 @@ from gainwood.explain.rows.types import Reason, Step
 from gainwood.kernels import Floats
 from gainwood.tables.spec import UNSEEN, Column, Label
 from gainwood.tree import impurity
+from gainwood.tree.branches import ANYTHING, Values, branch_values
 from gainwood.tree.conditions import describe_rule, describe_values
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
-from gainwood.tree.regions import ANYTHING, Region, Values, branch_values
+from gainwood.tree.regions import Region
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations.
 
@@ -89,12 +90,12 @@ def _is_unseen(column: Column, cell: float) -> bool:
 
 def blended_ends(router: Router, cells: dict[int, float]) -> Stands:
     """The nodes that answer for a row, with their shares."""
-    course = router.start({feature: only(router.tree.columns[feature], cell) for feature, cell in cells.items()})
+    walk = router.start({feature: only(router.tree.columns[feature], cell) for feature, cell in cells.items()})
     ends: list[tuple[int, float]] = []
-    while course.pending:
-        ends += course.ended
-        course = router.turns(course._replace(ended=()))[0].course
-    return (*ends, *course.ended)
+    while walk.pending:
+        ends += walk.ended
+        walk = router.turns(walk._replace(ended=()))[0].walk
+    return (*ends, *walk.ended)
 
 
 def wilson_interval(probability: float, tree: Tree, ends: Stands) -> tuple[float, float]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from gainwood.kernels import Floats, Ints, lean_kernel
 from gainwood.tables.table import Table
-from gainwood.tree.descent import branch_of, cell_at
+from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes, add_down
 

@@ -21,9 +21,10 @@ from gainwood.explain.rules.proofs import Suspect, search
 from gainwood.explain.rules.types import Counterexample, Finding, Findings, Rule, Status
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.options import ReadOptions
+from gainwood.tree.branches import ANYTHING, NOTHING
 from gainwood.tree.model import Tree
 from gainwood.tree.predict import Predictions, predict
-from gainwood.tree.regions import ANYTHING, NOTHING, Region
+from gainwood.tree.regions import Region
 
 Outcome = tuple[Status, str, Counterexample | None]
 

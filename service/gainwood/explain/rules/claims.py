@@ -9,9 +9,10 @@ from gainwood.explain.names import class_named, code_named, feature_named
 from gainwood.explain.rules.types import Rule, RuleCondition
 from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.spec import Column, Label
+from gainwood.tree.branches import KNOWN, ONLY_MISSING, Values, bits_of
 from gainwood.tree.conditions import describe_label, describe_name
 from gainwood.tree.model import Tree
-from gainwood.tree.regions import KNOWN, ONLY_MISSING, Region, Values, bits_of, narrowed
+from gainwood.tree.regions import Region, narrowed
 
 PROBABILITY_TOLERANCE = 1e-12  # For the rounding in a blend's sum.
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from gainwood.explain.cells import is_ordinary
 from gainwood.explain.diff.overlaps import Boxes, Crossing, OverBudget, crossings
-from gainwood.explain.region_walk import Course, Piece, Router, Tiling, tile
+from gainwood.explain.region_walk import Piece, Router, Tiling, Walk, tile
 from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
 from gainwood.kernels import Flags, Floats
+from gainwood.tree.branches import ANYTHING, KNOWN, Values, branches_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
-from gainwood.tree.regions import ANYTHING, KNOWN, Region, Values, narrowed, outlets
+from gainwood.tree.regions import Region, narrowed
 
 BLEND_BUDGET = 20_000  # Steps for one claim.
 MOST_SUSPECTS = 10
@@ -45,19 +46,19 @@ def search(tree: Tree, within: Region, claim: Claim) -> Search:
 def _search_rows(router: Router, within: Region, claim: Classes | Bounds, blend_budget: int) -> Search:
     tree = router.tree
     tiling = tile(router, within, _safety_test(tree, within, claim) if blend_budget else lambda _: False, blend_budget)
-    broken = [piece for piece in tiling.ends if not piece.course.pending and _breaks(router, piece.course, claim)]
-    first = nsmallest(MOST_SUSPECTS, broken, key=lambda piece: (_oddity(tree, piece.course.region), -piece.share))
-    return Search(len(tiling.ends), [(piece.course.region,) for piece in first], _gap_of(tiling))
+    broken = [piece for piece in tiling.ends if not piece.walk.pending and _breaks(router, piece.walk, claim)]
+    first = nsmallest(MOST_SUSPECTS, broken, key=lambda piece: (_oddity(tree, piece.walk.region), -piece.share))
+    return Search(len(tiling.ends), [(piece.walk.region,) for piece in first], _gap_of(tiling))
 
 
 def _gap_of(tiling: Tiling) -> Literal["blends"] | None:
     return None if tiling.covers_blends else "blends"
 
 
-def _breaks(router: Router, course: Course, claim: Classes | Bounds) -> bool:
+def _breaks(router: Router, walk: Walk, claim: Classes | Bounds) -> bool:
     if isinstance(claim, Classes):
-        return router.outcome(course) not in claim.allowed
-    return not claim.low <= router.answer(course)[claim.output] <= claim.high
+        return router.outcome(walk) not in claim.allowed
+    return not claim.low <= router.answer(walk)[claim.output] <= claim.high
 
 
 def _oddity(tree: Tree, region: Region) -> int:
@@ -65,7 +66,7 @@ def _oddity(tree: Tree, region: Region) -> int:
     return sum(not is_ordinary(tree.columns[feature], values) for feature, values in region.items())
 
 
-def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callable[[Course], bool]:
+def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callable[[Walk], bool]:
     """A blend is a weighted mean, so it lies between the means of the least and the most that its nodes can give."""
     answers = tree.nodes.answer
     if isinstance(claim, Bounds):
@@ -80,9 +81,9 @@ def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callabl
     least = _least_below(tree, np.where(answering, scores, np.inf))
     most = -_least_below(tree, np.where(answering, -scores, np.inf))
 
-    def is_safe(course: Course) -> bool:
-        ended = sum(share * scores[node] for node, share in course.ended)
-        nodes, shares = (list(each) for each in zip(*course.pending, strict=True))
+    def is_safe(walk: Walk) -> bool:
+        ended = sum(share * scores[node] for node, share in walk.ended)
+        nodes, shares = (list(each) for each in zip(*walk.pending, strict=True))
         low, high = ended + shares @ least[nodes], ended + shares @ most[nodes]
         if isinstance(claim, Bounds):
             return bool(claim.low <= low[0] and high[0] <= claim.high)
@@ -102,7 +103,7 @@ def _answering(tree: Tree, within: Region) -> Flags:
             answering[node] = True
             continue
         children, blends = children_of(nodes, node).tolist(), nodes.missing_branch[node] == BLEND
-        for branch, values in outlets(nodes, node):
+        for branch, values in branches_of(nodes, node):
             widened = values._replace(missing=True) if blends and branch >= 0 else values
             if branch != BLEND and (part := narrowed(region, int(nodes.feature[node]), widened)):
                 if branch == STOP:
@@ -127,8 +128,8 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
         return Search(n_regions=1)
     tiling = tile(router, known, lambda _: False, blend_budget)
     ends, tolerance = tiling.ends, tolerance_of(tree)
-    scores = np.array([np.nan if end.is_open else claim.sign * router.answer(end.course)[claim.output] for end in ends])
-    highs = np.array([end.course.region[feature].high for end in ends])
+    scores = np.array([np.nan if end.is_open else claim.sign * router.answer(end.walk)[claim.output] for end in ends])
+    highs = np.array([end.walk.region[feature].high for end in ends])
     least = {end: np.inf if end.is_open else score for end, score in zip(ends, scores.tolist(), strict=True)}
     for piece in reversed(tiling.pieces):
         if piece.parts:
@@ -136,16 +137,16 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
 
     def keep(crossing: Crossing) -> Flags:
         piece, members, _ = crossing
-        return (scores[members] > least[piece] + tolerance) & (highs[members] < piece.course.region[feature].high)
+        return (scores[members] > least[piece] + tolerance) & (highs[members] < piece.walk.region[feature].high)
 
     def place(piece: Piece) -> tuple[int, Values]:
         return piece.feature, ANYTHING if piece.feature == feature else piece.values
 
-    boxes = Boxes(tree.columns, [0.0] * len(tree.columns), [end.course.region for end in ends])
+    boxes = Boxes(tree.columns, [0.0] * len(tree.columns), [end.walk.region for end in ends])
     result, shares = Search(len(ends), gap=_gap_of(tiling)), np.array([end.share for end in ends])
     try:
         for piece, members, met in crossings(boxes, shares, tiling, place, keep):
-            result.suspects.append(_pair(ends[members[met.argmax()]].course.region, piece.course.region, feature))
+            result.suspects.append(_pair(ends[members[met.argmax()]].walk.region, piece.walk.region, feature))
     except OverBudget:
         result.gap = "size"
     result.suspects = nsmallest(MOST_SUSPECTS, result.suspects, key=lambda pair: _oddity(tree, pair[0]))

@@ -5,52 +5,44 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes, children_of, groups_of
+from gainwood.tree.branches import branches_of, codes_in
+from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes, children_of
+
+Known = Literal["<=", ">", "in", "not in", "all", "none"]
 
 
-class Arm(NamedTuple):
+class Condition(NamedTuple):
     """The values that go from `node` to `target`. The two are the same where the node itself answers."""
 
     node: int
     target: int
-    known: Literal["<=", ">", "in", "not in", "all", "none"]  # Which known values.
+    known: Known  # Which known values.
     codes: list[int]
-    missing: bool
+    missing: float  # The share of a missing value: 1 or 0, unless it is blended.
 
 
-class Rung(NamedTuple):
+class Choice(NamedTuple):
     """One of a list of choices, of which the first that holds is taken."""
 
     level: int
-    arm: Arm | None  # None takes whatever is left.
+    condition: Condition | None  # None takes whatever is left.
     target: int
     opens: bool  # Whether a list of the next level follows; otherwise `target` answers.
 
 
-def blends(nodes: Nodes) -> bool:
-    return bool((nodes.missing_branch == BLEND).any())
+def conditions_of(nodes: Nodes, node: int) -> Iterator[Condition]:
+    """Every value meets just one, but for a missing value that is blended."""
+    targets = dict(enumerate(children_of(nodes, node).tolist())) | {STOP: node}
+    for branch, (low, high, bits, missing) in branches_of(nodes, node, any_number=True):
+        if branch != BLEND:
+            of_all_codes: Known = "<=" if high < np.inf else ">" if low > -np.inf else "all"
+            known: Known = of_all_codes if bits == -1 else "in" if bits > 0 else "not in" if bits else "none"
+            is_blended = nodes.missing_branch[node] == BLEND and branch != STOP
+            share = nodes.weight[targets[branch]] / nodes.weight[node] if is_blended else missing
+            yield Condition(node, targets[branch], known, codes_in(max(bits, ~bits)), float(share))
 
 
-def arms_of(nodes: Nodes, node: int) -> list[Arm]:
-    """Every value takes just one, but for a missing value that is blended, which takes none."""
-    children, missing = children_of(nodes, node).tolist(), int(nodes.missing_branch[node])
-    if nodes.test[node] != CATEGORIES:
-        low = Arm(node, children[0], "<=" if nodes.test[node] == THRESHOLD else "all", [], missing == 0)
-        high = Arm(node, children[1], ">" if nodes.test[node] == THRESHOLD else "none", [], missing == 1)
-        return [low, high, Arm(node, node, "none", [], True)] if missing == STOP else [low, high]
-    groups, unseen, arms = groups_of(nodes, node), int(nodes.unseen_branch[node]), []
-    for branch, target in (*enumerate(children), (STOP, node)):
-        if branch == unseen:
-            others = sorted(code for other, group in enumerate(groups) if other != branch for code in group)
-            arms.append(Arm(node, target, "not in" if others else "all", others, missing == branch))
-        elif branch != STOP and groups[branch]:
-            arms.append(Arm(node, target, "in", groups[branch], missing == branch))
-        elif branch != STOP or missing == STOP:
-            arms.append(Arm(node, target, "none", [], missing == branch))
-    return arms
-
-
-def rungs(nodes: Nodes, *, flatten: bool) -> Iterator[Rung]:
+def nested_choices(nodes: Nodes, *, flatten: bool) -> Iterator[Choice]:
     """A tree that does not blend, as nested lists of choices.
 
     To `flatten`, the most deeply nested branch of each node goes on in its parent's list, as with `elif`.
@@ -59,27 +51,27 @@ def rungs(nodes: Nodes, *, flatten: bool) -> Iterator[Rung]:
     nesting = _nesting(nodes) if flatten else None
     pending = [_list_of_choices(nodes, 0, 0, nesting)]
     while pending:
-        rung = next(pending[-1], None)
-        if rung is None:
+        for choice in pending[-1]:
+            yield choice
+            if choice.opens:
+                pending.append(_list_of_choices(nodes, choice.target, choice.level + 1, nesting))
+                break
+        else:
             pending.pop()
-            continue
-        yield rung
-        if rung.opens:
-            pending.append(_list_of_choices(nodes, rung.target, rung.level + 1, nesting))
 
 
-def _list_of_choices(nodes: Nodes, node: int, level: int, nesting: list[int] | None) -> Iterator[Rung]:
+def _list_of_choices(nodes: Nodes, node: int, level: int, nesting: list[int] | None) -> Iterator[Choice]:
     while nodes.test[node] != LEAF:
-        arms, last = arms_of(nodes, node), None
+        last = None
         if nesting is not None:
-            last = max((nesting[arm.target], arm.target) for arm in arms if arm.target != node)[1]
-        for arm in arms:
-            if arm.target != last:
-                yield Rung(level, arm, arm.target, arm.target != node and nodes.test[arm.target] != LEAF)
+            last = max((nesting[child], child) for child in children_of(nodes, node).tolist())[1]
+        for condition in conditions_of(nodes, node):
+            if (target := condition.target) != last:
+                yield Choice(level, condition, target, target != node and nodes.test[target] != LEAF)
         if last is None:
             return
         node = last
-    yield Rung(level, None, node, False)
+    yield Choice(level, None, node, False)
 
 
 def _nesting(nodes: Nodes) -> list[int]:

@@ -130,7 +130,7 @@ def _vectors(names: list[str]) -> list[ValueInfoProto]:
 
 
 def _branch(graph: Graph, body: Graph, tree: Tree, n_rows: str, cells: str, entries: list[str]) -> str:
-    """As `descent.branch_of`. A leaf is a node at which every value stops."""
+    """As `branches.branch_of`. A leaf is a node at which every value stops."""
     nodes, (row, node, _, _) = tree.nodes, entries
 
     def at_node(values: np.ndarray) -> str:
@@ -160,7 +160,7 @@ def _descend(graph: Graph, body: Graph, tree: Tree, branch: str, *entries: str) 
     child_start, children = (
         graph.constant(a.astype(np.int64)) for a in (nodes.child_start, np.append(nodes.children, 0))
     )
-    if not (nodes.missing_branch == BLEND).any():
+    if not tree.blends:
         child = body.op("Gather", children, body.op("Add", body.op("Gather", child_start, node), branch))
         return [row, child, share, fork]
     blended = body.op("Equal", branch, BLEND)

@@ -12,13 +12,13 @@ import numpy as np
 
 from gainwood.export.limits import check_program, inexact
 from gainwood.export.markup import NOT_XML, element, opening
-from gainwood.export.programs.branch_conditions import Arm, arms_of, blends, rungs
+from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
 from gainwood.export.programs.inputs import inputs_of, label_type
 from gainwood.export.programs.pmml_fields import apply, cell_fields, data_field, derived, field
 from gainwood.tables.spec import MISSING
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
-from gainwood.tree.nodes import BLEND, LEAF
+from gainwood.tree.nodes import LEAF
 
 MOST_NODES = 250_000
 MOST_NESTED_NODES = 100  # XML parsers limit nesting, and consumers recurse. Deeper trees are flattened.
@@ -58,7 +58,7 @@ class _Writer:
         }
 
     def document(self) -> Iterator[str]:
-        tree, target, blending = self.tree, self.tree.about.target.name, blends(self.nodes)
+        tree, target, blending = self.tree, self.tree.about.target.name, self.tree.blends
         yield _HEADER + opening("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4") + "\n"
         application = element("Application", name="Gainwood", version=version("gainwood"))
         yield element("Header", application, modelVersion=tree.fingerprint) + "\n<DataDictionary>\n"
@@ -117,10 +117,10 @@ class _Writer:
         """When flattened, a node's own answer is a choice like any other, and only answers have ids."""
         flatten, n_open = self.tree.depth > MOST_NESTED_NODES, 1
         yield self._node(0, "<True/>", with_id=not flatten)
-        for level, arm, target, opens in rungs(self.nodes, flatten=flatten) if len(self.nodes.test) > 1 else ():
-            if flatten or (arm and arm.target != arm.node):
+        for level, when, target, opens in nested_choices(self.nodes, flatten=flatten):
+            if flatten or (when and when.target != when.node):
                 yield "</Node>" * (n_open - level - 1) + "\n"
-                yield self._node(target, self._predicate(arm) if arm else "<True/>", with_id=not (flatten and opens))
+                yield self._node(target, self._predicate(when) if when else "<True/>", with_id=not (flatten and opens))
                 n_open = level + 2
         yield "</Node>" * n_open + "\n"
 
@@ -133,32 +133,33 @@ class _Writer:
             opening("Node", id=node if with_id else None, score=score, recordCount=weight) + predicate + "".join(shares)
         )
 
-    def _predicate(self, arm: Arm) -> str:
-        feature = int(self.nodes.feature[arm.node])
+    def _predicate(self, condition: Condition) -> str:
+        feature = int(self.nodes.feature[condition.node])
         cell = self.cells[feature]
         if self.tree.columns[feature].is_categorical:
-            inside, codes = _codes(arm)
+            inside = condition.known in ("in", "none")
+            codes = [MISSING] * (condition.missing == inside) + condition.codes  # MISSING is a code here.
             if not codes:
                 return "<False/>" if inside else "<True/>"
             array = element("Array", " ".join(map(str, codes)), type="real")
             return element("SimpleSetPredicate", array, field=cell, booleanOperator="isIn" if inside else "isNotIn")
-        parts = [element("SimplePredicate", field=cell, operator="isMissing")] * arm.missing
-        if arm.known == "all":
+        parts = [element("SimplePredicate", field=cell, operator="isMissing")] * int(condition.missing)
+        if condition.known == "all":
             parts.append(element("SimplePredicate", field=cell, operator="isNotMissing"))
-        elif arm.known != "none":
-            threshold = float(self.nodes.threshold[arm.node])
-            parts.append(element("SimplePredicate", field=cell, operator=_OPERATORS[arm.known], value=threshold))
+        elif condition.known != "none":
+            threshold = float(self.nodes.threshold[condition.node])
+            parts.append(element("SimplePredicate", field=cell, operator=_OPERATORS[condition.known], value=threshold))
         return parts[0] if len(parts) == 1 else element("CompoundPredicate", *parts, booleanOperator="or")
 
     def _blending_fields(self) -> Iterator[str]:
         nodes, prefix = self.nodes, self.prefix
         ends = {node: field(f"{prefix}share {node}") for node in np.flatnonzero(nodes.test == LEAF).tolist()}
         for node in np.flatnonzero(nodes.test != LEAF).tolist():
-            for arm in arms_of(nodes, node):
-                name = f"{prefix}{'stop' if arm.target == node else 'share'} {arm.target}"
-                part = self._part(arm)
+            for condition in conditions_of(nodes, node):
+                name = f"{prefix}{'stop' if condition.target == node else 'share'} {condition.target}"
+                part = self._part(condition)
                 yield derived(name, apply("*", field(f"{prefix}share {node}"), part) if node else part)
-                if arm.target == node:
+                if condition.target == node:
                     ends[node] = field(name)
         order = sorted(ends)  # A consumer that works fields out on demand then finds a parent's share ready.
         probabilities = [field(f"{prefix}probability {index}") for index in range(len(self.classes))]
@@ -175,19 +176,17 @@ class _Writer:
         for index, merit in enumerate(merits):
             yield derived(f"{prefix}shortfall {index}", apply("-", field(f"{prefix}best"), merit))
 
-    def _part(self, arm: Arm) -> str:
-        """How much of what reaches the node takes this arm."""
-        nodes, feature = self.nodes, int(self.nodes.feature[arm.node])
-        cell, if_missing = field(self.cells[feature]), float(arm.missing)
-        if nodes.missing_branch[arm.node] == BLEND and arm.target != arm.node:
-            if_missing = float(nodes.weight[arm.target] / nodes.weight[arm.node])
-        if_known: str | float = float(arm.known == "all")
-        if arm.known in _OPERATORS:
-            operands: list[float] = [*arm.codes] or [float(nodes.threshold[arm.node])]
-            if_known = apply("if", apply(_OPERATORS[arm.known], cell, *operands), 1.0, 0.0)
+    def _part(self, condition: Condition) -> str:
+        """How much of what reaches the node meets this condition."""
+        nodes, feature = self.nodes, int(self.nodes.feature[condition.node])
+        cell = field(self.cells[feature])
+        if_known: str | float = float(condition.known == "all")
+        if condition.known in _OPERATORS:
+            operands: list[float] = [*condition.codes] or [float(nodes.threshold[condition.node])]
+            if_known = apply("if", apply(_OPERATORS[condition.known], cell, *operands), 1.0, 0.0)
         is_categorical = self.tree.columns[feature].is_categorical
         is_missing = apply("equal", cell, MISSING) if is_categorical else apply("isMissing", cell)
-        return apply("if", is_missing, if_missing, if_known)
+        return apply("if", is_missing, condition.missing, if_known)
 
     def _node_for_each_class(self) -> Iterator[str]:
         yield "<Node><True/>\n"
@@ -196,9 +195,3 @@ class _Writer:
             is_best = element("SimplePredicate", field=shortfall, operator="lessOrEqual", value=DECISION_TOLERANCE)
             yield element("Node", is_best, score=label) + "\n"
         yield "</Node>\n"
-
-
-def _codes(arm: Arm) -> tuple[bool, list[int]]:
-    """Whether the arm takes the codes that are in this list, or those that are not. MISSING is a code here."""
-    inside = arm.known in ("in", "none")
-    return inside, [MISSING] * (arm.missing == inside) + arm.codes

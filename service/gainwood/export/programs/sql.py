@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from gainwood.export.limits import check_program, check_size, inexact
-from gainwood.export.programs.branch_conditions import Arm, arms_of, blends, rungs
+from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
 from gainwood.export.programs.inputs import inputs_of, label_type
 from gainwood.export.programs.sql_cells import cell_tables, exact, listed, name, string
 from gainwood.tables.spec import Label
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
-from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of
+from gainwood.tree.nodes import BLEND, LEAF, STOP, THRESHOLD, children_of
 
 MOST_NODES = 250_000
 MOST_COLUMNS = 1_600  # Postgres allows 1,664 in a SELECT.
@@ -40,7 +40,7 @@ def to_sql(tree: Tree, table: str = "input_rows") -> bytes:
     check_size("sql", width, MOST_COLUMNS, "columns, two for each tested and one for each class", "Use 'python'.")
     if any(column.lower().startswith("gainwood_") for column in tree.required_columns):
         raise inexact("sql", "the query keeps column names that start with 'gainwood_' for itself")
-    by_case = len(tree.nodes.test) <= MOST_NODES_IN_A_CASE and not blends(tree.nodes)
+    by_case = len(tree.nodes.test) <= MOST_NODES_IN_A_CASE and not tree.blends
     source = ".".join(map(name, table.split(".")))
     tables = [
         f"gainwood_input AS MATERIALIZED (\n  SELECT ROW_NUMBER() OVER () AS gainwood_row, t.* FROM {source} AS t\n)",
@@ -75,8 +75,8 @@ def _literals(labels: Sequence[Label]) -> list[str]:
 
 
 def _by_case(tree: Tree) -> Iterator[str]:
-    nodes, classes, choices = tree.nodes, _literals(tree.classes), list(rungs(tree.nodes, flatten=True))
-    answering = sorted({rung.target for rung in choices if not rung.opens})
+    nodes, classes, choices = tree.nodes, _literals(tree.classes), list(nested_choices(tree.nodes, flatten=True))
+    answering = sorted({choice.target for choice in choices if not choice.opens})
     yield _values(
         "answers",
         ", ".join(["node_id", "prediction", *(f"p{index}" for index in range(len(classes)))]),
@@ -88,12 +88,12 @@ def _by_case(tree: Tree) -> Iterator[str]:
         ),
     )
     lines = []
-    for level, arm, target, opens in choices:
+    for level, condition, target, opens in choices:
         indent = "  " * (level + 2)
-        if arm is None:
+        if condition is None:
             lines += [f"{indent}ELSE {target}", f"{indent[2:]}END"]
         else:
-            lines.append(f"{indent}WHEN {_condition(tree, arm)} THEN {'CASE' if opens else target}")
+            lines.append(f"{indent}WHEN {_condition(tree, condition)} THEN {'CASE' if opens else target}")
     case = "\n".join(["CASE", *lines]) if len(choices) > 1 else "0"
     yield f"gainwood_ends AS MATERIALIZED (\n  SELECT gainwood_row, {case} AS node_id\n  FROM gainwood_cells AS c\n)"
     yield (
@@ -103,16 +103,17 @@ def _by_case(tree: Tree) -> Iterator[str]:
     )
 
 
-def _condition(tree: Tree, arm: Arm) -> str:
-    column = tree.columns[tree.nodes.feature[arm.node]]
+def _condition(tree: Tree, condition: Condition) -> str:
+    column = tree.columns[tree.nodes.feature[condition.node]]
     cell, parts = f"c.{name(column.name)}", []
-    if arm.known in ("<=", ">"):
-        parts.append(f"{cell} {arm.known} {exact(float(tree.nodes.threshold[arm.node]))}")
-    elif arm.codes:
-        parts.append(f"{cell} {arm.known.upper()} {listed(text_of(column.categories[code]) for code in arm.codes)}")
-    elif arm.known == "all":
+    if condition.known in ("<=", ">"):
+        parts.append(f"{cell} {condition.known} {exact(float(tree.nodes.threshold[condition.node]))}")
+    elif condition.codes:
+        labels = (text_of(column.categories[code]) for code in condition.codes)
+        parts.append(f"{cell} {condition.known.upper()} {listed(labels)}")
+    elif condition.known == "all":
         parts.append(f"{cell} IS NOT NULL")
-    return " OR ".join(parts + [f"{cell} IS NULL"] * arm.missing) or "FALSE"
+    return " OR ".join(parts + [f"{cell} IS NULL"] * int(condition.missing)) or "FALSE"
 
 
 def _by_walk(tree: Tree) -> Iterator[str]:
@@ -164,15 +165,13 @@ def _split(tree: Tree, node: int) -> list[object]:
 
 def _routes(tree: Tree, node: int) -> Iterator[list[object]]:
     """The choice '' is a missing value, which no category can be."""
-    nodes, column = tree.nodes, tree.columns[tree.nodes.feature[node]]
-    for arm in arms_of(nodes, node):
-        if nodes.test[node] == CATEGORIES:
-            choices = [text_of(column.categories[code]) for code in arm.codes if arm.known == "in"]
-        else:
-            choices = {"<=": ["<="], "none": []}.get(arm.known, [">"])
-        yield from ([node, string(choice), arm.target, 1] for choice in choices + [""] * arm.missing)
-        if nodes.missing_branch[node] == BLEND and arm.target != node:
-            yield [node, "''", arm.target, float(nodes.weight[arm.target] / nodes.weight[node])]
+    categories = tree.columns[tree.nodes.feature[node]].categories
+    for condition in conditions_of(tree.nodes, node):
+        labels = [text_of(categories[code]) for code in condition.codes if condition.known == "in"]
+        choices = labels if categories else {"<=": ["<="], "none": []}.get(condition.known, [">"])
+        yield from ([node, string(choice), condition.target, 1] for choice in choices)
+        if condition.missing:
+            yield [node, "''", condition.target, condition.missing]
 
 
 def _choice(tree: Tree, feature: int) -> str:

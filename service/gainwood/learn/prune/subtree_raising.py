@@ -9,7 +9,7 @@ from gainwood.learn.prune.error_based import SLACK, Pessimism, estimate
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import C45_TOLERANCE
 from gainwood.learn.sums import clear
-from gainwood.tree.descent import branch_of, cell_at
+from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, children_of, select
 
 _SEND_ROWS, _TRY_RAISING, _DECIDE = range(3)

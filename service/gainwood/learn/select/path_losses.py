@@ -8,7 +8,7 @@ import numpy as np
 from gainwood.kernels import Floats, Ints, Longs, inline_kernel, kernel
 from gainwood.learn.sample import Sample
 from gainwood.learn.sums import add, clear
-from gainwood.tree.descent import branch_of, cell_at
+from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.model import DECISION_TOLERANCE, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes, parents
 from gainwood.tree.scores import LEAST_PROBABILITY

@@ -9,7 +9,7 @@ from gainwood.learn.split.numeric import between
 from gainwood.learn.split.search import count_known, score
 from gainwood.learn.state import BARREN, C45, CART, LISTED, Bench, Data, Scoring
 from gainwood.learn.sums import add, clear, loss_of, sum_entries, weight_of
-from gainwood.tree.descent import branch_of
+from gainwood.tree.branches import branch_of
 from gainwood.tree.impurity import x_log_x
 from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, THRESHOLD, Nodes
 
