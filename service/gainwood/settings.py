@@ -18,7 +18,7 @@ class Settings(BaseSettings):
         env_prefix="GAINWOOD_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
 
-    host: str = Field("127.0.0.1", description="The address to listen on. Any but loopback requires a key.")
+    host: str = Field("127.0.0.1", description="The address to listen on. Any other than loopback needs a key.")
     port: int = Field(8000, ge=0, le=65535, description="The port to listen on. 0 takes a free one.")
     processes: PositiveInt = Field(1, description="How many processes answer requests.")
     worker: bool = Field(True, description="Whether `gainwood serve` also runs a training worker.")
@@ -30,7 +30,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = Field(None, description="The bearer key that may do everything.")
     predict_key: SecretStr | None = Field(None, description="A bearer key that may only predict and explain rows.")
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
-        (), description="Names, separated by commas, that a service without keys answers to besides loopback's."
+        (), description="More host names, separated by commas, that a service without keys answers to."
     )
 
     max_file_bytes: PositiveInt = Field(Limits.max_file_bytes, description="The largest file, also when unpacked.")
@@ -41,7 +41,7 @@ class Settings(BaseSettings):
     max_nodes: PositiveInt = Field(5_000_000, description="A training that grows more nodes fails.")
     max_aliases: PositiveInt = Field(10_000, description="The most aliases.")
 
-    max_queued_trainings: PositiveInt = Field(1_000, description="Past this many unfinished trainings, more get 429.")
+    max_queued_trainings: PositiveInt = Field(1_000, description="The most unfinished trainings. Further ones get 429.")
     concurrent_trainings: PositiveInt = Field(
         1, description="Trainings that a worker runs at once in each of its lanes. Give all workers the same."
     )
@@ -68,7 +68,7 @@ class Settings(BaseSettings):
     tree_cache_bytes: PositiveInt = Field(
         512 * 2**20, description="Memory for loaded trees in each process. A tree counts as at least 1 MiB."
     )
-    niceness: int = Field(10, ge=0, le=19, description="How far children yield the CPU to the serving processes.")
+    niceness: int = Field(10, ge=0, le=19, description="The `nice` value that lowers the priority of child processes.")
     shutdown_timeout_seconds: PositiveFloat = Field(20, description="How long SIGTERM waits for open requests.")
 
     log_level: Literal["debug", "info", "warning", "error"] = Field(
