@@ -69,7 +69,7 @@ def test_train_shows_the_tree_and_how_it_read_the_columns(run):
 
     assert "│  └─ 有工作 = 是 → 是" in output
     assert "Categorical: 年龄, 有工作, 有自己的房子, 信贷情况\n" in output
-    assert "100.0% on the training rows, 60.0% for a single leaf" in output
+    assert "100% on the training rows, 60.0% for a single leaf" in output
     assert re.search(r"tr_\w+ is ready as 'cli-trained'.\n$", output)
     assert messages == ""
 
@@ -155,7 +155,7 @@ def test_explain_shows_the_textbooks_table_and_a_rows_reasons(run, loans):
 
     gains = re.findall(r"^  (\S+) +(0\.\d{4}) ", tree, re.MULTILINE)
     assert gains == [("有自己的房子", "0.4200"), ("信贷情况", "0.3630"), ("有工作", "0.3237"), ("年龄", "0.0830")]
-    assert row.startswith("Row 0: 否  [P(否) = 100.0%")
+    assert row.startswith("Row 0: 否  [P(否) = 100%")
     assert row.endswith("It would be:\n    是 with 有工作 = 是\n")
     assert len(json.loads(run("explain", loans, "--json")[0])["nodes"]) == 5
 

@@ -23,7 +23,7 @@ _FLAGS = {*flags.ALL, "target", "depth", "table", "format", "node"}
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _OPTION = re.compile(r"`(\w+)`")
 _LIST_ROUTE = re.compile(r"GET /(trees|datasets|aliases)(?= )")
-_FIGURE = re.compile(r"[-+]?[\d,.]*(e[-+]\d+)?%?")
+_FIGURE = re.compile(r"[-+<>]?[\d,.]*(e[-+]\d+)?%?")
 
 
 @contextmanager

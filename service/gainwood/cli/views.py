@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from gainwood.cli.terminal import aligned
+from gainwood.shares import percent
 
 Reply = Mapping[str, Any]
 
@@ -25,14 +26,14 @@ def column_types(tree: Reply) -> Iterator[str]:
 def scores(tree: Reply) -> Iterator[str]:
     known = {words: tree["scores"][kind] for kind, words in _SCORES.items() if tree["scores"].get(kind)}
     for metric in ("accuracy", "cost", "rmse"):
-        style = ".1%" if metric == "accuracy" else ".4g"
-        if figures := [f"{values[metric]:{style}} {words}" for words, values in known.items() if metric in values]:
+        shown = percent if metric == "accuracy" else "{:.4g}".format
+        if figures := [f"{shown(values[metric])} {words}" for words, values in known.items() if metric in values]:
             yield f"{metric.upper() if metric == 'rmse' else metric.title()}: {', '.join(figures)}"
 
 
 def importance(shares: Mapping[str, float]) -> Iterator[str]:
     ranked = list(shares.items())[:_MOST_COLUMNS_NAMED]
-    rows = [(name, f"{share:.1%}", "█" * round(share * _BAR_WIDTH)) for name, share in ranked]
+    rows = [(name, percent(share), "█" * round(share * _BAR_WIDTH)) for name, share in ranked]
     if rows:
         yield from ("", "Importance", *aligned(rows, "  "))
     if len(shares) > len(ranked):
@@ -65,13 +66,9 @@ def explanations(reply: Reply) -> Iterator[str]:
         headline, subject = f"Row {number}: {figure(each['prediction'])}", "the value"
         if "explained_class" in each:
             label, (low, high) = each["explained_class"], each["probability_interval"]
-            chance = next(
-                chance
-                for other, chance in zip(reply["classes"], each["probabilities"], strict=True)
-                if other == label and type(other) is type(label)
-            )
+            chance = each["probabilities"][list(map(repr, reply["classes"])).index(repr(label))]  # True is not 1.
             subject = f"P({figure(label)})"
-            headline += f"  [{subject} = {chance:.1%}, 95% interval {low:.1%} to {high:.1%}]"
+            headline += f"  [{subject} = {percent(chance)}, 95% interval {percent(low)} to {percent(high)}]"
         yield from ([""] if number else [])
         yield from (headline, f"  {each['rule']}")
         style = ".3f" if "explained_class" in each else ".4g"
@@ -108,7 +105,7 @@ def trees(items: Iterable[Reply], aliases: Iterable[Reply]) -> list[str]:
         (
             tree["id"],
             ",".join(names.get(tree["id"], ())),
-            f"training {tree['progress']:.0%}" if tree["status"] == "training" else tree["status"],
+            f"training {percent(tree['progress'], 0)}" if tree["status"] == "training" else tree["status"],
             tree["algorithm"],
             tree["target"],
             figure(tree["leaf_count"] or ""),

@@ -7,6 +7,7 @@ import numpy as np
 
 from gainwood.export.limits import check_size
 from gainwood.kernels import Longs
+from gainwood.shares import percent
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name
 from gainwood.tree.impurity import entropy
 from gainwood.tree.model import Tree
@@ -70,11 +71,6 @@ def prediction_text(tree: Tree, node: int) -> str:
     if not tree.classes:
         return repr(tree.prediction_at(node)).removesuffix(".0")
     return f"{describe_label(tree.prediction_at(node))} ({percent(tree.nodes.answer[node, tree.decisions[node]])})"
-
-
-def percent(share: float) -> str:
-    """Only what is certain reads as 100%."""
-    return f"{share:.0%}" if share in (0.0, 1.0) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
 def rows_text(count: float) -> str:

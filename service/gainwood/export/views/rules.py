@@ -3,7 +3,8 @@
 import numpy as np
 
 from gainwood.export.limits import check_size
-from gainwood.export.views.outline import percent, rows_text, shown_nodes, summary
+from gainwood.export.views.outline import rows_text, shown_nodes, summary
+from gainwood.shares import percent
 from gainwood.tree.conditions import describe_name, describe_region, describe_rule
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF

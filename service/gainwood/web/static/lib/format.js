@@ -37,14 +37,12 @@ export function figure(value) {
 export const bits = (value, largest = Math.abs(value)) =>
   withMinus(value.toFixed(largest < 0.01 && largest >= 5e-6 ? 5 : 3));
 
-/** Never rounds to a certainty that is not there. */
+/** Only 0 and 1 are 0% and 100%. `percent` in shares.py must agree. */
 export function percent(share, digits = 1) {
-  if (share === null || share === undefined) return NONE;
-  const text = (100 * share).toFixed(digits);
-  const least = 10 ** -digits;
-  if (Number(text) === 0 && share > 1e-12) return `<${least.toFixed(digits)}%`;
-  if (Number(text) === 100 && share < 1 - 1e-12) return `>${(100 - least).toFixed(digits)}%`;
-  return `${text.replace(/^(0|100)\.0$/, "$1")}%`;
+  if (!(share > 0 && share < 1)) return typeof share === "number" ? `${Math.round(100 * share)}%` : NONE;
+  const steps = 100 * 10 ** digits;
+  const bound = share * steps < 1 ? "<" : share * steps > steps - 1 ? ">" : "";
+  return `${bound}${(Math.min(Math.max(Math.round(share * steps), 1), steps - 1) / 10 ** digits).toFixed(digits)}%`;
 }
 
 export const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
