@@ -29,6 +29,7 @@ TRAINING_ROWS, DEPTH, LEAST_LEAF = 50_000, 8, 50
 LONG_TRAINING_ROWS, LARGE_FILE_ROWS = 1_000_000, 200_000
 JSON, ARROW = "application/json", "application/vnd.apache.arrow.stream"
 PEERS = ("MLServer", "BentoML")
+NAMED_ROWS, V2 = "Gainwood, named rows", "Gainwood, `/v2`"
 _PIECE_BYTES = 2**20
 
 
@@ -71,12 +72,12 @@ def requests_for(table, service, mlserver, bentoml, empty):
         return pa.ipc.open_stream(reply.content).read_all()["prediction"].to_pylist()
 
     return {
-        "Gainwood, named rows": Request(service, "/predict", named, predictions),
+        NAMED_ROWS: Request(service, "/predict", named, predictions),
         "MLServer": Request(mlserver, "/v2/models/tree/infer", tensors, outputs),
         "Gainwood, `columns` and `rows`": Request(service, "/predict", arrays, predictions),
         "BentoML": Request(bentoml, "/predict", encode({"rows": rows}), httpx.Response.json),
         "Gainwood, Arrow": Request(service, "/predict?tree=tree", as_arrow(table), column, ARROW),
-        "Gainwood, `/v2`": Request(service, "/v2/models/tree/infer", tensors, outputs),
+        V2: Request(service, "/v2/models/tree/infer", tensors, outputs),
         "empty ASGI handler": Request(empty, "/", arrays, None),
     }
 
@@ -98,6 +99,8 @@ def compare(title, requests, expected, directory, options):
     for name, run in results.items():
         rate, ratio = f"{run.per_second:,.0f}", f"{run.per_second / fastest_peer:.1f}"
         print_row(name, rate, ratio, f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.cpu_microseconds:,.0f}")
+    over_v2, over_own = (results[name].per_second / results["MLServer"].per_second for name in (V2, NAMED_ROWS))
+    print(f"\nAgainst MLServer: {over_v2:.1f}× over the same protocol, `/v2`, and {over_own:.1f}× over `/predict`.")
 
 
 @contextmanager
@@ -179,7 +182,7 @@ def main():
                 requests = requests_for(features[:n_rows], service, *others)
                 expected = service.predict("tree", as_csv(features[:n_rows]))["predictions"]
                 compare(title, requests, expected, directory, options)
-        disturb(service, requests["Gainwood, named rows"], directory, options)
+        disturb(service, requests[NAMED_ROWS], directory, options)
 
 
 if __name__ == "__main__":
