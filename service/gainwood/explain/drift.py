@@ -71,7 +71,7 @@ class ColumnDrift(TypedDict):
     name: str
     missing_rate: float | None
     unseen_rate: float | None
-    training_missing_rate: Annotated[float | None, Field(description="Null if row weights hide it.")]
+    training_missing_rate: Annotated[float | None, Field(description="Null if row weights leave it unknown.")]
 
 
 class Drift(TypedDict):

@@ -16,7 +16,7 @@ class Split(TypedDict):
     """A test and its figures, in bits. Regression has `variance_reduction` for the entropy and Gini figures."""
 
     feature: str
-    test: Annotated[TestKind, Field(description="`presence` parts known numbers (branch 0) from missing ones.")]
+    test: Annotated[TestKind, Field(description="`presence` separates known numbers (branch 0) from missing ones.")]
     threshold: Annotated[Label | None, Field(description="Branch 0 takes values up to and including this.")]
     groups: Annotated[list[list[Label]] | None, Field(description="The categories of each branch.")]
     missing_branch: Annotated[int | None, Field(description="Null if the node answers for itself, or blends.")]

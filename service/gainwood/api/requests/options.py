@@ -45,7 +45,7 @@ class TableOptions(ReadOptions):
 class RowOptions(TableOptions):
     """The options of a route that puts rows through a tree."""
 
-    allow_absent: bool = Field(False, description="Take a required column that a row lacks for unknown.")
+    allow_absent: bool = Field(False, description="If a row lacks a required column, treat it as missing.")
 
 
 class AliasOptions(StrictOptions):

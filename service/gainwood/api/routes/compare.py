@@ -32,7 +32,7 @@ async def diff_trees(
     other: Annotated[str, Path(description="The tree to compare with.", openapi_examples={ALIAS: {"value": ALIAS}})],
     service: TheService,
     dataset: Annotated[str | None, Query(description="A stored table, whose rows are counted in each region.")] = None,
-    allow_absent: Annotated[bool, Query(description="Take a column that the dataset lacks for unknown.")] = False,
+    allow_absent: Annotated[bool, Query(description="Treat a column that the dataset lacks as missing.")] = False,
     tolerance: Annotated[
         float, Query(ge=0, allow_inf_nan=False, description="For regression: values this close are the same.")
     ] = 0.0,

@@ -37,7 +37,7 @@ async def get_drift(
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Reply:
-    """Where the predicted rows went, against where the training rows went. Other processes' rows take 2 seconds."""
+    """Where the predicted rows went, against where the training rows went. The counts lag by up to 2 seconds."""
     loaded = await service.trees.get(tree)
     await service.traffic.flush()
     small = n_counters(loaded.tree) <= _MOST_INLINE_COUNTERS

@@ -64,7 +64,7 @@ class Counterfactual(TypedDict):
     """Changes that the predictor has confirmed."""
 
     changes: Annotated[dict[str, Label], Field(description="Empty if the row has the `desired` prediction already.")]
-    distance: Annotated[float, Field(description="Each number's move over its training range, plus 1 a category.")]
+    distance: Annotated[float, Field(description="Σ |change| / training range; a new category adds 1.")]
     prediction: Label
     probabilities: NotRequired[list[float]]
     node_id: int

@@ -54,8 +54,8 @@ class Rule(_Strict):
     when: list[RuleCondition] = Field([], max_length=100, description="All must hold. Default: every row.")
     never: _Labels | None = Field(None, description="The prediction is not this class, or none of these.")
     always: _Labels | None = Field(None, description="The prediction is this class, or one of these.")
-    at_least: float | None = Field(None, description="A bound on the value, or on the probability of `for_class`.")
-    at_most: float | None = Field(None, description="Likewise.")
+    at_least: float | None = Field(None, description="A lower bound on the value, or the probability of `for_class`.")
+    at_most: float | None = Field(None, description="An upper bound on the same.")
     monotonic: dict[str, Literal["increasing", "decreasing"]] | None = Field(
         None,
         min_length=1,
@@ -63,8 +63,8 @@ class Rule(_Strict):
         description="Raising the column, with all else equal, never lowers (or raises) that value or probability.",
     )
     for_class: Label | None = Field(None, description="For bounds and `monotonic`. Default: the second of two classes.")
-    complete_rows: bool = Field(False, description="Claim nothing of rows that have a missing value.")
-    whole_numbers: bool = Field(False, description="Claim nothing of fractions in columns that had none in training.")
+    complete_rows: bool = Field(False, description="Leave out rows that have a missing value.")
+    whole_numbers: bool = Field(False, description="Leave out fractions in columns that had none in training.")
 
     @model_validator(mode="after")
     def _makes_one_claim(self) -> Self:
