@@ -118,7 +118,7 @@ class Forbidden(GainwoodError):
 
 
 class NotFound(GainwoodError):
-    """There is no such tree, dataset, alias or route."""
+    """There is no such tree, dataset, alias, key or route."""
 
     code, status = "not_found", 404
 
@@ -175,6 +175,12 @@ class TooManyAliases(GainwoodError):
     """There are `max_aliases` aliases already."""
 
     code, status = "too_many_aliases", 409
+
+
+class KeyExists(GainwoodError):
+    """There is a key of that name already."""
+
+    code, status = "key_exists", 409
 
 
 class PreconditionFailed(GainwoodError):

@@ -133,7 +133,8 @@ def test_keys_are_sent_and_early_refusals_are_heard(start_service):
 
 
 @pytest.mark.parametrize(
-    "name", ["Notice", "TreeSummary", "Tree", "Prediction", "DatasetSummary", "Dataset", "AliasSummary", "Alias"]
+    "name",
+    ["Notice", "TreeSummary", "Tree", "Prediction", "DatasetSummary", "Dataset", "AliasSummary", "Alias", "NewKey"],
 )
 def test_the_reply_types_have_the_fields_of_the_openapi_document(service, name):
     schema = service.client.get("/openapi.json").json()["components"]["schemas"][name]

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from gainwood.api.http import problems
 from gainwood.api.http.openapi import PROBLEMS, finish_document
+from gainwood.api.http.permissions import require_path
 from gainwood.api.requests.options import refuse_unknown
 from gainwood.api.routes import (
     aliases,
@@ -21,6 +22,7 @@ from gainwood.api.routes import (
     evaluation,
     explain,
     exports,
+    keys,
     operations,
     predictions,
     trees,
@@ -39,6 +41,7 @@ ROUTERS = (
     predictions.router,
     datasets.router,
     aliases.router,
+    keys.router,
     v2.router,
     operations.router,
 )
@@ -59,7 +62,7 @@ def build_app() -> FastAPI:
         redoc_url=None,
         static_url="/static/docs",
         responses=PROBLEMS,
-        dependencies=[Depends(_refuse_unknown_parameters)],
+        dependencies=[Depends(_check_request)],
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
     )
@@ -72,7 +75,12 @@ def build_app() -> FastAPI:
     return app
 
 
-async def _refuse_unknown_parameters(request: Request) -> None:
+async def _check_request(request: Request) -> None:
+    await require_path(request.app.state.service, request.scope["caller"], request.path_params)
+    _refuse_unknown_parameters(request)
+
+
+def _refuse_unknown_parameters(request: Request) -> None:
     """A route that reads its own options refuses for itself. Pages and probes take what a caller adds."""
     route = request.scope["route"]
     exempt = not route.include_in_schema or "requestBody" in (route.openapi_extra or {}) or "operations" in route.tags

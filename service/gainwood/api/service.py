@@ -9,7 +9,9 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Request
 
 from gainwood.api.http.metrics import Metrics
+from gainwood.api.runtime.absent_columns import AbsentColumns
 from gainwood.api.runtime.db_timeout import wait_for_database
+from gainwood.api.runtime.key_cache import KeyCache
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import Offload
 from gainwood.api.runtime.traffic import Counted, Tally, TrafficCounter
@@ -32,16 +34,20 @@ class Service:
         self.offload = Offload(settings, self.database, run_dir.scratch, self._threads)
         self.waiting = TrainingWaiters(self.query)
         self.traffic = TrafficCounter(self.query)
+        self.absent_columns = AbsentColumns(self.query)
+        self.keys = KeyCache(self.database)
         self.metrics = Metrics(self.database, settings.lease_seconds)
 
     async def query(self, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
         """`function(database, …)`, in a thread."""
         return await wait_for_database(self._threads, partial(function, self.database, *args, **kwargs))
 
-    def count_served(self, loaded: LoadedTree, tally: Tally | Counted) -> None:
-        """Every prediction that is served passes here, in the serving process."""
+    def count_served(self, name: str, loaded: LoadedTree, tally: Tally | Counted) -> None:
+        """Every prediction that is served passes here, in the serving process. `name` is the id or alias called."""
         self.metrics.predicted_rows.inc(tally.row_count)
         self.traffic.count(loaded, tally)
+        if tally.absent and name != loaded.id:
+            self.absent_columns.note(name, tally.absent)
 
 
 async def _service_of(request: Request) -> Service:

@@ -2,7 +2,7 @@
 
 import typer
 
-from gainwood.cli import service, trees
+from gainwood.cli import keys, service, trees
 
 app = typer.Typer(
     help="Decision trees that people can answer for.",
@@ -12,6 +12,7 @@ app = typer.Typer(
 )
 app.add_typer(service.commands)
 app.add_typer(trees.commands)
+app.add_typer(keys.commands, name="keys", rich_help_panel=trees.PANEL)
 
 
 def main() -> None:

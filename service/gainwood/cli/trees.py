@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_PANEL = "Use a service"
+PANEL = "Use a service"
 _TABLE = "A CSV, xlsx, JSON, Parquet or Arrow file, a dataset's id, or - for standard input"
 _READING = {"Reading the table": flags.READING}
 _MOST_NODES_SHOWN = 40
@@ -43,7 +43,7 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file to w
 Depth = Annotated[int | None, typer.Option(min=0, help="The deepest level to show. The root has depth 0.")]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=PANEL)
 @with_flags({"Training": flags.TRAINING, "Size": flags.SIZE, "Counterfactuals": flags.CHANGES, **_READING})
 def train(
     table: Annotated[str, typer.Argument(help=f"{_TABLE}.")],
@@ -76,7 +76,7 @@ def train(
             terminal.fail(f"The alias '{tree['alias']}' did not move. {tree['alias_detail']}", terminal.REFUSED)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=PANEL)
 @with_flags({"Predicting": flags.KEEPING | flags.ROWS, **_READING})
 def predict(
     tree: TreeName, rows: Rows = None, output: Output = None, as_json: AsJson = False, url: Url = None, **options: Any
@@ -109,7 +109,7 @@ def predict(
             terminal.note(f"… and {n_more:,} more. A pipe or --output gets them all.")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=PANEL)
 @with_flags({"Explaining rows": flags.EXPLAINING | flags.CHANGES | flags.ROWS, **_READING})
 def explain(
     tree: TreeName,
@@ -144,7 +144,7 @@ def explain(
             terminal.show(views.candidates(reply["nodes"][0]))
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=PANEL)
 def export(
     tree: TreeName,
     form: Annotated[FormatName | None, typer.Option("--format", "-f", help="Default: by --output, or json.")] = None,
@@ -166,7 +166,22 @@ def export(
             terminal.write(content, output)
 
 
-@commands.command("list", rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=PANEL)
+def history(
+    alias: Annotated[str, typer.Argument(help="An alias, also one that has been deleted.")],
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Show who moved an alias or changed its rules, the newest change first."""
+    with terminal.connected(url) as client:
+        changes = list(client.alias_history(alias))
+        if as_json:
+            terminal.show_json(changes)
+        else:
+            terminal.show(views.history(changes))
+
+
+@commands.command("list", rich_help_panel=PANEL)
 def list_items(
     kind: Annotated[Literal["trees", "aliases", "datasets"], typer.Argument(help="What to list.")] = "trees",
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many. Default: all.")] = None,

@@ -129,6 +129,23 @@ def aliases(items: Iterable[Reply]) -> list[str]:
     return aligned([("NAME", "TREE", "MOVED"), *rows])
 
 
+def history(changes: Iterable[Reply]) -> list[str]:
+    def told(each: Reply) -> str:
+        words = {"move": ["forced move" if each["forced"] else "move"], "delete": ["deletion"]}.get(each["change"], [])
+        return ", ".join(words + ([f"rules (now {len(each['rules'])})"] if "rules" in each else []))
+
+    rows = [(_local(each["moved_at"]), each["by"] or "", each["tree"], told(each)) for each in changes]
+    return aligned([("WHEN", "BY", "TREE", "CHANGE"), *rows])
+
+
+def keys(items: Iterable[Reply]) -> list[str]:
+    rows = [
+        (each["name"], each["role"], ", ".join(each["aliases"] or ["(all)"]), _local(each["created_at"]))
+        for each in items
+    ]
+    return aligned([("NAME", "ROLE", "ALIASES", "CREATED"), *rows])
+
+
 def figure(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()

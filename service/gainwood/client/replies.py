@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 Label = str | bool | int | float
+Role = Literal["admin", "train", "predict"]
 
 
 class Notice(TypedDict):
@@ -84,3 +85,16 @@ class AliasSummary(TypedDict):
 class Alias(AliasSummary):
     rules: list[dict[str, Any]]
     history: list[dict[str, Any]]
+
+
+class Key(TypedDict):
+    name: str
+    role: Role
+    aliases: list[str] | None
+    created_at: str
+    created_by: str | None
+
+
+class NewKey(Key):
+    key: str
+    warnings: list[Notice]

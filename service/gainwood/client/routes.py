@@ -15,8 +15,11 @@ from gainwood.client.replies import (
     AliasSummary,
     Dataset,
     DatasetSummary,
+    Key,
+    NewKey,
     Prediction,
     PredictionFile,
+    Role,
     Tree,
     TreeSummary,
 )
@@ -184,6 +187,20 @@ class Client:
 
     def delete_alias(self, name: str) -> None:
         self._connection.send("DELETE", _path("aliases", name))
+
+    def alias_history(self, name: str) -> Iterator[dict[str, Any]]:
+        """Every change, the newest first, also of an alias that has been deleted."""
+        return self._items(_path("aliases", name, "history"))
+
+    def create_key(self, name: str, role: Role, *, aliases: Sequence[str] | None = None) -> NewKey:
+        """The reply's `key` cannot be shown again."""
+        return cast("NewKey", self._post("/keys", None, {"name": name, "role": role, "aliases": aliases}))
+
+    def keys(self) -> Iterator[Key]:
+        return self._items("/keys")
+
+    def delete_key(self, name: str) -> None:
+        self._connection.send("DELETE", _path("keys", name))
 
     def _get(self, path: str, /, **query: Any) -> Any:
         return self._connection.json("GET", path, params=given(query))

@@ -1,22 +1,19 @@
-"""Names for trees. Every move, by a request or by the end of a training, passes `checked_move` and then `point`."""
+"""Names for trees. A move must have passed `promotion.moves.checked_move`."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from gainwood.errors import Busy, GainwoodError, NotFound, PreconditionFailed, TooManyAliases
-from gainwood.store import counters
-from gainwood.store.alias_rules import Rules, Successor, vet
+from gainwood.errors import NotFound, PreconditionFailed
+from gainwood.store import resources
 from gainwood.store.database import Database, Row
-from gainwood.store.schema import UNFINISHED, alias_moves, aliases, now, trees
+from gainwood.store.keys import Caller
+from gainwood.store.promotion import history
+from gainwood.store.schema import UNFINISHED, aliases, trees
 
 NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")
-MOST_MOVES_KEPT = 100
-_MOST_CHECKS = 20
-_COUNT = sa.select(sa.func.count()).select_from(aliases)
+MOST_CHANGES_SHOWN = 100
 
 
 @dataclass(frozen=True)
@@ -48,89 +45,82 @@ def get(database: Database, name: str) -> tuple[Row, list[Row]]:
 
 
 def with_history(connection: sa.Connection, name: str) -> tuple[Row, list[Row]]:
-    """The alias and its moves, the newest first."""
+    """The alias and its last changes, the newest first."""
     alias = _require(connection, name)
-    moves = alias_moves.select().where(alias_moves.c.alias == name, alias_moves.c.version <= alias.version)
-    return alias, list(connection.execute(moves.order_by(alias_moves.c.version.desc())))
+    return alias, history.latest(connection, name, MOST_CHANGES_SHOWN, before=alias.version + 1)
 
 
-def page(database: Database, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
-    summaries = sa.select(*(column for column in aliases.c if column.name != "rules"))
-    rows = database.rows(summaries.where(aliases.c.name > (cursor or "")).order_by("name").limit(limit + 1))
-    return rows[:limit], rows[limit - 1].name if len(rows) > limit else None
+def with_versions(database: Database, name: str) -> tuple[Row, list[str]]:
+    with database.connect() as connection:
+        return _require(connection, name), history.versions(connection, name)
+
+
+def history_page(database: Database, name: str, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
+    """Also of an alias that has been deleted."""
+    with database.connect() as connection:
+        if not NAME_PATTERN.fullmatch(name) or not history.latest(connection, name, 1):
+            raise NotFound(f"There has never been an alias '{name[:100]}'. GET /aliases lists those that there are.")
+        entries = history.latest(connection, name, limit + 1, None if cursor is None else int(cursor))
+    return resources.cut_page(entries, limit, "version")
+
+
+def page(database: Database, limit: int, cursor: str | None, caller: Caller) -> tuple[list[Row], str | None]:
+    summaries = sa.select(aliases.c.name, aliases.c.tree, aliases.c.version, aliases.c.updated_at)
+    if caller.aliases is not None:
+        summaries = summaries.where(aliases.c.name.in_(caller.aliases))
+    return resources.page_by_name(database, summaries, limit, cursor)
+
+
+def count(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(aliases)).scalar_one()
 
 
 def targets(database: Database) -> dict[str, str]:
     return {row.name: row.tree for row in database.rows(sa.select(aliases.c.name, aliases.c.tree))}
 
 
-@contextmanager
-def checked_move(
-    database: Database,
-    name: str | None,
-    successor: Successor,
+def point(
+    connection: sa.Connection,
+    name: str,
+    tree_id: str,
+    by: str | None,
     *,
-    force: bool,
-    max_aliases: int,
-    rules: Rules | None = None,
-) -> Iterator[tuple[sa.Connection, GainwoodError | None]]:
-    """An exclusive transaction, and what speaks against the move, if one is asked for.
-
-    `rules` stand in for the alias's own, if the move is to replace those.
-
-    A proof may be slow, so it runs before the transaction, and again if the rules have changed in between.
-    """
-    if name is None:
-        with database.exclusive() as connection:
-            yield connection, None
-        return
-    proved = rules
-    for _ in range(_MOST_CHECKS):
-        findings = successor.unproved(proved) if proved else []
-        with database.exclusive() as connection:
-            alias = find(connection, name)
-            if rules is None and (due := alias.rules if alias else None) != proved:
-                proved = due
-                continue
-            current = alias and connection.execute(trees.select().where(trees.c.id == alias.tree)).first()
-            objection = vet(name, current, findings, successor, force=force)
-            if alias is None and connection.execute(_COUNT).scalar_one() >= max_aliases:
-                objection = TooManyAliases(f"There are {max_aliases:,} aliases. Delete one, or raise max_aliases.")
-            yield connection, objection
-            return
-    raise Busy(f"The rules of the alias '{name}' keep changing. Try again.")
-
-
-def point(connection: sa.Connection, name: str, tree_id: str, *, forced: bool, chosen_by: Row | None = None) -> None:
+    forced: bool,
+    settings: history.Settings | None = None,
+    chosen_by: Row | None = None,
+) -> None:
     """`chosen_by` is the tree whose request asked for the move, if the choice was made back then and not now."""
     _supersede_trainings(connection, name, chosen_by)
-    version, moved_at = int(counters.add(connection, counters.REVISION)), now()
-    values = {"tree": tree_id, "version": version, "updated_at": moved_at}
-    if not connection.execute(aliases.update().where(aliases.c.name == name).values(values)).rowcount:
-        connection.execute(aliases.insert(), {"name": name, **values})
-    move = {"alias": name, "version": version, "tree": tree_id, "moved_at": moved_at, "forced": forced}
-    connection.execute(alias_moves.insert(), move)
-    ours = alias_moves.c.alias == name
-    kept = sa.select(alias_moves.c.version).where(ours).order_by(alias_moves.c.version.desc()).limit(MOST_MOVES_KEPT)
-    connection.execute(alias_moves.delete().where(ours, alias_moves.c.version.not_in(kept)))
+    _apply(connection, history.add(connection, name, "move", tree_id, by, forced=forced, settings=settings))
 
 
-def set_rules(connection: sa.Connection, name: str, rules: Rules) -> None:
-    values = {"rules": rules or None, "version": int(counters.add(connection, counters.REVISION)), "updated_at": now()}
-    connection.execute(aliases.update().where(aliases.c.name == name).values(values))
+def configure(connection: sa.Connection, name: str, settings: history.Settings, by: str | None) -> None:
+    tree_id = _require(connection, name).tree
+    _apply(connection, history.add(connection, name, "settings", tree_id, by, settings=settings))
 
 
-def delete(database: Database, name: str, expectation: Expectation) -> None:
+def delete(database: Database, name: str, expectation: Expectation, by: str | None) -> None:
     with database.exclusive() as connection:
-        expectation.check(name, _require(connection, name))
+        alias = _require(connection, name)
+        expectation.check(name, alias)
         _supersede_trainings(connection, name, None)
         connection.execute(aliases.delete().where(aliases.c.name == name))
-        counters.add(connection, counters.REVISION)
+        history.add(connection, name, "delete", alias.tree, by)
+
+
+def _apply(connection: sa.Connection, entry: Row) -> None:
+    """An alias changes only as an entry of its history says."""
+    values = {"tree": entry.tree, "version": entry.version, "updated_at": entry.changed_at}
+    values |= {setting: value or None for setting, value in (entry.settings or {}).items()}
+    if not connection.execute(aliases.update().where(aliases.c.name == entry.alias).values(values)).rowcount:
+        connection.execute(aliases.insert(), {"name": entry.alias, **values})
 
 
 def _require(connection: sa.Connection, name: str) -> Row:
     if alias := find(connection, name):
         return alias
+    if NAME_PATTERN.fullmatch(name) and history.latest(connection, name, 1):
+        raise NotFound(f"The alias '{name}' was deleted. GET /aliases/{name}/history says when, and by whom.")
     raise NotFound(f"There is no alias '{name[:100]}'. GET /aliases lists them.")
 
 

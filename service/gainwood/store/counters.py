@@ -7,6 +7,7 @@ from gainwood.store.schema import counters
 
 # Grows whenever an alias changes or a tree is deleted. Serving processes watch it.
 REVISION = "revision"
+KEYS_REVISION = "keys_revision"  # Likewise, whenever a key is made or deleted.
 
 
 def add(connection: sa.Connection, name: str, amount: float = 1) -> float:
@@ -18,8 +19,8 @@ def add(connection: sa.Connection, name: str, amount: float = 1) -> float:
     return amount if value is None else value
 
 
-def revision(database: Database) -> float:
-    return float(sum(database.glance(f"SELECT value FROM counters WHERE name = '{REVISION}'")))
+def revision(database: Database, name: str = REVISION) -> float:
+    return float(sum(database.glance(f"SELECT value FROM counters WHERE name = '{name}'")))
 
 
 def read_all(database: Database) -> dict[str, float]:

@@ -10,6 +10,7 @@ from gainwood import packing
 from gainwood.errors import DamagedData, DatasetInUse, NotFound
 from gainwood.store import blobs, resources
 from gainwood.store.database import Database, Row
+from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, datasets, trees
 from gainwood.tables.spec import Column
 from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
@@ -17,7 +18,9 @@ from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_tabl
 _COLUMNS_MAGIC = b"GWSPECS\0"
 
 
-def add(database: Database, table: Table, details: Mapping[str, Any], retry: resources.Retry | None) -> Row:
+def add(
+    database: Database, table: Table, details: Mapping[str, Any], retry: resources.Retry | None, by: str | None
+) -> Row:
     summary = {"row_count": table.n_rows, "column_count": len(table.columns)}
     with (
         blobs.staged(database, pack_table(table)) as table_blob,
@@ -33,6 +36,7 @@ def add(database: Database, table: Table, details: Mapping[str, Any], retry: res
             id=resources.new_id("ds"),
             table_blob=table_blob,
             columns_blob=columns_blob,
+            created_by=by,
             summary=summary,
             details=msgspec.to_builtins(details),
         )
@@ -59,9 +63,10 @@ def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:
     return packing.unpack(data, _COLUMNS_MAGIC, FORMAT_VERSION, tuple[Column, ...])[0]
 
 
-def delete(database: Database, dataset_id: str) -> None:
+def delete(database: Database, dataset_id: str, caller: Caller) -> None:
     with database.exclusive() as connection:
         dataset = find(connection, dataset_id)
+        caller.require_may_delete(dataset)
         if training := connection.scalar(sa.select(trees.c.id).where(UNFINISHED, trees.c.dataset == dataset.id)):
             raise DatasetInUse(
                 f"The training of {training} needs this dataset. Wait for it to end, or delete that tree first.",

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from gainwood.errors import GainwoodError
 from gainwood.store import aliases, blobs, resources, trainings
-from gainwood.store.alias_rules import Successor
 from gainwood.store.database import Database, Row
+from gainwood.store.promotion.moves import checked_move
+from gainwood.store.promotion.rules import Successor
 from gainwood.store.schema import now, trees
 from gainwood.tables.spec import Column, ColumnType, Label
 from gainwood.tree.model import Tree
@@ -53,12 +54,14 @@ def publish_new(
     max_aliases: int,
     retry: resources.Retry | None,
     parent: str | None = None,
+    by: str | None = None,
 ) -> Row:
     """Store a tree that took no training: a pruned or an imported one."""
     with _publication(database, tree, alias, force, max_aliases) as (connection, values, objection):
         if earlier := resources.created_before(connection, trees, retry):
             return earlier
         values |= {"alias": alias, "force_alias": force, "alias_status": alias and "pending", "parent": parent}
+        values |= {"created_by": by}
         tree_id = resources.new_id("tr")
         row = resources.insert(connection, trees, retry, id=tree_id, status="ready", finished_at=now(), **values)
         _settle_alias(connection, row, objection)
@@ -73,11 +76,8 @@ def _publication(
     summary, details = _describe(tree)
     with blobs.staged(database, pack_tree(tree)) as blob:
         values = {"progress": 1.0, "tree_blob": blob, "summary": summary, "details": details}
-        successor = Successor(details, tree)
-        with aliases.checked_move(database, alias, successor, force=force, max_aliases=max_aliases) as (
-            connection,
-            objection,
-        ):
+        move = checked_move(database, alias, Successor(tree), force=force, max_aliases=max_aliases)
+        with move as (connection, objection):
             blobs.require_whole(connection, blob)
             yield connection, values, objection
 
@@ -86,7 +86,7 @@ def _settle_alias(connection: sa.Connection, row: Row, objection: GainwoodError 
     if row.alias_status != "pending":
         return
     if objection is None:
-        aliases.point(connection, row.alias, row.id, forced=row.force_alias, chosen_by=row)
+        aliases.point(connection, row.alias, row.id, row.created_by, forced=row.force_alias, chosen_by=row)
     # The detail may quote a rule, and Postgres takes no NUL.
     status, detail = ("refused", objection.detail.replace("\0", "\ufffd")) if objection else ("moved", None)
     connection.execute(trees.update().where(trees.c.id == row.id).values(alias_status=status, alias_detail=detail))

@@ -45,10 +45,23 @@ def insert(connection: sa.Connection, table: sa.Table, retry: Retry | None, **va
     return connection.execute(table.insert().returning(table), values | (asdict(retry) if retry else {})).one()
 
 
-def page(database: Database, table: sa.Table, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
+def page(
+    database: Database, table: sa.Table, limit: int, cursor: str | None, *conditions: sa.ColumnElement[bool]
+) -> tuple[list[Row], str | None]:
     """Rows without their details, newest first, and the cursor of the next page."""
-    query = sa.select(*(column for column in table.c if column.name != "details"))
+    query = sa.select(*(column for column in table.c if column.name != "details")).where(*conditions)
     if cursor is not None:
         query = query.where(table.c.number < sa.literal(int(cursor), sa.BigInteger))
-    rows = database.rows(query.order_by(table.c.number.desc()).limit(limit + 1))
-    return rows[:limit], str(rows[limit - 1].number) if len(rows) > limit else None
+    return cut_page(database.rows(query.order_by(table.c.number.desc()).limit(limit + 1)), limit, "number")
+
+
+def page_by_name(
+    database: Database, query: sa.Select[*tuple[Any, ...]], limit: int, cursor: str | None
+) -> tuple[list[Row], str | None]:
+    name = query.selected_columns.name
+    return cut_page(database.rows(query.where(name > (cursor or "")).order_by(name).limit(limit + 1)), limit, "name")
+
+
+def cut_page(rows: list[Row], limit: int, ordered_by: str) -> tuple[list[Row], str | None]:
+    """`rows` has one more than `limit` if there is a next page."""
+    return rows[:limit], str(getattr(rows[limit - 1], ordered_by)) if len(rows) > limit else None

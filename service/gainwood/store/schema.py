@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData(
     naming_convention={
@@ -42,6 +42,7 @@ def _resource_columns() -> list[sa.Column[Any]]:
         sa.Column("created_at", _UtcTime, nullable=False, default=now),
         sa.Column("idempotency_key", sa.Text, unique=True),
         sa.Column("request_digest", sa.Text),
+        sa.Column("created_by", sa.Text),  # A key's name, as every `_by` is.
     ]
 
 
@@ -98,16 +99,21 @@ aliases = sa.Table(
     sa.Column("version", sa.BigInteger, nullable=False),  # The revision at which it last changed.
     sa.Column("updated_at", _UtcTime, nullable=False),
     sa.Column("rules", _Json),
+    sa.Column("absent_columns", _Json),  # When callers last left each one out.
 )
 
-alias_moves = sa.Table(
-    "alias_moves",
+# No foreign keys: it outlives the alias, the trees and the keys.
+alias_history = sa.Table(
+    "alias_history",
     metadata,
-    sa.Column("alias", sa.Text, sa.ForeignKey("aliases.name", ondelete="CASCADE"), primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
     sa.Column("version", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("change", sa.Text, nullable=False),
     sa.Column("tree", sa.Text, nullable=False, index=True),
-    sa.Column("moved_at", _UtcTime, nullable=False),
+    sa.Column("changed_at", _UtcTime, nullable=False),
+    sa.Column("changed_by", sa.Text),
     sa.Column("forced", sa.Boolean, nullable=False),
+    sa.Column("settings", _Json),  # The new value of each that changed, by the name of its column in `aliases`.
 )
 
 traffic = sa.Table(
@@ -134,9 +140,21 @@ counters = sa.Table(
     sa.Column("value", sa.Double, nullable=False),
 )
 
+# The key that a service makes for itself.
 keys = sa.Table(
     "keys",
     metadata,
     sa.Column("role", sa.Text, primary_key=True),
     sa.Column("digest", sa.LargeBinary, nullable=False),
+)
+
+named_keys = sa.Table(
+    "named_keys",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("aliases", _Json),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("created_at", _UtcTime, nullable=False, default=now),
+    sa.Column("created_by", sa.Text),
 )

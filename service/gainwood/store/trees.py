@@ -1,15 +1,15 @@
-"""Reading and deleting trees, and pointing aliases at them."""
+"""Reading and deleting trees."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from gainwood.errors import Busy, DamagedData, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
+from gainwood.errors import DamagedData, Forbidden, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
 from gainwood.store import aliases, blobs, counters, resources, schema
-from gainwood.store.alias_rules import Rules, Successor
 from gainwood.store.database import Database, Row
+from gainwood.store.keys import Caller
+from gainwood.store.promotion import history
 from gainwood.store.schema import trees
 
 if TYPE_CHECKING:
@@ -57,49 +57,44 @@ def existing(database: Database, ids: Collection[str]) -> set[str]:
     return {row.id for row in database.rows(sa.select(trees.c.id).where(trees.c.id.in_(ids)))}
 
 
-def delete(database: Database, name: str, *, force: bool) -> None:
+def open_to(caller: Caller) -> sa.ColumnElement[bool]:
+    """The trees that a key may name by their ids.
+
+    A key with `aliases` that only predicts has their present trees. Any other key with `aliases` has the trees that
+    it made, those that its aliases ever pointed at, and those that no other alias had or was asked for with.
+    """
+    if caller.aliases is None:
+        return sa.true()
+    if caller.role == "predict":
+        return sa.exists().where(schema.aliases.c.tree == trees.c.id, schema.aliases.c.name.in_(caller.aliases))
+    entry = schema.alias_history.c
+    had_an_alias = sa.exists().where(entry.tree == trees.c.id)
+    return sa.or_(
+        trees.c.created_by.is_not_distinct_from(caller.name),
+        had_an_alias.where(entry.alias.in_(caller.aliases)),
+        ~had_an_alias & (trees.c.alias.is_(None) | trees.c.alias.in_(caller.aliases)),
+    )
+
+
+def is_closed_to(database: Database, caller: Caller, tree_id: str) -> bool:
+    """False if there is no such tree."""
+    return bool(database.rows(sa.select(trees.c.id).where(trees.c.id == tree_id, ~open_to(caller))))
+
+
+def delete(database: Database, name: str, caller: Caller, *, force: bool) -> None:
     """A worker that is training the tree finds it gone, and stops."""
     with database.exclusive() as connection:
         row = find(connection, name)
+        caller.require_may_delete(row)
         if alias := connection.scalar(sa.select(schema.aliases.c.name).where(schema.aliases.c.tree == row.id)):
             detail = f"The alias '{alias}' points at {row.id}. Move or delete the alias first."
             raise TreeInUse(detail, tree=row.id, alias=alias)
-        moves = schema.alias_moves.c
-        if not force and (alias := connection.scalar(sa.select(moves.alias).where(moves.tree == row.id))):
-            detail = f"The alias '{alias}' once pointed at {row.id} and could go back to it. Delete with force=true."
-            raise TreeInUse(detail, tree=row.id, alias=alias)
+        for alias in history.aliases_with_version(connection, row.id):
+            state = f"The alias '{alias}' once pointed at {row.id} and could go back to it."
+            if not force:
+                raise TreeInUse(f"{state} Delete with force=true.", tree=row.id, alias=alias)
+            if caller.role != "admin" or not caller.may_use(alias):
+                raise Forbidden(f"{state} Only an admin key for that alias may delete it.", tree=row.id, alias=alias)
         connection.execute(trees.delete().where(trees.c.id == row.id))
         counters.add(connection, counters.REVISION)
     blobs.discard(database, row.tree_blob, row.table_blob)
-
-
-@dataclass(frozen=True)
-class AliasChange:
-    """`tree` is an id or an alias. Without `rules` the alias keeps its own."""
-
-    alias: str
-    tree: str
-    rules: Rules | None
-    force: bool
-    expectation: aliases.Expectation
-
-
-def give_alias(database: Database, change: AliasChange, *, max_aliases: int, may_prove: bool) -> tuple[Row, list[Row]]:
-    """Returns the alias and its history. Raises `ProofNeeded` if there are rules, unless it `may_prove` them."""
-    name, rules, row = change.alias, change.rules, get_ready(database, change.tree)
-    tree, _ = load(database, row)  # An alias must not leave a working tree for a damaged one.
-    successor = Successor(row.details, tree if may_prove else None)
-    move = aliases.checked_move(database, name, successor, force=change.force, max_aliases=max_aliases, rules=rules)
-    with move as (connection, objection):
-        alias = aliases.find(connection, name)
-        change.expectation.check(name, alias)
-        if objection:
-            raise objection
-        stays = alias is not None and alias.tree == row.id
-        if change.tree == name and not stays:  # The request was to leave it where it is, not to move it back.
-            raise Busy(f"The alias '{name}' has changed meanwhile. Try again.")
-        if rules is None or not stays:
-            aliases.point(connection, name, find(connection, row.id).id, forced=change.force)
-        if rules is not None:
-            aliases.set_rules(connection, name, rules)
-        return aliases.with_history(connection, name)

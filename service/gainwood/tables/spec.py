@@ -43,6 +43,11 @@ class Column:
     def is_categorical(self) -> bool:
         return self.type == "categorical"
 
+    @property
+    def is_void(self) -> bool:
+        """Training saw no value in it, so its type is a guess and nothing depends on it."""
+        return not self.is_categorical and self.minimum is None and self.missing_count > 0
+
     def label(self, value: float) -> Label:
         """A known cell, or a threshold, as users read it. A number reads back as the same float."""
         if self.is_categorical:

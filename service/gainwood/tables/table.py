@@ -22,6 +22,7 @@ class Table:
     columns: tuple[Column, ...]
     numbers: NDArray[np.float64]  # (n_ordered_columns, n_rows), C order.
     codes: NDArray[np.int32]  # (n_categorical_columns, n_rows), C order.
+    absent: frozenset[str] = frozenset()  # Of rows to predict: the columns that some of them left out.
 
     @classmethod
     def of(cls, columns: Sequence[Column], cells: Sequence[NDArray[Any]], n_rows: int) -> "Table":

@@ -36,13 +36,13 @@ def test_without_keys_no_other_site_can_drive_the_service(service, headers, stat
 def test_without_keys_a_proxy_is_let_in_once_it_is_named():
     access = Access.of(Settings(allowed_hosts="trees.example"), None, on_loopback=True)
 
-    assert access.admit("GET", "/trees", {b"host": b"trees.example", b"x-forwarded-for": b"192.0.2.1"}) == "admin"
+    assert access.admit("GET", "/trees", {b"host": b"trees.example", b"x-forwarded-for": b"192.0.2.1"}).role == "admin"
 
 
 def test_a_key_is_trimmed_and_never_blank():
     access = Access.of(Settings(admin_key="from-a-file\n"), None, on_loopback=True)
 
-    assert access.admit("GET", "/trees", {b"authorization": b"Bearer from-a-file"}) == "admin"
+    assert access.admit("GET", "/trees", {b"authorization": b"Bearer from-a-file"}).role == "admin"
     with pytest.raises(ValueError, match="blank"):
         Settings(admin_key=" \n")
 
@@ -69,7 +69,7 @@ def test_beyond_loopback_the_first_replica_makes_a_key_that_all_accept(database_
 
     (key,) = re.findall(r"gw_\S+", capsys.readouterr().out)
     for access in replicas:
-        assert access.admit("GET", "/trees", {b"authorization": f"Bearer {key}".encode()}) == "admin"
+        assert access.admit("GET", "/trees", {b"authorization": f"Bearer {key}".encode()}).role == "admin"
         with pytest.raises(Unauthorized):
             access.admit("GET", "/trees", {b"host": b"localhost"})
     database.engine.dispose()

@@ -51,7 +51,9 @@ class World:
         names = {"tree": tree, "version": tree, "other": chance.choice(self._trees), "id": self._dataset, "name": "a"}
         if case.method == "DELETE":
             names |= {"tree": self._service.train_loans()["id"], "id": self._service.store(ROWS)["id"]}
-        if "{name}" in operation.path:
+        if operation.path == "/keys/{name}":
+            self._service.client.post("/keys", json={"name": "a", "role": "train"})
+        elif "{name}" in operation.path:
             expect(200, self._service.client.put("/aliases/a", json={"tree": tree, "force": True}))
         parts = {"query": {}, "headers": {}}
         if body := self._plain_body(operation, tree, n_options):

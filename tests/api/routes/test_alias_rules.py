@@ -76,6 +76,6 @@ def test_rules_set_during_a_training_hold_for_it_and_are_no_move(each_service, p
         for child in children:
             child.resume()
 
-    assert after["history"] == before["history"]
+    assert [each["change"] for each in after["history"]] == ["settings", "move"]
     assert after["version"] > before["version"]
     assert each_service.tree(training, wait=120)["alias_status"] == "refused"

@@ -8,11 +8,11 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gainwood.api.http.access import Access
+from gainwood.api.http.access import Access, has_named_key
 from gainwood.api.http.problems import reply_to
 from gainwood.api.routes import predictions
 from gainwood.api.service import Service
-from gainwood.errors import GainwoodError
+from gainwood.errors import GainwoodError, Unauthorized
 from gainwood.logs import log
 
 _PREDICT_WITH_TREE = re.compile(r"/trees/([^/]+)/predict")
@@ -37,7 +37,13 @@ class Guard:
         stamp = b"x-request-id", request_id
         route, reply, fault = None, None, None
         try:
-            scope["role"] = self._access.admit(method, path, headers)
+            try:
+                scope["caller"] = self._access.admit(method, path, headers, self._service.keys.callers)
+            except Unauthorized:
+                if not has_named_key(headers):
+                    raise
+                await self._service.keys.notice_new()
+                scope["caller"] = self._access.admit(method, path, headers, self._service.keys.callers)
             if method == "POST" and path == "/predict":
                 route = path
                 reply = await predictions.answer(self._service, scope, receive, headers, None)

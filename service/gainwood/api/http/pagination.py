@@ -9,6 +9,7 @@ Item = TypeVar("Item")
 
 Limit = Annotated[int, Query(ge=1, le=1_000, description="The most items on the page.")]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before.")]
+NameCursor = Annotated[str | None, Query(pattern=r"^[^\x00]{1,100}$", description="`next` of the page before.")]
 DEFAULT_LIMIT = 100
 
 

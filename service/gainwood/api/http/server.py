@@ -41,7 +41,7 @@ def run_server(
     settings: Settings, run_dir: RunDirectory, access: Access, listener: socket.socket, on_ready: Callable[[], None]
 ) -> None:
     service, app = Service(settings, run_dir), build_app()
-    app.state.service = service
+    app.state.service, app.state.access = service, access
     config = uvicorn.Config(
         Guard(app, service, access),
         interface="asgi3",
@@ -79,6 +79,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
         with suppress(DatabaseUnavailable):
             await self._service.traffic.flush()
+            await self._service.absent_columns.flush()
 
     async def _run_background_tasks(self) -> None:
         """Without these the process would serve stale aliases, so it stops if one fails, and is started again."""
@@ -87,6 +88,8 @@ class _Server(uvicorn.Server):
             await asyncio.gather(
                 self._get_ready(),
                 service.trees.keep_fresh(),
+                service.keys.keep_fresh(),
+                service.absent_columns.keep_flushing(),
                 service.waiting.keep_watch(),
                 service.traffic.keep_flushing(),
                 drop_stalled(self.server_state.connections),

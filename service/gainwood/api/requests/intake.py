@@ -9,15 +9,19 @@ from typing import Any, Generic
 from urllib.parse import parse_qsl
 
 import msgspec
+import sqlalchemy as sa
 from pydantic import BaseModel
 from starlette.types import Receive, Scope
 
+from gainwood.api.http.permissions import require_options
 from gainwood.api.requests.bodies import MOST_OPTION_BYTES, Spool, receive_into
 from gainwood.api.requests.options import Options, parse_options
 from gainwood.api.requests.sources import GZIP_MAGIC, OBJECT_START, Source, open_envelope
 from gainwood.api.service import Service
 from gainwood.errors import Forbidden, InvalidOption, InvalidTable, MalformedRequest
-from gainwood.store import datasets
+from gainwood.store import datasets, resources
+from gainwood.store.database import Row
+from gainwood.store.keys import Caller
 from gainwood.store.resources import Retry
 from gainwood.tables.encode.arrow import STREAM_START, is_compressed
 from gainwood.tables.formats.arrow import ARROW_FILE_MAGIC
@@ -36,11 +40,13 @@ class TableRequest(Generic[Options]):
     source: Source
     small: bool  # Whether to read it in the serving process.
     retry: Retry | None
+    caller: Caller
+    created_before: Row | None  # By the first try of this request. The source is then empty.
 
 
 @asynccontextmanager
 async def take_table(
-    service: Service, scope: Scope, receive: Receive, model: type[Options]
+    service: Service, scope: Scope, receive: Receive, model: type[Options], *, creates: sa.Table | None = None
 ) -> AsyncIterator[TableRequest[Options]]:
     """A body on disk stays there until the block ends."""
     headers, settings = dict(scope["headers"]), service.settings
@@ -63,9 +69,12 @@ async def take_table(
         elif isinstance(body, bytes) and body[:1].isalpha() and _ENCODED_FORM.fullmatch(body):
             fields, has_table = fields + _parse_fields(body), False
         options = parse_options(model, fields, document)
-        source = await _source(service, scope, options, body if has_table else None)
+        await require_options(service, scope["caller"], options)
         retry = _retry(key, scope, options, spool.digest.digest() if spool.digest and has_table else b"")
-        yield TableRequest(options, source, small and has_table, retry)
+        earlier = await service.query(resources.replay, creates, retry) if retry and creates is not None else None
+        # A retry needs no table, and its dataset may be gone by now.
+        source = b"" if earlier else await _source(service, scope, options, body if has_table else None)
+        yield TableRequest(options, source, small and has_table, retry, scope["caller"], earlier)
 
 
 async def take_options(
@@ -88,6 +97,7 @@ async def take_options(
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise MalformedRequest(f"The body must be a JSON object of options: {error}.") from None
     options = parse_options(model, fields, document)
+    await require_options(service, scope["caller"], options)
     return options, _retry(key, scope, options, b"")
 
 
@@ -108,8 +118,8 @@ async def _source(service: Service, scope: Scope, options: BaseModel, body: Sour
         return body
     if body is not None:
         raise InvalidOption("The request has both a table and `dataset`. Send one of them.", option="dataset")
-    if scope["role"] != "admin":
-        raise Forbidden("This key may not read stored datasets. Send the rows, or the admin key.")
+    if scope["caller"].role == "predict":
+        raise Forbidden("This key may not read stored datasets. Send the rows, or a key that may train.")
     row = await service.query(datasets.get, dataset)
     typed = {(column["type"], column["name"]) for column in row.details["columns"]}
     for name in ReadOptions.model_fields.keys() & options.model_fields_set:

@@ -52,7 +52,7 @@ class AliasOptions(StrictOptions):
     """The options of a route that makes a tree."""
 
     alias: AliasName | None = Field(None, description="Point this alias at the tree once it is ready.")
-    force: bool = Field(False, description="Move the alias even if the tree needs new columns or has other classes.")
+    force: bool = Field(False, description="Move the alias even if the tree would break its callers.")
 
 
 def parse_options(model: type[Options], fields: Iterable[tuple[str, str]], document: Mapping[str, Any]) -> Options:

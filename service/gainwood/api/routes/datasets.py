@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from gainwood.api.http.openapi import takes_table
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page
+from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.sources import Sent
@@ -46,10 +47,9 @@ class DatasetPage(Page[DatasetSummary]):
 )
 async def create_dataset(request: Request, service: TheService) -> Reply:
     """Store a table. The reply says how it was read and profiles each column, so that a misreading shows."""
-    async with take_table(service, request.scope, request.receive, ReadOptions) as sent:
-        row = await service.query(resources.replay, schema.datasets, sent.retry) if sent.retry else None
-        row = row or await service.offload.run(
-            _store, sent.source, sent.options, sent.retry, small=sent.small, blocks=True
+    async with take_table(service, request.scope, request.receive, ReadOptions, creates=schema.datasets) as sent:
+        row = sent.created_before or await service.offload.run(
+            _store, sent.source, sent.options, sent.retry, sent.caller.name, small=sent.small, blocks=True
         )
     return json_reply(_summary(row) | row.details, 201).with_headers({"Location": f"/datasets/{row.id}"})
 
@@ -67,16 +67,18 @@ async def get_dataset(id: str, service: TheService) -> Reply:
 
 
 @router.delete("/datasets/{id}", status_code=204)
-async def delete_dataset(id: str, service: TheService) -> Response:
+async def delete_dataset(id: str, service: TheService, caller: TheCaller) -> Response:
     """Its trees keep working. A training that still needs it makes this a 409."""
-    await service.query(datasets.delete, id)
+    await service.query(datasets.delete, id, caller)
     return Response(status_code=204)
 
 
-def _store(context: TaskContext, body: Sent, options: ReadOptions, retry: resources.Retry | None) -> Row:
+def _store(
+    context: TaskContext, body: Sent, options: ReadOptions, retry: resources.Retry | None, by: str | None
+) -> Row:
     typed = infer_table(read_file(body, options, context.limits), options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
-    return datasets.add(context.database, typed.table, details, retry)
+    return datasets.add(context.database, typed.table, details, retry, by)
 
 
 def _summary(row: Row) -> dict[str, Any]:

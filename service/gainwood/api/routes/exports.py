@@ -21,7 +21,7 @@ from gainwood.export.formats import FORMATS, FormatName, export
 from gainwood.export.importing import from_json
 from gainwood.jobs.children import TaskContext
 from gainwood.learn.options import TrainingOptions
-from gainwood.store import publishing, resources, schema
+from gainwood.store import publishing, schema
 from gainwood.store.database import Row
 from gainwood.store.resources import Retry
 from gainwood.tree.model import About
@@ -71,9 +71,9 @@ def _takes_an_export() -> dict[str, Any]:
 async def import_tree(request: Request, service: TheService) -> Reply:
     """Store a `json` export as a new tree, with the same fingerprint, statistics and candidates."""
     try:
-        async with take_table(service, request.scope, request.receive, AliasOptions) as sent:
-            row = await service.query(resources.replay, schema.trees, sent.retry) if sent.retry else None
-            row = row or await service.offload.run(_import, sent.source, sent.options, sent.retry, small=False)
+        async with take_table(service, request.scope, request.receive, AliasOptions, creates=schema.trees) as sent:
+            task = _import, sent.source, sent.options, sent.retry, sent.caller.name
+            row = sent.created_before or await service.offload.run(*task, small=False)
     except InvalidTable:
         raise InvalidTree("The request has no tree. Send a `json` export as the body, or as a form's `file`.") from None
     return await tree_reply(service, row, 201)
@@ -91,7 +91,7 @@ def _export(context: TaskContext, loaded: LoadedTree, name: FormatName, depth: i
     )
 
 
-def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retry | None) -> Row:
+def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retry | None, by: str | None) -> Row:
     settings = context.settings
     if (body.stat().st_size if isinstance(body, Path) else len(body)) > settings.max_json_bytes:
         raise TooLarge(
@@ -111,6 +111,7 @@ def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retr
         force=options.force,
         max_aliases=settings.max_aliases,
         retry=retry,
+        by=by,
     )
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope
 
 from gainwood.api.http.openapi import TreeName, takes_table
+from gainwood.api.http.permissions import require_tree
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.bodies import Peek
 from gainwood.api.requests.intake import take_table
@@ -22,6 +23,7 @@ from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
 from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import TaskContext
+from gainwood.store.keys import Caller
 from gainwood.tables.encode.arrow import STREAM_START
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
@@ -109,12 +111,14 @@ _ONLY_ARROW = _Plain([])
 async def answer(
     service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
 ) -> Reply:
+    caller = scope["caller"]
     table_format, query = _table_format(headers.get(b"accept", b"")), scope["query_string"]
     in_query = _ONLY_TREE.fullmatch(query) if query and not in_path else None
     if in_query or not query:
         receive = peek = Peek(receive)
         body = await peek.whole_body(headers, service.offload.most_inline_json_bytes)
-        if reply := await _answer_plain(service, body, in_query[1].decode() if in_query else in_path, table_format):
+        name = in_query[1].decode() if in_query else in_path
+        if reply := await _answer_plain(service, caller, body, name, table_format):
             return reply
     async with take_table(service, scope, receive, PredictRequest) as sent:
         options, name = sent.options, in_path or sent.options.tree
@@ -123,14 +127,15 @@ async def answer(
         require_agreement("tree", name, options.tree or name)
         if options.keep and table_format is None:
             raise InvalidOption("`keep` is for table replies. Send 'Accept: text/csv', or leave it out.", option="keep")
+        await require_tree(service, caller, name)
         loaded = await service.trees.get(name)
         reply = await service.offload.run(_answer_table, loaded, sent.source, options, table_format, small=sent.small)
-    service.count_served(loaded, reply.served)
+    service.count_served(name, loaded, reply.served)
     return reply
 
 
 async def _answer_plain(
-    service: Service, body: bytes, name: str | None, table_format: TableFormat | None
+    service: Service, caller: Caller, body: bytes, name: str | None, table_format: TableFormat | None
 ) -> Reply | None:
     """None unless the request is small and usual."""
     try:
@@ -142,6 +147,8 @@ async def _answer_plain(
     name = name or request.tree
     if not name or request.tree not in (None, name):
         return None
+    if caller.aliases is not None:
+        await require_tree(service, caller, name)
     loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.inline.limits
     most_rows = limits.max_cells // loaded.cells_per_row
     rows = None
@@ -153,7 +160,7 @@ async def _answer_plain(
     if rows is None or rows.n_rows > most_rows:
         return None
     reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
-    service.count_served(loaded, reply.served)
+    service.count_served(name, loaded, reply.served)
     return reply
 
 

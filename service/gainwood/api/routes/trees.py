@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from gainwood.api.http.openapi import TreeName, takes_options, takes_table
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit
+from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.problems import problem_reply
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import TableRequest, take_options, take_table
@@ -57,9 +58,8 @@ class PruneRequest(AliasOptions, PruningOptions):
 )
 async def train_tree(request: Request, service: TheService) -> Reply:
     """Train a tree on a table. A table sent with the request is kept only until training ends."""
-    async with take_table(service, request.scope, request.receive, TrainRequest) as sent:
-        row = await service.query(resources.replay, schema.trees, sent.retry) if sent.retry else None
-        row = row or await _submit(service, sent)
+    async with take_table(service, request.scope, request.receive, TrainRequest, creates=schema.trees) as sent:
+        row = sent.created_before or await _submit(service, sent)
     row = await _after_waiting(service, row, sent.options.wait)
     if row.status == "failed":
         return problem_reply(row.error | {"tree": row.id}).with_headers({"Location": f"/trees/{row.id}"})
@@ -67,8 +67,10 @@ async def train_tree(request: Request, service: TheService) -> Reply:
 
 
 @router.get("/trees", response_model=TreePage)
-async def list_trees(service: TheService, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Reply:
-    rows, following = await service.query(resources.page, schema.trees, limit, cursor)
+async def list_trees(
+    service: TheService, caller: TheCaller, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Reply:
+    rows, following = await service.query(resources.page, schema.trees, limit, cursor, trees.open_to(caller))
     return json_reply({"items": [summary_of(row) for row in rows], "next": following})
 
 
@@ -85,10 +87,11 @@ async def get_tree(
 async def delete_tree(
     tree: TreeName,
     service: TheService,
+    caller: TheCaller,
     force: Annotated[bool, Query(description="Delete it even if an alias once pointed at it.")] = False,
 ) -> Response:
     """Stops its training too. A tree that an alias points at cannot be deleted."""
-    await service.query(trees.delete, tree, force=force)
+    await service.query(trees.delete, tree, caller, force=force)
     await service.trees.refresh()
     return Response(status_code=204)
 
@@ -99,16 +102,18 @@ async def delete_tree(
     response_model=Tree,
     openapi_extra=takes_options(PruneRequest, {"max_leaves": 2}, creates=True),
 )
-async def prune_tree(tree: TreeName, request: Request, service: TheService) -> Reply:
+async def prune_tree(tree: TreeName, request: Request, service: TheService, caller: TheCaller) -> Reply:
     """Make a new, smaller tree by collapsing nodes, from their stored statistics alone."""
     options, retry = await take_options(service, request.scope, request.receive, PruneRequest)
     row = await service.query(resources.replay, schema.trees, retry) if retry else None
-    row = row or await service.offload.run(_prune, await service.trees.get(tree), options, retry, small=False)
+    row = row or await service.offload.run(
+        _prune, await service.trees.get(tree), options, retry, caller.name, small=False
+    )
     return await tree_reply(service, row, 201)
 
 
 async def _submit(service: Service, sent: TableRequest[TrainRequest]) -> Row:
-    arguments = sent.source, sent.options, sent.retry
+    arguments = sent.source, sent.options, sent.retry, sent.caller.name
     if isinstance(sent.source, Sent):
         return await service.offload.run(_submit_table, *arguments, small=sent.small, blocks=True)
     small = blobs.size_of(sent.source.columns_blob) <= INLINE_BYTES
@@ -123,17 +128,19 @@ async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
     return row
 
 
-def _submit_table(context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None) -> Row:
+def _submit_table(context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None, by: str | None) -> Row:
     typed = infer_table(read_file(body, request, context.limits), request, target=request.target)
     values = _checked(context, request, typed.table.columns, typed.table.n_rows, typed.warnings)
     with blobs.staged(context.database, pack_table(typed.table)) as blob:
-        return queue.submit(context.database, context.settings, retry, table_blob=blob, **values)
+        return queue.submit(context.database, context.settings, retry, table_blob=blob, created_by=by, **values)
 
 
-def _submit_dataset(context: TaskContext, dataset: Row, request: TrainRequest, retry: Retry | None) -> Row:
+def _submit_dataset(
+    context: TaskContext, dataset: Row, request: TrainRequest, retry: Retry | None, by: str | None
+) -> Row:
     columns = datasets.load_columns(context.database, dataset)
     values = _checked(context, request, columns, dataset.summary["row_count"], dataset.details["warnings"])
-    return queue.submit(context.database, context.settings, retry, dataset=dataset.id, **values)
+    return queue.submit(context.database, context.settings, retry, dataset=dataset.id, created_by=by, **values)
 
 
 def _checked(
@@ -154,7 +161,7 @@ def _checked(
     }
 
 
-def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retry: Retry | None) -> Row:
+def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retry: Retry | None, by: str | None) -> Row:
     from gainwood.learn.prune.stored import prune  # Only children load the learner.
 
     return publishing.publish_new(
@@ -165,6 +172,7 @@ def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retr
         max_aliases=context.settings.max_aliases,
         retry=retry,
         parent=loaded.id,
+        by=by,
     )
 
 

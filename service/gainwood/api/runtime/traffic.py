@@ -36,18 +36,23 @@ class Tally:
     def row_count(self) -> int:
         return len(self.predictions.node_ids)
 
+    @property
+    def absent(self) -> frozenset[str]:
+        return self.rows.absent
+
     def add_to(self, counts: Longs) -> None:
         count_rows(self.predictions.node_ids, self.rows.numbers, self.rows.codes, counts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         counts = no_counts(self.predictions.tree)
         self.add_to(counts)
-        return Counted, (self.row_count, traffic.pack_counts(counts))
+        return Counted, (self.row_count, self.absent, traffic.pack_counts(counts))
 
 
 @dataclass(frozen=True)
 class Counted:
     row_count: int
+    absent: frozenset[str]
     packed: bytes
 
     def add_to(self, counts: Longs) -> None:

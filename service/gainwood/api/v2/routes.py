@@ -11,7 +11,6 @@ from gainwood.api.requests.bodies import Spool, receive_into
 from gainwood.api.requests.options import refuse_unknown
 from gainwood.api.routes import operations
 from gainwood.api.routes.examples import APPLICANT
-from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import Service, TheService
 from gainwood.api.v2 import model as v2_model
 from gainwood.api.v2.tensors import JSON_LENGTH, Framing
@@ -25,9 +24,7 @@ from gainwood.api.v2.types import (
     ServerMetadata,
     ServerReadiness,
 )
-from gainwood.errors import NotFound
-from gainwood.store import aliases
-from gainwood.tables.values.cells import shown
+from gainwood.api.v2.versions import version_of
 
 _ERROR = {"model": InferenceError, "description": "The protocol's own form of an error."}
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -51,6 +48,7 @@ def _takes_tensors() -> dict[str, Any]:
     return extra | {"parameters": [{"name": JSON_LENGTH, "in": "header", **about}]}
 
 
+@router.get("/", include_in_schema=False)
 @router.get("", response_model=ServerMetadata)
 async def get_server_metadata(request: Request) -> Reply:
     return json_reply({"name": "gainwood", "version": request.app.version, "extensions": ["binary_tensor_data"]})
@@ -76,7 +74,7 @@ async def get_model_metadata(tree: TreeName, service: TheService) -> Reply:
 
 @router.get("/models/{tree}/versions/{version}", response_model=ModelMetadata)
 async def get_version_metadata(tree: TreeName, version: Version, service: TheService) -> Reply:
-    return json_reply(v2_model.metadata(tree, await _version_of(service, tree, version)))
+    return json_reply(v2_model.metadata(tree, await version_of(service, tree, version)))
 
 
 @router.get("/models/{tree}/ready", response_model=ModelReadiness)
@@ -88,7 +86,7 @@ async def get_model_readiness(tree: TreeName, service: TheService) -> Reply:
 
 @router.get("/models/{tree}/versions/{version}/ready", response_model=ModelReadiness)
 async def get_version_readiness(tree: TreeName, version: Version, service: TheService) -> Reply:
-    await _version_of(service, tree, version)
+    await version_of(service, tree, version)
     return json_reply({"name": tree, "ready": True})
 
 
@@ -110,22 +108,6 @@ async def infer_with_version(tree: TreeName, version: Version, request: Request,
     return await _answer(service, request, tree, version)
 
 
-async def _version_of(service: Service, name: str, version: str) -> LoadedTree:
-    current = await service.trees.get(name)
-    if version == current.id:
-        return current
-    history = [] if name == current.id else (await service.query(aliases.get, name))[1]
-    known = {move.tree: move.tree for move in history}
-    if len(history) < aliases.MOST_MOVES_KEPT:  # Once moves are forgotten, a number would come to mean another tree.
-        known |= {str(number): move.tree for number, move in enumerate(reversed(history), 1)}
-    if version not in known:
-        raise NotFound(
-            f"'{name}' has no version {shown(version)}. Send the id of one of its trees, such as {current.id}, "
-            "or leave the version out."
-        )
-    return await service.trees.get(known[version])
-
-
 async def _answer(service: Service, request: Request, name: str, version: str | None) -> Reply:
     """The Content-Type is not asked, since tritonclient sends none."""
     refuse_unknown(request.query_params, ())
@@ -138,10 +120,10 @@ async def _answer(service: Service, request: Request, name: str, version: str | 
         spool = Spool(service.offload, cleanup, limit, advice, digested=False)
         await receive_into(spool, request.receive, dict(request.scope["headers"]) | {b"content-type": b""})
         body = await spool.content()
-        loaded = await (service.trees.get(name) if version is None else _version_of(service, name, version))
+        loaded = await (service.trees.get(name) if version is None else version_of(service, name, version))
         task = v2_model.infer, loaded, name, body, framing
         reply = await service.offload.run(*task, True, small=True) if isinstance(body, bytes) else None
         reply = reply or await service.offload.run(*task, False, small=False)
     assert reply is not None
-    service.count_served(loaded, reply.served)
+    service.count_served(name, loaded, reply.served)
     return reply

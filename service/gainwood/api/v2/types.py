@@ -8,24 +8,25 @@ Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
 ]
 Parameters = dict[str, str | bool | int | float | None]
+SentParameters = dict[str, Any]  # The protocol has only flat ones, but clients nest theirs, and those are ignored.
 
 
 class RequestInput(BaseModel):
     name: str = Field(description="A column of the tree. A lone input of another name holds all of them, in order.")
     shape: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=2, description="[rows] or [rows, k].")
     datatype: Datatype
-    parameters: Parameters | None = Field(None, description="`binary_data_size`, in place of `data`.")
+    parameters: SentParameters | None = Field(None, description="`binary_data_size`, in place of `data`.")
     data: list[Any] | None = Field(None, description="Row by row, flat or nested. null and NaN are missing.")
 
 
 class RequestOutput(BaseModel):
     name: str = Field(description="`predict`, `predict_proba`, `leaf_id` or `explanation`.")
-    parameters: Parameters | None = Field(None, description="`binary_data`.")
+    parameters: SentParameters | None = Field(None, description="`binary_data`.")
 
 
 class InferenceRequest(BaseModel):
     id: str | None = None
-    parameters: Parameters | None = Field(
+    parameters: SentParameters | None = Field(
         None, description="`binary_data_output`, and options such as `strict`, `allow_absent` and `missing`."
     )
     inputs: list[RequestInput] = Field(min_length=1)

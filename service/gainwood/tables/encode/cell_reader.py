@@ -48,8 +48,7 @@ class CellReader:
         self._codes = Codes(column.categories)
         # Among percentages, a larger number without the sign has more likely lost it.
         self._largest_fraction = max(1, column.maximum or 0, -(column.minimum or 0))
-        # Training saw no value in such a column, so its type is a guess and nothing depends on it.
-        self.is_void = not column.is_categorical and column.minimum is None and column.missing_count > 0
+        self.is_void = column.is_void
 
     @cached_property
     def marked_numbers(self) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -40,7 +41,7 @@ class Encoder:
         in_doubt = any(cells is not None and reader.meets_another_mark(cells) for reader, cells in pairs)
         for index, (reader, cells) in enumerate(pairs):
             table.cells(index)[:] = reader.missing if cells is None else reader.read_all(cells, raw, in_doubt=in_doubt)
-        return table
+        return replace(table, absent=frozenset(reader.column.name for reader, cells in pairs if _is_left_out(cells)))
 
     def encode_rows(
         self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
@@ -56,11 +57,10 @@ class Encoder:
             )
             if layout and is_plain and type(rows) is list and not (options.missing or options.date_format):
                 if len(rows) == 1:
-                    return Table(self.columns, *layout.of_one(first))
+                    return Table(self.columns, *layout.of_one(first), layout.absent)
                 self._limits.check_shape(len(rows) * len(self.columns), 1)
-                return Table(
-                    self.columns, *(layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first)))
-                )
+                numbers, codes = layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first))
+                return Table(self.columns, numbers, codes, layout.absent)
         except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
             pass  # The full rules read the rows, or say what is wrong with them.
         return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
@@ -106,12 +106,13 @@ class Encoder:
             self._readers,
             self.lookups,
             [None if reader.is_void else keys.get(reader.column.name) for reader in self._readers],
+            frozenset(column.name for column in self.columns if column.name not in keys),
         )
 
     def _refuse_absent(self, sent: "list[Cells | None]", raw: RawTable) -> None:
         for column, cells in zip(self.columns, sent, strict=True):
-            if column.name in self.required and (cells is None or (isinstance(cells, list) and ABSENT in cells)):
-                row = 0 if cells is None else cells.index(ABSENT)
+            if column.name in self.required and _is_left_out(cells):
+                row = cells.index(ABSENT) if isinstance(cells, list) else 0
                 others = [
                     name
                     for name, other in zip(raw.names, raw.cells, strict=True)
@@ -128,6 +129,10 @@ class Encoder:
                     column=column.name,
                     row=row,
                 )
+
+
+def _is_left_out(cells: "Cells | None") -> bool:
+    return cells is None or (isinstance(cells, list) and ABSENT in cells)
 
 
 def _cells_of(raw: RawTable, name: str, positions: list[int]) -> "Cells | None":

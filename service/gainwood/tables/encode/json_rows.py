@@ -131,8 +131,14 @@ class Layout:
     """
 
     def __init__(
-        self, readers: Sequence[CellReader], lookups: Sequence[Lookup | None], keys: Sequence[Key | None]
+        self,
+        readers: Sequence[CellReader],
+        lookups: Sequence[Lookup | None],
+        keys: Sequence[Key | None],
+        absent: frozenset[str],
     ) -> None:
+        self.absent = absent
+
         def block(dtype: type) -> _Block:
             own = [at for at, reader in enumerate(readers) if reader.column.is_categorical == (dtype is np.int32)]
             return _Block([readers[at] for at in own], [lookups[at] for at in own], [keys[at] for at in own], dtype)

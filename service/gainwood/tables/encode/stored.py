@@ -1,6 +1,7 @@
 """A stored table, as a tree's columns would have encoded it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ def recode(table: Table, columns: Sequence[Column], required: Collection[str], a
                 "Send allow_absent to treat it as unknown.",
                 column=name,
             )
-    return Table.of(columns, cells, table.n_rows)
+    absent = frozenset(column.name for column in columns if find_name(column.name, names) is None)
+    return replace(Table.of(columns, cells, table.n_rows), absent=absent)
 
 
 def _recoded(stored: Column, cells: NDArray[Any], wanted: Column) -> NDArray[Any]:

@@ -1,7 +1,9 @@
 from contextlib import contextmanager
 
+from gainwood.store.promotion.moves import checked_move
+from gainwood.store.promotion.rules import Successor
+
 from gainwood.store import aliases, publishing
-from gainwood.store.alias_rules import Successor
 from tests.support.trees import train
 
 UNPRUNED = {"algorithm": "cart", "pruning": "none"}
@@ -9,11 +11,11 @@ UNPRUNED = {"algorithm": "cart", "pruning": "none"}
 
 def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(database):
     rising, falling = (train({"x": [1, 2], "y": labels}, **UNPRUNED) for labels in (["a", "b"], ["b", "a"]))
-    row = publishing.publish_new(database, rising, alias="live", force=False, max_aliases=1, retry=None)
+    publishing.publish_new(database, rising, alias="live", force=False, max_aliases=1, retry=None)
 
     def set_rule(rule):
         with database.exclusive() as connection:
-            aliases.set_rules(connection, "live", [rule])
+            aliases.configure(connection, "live", {"rules": [rule]}, None)
 
     class Overtaken(Successor):
         def unproved(self, rules):
@@ -22,10 +24,7 @@ def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(databas
             return super().unproved(rules)
 
     set_rule({"at_most": 1})
-    with aliases.checked_move(database, "live", Overtaken(row.details, falling), force=True, max_aliases=1) as (
-        _,
-        objection,
-    ):
+    with checked_move(database, "live", Overtaken(falling), force=True, max_aliases=1) as (_, objection):
         assert [finding["status"] for finding in objection.facts["results"]] == ["refuted"]
 
 
@@ -36,7 +35,7 @@ def test_a_tree_is_published_however_often_others_move_its_alias(database, monke
     @contextmanager
     def always_second():
         with exclusive() as connection:
-            aliases.point(connection, "live", rival.id, forced=False)
+            aliases.point(connection, "live", rival.id, None, forced=False)
         with exclusive() as connection:
             yield connection
 
