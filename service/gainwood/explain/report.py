@@ -223,7 +223,8 @@ def _omissions(tree: Tree, page: Longs, n_candidates: Longs, rows: NDArray[Any])
             (unlisted | (np.diff(candidates.branch_start) > MOST_BRANCHES))[rows].any(),
             "branches_left_out",
             f"Past {MOST_CATEGORIES} categories, a losing candidate lists no groups and no multiway branches, and the "
-            f"one in use lists its first {MOST_BRANCHES} branches. The node's children have the rest.",
+            f"one in use lists its first {MOST_BRANCHES} branches. The node's children have the rest. In an imported "
+            "tree, a losing candidate lists no groups if one of its categories is rare.",
         ),
     )
     return [Notice(code, detail) for applies, code, detail in omissions if applies]

@@ -179,6 +179,7 @@ def _check_about(about: About) -> None:
         require(all(0 <= count < 2**63 for count in counts), f"'{column.name}' has a count out of range")
         if column.type == "datetime":
             _check_dates([bound for bound in (column.minimum, column.maximum) if bound is not None])
+    require(all(0 <= count < 2**63 for own in about.category_counts.values() for count in own), "a count is wrong")
     level = list(about.parameters.values())
     for _ in range(_MOST_PARAMETER_LEVELS):
         inner = (

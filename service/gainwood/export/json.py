@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from gainwood.export.document import FORMAT, VERSION, Candidate, Node, Split, Test, Verdict
+from gainwood.export.needed_categories import with_needed_categories
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes, children_of
@@ -20,6 +21,7 @@ ROUTES: dict[int, Any] = {STOP: "stop", BLEND: "blend"}
 
 
 def to_json(tree: Tree) -> bytes:
+    tree = with_needed_categories(tree)
     about = {field.name: getattr(tree.about, field.name) for field in fields(tree.about)}
     head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint} | about
     return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))

@@ -90,5 +90,7 @@ def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
             steps[step].training, steps[step].cross_validated, steps[-1].training, len(trial.fold_losses) or None
         ),
         pruning_path=steps,
+        category_counts=sample.category_counts(),
+        fingerprint_version=2,
     )
     return Tree(about, shrunk(grown.nodes, strength), grown.candidates)

@@ -14,7 +14,7 @@ from gainwood.kernels import Floats, Ints, Longs
 from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
-from gainwood.tables.spec import Column, label_order
+from gainwood.tables.spec import MISSING, Column, label_order
 from gainwood.tables.table import Table
 from gainwood.tree.scores import usable_rows
 
@@ -72,6 +72,13 @@ class Sample:
 
     def cells(self, feature: int) -> NDArray[Any]:
         return (self.codes if self.columns[feature].is_categorical else self.numbers)[self.slots[feature]]  # type: ignore[no-any-return]
+
+    def category_counts(self) -> dict[str, list[int]]:
+        return {
+            column.name: np.bincount(self.cells(feature) - MISSING, minlength=len(column.categories) + 1)[1:].tolist()
+            for feature, column in enumerate(self.columns)
+            if column.is_categorical
+        }
 
     def without_features(self, left_out: list[int]) -> "Sample":
         kept = sorted(set(range(len(self.columns))) - set(left_out))

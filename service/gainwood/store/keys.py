@@ -33,6 +33,10 @@ class Caller:
     def is_unlimited(self) -> bool:
         return self.role == "admin" and self.aliases is None
 
+    @property
+    def may_read_training_data(self) -> bool:
+        return self.role in ("admin", "train")
+
     def may_use(self, alias: str) -> bool:
         return self.aliases is None or alias in self.aliases
 

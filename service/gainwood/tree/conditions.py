@@ -8,7 +8,7 @@ it is also right about categories that the node does not list.
 import json
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gainwood.tables.spec import Column, Label
 from gainwood.tree.branches import ANYTHING, Values, branch_values, codes_in
@@ -42,15 +42,19 @@ def describe_branch(tree: Tree, node: int, branch: int, *, exact: bool = False) 
     return describe_values(tree.columns[tree.nodes.feature[node]], values, exact=exact or branch < 0)
 
 
-def describe_values(column: Column, values: Values, *, exact: bool = False, brief: bool = False) -> str:
-    """`brief` shortens a long list of categories even in an exact condition."""
+def describe_values(
+    column: Column, values: Values, *, exact: bool = False, brief: bool = False, nameable: int = -1
+) -> str:
+    """`brief` shortens a long list even in an exact condition. Categories not among `nameable` are only counted."""
     name = describe_name(column)
     if not values.has_known:
         return f"{name} is missing" if values.missing else f"{name} has no possible value"
     if values._replace(missing=True) == ANYTHING:
         return f"{name} is anything" if values.missing else f"{name} is known"
     if column.is_categorical:
-        known = _categories(name, column, values, exact, None if exact and not brief else MOST_CATEGORIES_NAMED)
+        known = _categories(
+            name, column, values, exact, None if exact and not brief else MOST_CATEGORIES_NAMED, nameable
+        )
     else:
         known = _interval(name, column, values)
     return f"{known} or missing" if values.missing and (exact or column.missing_count) else known
@@ -64,26 +68,35 @@ def _interval(name: str, column: Column, values: Values) -> str:
     return f"{column.label(values.low)} < {name} <= {column.label(values.high)}"
 
 
-def _categories(name: str, column: Column, values: Values, exact: bool, most_named: int | None) -> str:
+def _categories(name: str, column: Column, values: Values, exact: bool, most_named: int | None, nameable: int) -> str:
     n_excluded = (~values.bits).bit_count()
     n_included = len(column.categories) - n_excluded
     if values.has_unseen and not n_included:
         return f"{name} is new to the tree"
     negated = values.has_unseen and (exact or n_excluded < n_included)
-    codes = codes_in(~values.bits) if negated else values.codes(column)
-    named = [describe_label(column.categories[code]) for code in codes[:most_named]]
-    if len(codes) == 1:
+    bits = ~values.bits if negated else values.bits & ((1 << len(column.categories)) - 1)
+    named = [describe_label(column.categories[code]) for code in codes_in(bits & nameable)[:most_named]]
+    n_others = bits.bit_count() - len(named)
+    if len(named) == 1 and not n_others:
         return f"{name} {'!=' if negated else '='} {named[0]}"
-    others = f" and {len(codes) - len(named):,} more" if len(codes) > len(named) else ""
-    return f"{name} {'not in' if negated else 'in'} {{{', '.join(named)}{others}}}"
+    others = f" and {n_others:,} more" if named else f"{n_others:,} rare value{'s' * (n_others > 1)}"
+    return f"{name} {'not in' if negated else 'in'} {{{', '.join(named)}{others if n_others else ''}}}"
 
 
-def describe_region(columns: Sequence[Column], region: Region, *, exact: bool | Collection[int] = False) -> str:
+def describe_region(
+    columns: Sequence[Column],
+    region: Region,
+    *,
+    exact: bool | Collection[int] = False,
+    nameable: Mapping[int, int] = {},
+) -> str:
     """One condition for each column, joined by "and". `exact` may name columns to word exactly but briefly."""
     conditions = [
-        describe_values(columns[feature], values, exact=exact)
+        describe_values(columns[feature], values, exact=exact, nameable=nameable.get(feature, -1))
         if isinstance(exact, bool)
-        else describe_values(columns[feature], values, exact=feature in exact, brief=True)
+        else describe_values(
+            columns[feature], values, exact=feature in exact, brief=True, nameable=nameable.get(feature, -1)
+        )
         for feature, values in region.items()
         if values != ANYTHING
     ]
@@ -92,9 +105,16 @@ def describe_region(columns: Sequence[Column], region: Region, *, exact: bool | 
     return " and ".join(conditions) or "always"
 
 
-def describe_rule(tree: Tree, region: Region, prediction: Label, *, exact: bool | Collection[int] = False) -> str:
+def describe_rule(
+    tree: Tree,
+    region: Region,
+    prediction: Label,
+    *,
+    exact: bool | Collection[int] = False,
+    nameable: Mapping[int, int] = {},
+) -> str:
     """A sentence such as "If 30 < age <= 45 and job = clerk, then loan = approved." """
     outcome = f"{describe_name(tree.about.target)} = {describe_label(prediction)}"
     if not region:
         return f"Always {outcome}."
-    return f"If {describe_region(tree.columns, region, exact=exact)}, then {outcome}."
+    return f"If {describe_region(tree.columns, region, exact=exact, nameable=nameable)}, then {outcome}."

@@ -1,7 +1,7 @@
 """A trained tree: its nodes, the columns that it reads, and its account of itself."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -38,6 +38,10 @@ class About:
     comparison: list[Comparison] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     fit_seconds: float = 0.0
+    category_counts: dict[str, list[int]] = field(
+        default_factory=dict
+    )  # By column and code: rows, whatever they weigh.
+    fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +104,13 @@ class Tree:
         return [self.columns[feature].name for feature in self.used_features]
 
     @cached_property
+    def listed_categories(self) -> dict[int, list[int]]:
+        """For each column that is tested by category, the codes that any of its tests list."""
+        owners = np.repeat(self.nodes.feature, np.diff(self.nodes.category_start))
+        codes = self.nodes.category_code
+        return {feature: np.unique(codes[owners == feature]).tolist() for feature in np.unique(owners).tolist()}
+
+    @cached_property
     def split_figures(self) -> Floats:
         return impurity.split_figures(self.nodes)
 
@@ -128,8 +139,14 @@ class Tree:
     def fingerprint(self) -> str:
         """A hash of the tests and the answers: of what the tree does, and nothing of how it came about."""
         nodes = self.nodes
-        used = [self.columns[feature] for feature in self.used_features]
-        names = [(column.name, column.type, column.categories) for column in used]
+        used = {feature: self.columns[feature] for feature in self.used_features.tolist()}
+        codes = nodes.category_code.copy()
+        if self.about.fingerprint_version > 1:
+            owners = np.repeat(nodes.feature, np.diff(nodes.category_start))
+            for feature, listed in self.listed_categories.items():
+                used[feature] = replace(used[feature], categories=tuple(used[feature].categories[at] for at in listed))
+                codes[owners == feature] = np.searchsorted(listed, codes[owners == feature])
+        names = [(column.name, column.type, column.categories) for column in used.values()]
         digest = hashlib.sha256(msgspec.json.encode([names, self.classes, self.about.costs]))
         inner = nodes.test != LEAF
         stops = (nodes.missing_branch < 0) | ((nodes.test == CATEGORIES) & (nodes.unseen_branch < 0))
@@ -141,7 +158,7 @@ class Tree:
             nodes.unseen_branch,
             nodes.child_start,
             nodes.category_start,
-            nodes.category_code,
+            codes,
             nodes.category_branch,
             nodes.answer[~inner | stops] + 0.0,
         ):

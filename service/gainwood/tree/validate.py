@@ -124,8 +124,8 @@ def _check_routes(tree: Tree) -> None:
     require((nodes.test != PRESENCE) | (missing == 1), "a test for missing values does not route them")
     require((unseen >= STOP) & (unseen < n_branches), "unseen values have no branch")
     require((missing != BLEND) | (unseen == STOP), "a node that blends also routes unseen values")
-    n_categories = _n_categories(tree)[nodes.feature]
-    unlisted = n_categories - np.diff(nodes.category_start)
+    n_seen = np.maximum(_n_categories(tree), [*(column.distinct_count or 0 for column in tree.columns), 0])
+    unlisted = np.where(nodes.test == CATEGORIES, n_seen[nodes.feature], 0) - np.diff(nodes.category_start)
     require((nodes.empty_branches >= 0) & (nodes.empty_branches <= unlisted), "empty branches are miscounted")
 
 

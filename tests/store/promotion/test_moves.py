@@ -1,9 +1,8 @@
 from contextlib import contextmanager
 
+from gainwood.store import aliases, publishing
 from gainwood.store.promotion.moves import checked_move
 from gainwood.store.promotion.rules import Successor
-
-from gainwood.store import aliases, publishing
 from tests.support.trees import train
 
 UNPRUNED = {"algorithm": "cart", "pruning": "none"}

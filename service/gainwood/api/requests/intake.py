@@ -118,7 +118,7 @@ async def _source(service: Service, scope: Scope, options: BaseModel, body: Sour
         return body
     if body is not None:
         raise InvalidOption("The request has both a table and `dataset`. Send one of them.", option="dataset")
-    if scope["caller"].role == "predict":
+    if not scope["caller"].may_read_training_data:
         raise Forbidden("This key may not read stored datasets. Send the rows, or a key that may train.")
     row = await service.query(datasets.get, dataset)
     typed = {(column["type"], column["name"]) for column in row.details["columns"]}

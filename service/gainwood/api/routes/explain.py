@@ -19,6 +19,7 @@ from gainwood.explain.report_types import NodeReport
 from gainwood.explain.rows.explanation import explain_rows, is_quick
 from gainwood.explain.rows.types import ExplainOptions, Explanations
 from gainwood.jobs.children import TaskContext
+from gainwood.store.keys import Caller
 
 router = APIRouter(tags=["explanations"])
 
@@ -57,7 +58,7 @@ def _report(_: TaskContext, loaded: LoadedTree, node: int, depth: int | None, li
 async def explain_predictions(tree: TreeName, request: Request, service: TheService) -> Reply:
     """Why these rows got their predictions, and what would change them."""
     async with take_table(service, request.scope, request.receive, ExplainRequest) as sent:
-        task = (_explain, await service.trees.get(tree), sent.source, sent.options)
+        task = (_explain, await service.trees.get(tree), sent.source, sent.options, sent.caller)
         reply = await service.offload.run(*task, True, small=True) if sent.small else None
         reply = reply or await service.offload.run(*task, False, small=False)
         assert reply is not None
@@ -65,13 +66,19 @@ async def explain_predictions(tree: TreeName, request: Request, service: TheServ
 
 
 def _explain(
-    context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, only_if_quick: bool
+    context: TaskContext,
+    loaded: LoadedTree,
+    source: Source,
+    options: ExplainRequest,
+    caller: Caller,
+    only_if_quick: bool,
 ) -> Reply | None:
     """A few rows can be much work, and that shows only once they are read."""
     table = open_table(context, source, options)
     rows = rows_for(context, loaded, table, options)
     if only_if_quick and not is_quick(loaded.tree, rows):
         return None
-    explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict)
+    hide_rare = not caller.may_read_training_data
+    explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict, hide_rare=hide_rare)
     explained["warnings"][:0] = reading_warnings(table)
     return json_reply(explained)

@@ -18,6 +18,7 @@ from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput, Requ
 from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
 from gainwood.explain.rows.explanation import explain_rows, is_quick
 from gainwood.jobs.children import TaskContext
+from gainwood.store.keys import Caller
 from gainwood.tables.raw import RawTable, Reading, checked_names, find_name
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
@@ -58,7 +59,13 @@ def metadata(name: str, loaded: LoadedTree) -> dict[str, Any]:
 
 
 def infer(
-    context: TaskContext, loaded: LoadedTree, name: str, body: Sent, framing: Framing, only_if_quick: bool
+    context: TaskContext,
+    loaded: LoadedTree,
+    name: str,
+    body: Sent,
+    framing: Framing,
+    caller: Caller,
+    only_if_quick: bool,
 ) -> Reply | None:
     """None only if explanations would take longer than `only_if_quick` allows."""
     request, elements = read_request(body, framing, context.limits)
@@ -75,7 +82,7 @@ def infer(
         datatype, width, content_type = kinds[output]
         cells: Elements
         if output == "explanation":
-            explained = explain_rows(tree, loaded.id, rows, options)
+            explained = explain_rows(tree, loaded.id, rows, options, hide_rare=not caller.may_read_training_data)
             cells, warnings = list(map(_json_text, explained["explanations"])), explained["warnings"]
         else:
             cells = _answers(predictions, output, kinds[output])

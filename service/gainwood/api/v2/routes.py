@@ -121,7 +121,7 @@ async def _answer(service: Service, request: Request, name: str, version: str | 
         await receive_into(spool, request.receive, dict(request.scope["headers"]) | {b"content-type": b""})
         body = await spool.content()
         loaded = await (service.trees.get(name) if version is None else version_of(service, name, version))
-        task = v2_model.infer, loaded, name, body, framing
+        task = v2_model.infer, loaded, name, body, framing, request.scope["caller"]
         reply = await service.offload.run(*task, True, small=True) if isinstance(body, bytes) else None
         reply = reply or await service.offload.run(*task, False, small=False)
     assert reply is not None

@@ -6,7 +6,7 @@ and so never brings it nearer: a best-first search meets the nearest region firs
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
@@ -30,6 +30,7 @@ class Freedom:
 
     not_down: frozenset[int]
     not_up: frozenset[int]
+    categories: Mapping[int, int]  # For a feature that may take only some: those, as bits.
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Search:
             if feature in freedom.not_down or feature in freedom.not_up:
                 return None
             if column.is_categorical:
-                code = first_code(column, values)
+                code = first_code(column, values & Values(bits=freedom.categories.get(feature, -1)))
                 return None if code is None else {**moves, feature: (1.0, code)}
         ruler = self._rulers[feature]
         new = ruler.nearest(values, ruler.middle if math.isnan(cell) else cell, whole=column.whole)

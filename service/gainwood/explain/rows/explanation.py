@@ -1,6 +1,7 @@
 """Why these rows got their predictions."""
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -21,6 +22,7 @@ from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.model import Tree
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
+from gainwood.tree.rare_categories import common_bits
 
 MOST_ROWS = 10_000  # In one request.
 MOST_ENTRIES = 2_000_000  # Steps and contributions, in one reply.
@@ -31,14 +33,14 @@ _NODES_PER_ROW = 400  # What a row costs in the smallest tree, in nodes of a lar
 
 
 def explain_rows(
-    tree: Tree, tree_id: str, rows: Table, options: ExplainOptions, *, strict: bool = False
+    tree: Tree, tree_id: str, rows: Table, options: ExplainOptions, *, strict: bool = False, hide_rare: bool = False
 ) -> Explanations:
-    """`rows` is encoded through the tree's columns."""
+    """`rows` is encoded through the tree's columns. With `hide_rare`, no rare category is named but a row's own."""
     most_rows = min(MOST_ROWS, max(MOST_ENTRIES // (tree.depth + len(tree.used_features) + 1), 1))
     if rows.n_rows > most_rows:
         raise TooLarge(f"This tree explains {most_rows:,} rows at a time, not {rows.n_rows:,}. Send them in parts.")
     predictions = predict(tree, rows, strict=strict)
-    batch = _Batch(*_prepared(tree), rows, predictions, options)
+    batch = _Batch(*_prepared(tree), rows, predictions, options, common_bits(tree) if hide_rare else {})
     explanations = [batch.explain(row) for row in range(rows.n_rows)]
     warnings = predictions.warnings + batch.add_counterfactuals(explanations)
     reply = Explanations(tree=tree_id, explanations=explanations, warnings=warnings)
@@ -70,11 +72,13 @@ class _Batch:
         rows: Table,
         predictions: Predictions,
         options: ExplainOptions,
+        nameable: Mapping[int, int],
     ) -> None:
+        self._nameable = nameable
         self._tree = tree = router.tree
         self._router, self._rulers, self._rows, self._options = router, rulers, rows, options
         self._predictions, self._labels, self._base = predictions, predictions.labels(), attribution.base
-        self._freedom, self._desired = _freedom(tree, options), _desired(tree, options.desired)
+        self._freedom, self._desired = _freedom(tree, options, nameable), _desired(tree, options.desired)
         self._explained = predictions.decisions if tree.classes else np.zeros(rows.n_rows, np.int32)
         for_class = None if options.for_class is None else class_named(tree, options.for_class, "for_class")
         self._for_prediction = self._contributions = attribution.contributions(rows, self._explained)
@@ -87,7 +91,7 @@ class _Batch:
     def explain(self, row: int) -> Explanation:
         tree, node, label = self._tree, int(self._predictions.node_ids[row]), self._labels[row]
         answer, explained = self._predictions.answers[row], self._explained[row]
-        path, base = Path(tree, self._cells[row], node), float(self._base[explained])
+        path, base = Path(tree, self._cells[row], node, self._nameable), float(self._base[explained])
         ends = blended_ends(self._router, self._cells[row]) if path.blends else ((node, 1.0),)
         entry: dict[str, Any] = _answer(tree, label, answer)
         entry |= {"node_id": node, "path": path.steps(), "rule": path.rule(label)}
@@ -181,7 +185,7 @@ def _desired(tree: Tree, desired: Label | None) -> float | None:
     return value
 
 
-def _freedom(tree: Tree, options: ExplainOptions) -> Freedom:
+def _freedom(tree: Tree, options: ExplainOptions, categories: Mapping[int, int]) -> Freedom:
     """A request can only add to the limits stored with the tree. Those may name columns that it left out."""
     limits: dict[str, frozenset[int]] = {}
     for option in ("fixed", "increase_only", "decrease_only"):
@@ -193,4 +197,4 @@ def _freedom(tree: Tree, options: ExplainOptions) -> Freedom:
                 detail = f"`{option}` names '{column.name}', whose categories have no order. Put it in `fixed`."
                 raise InvalidOption(detail, column=column.name, option=option)
         limits[option] = frozenset(asked + [at for at, column in enumerate(tree.columns) if column.name in stored])
-    return Freedom(limits["fixed"] | limits["increase_only"], limits["fixed"] | limits["decrease_only"])
+    return Freedom(limits["fixed"] | limits["increase_only"], limits["fixed"] | limits["decrease_only"], categories)

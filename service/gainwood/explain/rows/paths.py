@@ -1,6 +1,7 @@
 """The way that one row took, and how far its end can be trusted."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from gainwood.explain.cells import only
@@ -20,9 +21,13 @@ _Z = 1.959963984540054  # 95% of a normal distribution lies within this many sta
 
 
 class Path:
-    """From the root to the node that decided a row. `cells` has the row's cell for each feature in use."""
+    """From the root to the node that decided a row. `cells` has the row's cell for each feature in use.
 
-    def __init__(self, tree: Tree, cells: dict[int, float], end: int) -> None:
+    Of a feature in `nameable`, it names only those categories and the row's own.
+    """
+
+    def __init__(self, tree: Tree, cells: dict[int, float], end: int, nameable: Mapping[int, int]) -> None:
+        self._nameable = {at: bits | 1 << int(cells[at]) if cells[at] >= 0 else bits for at, bits in nameable.items()}
         self._tree, self._cells, self._ids = tree, cells, [end]
         while self._ids[-1]:
             self._ids.append(int(tree.parents[self._ids[-1]]))
@@ -53,7 +58,8 @@ class Path:
         return math.isnan(cell) or _is_unseen(self._tree.columns[feature], cell)
 
     def _describe(self, feature: int, values: Values) -> str:
-        return describe_values(self._tree.columns[feature], values, exact=self._is_unusual(feature), brief=True)
+        column, nameable = self._tree.columns[feature], self._nameable.get(feature, -1)
+        return describe_values(column, values, exact=self._is_unusual(feature), brief=True, nameable=nameable)
 
     def _value(self, feature: int) -> dict[str, Any]:
         column, cell = self._tree.columns[feature], self._cells[feature]
@@ -72,7 +78,7 @@ class Path:
         return steps
 
     def rule(self, prediction: Label) -> str:
-        rule = describe_rule(self._tree, self._region, prediction, exact=self._unusual)
+        rule = describe_rule(self._tree, self._region, prediction, exact=self._unusual, nameable=self._nameable)
         return f"{rule[:-1]} for this row, by a blend of the branches below." if self.blends else rule
 
     def reasons(self, contributions: Floats, direction: float) -> list[Reason]:

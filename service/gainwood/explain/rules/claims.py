@@ -8,7 +8,7 @@ from gainwood.errors import InvalidOption, InvalidValue
 from gainwood.explain.names import class_named, code_named, feature_named
 from gainwood.explain.rules.types import Rule, RuleCondition
 from gainwood.tables.encode.encoder import parse_cell
-from gainwood.tables.spec import Column, Label
+from gainwood.tables.spec import UNSEEN, Column, Label
 from gainwood.tree.branches import KNOWN, ONLY_MISSING, Values, bits_of
 from gainwood.tree.conditions import describe_label, describe_name
 from gainwood.tree.model import Tree
@@ -69,8 +69,12 @@ def _values_of(column: Column, condition: RuleCondition) -> Values:
     if op == "unseen":
         return Values(bits=-1 << len(column.categories), missing=False)
     if column.is_categorical:
-        bits = bits_of(code_named(column, label, "when") for label in _listed(condition.value))
-        return Values(bits=bits if op in ("=", "in") else ~bits, missing=False)
+        labels = named = _listed(condition.value)
+        if len(column.categories) < (column.distinct_count or 0):  # An export left some out, which go as unseen ones.
+            labels = [label for label in named if parse_cell(column, label) != UNSEEN]
+        bits = bits_of(code_named(column, label, "when") for label in labels)
+        unseen = -1 << len(column.categories) if len(labels) < len(named) else 0
+        return Values(bits=bits | unseen if op in ("=", "in") else ~bits, missing=False)
     if math.isnan(number := parse_cell(column, condition.value)):
         detail = f"The tree reads {condition.value!r} in '{column.name}' as missing. Use the operator 'missing'."
         raise InvalidValue(detail, column=column.name)
