@@ -11,6 +11,7 @@ from gainwood.errors import GainwoodError, InvalidTree, NewerFormat, NotExpressi
 from gainwood.export.document import EXAMPLE
 from gainwood.export.formats import FORMATS, export
 from gainwood.export.importing import from_json
+from gainwood.export.needed_categories import with_needed_categories
 from gainwood.tables.table import Table
 from gainwood.tree.predict import predict
 from gainwood.tree.stored import pack_tree, unpack_tree
@@ -40,9 +41,10 @@ def test_an_export_imports_back_to_the_same_tree(name):
     back = imported(export(tree, "json"))
 
     assert back.fingerprint == tree.fingerprint
-    assert msgspec.json.encode(back.about) == msgspec.json.encode(tree.about)
-    np.testing.assert_equal(back.nodes._asdict(), tree.nodes._asdict())
-    np.testing.assert_equal(back.candidates._asdict(), tree.candidates._asdict())
+    needed = with_needed_categories(tree)
+    assert msgspec.json.encode(back.about) == msgspec.json.encode(needed.about)
+    np.testing.assert_equal(back.nodes._asdict(), needed.nodes._asdict())
+    np.testing.assert_equal(back.candidates._asdict(), needed.candidates._asdict())
 
 
 @pytest.mark.parametrize("options", [{"algorithm": "auto"}, {"algorithm": "c4.5"}, {"monotonic": {"x": "increasing"}}])

@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
@@ -8,7 +9,8 @@ from gainwood.errors import NewerFormat
 from gainwood.settings import Settings
 from gainwood.store.database import Database
 from gainwood.store.migrate import alembic_config, migrate
-from gainwood.store.schema import REVISION
+from gainwood.store.schema import REVISION, metadata
+from tests.store.test_versions import VERSIONS, restore
 from tests.support.service import GAINWOOD, environment
 
 
@@ -19,19 +21,42 @@ def database(database_url):
     database.engine.dispose()
 
 
-def test_replicas_that_start_together_make_the_schema_that_the_code_declares(database_url, database):
+def migrate_together(database_url):
     replicas = [
         subprocess.Popen([GAINWOOD, "migrate"], env=environment(database_url=database_url), stderr=subprocess.PIPE)
         for _ in range(3)
     ]
     logs = [replica.communicate()[1].decode() for replica in replicas]
-
     assert [replica.returncode for replica in replicas] == [0, 0, 0], logs
+    return logs
+
+
+def test_replicas_that_start_together_make_the_schema_that_the_code_declares(database_url, database):
+    logs = migrate_together(database_url)
+
     assert sum("Migrated the database" in log for log in logs) == 1
     with database.connect() as connection:
         config = alembic_config(connection)
         command.check(config)  # Raises if a migration is missing.
         assert ScriptDirectory.from_config(config).get_current_head() == REVISION
+
+
+def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, database):
+    restore(VERSIONS[0], database_url)
+    with database.connect() as connection:
+        old = sa.MetaData()
+        old.reflect(connection, only=[*metadata.tables.keys() - {"alias_history", "named_keys"}, "alias_moves"])
+        before = {name: connection.execute(table.select()).all() for name, table in old.tables.items()}
+
+    logs = migrate_together(database_url)
+
+    assert sum("Migrated the database" in log for log in logs) == 1
+    with database.connect() as connection:
+        command.check(alembic_config(connection))
+        moves, entry = before.pop("alias_moves"), sa.Table("alias_history", sa.MetaData(), autoload_with=connection).c
+        kept = sa.select(entry.alias, entry.version, entry.tree, entry.changed_at, entry.forced)
+        assert sorted(connection.execute(kept.where(entry.change == "move"))) == sorted(moves) != []
+        assert {name: connection.execute(old.tables[name].select()).all() for name in before} == before
 
 
 def test_a_database_from_a_newer_version_is_refused(database):

@@ -35,9 +35,13 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
     for alias, expected in kept["trees"].items():
         found = service.predict(alias, kept["rows"])
         document = expect(200, service.client.get(f"/trees/{alias}/export?format=json"))
-        found["fingerprint"] = expect(201, service.client.post("/trees/import", json=document))["fingerprint"]
+        copy = expect(201, service.client.post("/trees/import", json=document))
+        found["fingerprint"] = copy["fingerprint"]
         assert {name: found.get(name) for name in expected} == expected
         assert len(expect(200, service.client.get(f"/trees/{alias}/explain"))["nodes"]) > 1
+        (move,) = expect(200, service.client.get(f"/aliases/{alias}"))["history"]
+        assert (move["change"], move["tree"], move["by"]) == ("move", found["tree"], None)
+        expect(200, service.client.put(f"/aliases/{alias}", json={"tree": copy["id"]}))
     (queued,) = (tree for tree in service.client.get("/trees").json()["items"] if tree["alias"] == "queued")
     assert service.tree(queued["id"], wait=60)["alias_status"] == "moved"  # Trained on the old dataset.
 

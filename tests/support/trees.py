@@ -1,5 +1,6 @@
 """Short ways to a table and a tree, for tests below HTTP."""
 
+from dataclasses import replace
 from functools import cache
 
 from gainwood.learn.fit import fit
@@ -23,6 +24,11 @@ def train(table, target="y", algorithm="cart", pruning="none", threads=1, **opti
     table = table_of(table) if isinstance(table, dict) else table
     options = TrainingOptions(target=target, algorithm=algorithm, pruning=pruning, **options)
     return fit(table, options, threads=threads)
+
+
+def as_version_1(tree):
+    """The tree as version 1 would have stored it."""
+    return replace(tree, about=replace(tree.about, category_counts={}, fingerprint_version=1))
 
 
 def encode(tree, rows):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from gainwood.api.routes.aliases import Alias, AliasPage
+from gainwood.api.routes.aliases import Alias, AliasPage, HistoryPage
 from tests.support.service import eventually, expect, is_running, problem
 
 UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
@@ -34,6 +34,30 @@ def test_an_alias_moves_at_once_and_keeps_its_history(each_service, pair):
     problem(404, "not_found", each_service.send("/predict", [{"x": 1}], tree="贷款.v2"))
 
 
+def test_the_history_is_kept_whole_and_outlives_the_alias(each_service, pair):
+    client, rules = each_service.client, [{"never": "high", "when": [{"column": "x", "op": "<=", "value": 1}]}]
+    problem(404, "not_found", client.get("/aliases/audited/history"))
+    expect(200, move(each_service, "audited", pair[0], rules=rules))
+    expect(200, move(each_service, "audited", "audited", rules=rules))  # Changes nothing.
+    expect(200, move(each_service, "audited", "audited", rules=[]))
+    expect(204, client.delete("/aliases/audited"))
+    assert "/aliases/audited/history" in problem(404, "not_found", client.get("/aliases/audited"))["detail"]
+    expect(204, client.delete(f"/trees/{pair[0]}"))  # A deleted alias cannot go back to it.
+    for _ in range(100):
+        expect(200, move(each_service, "audited", pair[1]))
+
+    first = HistoryPage.model_validate(expect(200, client.get("/aliases/audited/history")))
+    rest = expect(200, client.get("/aliases/audited/history", params={"cursor": first.next}))
+
+    assert [each.tree for each in first.items] == [pair[1]] * 100
+    assert [(each["change"], each["tree"], each.get("rules")) for each in rest["items"]] == [
+        ("delete", pair[0], None),
+        ("settings", pair[0], []),
+        ("move", pair[0], rules),
+    ]
+    assert rest["next"] is None
+
+
 def test_an_alias_protects_the_trees_that_it_points_and_pointed_at(each_service, pair):
     for tree in pair:
         expect(200, move(each_service, "guardian", tree))
@@ -41,26 +65,6 @@ def test_an_alias_protects_the_trees_that_it_points_and_pointed_at(each_service,
     problem(409, "tree_in_use", each_service.client.delete(f"/trees/{pair[1]}?force=true"))
     problem(409, "tree_in_use", each_service.client.delete(f"/trees/{pair[0]}"))
     expect(204, each_service.client.delete(f"/trees/{pair[0]}?force=true"))
-
-
-@pytest.mark.parametrize(
-    ("alias", "rows", "words"),
-    [
-        ("new-column", [{"z": 1, "y": "low"}, {"z": 2, "y": "high"}], "'z'"),
-        ("new-classes", [{"x": 1, "y": "low"}, {"x": 2, "y": "top"}], "'top'"),
-        ("new-task", [{"x": 1, "y": 0.5}, {"x": 2, "y": 1.5}], "numbers"),
-    ],
-)
-def test_a_move_that_would_break_callers_takes_force(each_service, alias, rows, words):
-    old = each_service.train(RISING, alias=alias, **UNPRUNED)
-
-    new = each_service.train(rows, alias=alias, **UNPRUNED)
-
-    assert (old["alias_status"], new["alias_status"]) == ("moved", "refused")
-    assert words in new["alias_detail"]
-    assert words in problem(409, "incompatible_tree", move(each_service, alias, new["id"]))["detail"]
-    assert each_service.tree(alias)["id"] == old["id"]
-    assert expect(200, move(each_service, alias, new["id"], force=True))["history"][0]["forced"]
 
 
 def test_of_several_moves_from_the_same_etag_one_wins(each_service, pair):

@@ -133,3 +133,16 @@ def test_real_tables_train_under_each_algorithm_and_predict_the_same_after_a_res
     for (tree_id, dataset), before in answers.items():
         after = service.send("/predict", None, tree=tree_id, dataset=dataset)
         assert (after.status_code, after.content == before.content) == (200, True)
+
+
+def test_a_retry_gets_its_tree_although_its_dataset_has_been_deleted(each_service):
+    dataset = each_service.store([{"x": 1, "y": "a"}, {"x": 2, "y": "b"}])["id"]
+
+    def train(key):
+        return each_service.send("/trees?wait=240", None, {"Idempotency-Key": key}, dataset=dataset, target="y")
+
+    tree = expect(201, train("before the deletion"))
+    expect(204, each_service.client.delete(f"/datasets/{dataset}"))
+
+    assert expect(201, train("before the deletion"))["id"] == tree["id"]
+    problem(404, "not_found", train("after the deletion"))

@@ -272,3 +272,18 @@ def test_keys_and_limits_hold(start_service):
         service.client.post(f"{path}/infer", content=packed, headers={"Content-Encoding": "gzip"}),
     ):
         assert "max_json_bytes" in error(413, reply)
+
+
+def test_nested_parameters_are_ignored_unless_they_are_options(each_service):
+    tree = each_service.train([{"x": 1, "y": "a"}, {"x": 2, "y": "b"}], target="y", algorithm="cart", pruning="none")
+    nested = {"headers": {"trace": ["a", {"b": 1}]}, "tags": [1], "content_type": {"of": ["pd"]}}
+    request = {
+        "inputs": [{"name": "x", "shape": [2], "datatype": "FP64", "data": [1, 2], "parameters": nested}],
+        "outputs": [{"name": "predict", "parameters": nested}],
+    }
+
+    def send(parameters):
+        return each_service.client.post(f"/v2/models/{tree['id']}/infer", json=request | {"parameters": parameters})
+
+    assert expect(200, send(nested))["outputs"][0]["data"] == ["a", "b"]
+    assert "strict" in expect(400, send({"strict": {"really": True}}))["error"]

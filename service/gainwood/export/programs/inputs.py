@@ -4,8 +4,6 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from gainwood.tables.encode.cell_reader import CellReader
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.spec import MISSING, Column, Label
@@ -41,11 +39,8 @@ def decomposed(text: str) -> str:
 
 def inputs_of(tree: Tree) -> dict[int, Input]:
     """By the column's index in the tree."""
-    owners = np.repeat(tree.nodes.feature, np.diff(tree.nodes.category_start))
-    return {
-        feature: _input(tree.columns[feature], np.unique(tree.nodes.category_code[owners == feature]).tolist())
-        for feature in tree.used_features.tolist()
-    }
+    listed = tree.listed_categories
+    return {feature: _input(tree.columns[feature], listed.get(feature, [])) for feature in tree.used_features.tolist()}
 
 
 def _input(column: Column, codes: list[int]) -> Input:

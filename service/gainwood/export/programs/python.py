@@ -8,7 +8,9 @@ from typing import Any
 import msgspec
 
 from gainwood.export.json import lines_of
+from gainwood.export.needed_categories import needed_to_predict
 from gainwood.export.programs.inputs import REPLACED, Input, inputs_of
+from gainwood.kernels import Flags
 from gainwood.tables.values.cells import BLANKS, text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
@@ -25,7 +27,8 @@ def to_python(tree: Tree) -> bytes:
         "blanks": msgspec.Raw(json.dumps(BLANKS)),
         "replaced": msgspec.Raw(json.dumps(REPLACED)),
     }
-    data = lines_of(head, columns=map(_column, inputs.values()), nodes=_nodes(tree, list(inputs)))
+    columns = (_column(source, needed_to_predict(tree, feature)) for feature, source in inputs.items())
+    data = lines_of(head, columns=columns, nodes=_nodes(tree, list(inputs)))
     before, _, after = files(__package__).joinpath("python_program.py").read_bytes().split(b"'''")
     # Users' text is only ever inside this literal, and with no apostrophe it cannot end it.
     return b"'''".join([before, data.replace(b"'", _escaped("'").encode()), after])
@@ -35,13 +38,13 @@ def _escaped(character: str) -> str:
     return f"\\u{ord(character):04x}"
 
 
-def _column(source: Input) -> dict[str, Any]:
+def _column(source: Input, needed: Flags) -> dict[str, Any]:
     column = source.column
     common = {"name": column.name, "type": column.type, "missing": source.missing_texts}
     if column.is_categorical:
         # A column that has both 1 and "1" tells them apart by type.
         labels = enumerate(column.categories)
-        not_text = {text_of(label): code for code, label in labels if not isinstance(label, str)}
+        not_text = {text_of(label): code for code, label in labels if needed[code] and not isinstance(label, str)}
         folded = {text.casefold(): code for text, code in source.lowered.items()}
         return common | {"spellings": source.spellings, "folded": folded, "not_text": not_text}
     if column.type == "numeric":
