@@ -8,7 +8,7 @@ from gainwood.export.formats import FORMATS, export
 from gainwood.tree.predict import predict
 from tests.export.test_json import imported
 from tests.support import people
-from tests.support.trees import as_version_1, encode, train
+from tests.support.trees import as_version_1, encode, table_of, train
 
 
 def carried(tree, labels):
@@ -19,9 +19,9 @@ def carried(tree, labels):
 
 def deep_split(names, algorithm):
     """x decides for all but the first four names, so only those are tested."""
-    table = {"x": [0] * 16 + [1] * 224, "who": [name for name in names for _ in range(4)]}
-    table["who"][-8:], table["x"][-8:] = table["who"][:8], [1] * 8  # So that no split by name is pure.
-    return train(table | {"y": ["a"] * 8 + ["b"] * 8 + ["c"] * 224}, algorithm=algorithm)
+    who = [name for name in [*names[:-2], *names[:2]] for _ in range(4)]  # Two come twice, so that x is the best split.
+    table = {"x": [0] * 16 + [1] * 224, "who": who, "y": ["a"] * 8 + ["b"] * 8 + ["c"] * 224}
+    return train(table_of(table, categorical=["who"]), algorithm=algorithm)
 
 
 @pytest.mark.parametrize("version", [as_version_1, lambda tree: tree], ids=["1", "2"])
@@ -36,12 +36,12 @@ def test_no_export_has_a_column_s_categories_for_a_leaf_or_a_losing_candidate(ve
 
 
 @pytest.mark.parametrize("algorithm", ["c4.5", "cart"])
-@pytest.mark.parametrize("names", [people.EMAILS, [*range(770_001, 770_060), "last"]], ids=["text", "numbers"])
+@pytest.mark.parametrize("names", [people.EMAILS, list(range(770_001, 770_061))], ids=["text", "numbers"])
 def test_a_tested_column_keeps_only_the_rare_categories_that_are_tested(names, algorithm):
     tree = deep_split(names, algorithm)
     rows = [{"x": x, "who": name} for x in (0, 1, None) for name in [*names, "new", None]]
 
-    assert carried(tree, names[:-1]) == set(names[:4])
+    assert carried(tree, names) == set(names[:4])
     for original in (tree, as_version_1(tree)):
         copy = imported(export(original, "json"))
         assert (copy.fingerprint, copy.node_count) == (original.fingerprint, original.node_count)

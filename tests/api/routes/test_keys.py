@@ -46,7 +46,7 @@ def test_a_key_is_shown_once_and_stored_as_a_digest(locked):
         made = client.create_key("ana@example.org", "train", aliases=["loans"])
         with pytest.raises(KeyExists):
             client.create_key("ana@example.org", "admin")
-        (listed,) = (each for each in client.keys() if each["name"] == "ana@example.org")
+        (listed,) = (each for each in client.keys() if each["name"] == "ana@example.org")  # noqa: SIM118
         with database_of(locked) as connection:
             stored = str(connection.exec_driver_sql("SELECT * FROM named_keys").all())
         client.delete_key("ana@example.org")
