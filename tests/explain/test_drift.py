@@ -1,7 +1,7 @@
 import pytest
 from pydantic import TypeAdapter
 
-from gainwood.explain.drift import Drift, Traffic, count_rows, drift, no_counts
+from gainwood.explain.drift import Drift, count_rows, drift, no_counts
 from gainwood.tree.predict import predict
 from tests.explain.worlds import sample
 from tests.support.trees import encode, train
@@ -13,7 +13,7 @@ def after(tree, rows, **paging):
     table = encode(tree, rows)
     counts = no_counts(tree)
     count_rows(predict(tree, table).node_ids, table.numbers, table.codes, counts)
-    reply = drift(tree, "t", Traffic.of(tree, counts), **paging)
+    reply = drift(tree, "t", counts, **paging)
     return TypeAdapter(Drift).validate_python(reply, extra="forbid")
 
 

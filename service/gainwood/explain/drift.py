@@ -4,7 +4,7 @@ A row counts at the node that decided it and at all above. One that C4.5 blends 
 training's blended rows are left at their forks too.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -19,23 +19,6 @@ from gainwood.tree.nodes import add_down, add_up, children_of
 
 MOST_SPLITS = 10
 MOST_BRANCHES = 10  # Of one split.
-
-
-@dataclass(frozen=True, eq=False)
-class Traffic:
-    """Counts of rows. Those of several processes or periods add up."""
-
-    decided: Longs  # By node, as in `node_ids`.
-    missing: Longs  # By index into the tree's columns, as is `unseen`.
-    unseen: Longs
-
-    @classmethod
-    def of(cls, tree: Tree, counts: Longs) -> "Traffic":
-        """From counters that `count_rows` has added to."""
-        decided, missing, unseen = np.split(counts, np.cumsum([len(tree.nodes.test), len(tree.columns)]))
-        categorical = np.array([column.is_categorical for column in tree.columns], np.bool_)
-        places = tree.slots + categorical * np.count_nonzero(~categorical)
-        return cls(decided, missing[places], unseen[places])
 
 
 class NodeDrift(TypedDict):
@@ -116,8 +99,11 @@ def count_rows(node_ids: Ints, numbers: Floats, codes: Ints, counts: Longs) -> N
         counts[first + n_columns + len(numbers) + slot] += n_unseen
 
 
-def drift(tree: Tree, tree_id: str, traffic: Traffic, *, limit: int = 1000, start: int = 0) -> Drift:
-    shares, n_nodes = _Shares(tree, traffic.decided), len(traffic.decided)
+def drift(tree: Tree, tree_id: str, counts: Longs, *, limit: int = 1000, start: int = 0) -> Drift:
+    """`counts` are from `count_rows`. Those of several processes or periods add up."""
+    n_nodes = len(tree.nodes.test)
+    decided, cell_counts = np.split(counts, [n_nodes])
+    shares = _Shares(tree, decided)
     n_rows = int(shares.live[0])
     nodes = [
         NodeDrift(
@@ -133,9 +119,9 @@ def drift(tree: Tree, tree_id: str, traffic: Traffic, *, limit: int = 1000, star
     return Drift(
         tree=tree_id,
         row_count=n_rows,
-        distance=_rate(np.abs(traffic.decided - expected).sum() / 2, n_rows),
+        distance=_rate(np.abs(decided - expected).sum() / 2, n_rows),
         splits=[shares.split(node) for node in most_moved if shares.moved[node] > 1e-9 * n_rows],
-        columns=[_column(tree, feature, traffic, n_rows) for feature in tree.used_features.tolist()],
+        columns=list(_columns(tree, cell_counts, n_rows)),
         nodes=nodes,
         next=str(start + limit) if start + limit < n_nodes else None,
     )
@@ -183,15 +169,19 @@ class _Shares:
         )
 
 
-def _column(tree: Tree, feature: int, traffic: Traffic, n_rows: int) -> ColumnDrift:
-    column = tree.columns[feature]
-    is_hidden = column.missing_count and tree.about.parameters.get("weight")
-    return ColumnDrift(
-        name=column.name,
-        missing_rate=_rate(traffic.missing[feature], n_rows),
-        unseen_rate=_rate(traffic.unseen[feature], n_rows),
-        training_missing_rate=None if is_hidden else _rate(column.missing_count, tree.nodes.weight[0]),
-    )
+def _columns(tree: Tree, cell_counts: Longs, n_rows: int) -> Iterator[ColumnDrift]:
+    missing, unseen = np.split(cell_counts, 2)
+    n_numeric = sum(not column.is_categorical for column in tree.columns)
+    for feature in tree.used_features.tolist():
+        column = tree.columns[feature]
+        at = tree.slots[feature] + (n_numeric if column.is_categorical else 0)
+        is_hidden = column.missing_count and tree.about.parameters.get("weight")
+        yield ColumnDrift(
+            name=column.name,
+            missing_rate=_rate(missing[at], n_rows),
+            unseen_rate=_rate(unseen[at], n_rows),
+            training_missing_rate=None if is_hidden else _rate(column.missing_count, tree.nodes.weight[0]),
+        )
 
 
 def _rate(part: float, whole: float) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 from filelock import lock_descriptor
 from numba.core import event
 
-from gainwood.explain.drift import Traffic, count_rows, drift, no_counts
+from gainwood.explain.drift import count_rows, drift, no_counts
 from gainwood.explain.rows.shapley import Attribution
 from gainwood.logs import announce
 from gainwood.tables.spec import Column
@@ -36,7 +36,7 @@ def _attribute(tree: Tree, rows: Table) -> object:
 def _count(tree: Tree, rows: Table) -> object:
     counts = no_counts(tree)
     count_rows(predict(tree, rows).node_ids, rows.numbers, rows.codes, counts)
-    return drift(tree, "", Traffic.of(tree, counts))
+    return drift(tree, "", counts)
 
 
 # Every kernel that answers requests must be reached by one of these, given a small tree and rows for it.

@@ -12,7 +12,7 @@ from gainwood.api.http.pagination import Cursor, Limit
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
-from gainwood.explain.drift import Drift, Traffic, drift, n_counters
+from gainwood.explain.drift import Drift, drift, n_counters
 from gainwood.explain.report import PAGE_SIZE
 from gainwood.jobs.children import TaskContext
 from gainwood.store import traffic
@@ -49,4 +49,4 @@ def _report(context: TaskContext, loaded: LoadedTree, window_seconds: int, limit
     since = traffic.period_of(now - window_seconds, now)
     counts = traffic.total(context.database, loaded.id, since, n_counters(tree))
     window = {"since": datetime.fromtimestamp(since, UTC), "until": datetime.fromtimestamp(now, UTC)}
-    return json_reply({**drift(tree, loaded.id, Traffic.of(tree, counts), limit=limit, start=start), **window})
+    return json_reply({**drift(tree, loaded.id, counts, limit=limit, start=start), **window})
