@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
-from gainwood.api.http.openapi import TreeName, takes_options
+from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import AliasOptions
@@ -57,13 +57,9 @@ async def export_tree(
 
 
 def _takes_an_export() -> dict[str, Any]:
-    in_query = [
-        {"name": name, "in": "query", "description": field.description, "schema": {"type": kind}}
-        for (name, field), kind in zip(AliasOptions.model_fields.items(), ("string", "boolean"), strict=True)
-    ]
     form = {"schema": {"type": "object", "properties": {"file": _FILE["schema"]}, "required": ["file"]}}
     content = {"application/json": _DOCUMENT | {"example": EXAMPLE}, "multipart/form-data": form}
-    parameters = takes_options(AliasOptions, {}, creates=True)["parameters"] + in_query
+    parameters = takes_table(AliasOptions, {}, creates=True)["parameters"]
     return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
 
 
