@@ -1,7 +1,7 @@
 """The regions where two trees decide differently."""
 
 import math
-from functools import cached_property
+from contextlib import suppress
 
 import numpy as np
 
@@ -30,16 +30,13 @@ class _Side:
     def __init__(self, tree: Tree, classes: dict[tuple[int, Label], int]) -> None:
         self.tree, self._router = tree, Router(tree)
         self._shared_class = np.array([classes[label_order(label)] for label in tree.classes], np.float64)
+        self._sole_class = np.where(sole_decisions(tree), tree.decisions, -1).tolist() if tree.classes else []
         self.tiling = tile(self._router, {}, self._is_settled, BLEND_BUDGET)
         self._own = [math.nan if piece.is_open else self._outcome(piece.walk) for piece in self.tiling.ends]
         self.outcomes = np.array(self._own)  # Comparable with the other tree's; NaN where unknown.
         if tree.classes:
             known = ~np.isnan(self.outcomes)
             self.outcomes[known] = self._shared_class[self.outcomes[known].astype(np.intp)]
-
-    @cached_property
-    def _sole_class(self) -> list[int]:
-        return np.where(sole_decisions(self.tree), self.tree.decisions, -1).tolist()  # type: ignore[no-any-return]
 
     def _is_settled(self, walk: Walk) -> bool:
         """A blend of nodes that all predict one class predicts it too."""
@@ -107,16 +104,14 @@ class _Comparison:
         regions = [self.space.region(piece.walk.region) for piece in ends]
         boxes = Boxes(self.space.columns, self.space.missing_rates, regions)
         possible = np.array([NOTHING not in region.values() for region in regions]) & ~np.isnan(self.first.outcomes)
-        shares, least_shares = np.array([piece.share for piece in ends]), iter(LEAST_SHARES)
-        while True:
-            least = next(least_shares)
-            try:
-                found = self._cross(boxes, np.where(possible, shares, -1.0), least)
-            except OverBudget:
-                continue
-            pairs = [members * self._n_seconds + piece.index for piece, members, _ in found]
-            none = np.empty(0, np.int64)
-            return np.concatenate([none, *pairs]), np.concatenate([none * 1.0, *(each.shares for each in found)]), least
+        shares = np.where(possible, [piece.share for piece in ends], -1.0)
+        for least in LEAST_SHARES:  # The last keeps nothing, and so is within any budget.
+            with suppress(OverBudget):
+                found = self._cross(boxes, shares, least)
+                break
+        pairs = [members * self._n_seconds + piece.index for piece, members, _ in found]
+        none = np.empty(0, np.int64)
+        return np.concatenate([none, *pairs]), np.concatenate([none * 1.0, *(each.shares for each in found)]), least
 
     def _cross(self, boxes: Boxes, shares: Floats, least: float) -> list[Crossing]:
         def keep(crossing: Crossing) -> Flags:

@@ -13,7 +13,7 @@ from gainwood.explain.region_walk import Piece, Router, Tiling, Walk, tile
 from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
 from gainwood.kernels import Flags, Floats
 from gainwood.tree.branches import ANYTHING, KNOWN, Values, branches_of
-from gainwood.tree.model import DECISION_TOLERANCE, Tree
+from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.regions import Region, narrowed
 
@@ -73,7 +73,7 @@ def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callabl
         scores = answers[:, claim.output, None]
     else:
         costs = tree.cost_matrix
-        merits = answers if costs is None else -(answers @ (costs / (costs.max() or 1.0)))
+        merits = answers if costs is None else -(answers @ scaled_costs(costs))
         forbidden = sorted(set(range(len(tree.classes))) - claim.allowed)
         # Margins over the one class that matters give tighter bounds than the merits do.
         scores = merits - merits[:, min(forbidden if len(forbidden) == 1 else claim.allowed, default=0), None]
