@@ -13,7 +13,7 @@ from gainwood.errors import GainwoodError, Unauthorized
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
-_PASSING = frozenset({429, 502, 503, 504})
+_TEMPORARY_STATUSES = frozenset({429, 502, 503, 504})
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 _CONNECT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 4.0
@@ -71,7 +71,7 @@ class Connection:
             if isinstance(outcome, httpx.Response):
                 if outcome.is_success or (may_have_acted and method == "DELETE" and outcome.status_code == 404):
                     return outcome
-                if outcome.status_code not in _PASSING:
+                if outcome.status_code not in _TEMPORARY_STATUSES:
                     raise self._refusal(outcome)
                 advised = outcome.headers.get("Retry-After", "")
                 pause = max(pause, int(advised)) if advised.isdecimal() else pause
@@ -80,7 +80,7 @@ class Connection:
             is_there = self._has_answered or may_have_acted
             wait_seconds = self._retry_seconds if is_there else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
             if time.monotonic() + pause > failing_since + wait_seconds:
-                raise self._refusal(outcome) if isinstance(outcome, httpx.Response) else self._silence(outcome)
+                raise self._refusal(outcome) if isinstance(outcome, httpx.Response) else self._unreachable(outcome)
             time.sleep(pause * random.uniform(1, 1.25))
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
@@ -114,7 +114,7 @@ class Connection:
             reply_status=reply.status_code,
         )
 
-    def _silence(self, error: httpx.RequestError) -> Unreachable:
+    def _unreachable(self, error: httpx.RequestError) -> Unreachable:
         cause = str(error).rstrip(".") or type(error).__name__
         if self._has_answered or not isinstance(error, _NEVER_SENT):
             return Unreachable(f"The service at {self.url} stopped answering ({cause}). Try again when it is back.")

@@ -18,7 +18,7 @@ from gainwood.tree.regions import Region
 
 Stands = tuple[tuple[int, float], ...]  # Nodes, each with its share of the answer.
 _Branches = list[tuple[int, Values, float]]  # Each with the training count that took it.
-_STANDS_PER_STEP = 32
+_NODES_PER_STEP = 32
 
 
 class Walk(NamedTuple):
@@ -109,7 +109,7 @@ class Router:
 def blend_steps(turns: list[Turn]) -> int:
     """What these turns take of a budget for blends. One that stands at many nodes counts for more."""
     walks = [turn.walk for turn in turns if turn.walk.fork is not None]
-    return sum(1 + (len(walk.pending) + len(walk.ended)) // _STANDS_PER_STEP for walk in walks)
+    return sum(1 + (len(walk.pending) + len(walk.ended)) // _NODES_PER_STEP for walk in walks)
 
 
 @dataclass(eq=False, slots=True)

@@ -39,9 +39,9 @@ class JointSpace:
         self._translated: dict[tuple[Use, Values], Values] = {}
         others = dict(zip(second.required_columns, second.used_features.tolist(), strict=True))
         for name, feature in zip(first.required_columns, first.used_features.tolist(), strict=True):
-            twin = find_name(name, others)
-            is_mutual = twin is not None and find_name(twin, first.required_columns) == name
-            self._add([(0, feature), (1, others.pop(twin))] if twin and is_mutual else [(0, feature)])
+            match = find_name(name, others)
+            is_mutual = match is not None and find_name(match, first.required_columns) == name
+            self._add([(0, feature), (1, others.pop(match))] if match and is_mutual else [(0, feature)])
         for feature in others.values():
             self._add([(1, feature)])
 

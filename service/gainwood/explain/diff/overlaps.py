@@ -13,11 +13,11 @@ from gainwood.tables.spec import Column
 from gainwood.tree.branches import ANYTHING, Values
 from gainwood.tree.regions import Region
 
-MOST_COMPARISONS = 60_000_000  # Of a region with a branch, in one crossing.
+MOST_COMPARISONS = 60_000_000  # Of a region with a branch, in one call of `overlaps`.
 
 
 class OverBudget(Exception):
-    """The crossing would take more than `MOST_COMPARISONS`."""
+    """Finding the overlaps would take more than `MOST_COMPARISONS`."""
 
 
 class _Axis:
@@ -94,7 +94,7 @@ class Boxes:
         return self._axes[feature].overlap(values, self._set_of[feature][members])
 
 
-class Crossing(NamedTuple):
+class Overlap(NamedTuple):
     """The regions that meet a piece, each with the share of the training count estimated to lie in both."""
 
     piece: Piece
@@ -102,23 +102,23 @@ class Crossing(NamedTuple):
     shares: Floats
 
 
-def crossings(
+def overlaps(
     boxes: Boxes,
     shares: Floats,
     tiling: Tiling,
     place: Callable[[Piece], tuple[int, Values]],
-    keep: Callable[[Crossing], Flags],
-) -> Iterator[Crossing]:
+    keep: Callable[[Overlap], Flags],
+) -> Iterator[Overlap]:
     """One for each end of the tiling that a kept region meets. `place` gives a piece's turn in the boxes' terms."""
-    pending, budget = [Crossing(tiling.pieces[0], np.arange(len(shares)), shares)], MOST_COMPARISONS
+    pending, budget = [Overlap(tiling.pieces[0], np.arange(len(shares)), shares)], MOST_COMPARISONS
     while pending:
-        piece, members, shares = crossing = pending.pop()
-        kept = keep(crossing)
+        piece, members, shares = overlap = pending.pop()
+        kept = keep(overlap)
         members, shares = members[kept], shares[kept]
         if not len(members):
             continue
         if not piece.parts:
-            yield Crossing(piece, members, shares)
+            yield Overlap(piece, members, shares)
             continue
         if (budget := budget - len(members) * len(piece.parts)) < 0:
             raise OverBudget
@@ -130,4 +130,4 @@ def crossings(
             total += likelihood
             turns.append((part, at, likelihood[at]))
         total[total == 0.0] = 1.0
-        pending += [Crossing(part, members[at], shares[at] * (likely / total[at])) for part, at, likely in turns[::-1]]
+        pending += [Overlap(part, members[at], shares[at] * (likely / total[at])) for part, at, likely in turns[::-1]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from gainwood.errors import InvalidOption, Notice
 from gainwood.explain.diff.joint_space import JointSpace
-from gainwood.explain.diff.overlaps import Boxes, Crossing, OverBudget, crossings
+from gainwood.explain.diff.overlaps import Boxes, OverBudget, Overlap, overlaps
 from gainwood.explain.diff.types import ChangedRegion, ColumnValues, Diff
 from gainwood.explain.region_walk import Piece, Router, Walk, tile
 from gainwood.kernels import Flags, Floats, Longs
@@ -107,15 +107,15 @@ class _Comparison:
         shares = np.where(possible, [piece.share for piece in ends], -1.0)
         for least in LEAST_SHARES:  # The last keeps nothing, and so is within any budget.
             with suppress(OverBudget):
-                found = self._cross(boxes, shares, least)
+                found = self._overlaps(boxes, shares, least)
                 break
         pairs = [members * self._n_seconds + piece.index for piece, members, _ in found]
         none = np.empty(0, np.int64)
         return np.concatenate([none, *pairs]), np.concatenate([none * 1.0, *(each.shares for each in found)]), least
 
-    def _cross(self, boxes: Boxes, shares: Floats, least: float) -> list[Crossing]:
-        def keep(crossing: Crossing) -> Flags:
-            piece, members, shares = crossing
+    def _overlaps(self, boxes: Boxes, shares: Floats, least: float) -> list[Overlap]:
+        def keep(overlap: Overlap) -> Flags:
+            piece, members, shares = overlap
             if piece.parts:
                 return shares >= least
             return (shares >= least) & self._differ(self.first.outcomes[members], self.second.outcomes[piece.index])
@@ -123,7 +123,7 @@ class _Comparison:
         def place(piece: Piece) -> tuple[int, Values]:
             return self.space.place(1, piece.feature, piece.values)
 
-        return list(crossings(boxes, shares, self.second.tiling, place, keep))
+        return list(overlaps(boxes, shares, self.second.tiling, place, keep))
 
     def changed_rows(self, rows: tuple[Table, Table]) -> tuple[int, Longs]:
         """How many rows change, and the pair of each that lies in one."""

@@ -17,7 +17,7 @@ from gainwood.explain.rules.claims import (
     statement_of,
     tolerance_of,
 )
-from gainwood.explain.rules.proofs import Suspect, search
+from gainwood.explain.rules.proofs import Violation, search
 from gainwood.explain.rules.types import Counterexample, Finding, Findings, Rule, Status
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.options import ReadOptions
@@ -49,11 +49,11 @@ def unproved(tree: Tree, rules: Sequence[Rule]) -> list[Finding]:
         try:
             findings.append(_finding(tree, rule))
         except GainwoodError as error:
-            findings.append(_as_finding(rule, _statement_of_misfit(tree, rule), ("undecided", error.detail, None)))
+            findings.append(_as_finding(rule, _statement_or_json(tree, rule), ("undecided", error.detail, None)))
     return [finding for finding in findings if finding["status"] != "proved"]
 
 
-def _statement_of_misfit(tree: Tree, rule: Rule) -> str:
+def _statement_or_json(tree: Tree, rule: Rule) -> str:
     try:
         return statement_of(tree, rule)
     except GainwoodError:  # It cannot be put in words without knowing which class it is about.
@@ -95,11 +95,11 @@ def _attempt(tree: Tree, region: Region, claim: Claim, *, whole: bool) -> Outcom
     if NOTHING in within.values():
         return "proved", "No whole number meets `when`.", None
     found = search(searched, within, claim)
-    for suspect in found.suspects:
-        if counterexample := _confirmed(tree, region, claim, suspect):
+    for violation in found.violations:
+        if counterexample := _confirmed(tree, region, claim, violation):
             rows = "These rows break" if isinstance(claim, Monotone) else "This row breaks"
             return "refuted", f"{rows} the rule.", counterexample
-    if gap := "unconfirmed" if found.suspects else found.gap:
+    if gap := "unconfirmed" if found.violations else found.gap:
         return "undecided", _GAPS[gap], None
     return "proved", f"It holds in every region of the rows that it speaks of: {found.n_regions:,} in all.", None
 
@@ -121,18 +121,18 @@ def _on_whole_numbers(tree: Tree, region: Region) -> tuple[Tree, Region]:
     return replace(tree, nodes=nodes), within
 
 
-def _confirmed(tree: Tree, region: Region, claim: Claim, suspect: Suspect) -> Counterexample | None:
+def _confirmed(tree: Tree, region: Region, claim: Claim, violation: Violation) -> Counterexample | None:
     """The rows go through the encoder and the predictor, as a request's would."""
     features = sorted({*tree.used_features.tolist(), *region})
     rows = [
         {tree.columns[at].name: example_of(tree.columns[at], part.get(at, ANYTHING)) for at in features}
-        for part in suspect
+        for part in violation
     ]
     table = Encoder(tree.columns, tree.required_columns).encode_rows(rows, None, ReadOptions())
     predictions = predict(tree, table)
     are_within = all(
         values.holds(tree.columns[at], cell_of(table, at, row))
-        for row, part in enumerate(suspect)
+        for row, part in enumerate(violation)
         for at, values in part.items()
     )
     if not (are_within and _is_broken_by(predictions, claim)):

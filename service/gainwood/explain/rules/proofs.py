@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from gainwood.explain.cells import is_ordinary
-from gainwood.explain.diff.overlaps import Boxes, Crossing, OverBudget, crossings
+from gainwood.explain.diff.overlaps import Boxes, OverBudget, Overlap, overlaps
 from gainwood.explain.region_walk import Piece, Router, Tiling, Walk, tile
 from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
 from gainwood.kernels import Flags, Floats
@@ -18,15 +18,15 @@ from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.regions import Region, narrowed
 
 BLEND_BUDGET = 20_000  # Steps for one claim.
-MOST_SUSPECTS = 10
+MOST_VIOLATIONS = 10
 
-Suspect = tuple[Region, ...]  # Where to take the row that breaks a claim from; for `Monotone`, the two rows.
+Violation = tuple[Region, ...]  # Where to take the row that breaks a claim from; for `Monotone`, the two rows.
 
 
 @dataclass
 class Search:
     n_regions: int = 0
-    suspects: list[Suspect] = field(default_factory=list)  # The most ordinary first.
+    violations: list[Violation] = field(default_factory=list)  # The most ordinary first.
     gap: Literal["blends", "size"] | None = None  # Why some rows were left out.
 
 
@@ -38,7 +38,7 @@ def search(tree: Tree, within: Region, claim: Claim) -> Search:
             found = _search_pairs(router, within, claim, budget)
         else:
             found = _search_rows(router, within, claim, budget)
-        if found.suspects or found.gap != "blends":
+        if found.violations or found.gap != "blends":
             break
     return found
 
@@ -47,7 +47,7 @@ def _search_rows(router: Router, within: Region, claim: Classes | Bounds, blend_
     tree = router.tree
     tiling = tile(router, within, _safety_test(tree, within, claim) if blend_budget else lambda _: False, blend_budget)
     broken = [piece for piece in tiling.ends if not piece.walk.pending and _breaks(router, piece.walk, claim)]
-    first = nsmallest(MOST_SUSPECTS, broken, key=lambda piece: (_oddity(tree, piece.walk.region), -piece.share))
+    first = nsmallest(MOST_VIOLATIONS, broken, key=lambda piece: (_n_unusual(tree, piece.walk.region), -piece.share))
     return Search(len(tiling.ends), [(piece.walk.region,) for piece in first], _gap_of(tiling))
 
 
@@ -61,7 +61,7 @@ def _breaks(router: Router, walk: Walk, claim: Classes | Bounds) -> bool:
     return not claim.low <= router.answer(walk)[claim.output] <= claim.high
 
 
-def _oddity(tree: Tree, region: Region) -> int:
+def _n_unusual(tree: Tree, region: Region) -> int:
     """The number of missing and unseen values that a row of the region must have."""
     return sum(not is_ordinary(tree.columns[feature], values) for feature, values in region.items())
 
@@ -135,8 +135,8 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
         if piece.parts:
             least[piece] = min(least[part] for part in piece.parts)
 
-    def keep(crossing: Crossing) -> Flags:
-        piece, members, _ = crossing
+    def keep(overlap: Overlap) -> Flags:
+        piece, members, _ = overlap
         return (scores[members] > least[piece] + tolerance) & (highs[members] < piece.walk.region[feature].high)
 
     def place(piece: Piece) -> tuple[int, Values]:
@@ -145,14 +145,14 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
     boxes = Boxes(tree.columns, [0.0] * len(tree.columns), [end.walk.region for end in ends])
     result, shares = Search(len(ends), gap=_gap_of(tiling)), np.array([end.share for end in ends])
     try:
-        for piece, members, met in crossings(boxes, shares, tiling, place, keep):
-            result.suspects.append(_pair(ends[members[met.argmax()]].walk.region, piece.walk.region, feature))
+        for piece, members, met in overlaps(boxes, shares, tiling, place, keep):
+            result.violations.append(_pair(ends[members[met.argmax()]].walk.region, piece.walk.region, feature))
     except OverBudget:
         result.gap = "size"
-    result.suspects = nsmallest(MOST_SUSPECTS, result.suspects, key=lambda pair: _oddity(tree, pair[0]))
+    result.violations = nsmallest(MOST_VIOLATIONS, result.violations, key=lambda pair: _n_unusual(tree, pair[0]))
     return result
 
 
-def _pair(lower: Region, higher: Region, feature: int) -> Suspect:
+def _pair(lower: Region, higher: Region, feature: int) -> Violation:
     common = {at: lower.get(at, ANYTHING) & higher.get(at, ANYTHING) for at in lower | higher}
     return common | {feature: lower[feature]}, common | {feature: higher[feature]}
