@@ -2,7 +2,8 @@
 
     magic (8 bytes) | version (4) | header length (4) | header | each array | SHA-256 of all before (32)
 
-The header and each array are padded to a multiple of 8 bytes. Numbers are little-endian.
+The header and each array are padded to a multiple of 8 bytes. Numbers are little-endian. An array that the
+header lists under `compressed`, with its stored length, is one Zstandard frame.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from gainwood.errors import DamagedData, NewerFormat
@@ -22,19 +24,26 @@ Buffer = bytes | bytearray | memoryview
 
 _PREFIX = struct.Struct("<8sII")
 _DIGEST_BYTES = 32
+_FEWEST_COMPRESSED_BYTES = 2**16
+MOST_EXPANDED_BYTES = 2**30  # Of all compressed arrays together. Further ones are stored as they are.
 
 
 class _Header(msgspec.Struct):
     about: msgspec.Raw
     arrays: list[tuple[str, Literal["<f8", "<i8", "<i4", "|u1"], list[int]]]
+    compressed: dict[str, int] = {}
 
 
-def pack(magic: bytes, version: int, about: object, arrays: Mapping[str, NDArray[Any]]) -> Iterator[Buffer]:
-    """The parts to write one after another. The arrays are not copied."""
+def pack(
+    magic: bytes, version: int, about: object, arrays: Mapping[str, NDArray[Any]], *, compress: bool = False
+) -> Iterator[Buffer]:
+    """The parts to write one after another. Arrays that are not compressed are not copied."""
     layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-    header = msgspec.json.encode({"about": about, "arrays": layout})
-    contents = [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()]
-    parts: list[Buffer] = [_PREFIX.pack(magic, version, len(header)), header, *contents]
+    contents = {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in arrays.items()}
+    frames = _compressed(contents) if compress else {}
+    lengths = {name: len(frame) for name, frame in frames.items()}
+    header = msgspec.json.encode({"about": about, "arrays": layout, "compressed": lengths})
+    parts: list[Buffer] = [_PREFIX.pack(magic, version, len(header)), header, *(contents | frames).values()]
     digest = hashlib.sha256()
     for part in parts:
         for piece in (part, bytes(-len(part) % 8)):
@@ -43,8 +52,20 @@ def pack(magic: bytes, version: int, about: object, arrays: Mapping[str, NDArray
     yield digest.digest()
 
 
+def _compressed(contents: Mapping[str, memoryview]) -> dict[str, Buffer]:
+    """The large arrays that shrink to less than half, as counts by class do when there are many classes."""
+    frames: dict[str, Buffer] = {}
+    room = MOST_EXPANDED_BYTES
+    for name, content in contents.items():
+        if _FEWEST_COMPRESSED_BYTES <= len(content) <= room:
+            frame = pa.compress(content, "zstd")
+            if 2 * len(frame) < len(content):
+                frames[name], room = frame.to_pybytes(), room - len(content)
+    return frames
+
+
 def unpack(data: Buffer, magic: bytes, version: int, about_type: type[About]) -> tuple[About, dict[str, NDArray[Any]]]:
-    """What `pack` was given. The arrays are views of `data` if it is writable."""
+    """What `pack` was given. Arrays that are not compressed are views of `data` if it is writable."""
     view = memoryview(data)
     if view.readonly:  # numba would compile every kernel again for read-only arrays.
         view = memoryview(bytearray(view))
@@ -60,13 +81,19 @@ def unpack(data: Buffer, magic: bytes, version: int, about_type: type[About]) ->
     try:
         end = _PREFIX.size + header_length
         header = msgspec.json.decode(view[_PREFIX.size : end], type=_Header)
-        arrays = {}
+        arrays, room = {}, MOST_EXPANDED_BYTES
         for name, dtype, shape in header.arrays:
-            start = end + -end % 8
-            arrays[name] = np.frombuffer(view, dtype, math.prod(shape), start).reshape(shape)
-            end = start + arrays[name].nbytes
+            start, count = end + -end % 8, math.prod(shape)
+            n_bytes = count * np.dtype(dtype).itemsize
+            end = start + header.compressed.get(name, n_bytes)
+            content = view[start:end]
+            if name in header.compressed:
+                if not 0 <= n_bytes <= room:
+                    raise damaged(f"its arrays would expand to more than {MOST_EXPANDED_BYTES:,} bytes")
+                content, room = pa.decompress(content, n_bytes, "zstd"), room - n_bytes
+            arrays[name] = np.frombuffer(content, dtype, count).reshape(shape)
         return msgspec.json.decode(header.about, type=about_type), arrays
-    except (msgspec.DecodeError, ValueError, OverflowError) as error:
+    except (msgspec.DecodeError, ValueError, OverflowError, OSError) as error:
         raise damaged(f"its header is wrong ({error})") from error
 
 

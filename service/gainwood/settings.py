@@ -65,6 +65,11 @@ class Settings(BaseSettings):
     large_request_timeout_seconds: PositiveFloat = Field(
         600, description="How long a large request may wait for a child, and how long the child may take."
     )
+    large_request_memory_bytes: PositiveInt | None = Field(
+        None,
+        description="Memory that one large request may take. Default: half of the memory quota, divided by "
+        "`processes` × `large_request_processes`.",
+    )
     tree_cache_bytes: PositiveInt = Field(
         512 * 2**20, description="Memory for loaded trees in each process. A tree counts as at least 1 MiB."
     )

@@ -48,6 +48,7 @@ class TaskContext:
     database: Database
     limits: Limits
     status: ChildStatus = field(default_factory=ChildStatus)
+    is_inline: bool = False  # In a serving process, where other requests wait for the task.
 
 
 class Child:

@@ -42,7 +42,7 @@ def get_ready(database: Database, name: str) -> Row:
 
 
 def load(database: Database, row: Row) -> tuple["Tree", memoryview]:
-    """The tree, and the stored bytes that its arrays are views of."""
+    """The tree, and its stored bytes."""
     from gainwood.tree.stored import unpack_tree  # A worker imports this module, and has no use for numba.
 
     try:

@@ -65,7 +65,9 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
     blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
-    return Predictions(tree, node_ids, doubtful[blended], answers[blended], warnings)
+    if not blended.all():
+        doubtful, answers = doubtful[blended], answers[blended]
+    return Predictions(tree, node_ids, doubtful, answers, warnings)
 
 
 @kernel

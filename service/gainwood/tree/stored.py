@@ -16,7 +16,7 @@ _MAGIC = b"GWTREE\0\0"
 def pack_tree(tree: Tree) -> Iterator[packing.Buffer]:
     arrays = {f"nodes.{name}": array for name, array in tree.nodes._asdict().items()}
     arrays |= {f"candidates.{name}": array for name, array in tree.candidates._asdict().items()}
-    return packing.pack(_MAGIC, FORMAT_VERSION, tree.about, arrays)
+    return packing.pack(_MAGIC, FORMAT_VERSION, tree.about, arrays, compress=True)
 
 
 def unpack_tree(data: packing.Buffer) -> Tree:

@@ -1,9 +1,10 @@
-"""Limits on what a client can make a serving process hold before and after its request, which takes no key."""
+"""A client's connection: it stays on HTTP/1.1, and there are limits on what it can make a serving process hold."""
 
 import asyncio
 from collections.abc import Collection
 from typing import cast
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from gainwood.api.http.write_buffer import WriteBuffer
@@ -13,29 +14,68 @@ MOST_HEAD_BYTES = 2**20
 
 
 class Connection(HttpToolsProtocol):
-    """uvicorn's own takes a head of any size, and waits for ever unless the connection is idle between requests."""
+    """uvicorn's own takes a head of any size, and waits for ever unless the connection is idle between requests.
+
+    It also drops the body of a request that offers another protocol, as Java's client offers `Upgrade: h2c`.
+    """
 
     _head_bytes = 0
     _steps = 0  # Parts of a body that the client has sent or taken.
+    _plain_head = b""  # A head that offered an upgrade, without the offer.
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, WriteBuffer(transport))
+        self.app_state = {"closed": self.loop.create_future()}  # Each request has it in `scope["state"]`.
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.app_state["closed"].set_result(None)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        rest: bytes | memoryview = data
+        try:
+            while rest:
+                try:
+                    self.parser.feed_data(rest)
+                    break
+                except httptools.HttpParserUpgrade as upgrade:
+                    rest = memoryview(rest)[upgrade.args[0] :]
+                    self._decline_upgrade()
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self.send_400_response("The request is not valid HTTP/1.1.")
         if self._head_bytes > MOST_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too large.")
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
-        super().on_headers_complete()
+        if self.parser.should_upgrade():
+            version = self.parser.get_http_version().encode()
+            lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
+            lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+            self._plain_head = b"\r\n".join([*lines, b"", b""])
+        else:
+            super().on_headers_complete()
+
+    def _decline_upgrade(self) -> None:
+        """The parser has skipped the body, so a new one reads the request again. CONNECT raises a second time."""
+        head, self._plain_head = self._plain_head, b""
+        self.parser = httptools.HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn sets up its own.
+        self.parser.feed_data(head)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         self._steps += 1
         super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if not self._plain_head:
+            super().on_message_complete()
+            if self.flow.read_paused and not self.pipeline:
+                self.flow.resume_reading()  # Only a connection that is being read is seen to close.
 
     def resume_writing(self) -> None:
         self._steps += 1

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gainwood.api.http.access import Access, has_named_key
 from gainwood.api.http.problems import reply_to
 from gainwood.api.routes import predictions
+from gainwood.api.runtime.offload import connection_closed
 from gainwood.api.service import Service
 from gainwood.errors import GainwoodError, Unauthorized
 from gainwood.logs import log
@@ -36,6 +37,7 @@ class Guard:
             request_id = self._id_format % next(self._numbers)
         stamp = b"x-request-id", request_id
         route, reply, fault = None, None, None
+        connection_closed.set(scope["state"]["closed"])
         try:
             try:
                 scope["caller"] = self._access.admit(method, path, headers, self._service.keys.callers)

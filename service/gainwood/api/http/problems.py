@@ -1,7 +1,7 @@
 """Every error as an RFC 9457 problem reply."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.routing import Match
 
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.options import invalid_option
@@ -60,7 +61,20 @@ def reply_to(error: Exception, path: str) -> Reply:
 
 
 async def handle(request: Request, error: Exception) -> Reply:
+    if isinstance(error, HTTPException) and error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        error.headers = {"Allow": ", ".join(_allowed_methods(request))}
     return reply_to(error, request.scope["path"])
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Each method has a route of its own, and the framework names only the first of them."""
+    if "app_root_path" in request.scope:  # A folder of static files.
+        return [HTTPMethod.GET, HTTPMethod.HEAD]
+    return [
+        method
+        for method in HTTPMethod
+        if any(route.matches({**request.scope, "method": method})[0] == Match.FULL for route in request.app.routes)
+    ]
 
 
 def _routing_error(error: HTTPException) -> GainwoodError:

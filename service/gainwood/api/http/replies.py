@@ -1,7 +1,7 @@
 """Replies that are cheap to make and can be made in a child process."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ class Reply(Response):
 
     background = None
     file: Path | None = None
+    parts: Iterator[bytes] | None = None  # In a child: the rest of the body, made as it is written to the file.
     served: Any = None  # What `Service.count_served` is to count, if these are predictions.
 
     def __init__(self, body: bytes, media_type: bytes = JSON, status: int = 200) -> None:
@@ -29,8 +30,11 @@ class Reply(Response):
         return self
 
     def move_to(self, file: Path) -> None:
-        file.write_bytes(self.body)
-        self.body, self.file = b"", file
+        with file.open("wb") as sink:
+            sink.write(self.body)
+            sink.writelines(self.parts or ())
+            self.raw_headers[1] = b"content-length", b"%d" % sink.tell()
+        self.body, self.parts, self.file = b"", None, file
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
@@ -38,6 +42,8 @@ class Reply(Response):
             with self.file.open("rb") as file:
                 self.file.unlink()
                 while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+                    if scope["state"]["closed"].done():
+                        return
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body", "body": self.body})
 

@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import NeedsChild
 from gainwood.errors import InvalidTable, Notice, UnknownColumn, did_you_mean
 from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets
 from gainwood.store.database import Row
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.encode.stored import recode
+from gainwood.tables.formats.json_batches import Undecodable, decode_members, spell_constants
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, find_name
 from gainwood.tables.read import read_file
@@ -29,8 +32,8 @@ GZIP_MAGIC = b"\x1f\x8b"
 # In UTF-8 or UTF-16, with or without a byte order mark.
 OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*["}]')
 
+_NULL = msgspec.Raw(b"null")
 _ROWS_START = re.compile(rb"\[\s*[\[\]{]")
-_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 Sent = bytes | Path  # A body in memory or on disk.
 Source = Sent | Row  # Or a dataset's row.
@@ -48,9 +51,12 @@ def reading_warnings(table: RawTable | Table) -> list[Notice]:
 
 
 def rows_for(context: TaskContext, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
-    """The rows through the tree's columns."""
+    """The rows through the tree's columns, for a task that will predict them."""
     context.limits.check_shape(table.n_rows * loaded.cells_per_row, 1, "table with its answers")
-    return encode(table, loaded.encoder, options, allow_absent=options.allow_absent)
+    rows = encode(table, loaded.encoder, options, allow_absent=options.allow_absent)
+    if context.is_inline and not loaded.predicts_quickly(rows):
+        raise NeedsChild
+    return rows
 
 
 def encode(table: RawTable | Table, encoder: Encoder, options: ReadOptions, *, allow_absent: bool = False) -> Table:
@@ -72,7 +78,9 @@ def column_named(table: RawTable | Table, name: str, option: str) -> str:
 
 def cells_as_sent(table: RawTable | Table, name: str) -> Any:
     if isinstance(table, RawTable):
-        return table.column(name)
+        sent = table.column(name)
+        is_compact = table.reading.format.startswith("json") and not isinstance(sent, list)
+        return sent.cast(pa.int64()) if is_compact else sent  # The reply's types must not depend on its length.
     index = names_of(table).index(name)
     column, cells = table.columns[index], table.cells(index).tolist()
     if column.is_categorical:
@@ -95,7 +103,7 @@ def open_envelope(context: TaskContext, body: Sent, option_names: Collection[str
     if members is None or not ("rows" in members or any(name in members for name in option_names)):
         return None
     rows = members.pop("rows", None)
-    if rows is not None and bytes(rows) == b"null":
+    if rows is not None and rows == _NULL:
         rows = None
     if rows is not None and not _ROWS_START.match(memoryview(rows)):
         raise InvalidTable('`rows` must be an array of rows. Send {"rows": [{"a": 1}]}, or arrays with `columns`.')
@@ -126,17 +134,18 @@ def _json_text(context: TaskContext, body: Sent) -> bytes | None:
             return None  # The table's reader says what is wrong with it.
 
 
-def _members(text: bytes) -> dict[str, msgspec.Raw] | None:
+def _members(text: bytes | bytearray) -> dict[str, msgspec.Raw] | None:
+    """Like the table's reader, it takes UTF-16, a byte order mark and Python's NaN."""
     try:
-        try:
-            return _MEMBERS.decode(text)
-        except msgspec.DecodeError as error:
-            if "trailing characters" in str(error):
-                return None
-        # Slower, but it takes UTF-16, a byte order mark and Python's NaN, as the table's reader does.
-        return _MEMBERS.decode(msgspec.json.encode(json.loads(text)))
-    except (ValueError, RecursionError, OverflowError) as error:
-        if getattr(error, "msg", "") == "Extra data":
+        if (encoding := json.detect_encoding(text)) != "utf-8":
+            text = text.decode(encoding).encode()
+        return decode_members(text)
+    except msgspec.DecodeError as error:
+        if "trailing characters" in str(error):
             return None
+        if spelled := spell_constants(text):
+            return _members(spelled)
+        raise Undecodable(error, 0, len(text)).in_text(text) from None
+    except (UnicodeError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise InvalidTable(f"The JSON cannot be read: {cause}. Correct it, and send it as UTF-8.") from None

@@ -97,7 +97,7 @@ async def move_alias(name: Name, expected: Expected, request: Request, service: 
             give_alias, change, max_aliases=service.settings.max_aliases, may_prove=False
         )
     except ProofNeeded:
-        alias, history = await service.offload.run(_prove_and_move, change, small=False)
+        alias, history = await service.offload.run(_prove_and_move, change, small=False, moves_alias=True)
     await service.trees.refresh()
     return _reply(alias, history)
 

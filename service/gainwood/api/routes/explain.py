@@ -13,6 +13,7 @@ from gainwood.api.requests.options import RowOptions
 from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import APPLICANT
 from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import NeedsChild
 from gainwood.api.service import TheService
 from gainwood.explain.report import PAGE_SIZE, node_report
 from gainwood.explain.report_types import NodeReport
@@ -41,7 +42,7 @@ async def explain_tree(
 ) -> Reply:
     """Every node's entropy statistics, with the table of candidate splits that a textbook works by hand."""
     loaded = await service.trees.get(tree)
-    small = len(loaded.packed) <= _MOST_INLINE_TREE_BYTES
+    small = loaded.n_bytes <= _MOST_INLINE_TREE_BYTES
     return await service.offload.run(_report, loaded, node, depth, limit, int(cursor or 0), small=small)
 
 
@@ -58,26 +59,17 @@ def _report(_: TaskContext, loaded: LoadedTree, node: int, depth: int | None, li
 async def explain_predictions(tree: TreeName, request: Request, service: TheService) -> Reply:
     """Why these rows got their predictions, and what would change them."""
     async with take_table(service, request.scope, request.receive, ExplainRequest) as sent:
-        task = (_explain, await service.trees.get(tree), sent.source, sent.options, sent.caller)
-        reply = await service.offload.run(*task, True, small=True) if sent.small else None
-        reply = reply or await service.offload.run(*task, False, small=False)
-        assert reply is not None
-        return reply
+        loaded = await service.trees.get(tree)
+        return await service.offload.run(_explain, loaded, sent.source, sent.options, sent.caller, small=sent.small)
 
 
 def _explain(
-    context: TaskContext,
-    loaded: LoadedTree,
-    source: Source,
-    options: ExplainRequest,
-    caller: Caller,
-    only_if_quick: bool,
-) -> Reply | None:
-    """A few rows can be much work, and that shows only once they are read."""
+    context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, caller: Caller
+) -> Reply:
     table = open_table(context, source, options)
     rows = rows_for(context, loaded, table, options)
-    if only_if_quick and not is_quick(loaded.tree, rows):
-        return None
+    if context.is_inline and not is_quick(loaded.tree, rows):
+        raise NeedsChild
     hide_rare = not caller.may_read_training_data
     explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict, hide_rare=hide_rare)
     explained["warnings"][:0] = reading_warnings(table)

@@ -52,7 +52,7 @@ async def export_tree(
 ) -> Reply:
     """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422."""
     loaded = await service.trees.get(tree)
-    small = len(loaded.packed) <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
+    small = loaded.n_bytes <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
     return await service.offload.run(_export, loaded, format, depth, table, small=small)
 
 
@@ -69,7 +69,9 @@ async def import_tree(request: Request, service: TheService) -> Reply:
     try:
         async with take_table(service, request.scope, request.receive, AliasOptions, creates=schema.trees) as sent:
             task = _import, sent.source, sent.options, sent.retry, sent.caller.name
-            row = sent.created_before or await service.offload.run(*task, small=False)
+            row = sent.created_before or await service.offload.run(
+                *task, small=False, moves_alias=bool(sent.options.alias)
+            )
     except InvalidTable:
         raise InvalidTree("The request has no tree. Send a `json` export as the body, or as a form's `file`.") from None
     return await tree_reply(service, row, 201)

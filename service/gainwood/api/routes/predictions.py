@@ -19,6 +19,7 @@ from gainwood.api.requests.options import RowOptions, require_agreement
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
 from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import INLINE_CELLS
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
 from gainwood.errors import InvalidOption, Notice
@@ -137,7 +138,7 @@ async def answer(
 async def _answer_plain(
     service: Service, caller: Caller, body: bytes, name: str | None, table_format: TableFormat | None
 ) -> Reply | None:
-    """None unless the request is small and usual."""
+    """None unless the request is usual and quick to answer."""
     try:
         request = _ONLY_ARROW if body.startswith(STREAM_START) else _decode_plain(body)
     except (msgspec.DecodeError, ValueError, RecursionError):
@@ -157,7 +158,7 @@ async def _answer_plain(
     elif len(request.rows) <= most_rows:
         allow_absent = bool(request.allow_absent)
         rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
-    if rows is None or rows.n_rows > most_rows:
+    if rows is None or rows.n_rows > most_rows or not loaded.predicts_quickly(rows):
         return None
     reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
     service.count_served(name, loaded, reply.served)
@@ -170,8 +171,10 @@ def _answer_table(
     table = open_table(context, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
     rows = rows_for(context, loaded, table, options)
+    warnings = reading_warnings(table)
+    del table  # Its cells take more memory than the answers will.
     predictions = predict(loaded.tree, rows, strict=options.strict)
-    predictions.warnings[:0] = reading_warnings(table)
+    predictions.warnings[:0] = warnings
     return _reply(loaded, rows, predictions, table_format, kept, context.limits)
 
 
@@ -183,8 +186,11 @@ def _reply(
     kept: dict[str, Any],
     limits: Limits,
 ) -> Reply:
-    if table_format is None:
+    if table_format is None and rows.n_rows * loaded.cells_per_row <= INLINE_CELLS:
         reply = Reply(loaded.as_json(predictions))
+    elif table_format is None:
+        reply = Reply(b"")
+        reply.parts = loaded.json_parts(predictions)
     else:
         answers = _answer_columns(loaded, predictions)
         for name in kept.keys() & answers.keys():

@@ -107,7 +107,7 @@ async def prune_tree(tree: TreeName, request: Request, service: TheService, call
     options, retry = await take_options(service, request.scope, request.receive, PruneRequest)
     row = await service.query(resources.replay, schema.trees, retry) if retry else None
     row = row or await service.offload.run(
-        _prune, await service.trees.get(tree), options, retry, caller.name, small=False
+        _prune, await service.trees.get(tree), options, retry, caller.name, small=False, moves_alias=bool(options.alias)
     )
     return await tree_reply(service, row, 201)
 

@@ -1,22 +1,31 @@
 """A tree in memory, ready to answer: its encoder, and each node's answer as JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
+from gainwood.kernels import Ints
 from gainwood.tables.encode.arrow import PlainArrow
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.options import Limits
+from gainwood.tables.spec import MISSING
+from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import Tree
+from gainwood.tree.nodes import BLEND
 from gainwood.tree.predict import Predictions
 
 _encode = msgspec.json.encode
 
 _LEAST_FOOTPRINT = 2**20
+_MOST_QUICK_STEPS = 500_000  # A step takes one row past one node. This many take a few milliseconds.
+_SUMS_PER_STEP = 8  # Adding up this many probabilities takes as long as a step.
+_CELLS_IN_A_PART = 50_000  # Of a long reply.
 _ENTRY_BYTES = 120  # What a dict spends on an int and a bytes object, besides the content.
 
 
@@ -36,12 +45,16 @@ class _Fragments(dict[int, bytes]):
 
 class LoadedTree:
     def __init__(self, tree_id: str, tree: Tree, packed: memoryview, limits: Limits) -> None:
-        """The tree's arrays are views of `packed`, so keeping both costs nothing."""
+        """`packed` is the stored form, which is what a child process is sent."""
         self.id, self.tree, self.packed = tree_id, tree, packed
         self.encoder = Encoder(tree.columns, tree.required_columns, limits)
         self.plain_arrow = PlainArrow(self.encoder)
         self.cells_per_row = len(tree.columns) + len(tree.classes) + 2  # To read a row and to answer for it.
-        self.footprint = max(3 * len(packed), _LEAST_FOOTPRINT)
+        self.n_bytes = max(len(packed), sum(array.nbytes for array in (*tree.nodes, *tree.candidates)))
+        self.footprint = max(3 * self.n_bytes, _LEAST_FOOTPRINT)
+        self._path_steps, self._blend_steps = tree.depth + 1, 0
+        if (tree.nodes.missing_branch == BLEND).any():
+            self._blend_steps = len(tree.nodes.test) + tree.nodes.answer.size // _SUMS_PER_STEP
         room = self.footprint // 9
         self._labels = _Fragments(lambda node: _encode(tree.prediction_at(node)), room)
         self._probabilities = _Fragments(lambda node: _encode(tree.nodes.answer[node].tolist()), room)
@@ -57,23 +70,74 @@ class LoadedTree:
         kinds = {float if type(label) is int else type(label) for label in classes}
         return pa.array(classes if len(kinds) == 1 else [text_of(label) for label in classes])
 
+    def prepare(self) -> "LoadedTree":
+        """Make now what the first request would otherwise make on the event loop."""
+        _ = self.encoder.lookups, self.tree.decisions if self.tree.classes else None
+        return self
+
+    def predicts_quickly(self, rows: Table) -> bool:
+        """A row follows one path, unless it has a missing value and the tree blends: then it may visit every node."""
+        n_rows = rows.n_rows
+        if n_rows * (self._path_steps + self._blend_steps) <= _MOST_QUICK_STEPS:
+            return True
+        incomplete = np.zeros(n_rows, np.bool_)
+        if self._blend_steps:
+            numeric_slots, categorical_slots = self._tested_slots
+            incomplete |= np.isnan(rows.numbers)[numeric_slots].any(axis=0)
+            incomplete |= (rows.codes == MISSING)[categorical_slots].any(axis=0)
+        return n_rows * self._path_steps + int(incomplete.sum()) * self._blend_steps <= _MOST_QUICK_STEPS
+
+    @cached_property
+    def _tested_slots(self) -> tuple[Ints, Ints]:
+        features = self.tree.used_features
+        categorical = np.array([self.tree.columns[feature].is_categorical for feature in features], np.bool_)
+        return self.tree.slots[features[~categorical]], self.tree.slots[features[categorical]]
+
     def as_json(self, predictions: Predictions) -> bytes:
-        nodes = predictions.node_ids.tolist()
+        nodes = predictions.node_ids
         if len(nodes) != 1 or predictions.warnings:
-            return self._assemble(predictions, nodes)
-        reply = self._single_replies.get(nodes[0])
+            return b"".join(self.json_parts(predictions))
+        reply = self._single_replies.get(node := nodes.item())
         if reply is None:
-            reply = self._assemble(predictions, nodes)
+            reply = b"".join(self.json_parts(predictions))
             if len(self._single_replies) < self._most_single_replies:
-                self._single_replies[nodes[0]] = reply
+                self._single_replies[node] = reply
         return reply
 
-    def _assemble(self, predictions: Predictions, nodes: list[int]) -> bytes:
+    def json_parts(self, predictions: Predictions) -> Iterator[bytes]:
+        """The reply, made for so few rows at a time that its length costs no memory."""
+        arrays = [(self._start, self._labels_of), (self._classes, self._probabilities_of)][
+            : 1 + bool(self.tree.classes)
+        ]
+        step = _CELLS_IN_A_PART // (len(self.tree.classes) + 2) + 1
+        for opening, elements_of in (*arrays, (b'],"node_ids":[', _node_ids_of)):
+            yield opening
+            for start in range(0, len(predictions.node_ids), step):
+                yield b"," * (start > 0) + elements_of(_part_of(predictions, start, start + step))
+        yield b'],"warnings":%s}' % _encode(predictions.warnings)
+
+    def _labels_of(self, predictions: Predictions) -> bytes:
         if len(predictions.blended_rows):  # Their answers are no node's own.
-            labels, probabilities = _encode(predictions.labels())[1:-1], _encode(predictions.answers.tolist())[1:-1]
-        else:
-            labels = b",".join(map(self._labels.__getitem__, nodes))
-            probabilities = b",".join(map(self._probabilities.__getitem__, nodes)) if self.tree.classes else b""
-        middle = (self._classes, probabilities) if self.tree.classes else ()
-        end = b'],"node_ids":', _encode(nodes), b',"warnings":', _encode(predictions.warnings), b"}"
-        return b"".join((self._start, labels, *middle, *end))
+            return _encode(predictions.labels())[1:-1]
+        return b",".join(map(self._labels.__getitem__, predictions.node_ids.tolist()))
+
+    def _probabilities_of(self, predictions: Predictions) -> bytes:
+        if len(predictions.blended_rows):
+            return _encode(predictions.answers.tolist())[1:-1]
+        return b",".join(map(self._probabilities.__getitem__, predictions.node_ids.tolist()))
+
+
+def _node_ids_of(predictions: Predictions) -> bytes:
+    return _encode(predictions.node_ids.tolist())[1:-1]
+
+
+def _part_of(predictions: Predictions, start: int, stop: int) -> Predictions:
+    if stop - start >= len(predictions.node_ids):
+        return predictions
+    blended = slice(*predictions.blended_rows.searchsorted([start, stop]))
+    return replace(
+        predictions,
+        node_ids=predictions.node_ids[start:stop],
+        blended_rows=predictions.blended_rows[blended] - start,
+        blended_answers=predictions.blended_answers[blended],
+    )

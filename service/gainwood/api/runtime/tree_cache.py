@@ -24,8 +24,8 @@ class TreeCache:
     def __init__(self, settings: Settings, database: Database, query: Query, warm: asyncio.Event) -> None:
         self._settings, self._database, self._query, self._warm = settings, database, query, warm
         self._aliases: dict[str, str] = {}
-        room = settings.tree_cache_bytes
-        self._trees: LRUCache[str, LoadedTree] = LRUCache(room, lambda loaded: min(loaded.footprint, room))
+        self._trees: LRUCache[str, LoadedTree] = LRUCache(settings.tree_cache_bytes, self._charge)
+        self._extra: str | None = None  # The one tree that is held beyond `tree_cache_bytes`.
         self._loading: dict[tuple[str, str | None], asyncio.Task[LoadedTree]] = {}
         self._revision: float | None = None
         self._loaded_since_refresh = False
@@ -104,14 +104,24 @@ class TreeCache:
         return await self._load(name)  # Deleted in between, so an alias points elsewhere by now.
 
     def _read_tree(self, database: Database, row: Any) -> LoadedTree:
-        return LoadedTree(row.id, *trees.load(database, row), self._settings.limits)
+        return LoadedTree(row.id, *trees.load(database, row), self._settings.limits).prepare()
 
     def _keep(self, loaded: LoadedTree) -> LoadedTree:
-        """Trees without an alias make room first."""
-        named = set(self._aliases.values())
-        for tree_id in [held for held in self._trees if held not in named]:
-            if self._trees.currsize + loaded.footprint > self._trees.maxsize:
-                del self._trees[tree_id]
-        self._trees[loaded.id] = loaded
+        """Trees without an alias make room first. Those with one make room only for a modest tree that has one too."""
+        trees, named = self._trees, set(self._aliases.values())
+        unnamed = [held for held in trees if held not in named]
+        room = trees.maxsize - trees.currsize + sum(self._charge(trees[held]) for held in unnamed)
+        if loaded.footprint <= room or (loaded.id in named and loaded.footprint <= trees.maxsize / 2):
+            for held in unnamed:
+                if held != self._extra and trees.currsize + loaded.footprint > trees.maxsize:
+                    del trees[held]
+            self._extra = None if self._extra == loaded.id else self._extra
+        else:
+            trees.pop(self._extra or "", None)
+            self._extra = loaded.id
+        trees[loaded.id] = loaded
         self._loaded_since_refresh = True
         return loaded
+
+    def _charge(self, loaded: LoadedTree) -> int:
+        return 0 if loaded.id == self._extra else loaded.footprint

@@ -12,6 +12,7 @@ from gainwood.api.requests.options import parse_options
 from gainwood.api.requests.sources import Sent, rows_for
 from gainwood.api.routes.explain import ExplainRequest
 from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.offload import NeedsChild
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.v2.tensors import JSON_ELEMENTS, Elements, Framing, Output, as_list, read_request, write_reply
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput, RequestOutput
@@ -19,6 +20,7 @@ from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
 from gainwood.explain.rows.explanation import explain_rows, is_quick
 from gainwood.jobs.children import TaskContext
 from gainwood.store.keys import Caller
+from gainwood.tables.formats.json_batches import compact
 from gainwood.tables.raw import RawTable, Reading, checked_names, find_name
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
@@ -58,24 +60,16 @@ def metadata(name: str, loaded: LoadedTree) -> dict[str, Any]:
     }
 
 
-def infer(
-    context: TaskContext,
-    loaded: LoadedTree,
-    name: str,
-    body: Sent,
-    framing: Framing,
-    caller: Caller,
-    only_if_quick: bool,
-) -> Reply | None:
-    """None only if explanations would take longer than `only_if_quick` allows."""
+def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, framing: Framing, caller: Caller) -> Reply:
     request, elements = read_request(body, framing, context.limits)
     tree, parameters, kinds = loaded.tree, request.parameters or {}, _outputs_of(loaded.tree)
     given = {option: parameters[option] for option in _OPTIONS if option in parameters}
     options = parse_options(ExplainRequest, [], given) if given else _NO_OPTIONS
     wanted = _wanted(request, kinds)
     rows = _rows(context, loaded, *_columns(tree, request.inputs, elements), options)
-    if "explanation" in wanted and only_if_quick and not is_quick(tree, rows):
-        return None
+    del elements  # They take more memory than the answers will.
+    if context.is_inline and not (is_quick(tree, rows) if "explanation" in wanted else loaded.predicts_quickly(rows)):
+        raise NeedsChild
     predictions = predict(tree, rows, strict=options.strict)
     warnings, outputs = predictions.warnings, []
     for output, binary in wanted.items():
@@ -159,7 +153,9 @@ def _rows(
     if 0 < n_rows <= _FEW_ROWS and n_rows * loaded.cells_per_row <= context.limits.max_cells:
         rows = list(map(list, zip(*map(as_list, columns), strict=True)))
         return loaded.encoder.encode_rows(rows, names, options, allow_absent=options.allow_absent)
-    cells: list[Cells] = [each if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns]
+    cells: list[Cells] = [
+        compact(each) if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns
+    ]
     return rows_for(context, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
 
 
@@ -172,7 +168,7 @@ def _answers(predictions: Predictions, output: str, kind: _Kind) -> Elements:
     if kind.datatype != "BYTES":
         return np.array(classes).take(predictions.decisions)
     texts = list(map(_json_text, classes)) if kind.content_type == JSON_ELEMENTS else classes
-    return list(map(texts.__getitem__, predictions.decisions.tolist()))
+    return np.array(texts, object).take(predictions.decisions)
 
 
 def _about(loaded: LoadedTree) -> dict[str, str]:

@@ -122,8 +122,6 @@ async def _answer(service: Service, request: Request, name: str, version: str | 
         body = await spool.content()
         loaded = await (service.trees.get(name) if version is None else version_of(service, name, version))
         task = v2_model.infer, loaded, name, body, framing, request.scope["caller"]
-        reply = await service.offload.run(*task, True, small=True) if isinstance(body, bytes) else None
-        reply = reply or await service.offload.run(*task, False, small=False)
-    assert reply is not None
+        reply = await service.offload.run(*task, small=isinstance(body, bytes))
     service.count_served(name, loaded, reply.served)
     return reply

@@ -17,8 +17,18 @@ from pydantic import ValidationError
 
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.sources import Sent
+from gainwood.api.runtime.offload import INLINE_BYTES, INLINE_CELLS
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput
 from gainwood.errors import MalformedRequest
+from gainwood.tables.formats.json_batches import (
+    LongArray,
+    Undecodable,
+    batches_of,
+    decode_members,
+    lazily,
+    shared,
+    spell_constants,
+)
 from gainwood.tables.options import Limits
 from gainwood.tables.values.cells import shown
 
@@ -58,7 +68,7 @@ class Output:
     name: str
     datatype: Datatype
     shape: list[int]
-    elements: Elements  # Flat; a list of texts for BYTES.
+    elements: Elements  # Flat; texts for BYTES.
     parameters: dict[str, Any]
     binary: bool
 
@@ -98,7 +108,7 @@ def write_reply(fields: dict[str, Any], outputs: list[Output]) -> Reply:
             blocks.append(_to_block(output))
             tensor["parameters"] = output.parameters | {"binary_data_size": len(blocks[-1])}
         else:
-            tensor |= {"parameters": output.parameters, "data": as_list(output.elements)}
+            tensor |= {"parameters": output.parameters, "data": _as_json(output.elements)}
         described.append(tensor)
     if not blocks:
         return json_reply(fields | {"outputs": described})
@@ -108,6 +118,18 @@ def write_reply(fields: dict[str, Any], outputs: list[Output]) -> Reply:
 
 def as_list(elements: Elements) -> list[Any]:
     return elements if isinstance(elements, list) else elements.tolist()
+
+
+def _as_json(elements: Elements) -> object:
+    """A long output is encoded in parts, since each of its elements becomes an object on the way."""
+    if len(elements) <= INLINE_CELLS:
+        return as_list(elements)
+    text = bytearray()
+    for start in range(0, len(elements), INLINE_CELLS):
+        text += b"," + msgspec.json.encode(as_list(elements[start : start + INLINE_CELLS]))[1:-1]
+    text[:1] = b"["
+    text += b"]"
+    return msgspec.Raw(text)
 
 
 def _unpack(packed: bytes, framing: Framing, limits: Limits) -> bytes:
@@ -126,7 +148,7 @@ def _unpack(packed: bytes, framing: Framing, limits: Limits) -> bytes:
 
 def _parse(text: bytes) -> InferenceRequest:
     try:
-        return InferenceRequest.model_validate_json(text)
+        return _parse_long(text) or InferenceRequest.model_validate_json(text)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         place = ".".join(map(str, fault["loc"]))[:200] or "the body"
@@ -134,6 +156,24 @@ def _parse(text: bytes) -> InferenceRequest:
             f"This is not an inference request. At {place}: {fault['msg']}. "
             'Send {"inputs": [{"name": …, "shape": [1, 1], "datatype": …, "data": […]}, …]}.'
         ) from None
+
+
+def _parse_long(text: bytes | bytearray) -> InferenceRequest | None:
+    """Leaves each input's data to be decoded in batches. None if the text is short, or is not a request."""
+    if len(text) <= INLINE_BYTES:
+        return None
+    try:
+        members = decode_members(text)
+        inputs = msgspec.json.decode(members["inputs"], type=list[dict[str, msgspec.Raw]])
+        arrays = [lazily(tensor.pop("data")) if "data" in tensor else None for tensor in inputs]
+    except (msgspec.DecodeError, Undecodable, KeyError, ValueError, RecursionError):
+        return _parse_long(spell_constants(text) or b"")
+    if not all(isinstance(array, list | None) for array in arrays):
+        return None
+    request = InferenceRequest.model_validate_json(msgspec.json.encode({**members, "inputs": inputs}))
+    for tensor, array in zip(request.inputs, arrays, strict=True):
+        tensor.data = array
+    return request
 
 
 def _wrong(tensor: RequestInput, problem: str) -> MalformedRequest:
@@ -150,11 +190,16 @@ def _binary_size(tensor: RequestInput) -> int | None:
 
 
 def _flat(tensor: RequestInput) -> list[Any]:
-    data, shape = tensor.data or [], tensor.shape
-    if len(shape) == 2 and data and isinstance(data[0], list):
-        if not all(isinstance(row, list) and len(row) == shape[1] for row in data):
-            raise _wrong(tensor, f"has the shape {shape}, but not every row of its data has {shape[1]:,} elements.")
-        data = list(chain.from_iterable(data))
+    first, shape, data, tensor.data = tensor.data or [], tensor.shape, list[Any](), None
+    is_nested = len(shape) == 2 and first and isinstance(first[0], list)
+    try:
+        for batch in batches_of(first):
+            if is_nested and not all(isinstance(row, list) and len(row) == shape[1] for row in batch):
+                raise _wrong(tensor, f"has the shape {shape}, but not every row of its data has {shape[1]:,} elements.")
+            cells = list(chain.from_iterable(batch)) if is_nested else batch
+            data += shared(cells) if is_nested and isinstance(first, LongArray) else cells
+    except (Undecodable, UnicodeError) as error:
+        raise _wrong(tensor, f"has data that cannot be read: {error}. Correct it.") from None
     if len(data) != math.prod(shape):
         raise _wrong(tensor, f"has the shape {shape}, but {len(data):,} elements. Correct one of the two.")
     return data

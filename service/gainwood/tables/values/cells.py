@@ -215,7 +215,8 @@ def _distinct_of_list(cells: list[Any]) -> Distinct:
     kinds = set(map(type, cells))
     if kinds & {list, dict}:
         return Distinct([plain(value) for value in cells], np.arange(len(cells)))
-    keys = list(zip(map(type, cells), cells, strict=True)) if bool in kinds else cells  # True == 1 in a dict.
+    is_mixed = bool in kinds and kinds & {int, float, Decimal}  # True == 1 in a dict.
+    keys = list(zip(map(type, cells), cells, strict=True)) if is_mixed else cells
     value_of = dict(zip(keys, cells, strict=True))
     position = dict(zip(value_of, range(len(value_of)), strict=True))
     index = np.fromiter(map(position.__getitem__, keys), np.intp, len(keys))

@@ -23,6 +23,7 @@ from gainwood.tables.values.cells import (
     varied_text,
 )
 
+_CELLS_AT_ONCE = 2**16
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫₱฿元円]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _DRESSED = re.compile(
     rf"(?P<sign>[+-])? ?(?:(?P<before>{_CURRENCY}) ?)?(?P<inner_sign>-)?(?P<open>\()?(?:(?P<within>{_CURRENCY}) ?)?"
@@ -133,8 +134,11 @@ def plain_numbers(cells: Cells, mark: DecimalMark) -> NDArray[np.float64] | None
         if isinstance(cells, list):
             if cells and isinstance(cells[0], str):
                 return None
-            known = [None if cell is ABSENT else cell for cell in cells] if ABSENT in cells else cells
-            numbers = np.array(msgspec.convert(known, list[float | None]), np.float64)
+            numbers = np.empty(len(cells))
+            for start in range(0, len(cells), _CELLS_AT_ONCE):  # Each whole number becomes an object on the way.
+                part = cells[start : start + _CELLS_AT_ONCE]
+                known = [None if cell is ABSENT else cell for cell in part] if ABSENT in part else part
+                numbers[start : start + len(part)] = msgspec.convert(known, list[float | None])
         else:
             floats = _arrow_floats(cells, mark)
             if floats is None:
