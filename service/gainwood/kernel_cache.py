@@ -18,7 +18,8 @@ _IMPORT = re.compile(r"^from gainwood([\w.]*) import (\([^)]*\)|.*)", re.MULTILI
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+        # The version is checked before the rest is unpickled, which may name types that are gone.
+        self._cache_file._version += _stamp(Path(function.__code__.co_filename)).hex()
 
 
 @cache

@@ -1,7 +1,7 @@
 """How functions are compiled. Under `NUMBA_DISABLE_JIT=1` they run as plain Python, with bounds checked."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast, overload
 
 import numpy as np
 from numba import njit
@@ -14,8 +14,8 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
-Records = NDArray[Any]  # Of a structured dtype.
-Record = Any  # One of them: a view, whose fields are attributes.
+Int32 = Annotated[int, np.int32]  # A narrow field of a record.
+Record = TypeVar("Record")
 
 # Inside kernels, to fix an integer's type: numba compiles a callee again for each type and each literal, and
 # adds code for negative values to every signed index.
@@ -27,8 +27,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def record_type(**fields: type) -> np.dtype[Any]:
-    return np.dtype((np.record, list(fields.items())), align=True)
+class Records(Generic[Record], np.ndarray[Any, Any]):
+    """For mypy: a structured array, whose items are views with the fields of the class `Record`."""
+
+    if TYPE_CHECKING:
+
+        @overload  # type: ignore[override, no-overload-impl]
+        def __getitem__(self, index: int | np.integer[Any]) -> Record: ...
+        @overload
+        def __getitem__(self, index: Any) -> "Records[Record]": ...
+
+
+def records(kind: type[Record], length: int, make: Callable[..., Any] = np.zeros) -> Records[Record]:
+    fields = [(name, getattr(hint, "__metadata__", [hint])[0]) for name, hint in kind.__annotations__.items()]
+    return cast(Records[Record], make(length, np.dtype((np.record, fields), align=True)))
 
 
 def _cached(function: Function, **options: bool) -> Function:

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from gainwood.criteria.impurity import entropy, gini, impurities
 from gainwood.tables.encode.stored import recode
-from gainwood.tree import impurity
+from gainwood.tree.figures import CONDITIONAL_GINI, GAIN
 from gainwood.tree.nodes import LEAF, groups_of
 from gainwood.tree.predict import predict
 from gainwood.tree.validate import validate
@@ -33,13 +34,13 @@ def test_root_figures_are_the_textbooks(name):
     root = reference(name)["root"]
     id3, c45, cart = (trained(name, algorithm=algorithm) for algorithm in ("id3", "c4.5", "cart"))
 
-    assert impurity.entropy(id3.nodes.class_counts[0]) == pytest.approx(root["entropy"], abs=1e-6)
-    assert impurity.gini(id3.nodes.class_counts[0]) == pytest.approx(root["gini"], abs=1e-6)
+    assert entropy(id3.nodes.class_counts[0]) == pytest.approx(root["entropy"], abs=1e-6)
+    assert gini(id3.nodes.class_counts[0]) == pytest.approx(root["gini"], abs=1e-6)
     for feature, expected in root["features"].items():
         names = ["conditional_entropy", "gain", "split_information", "gain_ratio"]
         for tree in (id3, c45):
             assert root_candidates(tree)[feature][:4] == pytest.approx([expected[key] for key in names], abs=1e-6)
-        best_gini = root_candidates(cart)[feature][impurity.CONDITIONAL_GINI]
+        best_gini = root_candidates(cart)[feature][CONDITIONAL_GINI]
         assert best_gini == pytest.approx(expected["gini_splits"][0]["gini"], abs=1e-6)
     winners = [tree.columns[tree.nodes.feature[0]].name for tree in (id3, c45, cart)]
     assert winners == [root["best_gain"], root["best_gain_ratio"], root["best_gini_split"]["feature"]]
@@ -92,11 +93,9 @@ def test_cart_has_rparts_root_split(name):
     nodes, column = tree.nodes, tree.columns[tree.nodes.feature[0]]
 
     if tree.classes:
-        gain = nodes.weight[0] * (
-            impurity.gini(nodes.class_counts[0]) - tree.split_figures[0, impurity.CONDITIONAL_GINI]
-        )
+        gain = nodes.weight[0] * (gini(nodes.class_counts[0]) - tree.split_figures[0, CONDITIONAL_GINI])
     else:
-        gain = tree.split_figures[0, impurity.GAIN] / nodes.variance[0]
+        gain = tree.split_figures[0, GAIN] / nodes.variance[0]
     assert gain == pytest.approx(rpart["improve"], rel=1e-9)
     assert column.name == rpart["feature"] or rpart["tied"]
     if column.name == rpart["feature"] and column.is_categorical:
@@ -118,7 +117,7 @@ def test_cart_agrees_with_the_stable_figures_of_scikit_learn(name):
         assert splits == [(split["feature"], split["n"]) for split in sklearn["splits"]]
         assert nodes.threshold[~leaves] == pytest.approx([split["threshold"] for split in sklearn["splits"]], rel=1e-6)
     if sklearn["leaf_impurity_stable"]:
-        impurities = impurity.gini(nodes.class_counts) if tree.classes else nodes.variance
-        assert impurities[leaves] @ nodes.weight[leaves] / nodes.weight[0] == pytest.approx(sklearn["leaf_impurity"])
+        each = impurities(nodes.class_counts, False) if tree.classes else nodes.variance
+        assert each[leaves] @ nodes.weight[leaves] / nodes.weight[0] == pytest.approx(sklearn["leaf_impurity"])
     if sklearn["ccp_alphas_stable"]:
         assert [step.value for step in tree.about.pruning_path] == pytest.approx(sklearn["ccp_alphas"])

@@ -7,7 +7,7 @@ from tests.support.shared import ROOT
 SCRIPT = """
 from numba.core import event
 from gainwood.learn.options import PruningOptions
-from gainwood.learn.prune import prune
+from gainwood.learn.prune.stored import prune
 from gainwood.learn.warm import compile_kernels
 from tests.learn import samples
 from tests.support.trees import train

@@ -7,11 +7,12 @@ from typing import Any, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from gainwood.criteria.impurity import impurities
 from gainwood.errors import InvalidOption, Notice
 from gainwood.explain.report_types import Branch, Candidate, ChosenSplit, Node, NodeReport, Verdict
 from gainwood.kernels import Floats, Longs
 from gainwood.tables.spec import Label
-from gainwood.tree import impurity
+from gainwood.tree import figures as kinds
 from gainwood.tree.candidates import MOST_CATEGORIES, MOST_FEATURES, MOST_NODES, Candidates
 from gainwood.tree.conditions import describe_branch
 from gainwood.tree.model import Tree
@@ -117,7 +118,7 @@ def _nodes(tree: Tree, page: Longs) -> list[Node]:
     if tree.classes:
         counts = nodes.class_counts[page]
         fields |= {"class_counts": counts_as_list(counts), "probabilities": nodes.answer[page].tolist()}
-        fields |= {"entropy": impurity.entropy(counts).tolist(), "gini": impurity.gini(counts).tolist()}
+        fields |= {"entropy": impurities(counts, True).tolist(), "gini": impurities(counts, False).tolist()}
     else:
         fields |= {"mean": nodes.mean[page].tolist(), "variance": nodes.variance[page].tolist()}
     return _records(fields | {"split": map(splits.get, ids)})
@@ -157,17 +158,17 @@ def _split_fields(
         "missing_branch": _or_null(splits.missing_branch[rows]),
         "blends_missing": (splits.missing_branch[rows] == BLEND).tolist(),
     }
-    shown = {"variance_reduction": impurity.GAIN, "split_information": impurity.SPLIT_INFORMATION}
+    shown = {"variance_reduction": kinds.GAIN, "split_information": kinds.SPLIT_INFORMATION}
     if tree.classes:
         shown = {
-            "conditional_entropy": impurity.CONDITIONAL_ENTROPY,
-            "gain": impurity.GAIN,
-            "split_information": impurity.SPLIT_INFORMATION,
-            "gain_ratio": impurity.GAIN_RATIO,
-            "conditional_gini": impurity.CONDITIONAL_GINI,
+            "conditional_entropy": kinds.CONDITIONAL_ENTROPY,
+            "gain": kinds.GAIN,
+            "split_information": kinds.SPLIT_INFORMATION,
+            "gain_ratio": kinds.GAIN_RATIO,
+            "conditional_gini": kinds.CONDITIONAL_GINI,
         }
     if tree.about.algorithm == "c4.5":
-        shown["known_fraction"] = impurity.KNOWN_FRACTION
+        shown["known_fraction"] = kinds.KNOWN_FRACTION
     return fields | {name: figures[:, figure].tolist() for name, figure in shown.items()}
 
 
@@ -201,7 +202,7 @@ def _candidates(tree: Tree, rows: NDArray[Any]) -> list[Candidate]:
 def _branches(tree: Tree, sums: Floats) -> list[Branch]:
     if not tree.classes:
         return cast(list[Branch], _records({"count": counts_as_list(sums[:, 0]), "mean": sums[:, 1].tolist()}))
-    figures = zip(counts_as_list(sums.sum(axis=1)), counts_as_list(sums), impurity.entropy(sums).tolist(), strict=True)
+    figures = zip(counts_as_list(sums.sum(axis=1)), counts_as_list(sums), impurities(sums, True).tolist(), strict=True)
     return [{"count": count, "class_counts": counts, "entropy": entropy} for count, counts, entropy in figures]
 
 

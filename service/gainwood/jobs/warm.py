@@ -59,7 +59,7 @@ def _use_serving_kernels() -> None:
     predictions, counts = predict(tree, rows), no_counts(tree)
     predictions.labels()
     predict(tree, rows.take(np.arange(1)))
-    _ = tree.depth, tree.subtree_sizes, tree.importance
+    _ = tree.depth, tree.subtree_sizes, tree.importance, impurities(tree.nodes.class_counts, True)
     Attribution(tree).contributions(rows, predictions.decisions)
     count_rows(predictions.node_ids, rows.numbers, rows.codes, counts)
     drift(tree, "", counts)

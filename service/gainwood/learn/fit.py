@@ -77,8 +77,8 @@ def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
     strength = method.shrinkage * sample.copy_weight
     steps = report(shrunk(trial.grown.nodes, strength), path, sample.costs, trial.held_out, step, sample)
     grown = with_candidates(trials.grower, method, trial.cut(step))
-    if method.algorithm == "c4.5":
-        snap_thresholds(grown, trials.grower)
+    if method.growth.choices.penalises_thresholds:
+        snap_thresholds((grown.nodes, grown.candidates), trials.grower.sorted_values, trials.grower.threads)
     cross_validated = {path.parameter: steps[step].value} if path.chosen is None else {}
     about = About(
         algorithm=method.algorithm,

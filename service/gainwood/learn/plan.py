@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, UnknownColumn, did_you_mean
+from gainwood.learn.algorithms import ALGORITHMS
 from gainwood.learn.options import PruningMethod, PruningOptions, TrainingOptions
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
@@ -14,7 +15,6 @@ DEFAULT_CONFIDENCE = 0.25
 MOST_WHOLE_CLASSES = 20  # A whole-number target with more distinct values is taken for a quantity.
 _MOST_PACKED_CLASSES = 2_048
 _CONSTRAINTS = ("monotonic", "fixed", "increase_only", "decrease_only")
-_DEFAULT_PRUNING: dict[str, PruningMethod] = {"id3": "none", "c4.5": "error_based", "cart": "cost_complexity"}
 _METHODS_OF: dict[str, tuple[PruningMethod, ...]] = {
     "min_gain": ("min_gain",),
     "alpha": ("cost_complexity", "entropy_loss"),
@@ -77,11 +77,10 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
 
 def with_defaults(options: TrainingOptions) -> TrainingOptions:
     """Fill in what the named algorithm does unless told otherwise."""
-    defaults: dict[str, Any] = {"pruning": options.pruning or _DEFAULT_PRUNING[options.algorithm]}
-    if options.algorithm == "cart":
-        defaults["criterion"] = "squared_error" if options.task == "regression" else "gini"
-    if options.algorithm == "c4.5":
-        defaults["min_leaf_count"] = 2.0
+    choices = ALGORITHMS[options.algorithm]
+    defaults: dict[str, Any] = {"pruning": options.pruning or choices.pruning, "min_leaf_count": choices.min_leaf_count}
+    if options.algorithm == "cart":  # The others have no choice of criterion.
+        defaults["criterion"] = "squared_error" if options.task == "regression" else choices.criterion
     if defaults["pruning"] == "error_based":
         defaults["confidence_factor"] = DEFAULT_CONFIDENCE
     return options.model_copy(

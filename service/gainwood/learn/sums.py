@@ -1,11 +1,14 @@
-"""How good a split is. A set of rows' loss is its weight times its impurity, and a split's gain the fall in loss."""
+"""Arithmetic on sums, in the form that scans can update row by row.
+
+The search compares W × impurity, where W is the rows' weight, and calls it their loss. The fall in loss is then
+W × `criteria.gain.information_gain`, or W × its counterpart for Gini or variance.
+"""
 
 import numpy as np
 
 from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
 from gainwood.learn.index.entries import class_of, row_of
 from gainwood.learn.state import GINI, SQUARED_ERROR, Scoring
-from gainwood.tree.impurity import x_log_x
 
 
 @inline_kernel
@@ -14,22 +17,24 @@ def on_grid(value: float, grid: float) -> float:
 
 
 @inline_kernel
-def looked_up_x_log_x(known: Floats, weight: float) -> float:
+def x_log_x(known: Floats, weight: float) -> float:
     whole = int(weight)
-    return known[whole] if whole == weight and 0 <= whole < len(known) else x_log_x(weight)
+    if whole == weight and 0 <= whole < len(known):
+        return known[whole]  # type: ignore[no-any-return]
+    return weight * np.log2(weight) if weight > 0.0 else 0.0
 
 
 @inline_kernel
 def class_term(scoring: Scoring, scaled_weight: float) -> float:
-    return scaled_weight**2 if scoring.criterion == GINI else looked_up_x_log_x(scoring.x_log_x, scaled_weight)
+    return scaled_weight**2 if scoring.criterion == GINI else x_log_x(scoring.x_log_x, scaled_weight)
 
 
 @inline_kernel
 def class_loss(scoring: Scoring, scaled_weight: float, class_terms: float) -> float:
-    """W·Gini = W − Σw²/W, and W·H = W·log W − Σ w·log w."""
+    """W × `gini` = W − Σw²/W, and W × `entropy` = W·log W − Σ w·log w."""
     if scoring.criterion == GINI:
         return scaled_weight - class_terms / scaled_weight if scaled_weight > 0.0 else 0.0
-    return looked_up_x_log_x(scoring.x_log_x, scaled_weight) - class_terms
+    return x_log_x(scoring.x_log_x, scaled_weight) - class_terms
 
 
 @inline_kernel
@@ -42,7 +47,7 @@ def weight_of(scoring: Scoring, sums: Floats) -> float:
 
 
 @inline_kernel
-def loss_of(scoring: Scoring, sums: Floats) -> float:
+def weighted_impurity(scoring: Scoring, sums: Floats) -> float:
     """For regression, less the sum of squares, which no split changes."""
     if scoring.criterion == SQUARED_ERROR:
         return -(sums[1] ** 2) / sums[0] if sums[0] > 0.0 else 0.0
@@ -54,11 +59,11 @@ def loss_of(scoring: Scoring, sums: Floats) -> float:
 
 
 @inner_kernel
-def loss_of_sides(scoring: Scoring, left: Floats, totals: Floats, right: Floats) -> float:
+def impurity_after(scoring: Scoring, left: Floats, totals: Floats, right: Floats) -> float:
     """The loss after a split in two. Fills in `right`."""
     for column in range(len(left)):
         right[column] = totals[column] - left[column]
-    return loss_of(scoring, left) + loss_of(scoring, right)
+    return weighted_impurity(scoring, left) + weighted_impurity(scoring, right)
 
 
 @inline_kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.kernels import Bytes, Floats, Ints
-from gainwood.tree.impurity import N_FIGURES
+from gainwood.tree.figures import N_FIGURES
 from gainwood.tree.nodes import gather_runs
 
 MOST_NODES = 2_000  # The heaviest keep their candidates.
@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
     verdict: Bytes
     score: Floats  # What the algorithm compared: with costs and C4.5's penalty, which the figures lack.
     threshold_penalty: Floats
-    figures: Floats  # (n_candidates, N_FIGURES), as from `impurity.describe_split`.
+    figures: Floats  # (n_candidates, N_FIGURES), as from `figures.describe_split`.
     branch_start: Ints  # (n_candidates + 1,) A candidate owns this run of `branches`.
     branches: Floats  # Class counts, without C4.5's blended rows; for regression (count, mean).
     category_start: Ints  # (n_candidates + 1,) A candidate owns this run of the next two, sorted by code.

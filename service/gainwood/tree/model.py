@@ -12,8 +12,8 @@ from gainwood.errors import Notice
 from gainwood.kernels import Floats, Ints
 from gainwood.tables.spec import Column, Label
 from gainwood.tables.table import slots_of
-from gainwood.tree import impurity
 from gainwood.tree.candidates import Candidates
+from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
 from gainwood.tree.report import Comparison, PruningStep, TreeScores
 
@@ -112,13 +112,13 @@ class Tree:
 
     @cached_property
     def split_figures(self) -> Floats:
-        return impurity.split_figures(self.nodes)
+        return split_figures(self.nodes)
 
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
         inner = self.nodes.test != LEAF
-        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, impurity.GAIN]
+        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, GAIN]
         totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
         ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
         return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}

@@ -108,6 +108,9 @@ def select(nodes: Nodes, kept: Ints, to_leaf: Flags) -> Nodes:
     child_start, children = gather_runs(nodes.child_start, kept, to_leaf)
     category_start, categories = gather_runs(nodes.category_start, kept, to_leaf)
 
+    def of_node(values: Floats) -> Floats:
+        return values.take(kept, axis=0) if len(values) else values
+
     def of_test(values: NDArray[Any], at_leaf: int) -> NDArray[Any]:
         picked = values.take(kept, axis=0)
         picked[to_leaf] = at_leaf
@@ -125,12 +128,12 @@ def select(nodes: Nodes, kept: Ints, to_leaf: Flags) -> Nodes:
         category_start=category_start,
         category_code=nodes.category_code[categories],
         category_branch=nodes.category_branch[categories],
-        weight=nodes.weight[kept],
-        class_counts=nodes.class_counts.take(kept, axis=0),
+        weight=of_node(nodes.weight),
+        class_counts=of_node(nodes.class_counts),
         blended_counts=of_test(nodes.blended_counts, 0) if len(nodes.blended_counts) else nodes.blended_counts,
-        mean=nodes.mean[kept] if len(nodes.mean) else nodes.mean,
-        variance=nodes.variance[kept] if len(nodes.variance) else nodes.variance,
-        answer=nodes.answer.take(kept, axis=0),
+        mean=of_node(nodes.mean),
+        variance=of_node(nodes.variance),
+        answer=of_node(nodes.answer),
     )
 
 

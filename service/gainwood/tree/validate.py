@@ -9,7 +9,7 @@ from gainwood.errors import InvalidTree
 from gainwood.kernels import Bytes, Floats, Ints, Longs
 from gainwood.tables.spec import label_order
 from gainwood.tree.candidates import OVERRULED, Candidates
-from gainwood.tree.impurity import N_FIGURES
+from gainwood.tree.figures import N_FIGURES
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
 

@@ -8,7 +8,7 @@ import pytest
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
 from gainwood.tree import candidates as verdicts
-from gainwood.tree import impurity
+from gainwood.tree.figures import GAIN, KNOWN_FRACTION
 from gainwood.tree.nodes import LEAF, THRESHOLD
 from gainwood.tree.validate import validate
 from tests.learn import samples, slow
@@ -76,7 +76,7 @@ def test_c45s_figures_with_a_missing_outlook_are_quinlans():
     assert branches(tree, 0) == [[0, 3], [2, 3], [3, 2]]
     for figures in (tree.candidates.figures[0], tree.split_figures[0]):
         assert figures[:4] == pytest.approx([0.747, 0.199, 1.809, 0.110], abs=1e-3)
-        assert figures[impurity.KNOWN_FRACTION] == pytest.approx(13 / 14)
+        assert figures[KNOWN_FRACTION] == pytest.approx(13 / 14)
 
 
 @pytest.mark.parametrize("algorithm", samples.ALGORITHMS)
@@ -90,7 +90,7 @@ def test_a_regression_candidate_has_counts_means_and_the_variance_removed():
     tree = train({"x": [1, 2, 3, 4], "c": "pqpq", "y": [1e12 + y for y in (0, 2, 20, 24)]}, task="regression")
 
     assert branches(tree, at(tree, 0)["c"]) == [[2, 1e12 + 10], [2, 1e12 + 13]]
-    assert tree.candidates.score[:2].tolist() == tree.candidates.figures[:2, impurity.GAIN].tolist() == [110.25, 2.25]
+    assert tree.candidates.score[:2].tolist() == tree.candidates.figures[:2, GAIN].tolist() == [110.25, 2.25]
 
 
 def with_rows(node, rows):

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from gainwood.criteria.impurity import impurities
 from gainwood.explain.cells import only
 from gainwood.explain.region_walk import Router, Stands
 from gainwood.explain.report import counts_as_list
 from gainwood.explain.rows.types import Reason, Step
 from gainwood.kernels import Floats
 from gainwood.tables.spec import UNSEEN, Column, Label
-from gainwood.tree import impurity
 from gainwood.tree.branches import ANYTHING, Values, branch_values
 from gainwood.tree.conditions import describe_rule, describe_values
 from gainwood.tree.model import Tree
@@ -70,7 +70,7 @@ class Path:
     def steps(self) -> list[Step]:
         nodes, ids = self._tree.nodes, self._ids
         name = "entropy" if self._tree.classes else "variance"
-        figures = impurity.entropy(nodes.class_counts[ids]) if self._tree.classes else nodes.variance[ids]
+        figures = impurities(nodes.class_counts[ids], True) if self._tree.classes else nodes.variance[ids]
         tests: list[dict[str, Any]] = [{"condition": None, "feature": None, "value": None}]
         tests += [{"condition": condition, **self._value(feature)} for feature, condition in self._conditions]
         parts = zip(ids, tests, counts_as_list(nodes.weight[ids]), figures.tolist(), strict=True)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gainwood.criteria.impurity import impurities
 from gainwood.export.limits import check_size
 from gainwood.kernels import Longs
 from gainwood.shares import percent
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name
-from gainwood.tree.impurity import entropy
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
 
@@ -43,7 +43,7 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
     nodes, deepest = tree.nodes, int(tree.depths[shown].max())
     position = np.zeros(len(nodes.test), np.int64)
     position[nodes.children] = np.arange(len(nodes.children))
-    spreads = entropy(nodes.class_counts[shown]) if tree.classes else np.sqrt(nodes.variance[shown])
+    spreads = impurities(nodes.class_counts[shown], True) if tree.classes else np.sqrt(nodes.variance[shown])
     items = []
     for node, spread, colour in zip(shown.tolist(), spreads.tolist(), _colours(tree, shown), strict=True):
         parent, depth, below = int(tree.parents[node]), int(tree.depths[node]), int(tree.subtree_sizes[node]) - 1

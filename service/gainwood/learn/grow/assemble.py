@@ -1,60 +1,59 @@
 """Puts what the threads drafted together as one tree in preorder."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.kernels import Ints, kernel
-from gainwood.learn.grow.buffers import Workshop, end_to_end
+from gainwood.learn.grow.buffers import ThreadBuffers, end_to_end
 from gainwood.learn.sample import Sample
-from gainwood.learn.state import BRANCH_SHELF, CANDIDATE_SHELF, CATEGORY_SHELF, NODE_SHELF
+from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS
 from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates
-from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, Nodes, lay_out_runs
+from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, lay_out_runs
 
 
-class _Shelf:
-    """One shelf of every workshop, end to end."""
+class _Joined:
+    """One buffer of every thread, end to end."""
 
-    def __init__(self, workshops: Sequence[Workshop], shelf: int) -> None:
-        self._workshops, self._shelf = workshops, shelf
-        self._lengths = [int(workshop.shelves.used[shelf]) for workshop in workshops]
+    def __init__(self, per_thread: Sequence[ThreadBuffers], buffer: int) -> None:
+        self._per_thread, self._buffer = per_thread, buffer
+        self._lengths = [int(own.output.used[buffer]) for own in per_thread]
         self.starts = np.cumsum([0, *self._lengths[:-1]], dtype=np.int32)
 
     def joined(self, name: str, field: str | None = None) -> NDArray[Any]:
-        parts = [workshop.filled(self._shelf, name) for workshop in self._workshops]
+        parts = [own.filled(self._buffer, name) for own in self._per_thread]
         parts = [part[field] for part in parts] if field else parts
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def offsets_into(self, shelf: int) -> NDArray[Any] | int:
-        """For each item, where its workshop's part of another shelf starts."""
-        if len(self._workshops) == 1:
+    def offsets_into(self, buffer: int) -> NDArray[Any] | int:
+        """For each item, where its thread's part of another buffer starts."""
+        if len(self._per_thread) == 1:
             return 0
-        return np.repeat(_Shelf(self._workshops, shelf).starts, self._lengths)
+        return np.repeat(_Joined(self._per_thread, buffer).starts, self._lengths)
 
 
-def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_branches: bool) -> tuple[Nodes, Ints]:
+def assemble_nodes(per_thread: Sequence[ThreadBuffers], sample: Sample, has_empty_branches: bool) -> tuple[Nodes, Ints]:
     """The nodes, and the id that each draft got."""
-    shelf = _Shelf(workshops, NODE_SHELF)
-    parent = shelf.joined("drafts", "parent") + shelf.starts[shelf.joined("drafts", "parent_thread")]
-    branch, n_branches = (np.ascontiguousarray(shelf.joined("drafts", name)) for name in ("branch", "n_branches"))
+    buffer = _Joined(per_thread, DRAFTS)
+    parent = buffer.joined("drafts", "parent") + buffer.starts[buffer.joined("drafts", "parent_thread")]
+    branch, n_branches = (np.ascontiguousarray(buffer.joined("drafts", name)) for name in ("branch", "n_branches"))
     order, new_id, child_start, children = _put_in_preorder(parent, branch, n_branches)
 
     def field(name: str) -> NDArray[Any]:
-        return shelf.joined("drafts", name)[order]
+        return buffer.joined("drafts", name)[order]
 
-    first_category = (shelf.joined("drafts", "first_category") + shelf.offsets_into(CATEGORY_SHELF))[order]
+    first_category = (buffer.joined("drafts", "first_category") + buffer.offsets_into(GROUPS))[order]
     category_start, listed = lay_out_runs(first_category, field("n_categories"))
-    category_code, category_branch = _categories(workshops, listed)
+    category_code, category_branch = _categories(per_thread, listed)
     test, feature, weight = field("test"), field("feature"), field("weight")
     empty_branches = np.zeros(len(order), np.int32)
     if has_empty_branches:
         n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
         empty_branches = np.where(test == CATEGORIES, n_values[feature] - n_branches[order], empty_branches)
-    class_counts = shelf.joined("class_counts").take(order, axis=0)
-    blended_counts = shelf.joined("blended_counts").take(order, axis=0)
+    class_counts = buffer.joined("class_counts").take(order, axis=0)
+    blended_counts = buffer.joined("blended_counts").take(order, axis=0)
     if blended_counts.size:
         blended_counts[test == LEAF] = 0.0
     mean, bounded_mean = field("value"), field("bounded_value")
@@ -83,9 +82,9 @@ def assemble_nodes(workshops: Sequence[Workshop], sample: Sample, has_empty_bran
     return nodes, new_id
 
 
-def _categories(workshops: Sequence[Workshop], listed: Ints) -> Ints:
+def _categories(per_thread: Sequence[ThreadBuffers], listed: Ints) -> Ints:
     """Their codes, and their branches."""
-    return _Shelf(workshops, CATEGORY_SHELF).joined("categories").take(listed, axis=0).T.copy()
+    return _Joined(per_thread, GROUPS).joined("categories").take(listed, axis=0).T.copy()
 
 
 @kernel
@@ -121,23 +120,23 @@ def heaviest_splits(nodes: Nodes) -> NDArray[np.intp]:
     return inner
 
 
-def assemble_candidates(workshops: Sequence[Workshop], nodes: Nodes, new_id: Ints) -> Candidates:
-    if not any(workshop.shelves.used[CANDIDATE_SHELF] for workshop in workshops):
+def assemble_candidates(per_thread: Sequence[ThreadBuffers], nodes: Nodes, new_id: Ints) -> Candidates:
+    if not any(own.output.used[CANDIDATES] for own in per_thread):
         return no_candidates(nodes.class_counts.shape[1])
-    shelf = _Shelf(workshops, CANDIDATE_SHELF)
-    records = end_to_end([workshop.filled(CANDIDATE_SHELF, "candidates") for workshop in workshops])
-    node = new_id[records["node"] + shelf.offsets_into(NODE_SHELF)]
+    buffer = _Joined(per_thread, CANDIDATES)
+    records = end_to_end([own.filled(CANDIDATES, "candidates") for own in per_thread])
+    node = new_id[records["node"] + buffer.offsets_into(DRAFTS)]
     kept = np.zeros(len(nodes.test), bool)
     kept[heaviest_splits(nodes)] = True
     rows = np.flatnonzero(kept[node])
     rows = rows[np.argsort(node[rows], kind="stable")]
 
     def field(name: str, into: int | None = None) -> NDArray[Any]:
-        return (records[name] if into is None else records[name] + shelf.offsets_into(into))[rows]
+        return (records[name] if into is None else records[name] + buffer.offsets_into(into))[rows]
 
-    branch_start, branches = lay_out_runs(field("first_branch", BRANCH_SHELF), field("n_branches"))
-    category_start, listed = lay_out_runs(field("first_category", CATEGORY_SHELF), field("n_categories"))
-    category_code, category_branch = _categories(workshops, listed)
+    branch_start, branches = lay_out_runs(field("first_branch", BRANCHES), field("n_branches"))
+    category_start, listed = lay_out_runs(field("first_category", GROUPS), field("n_categories"))
+    category_code, category_branch = _categories(per_thread, listed)
     return Candidates(
         node=node[rows],
         feature=field("feature"),
@@ -147,19 +146,10 @@ def assemble_candidates(workshops: Sequence[Workshop], nodes: Nodes, new_id: Int
         verdict=field("verdict"),
         score=field("score"),
         threshold_penalty=field("penalty"),
-        figures=shelf.joined("figures").take(rows, axis=0),
+        figures=buffer.joined("figures").take(rows, axis=0),
         branch_start=branch_start,
-        branches=_Shelf(workshops, BRANCH_SHELF).joined("branches").take(branches, axis=0),
+        branches=_Joined(per_thread, BRANCHES).joined("branches").take(branches, axis=0),
         category_start=category_start,
         category_code=category_code,
         category_branch=category_branch,
     )
-
-
-@cache
-def single_leaf() -> Nodes:
-    """A tree for where a kernel takes one and none is meant."""
-    stop, zero, start = np.full(1, STOP, np.int32), np.zeros(1, np.int32), np.zeros(2, np.int32)
-    none, one, table = zero[:0], np.ones(1), np.ones((1, 1))
-    test = np.full(1, LEAF, np.uint8)
-    return Nodes(test, stop, one, stop, stop, zero, start, none, start, none, none, one, table, table, one, one, table)

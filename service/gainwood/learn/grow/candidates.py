@@ -1,98 +1,93 @@
-"""Writes down a node's candidates while their sums are still on the bench."""
+"""Writes down a node's candidates while their sums are still at hand."""
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, Record, inline_kernel, inner_kernel
-from gainwood.learn.index.histograms import tally_of
-from gainwood.learn.split.finalize import rescore, settle
+from gainwood.kernels import Longs, inline_kernel, inner_kernel
+from gainwood.learn.index.histograms import histogram_of
+from gainwood.learn.split.finalize import finalize, rescore
 from gainwood.learn.state import (
-    BRANCH_SHELF,
-    CANDIDATE_SHELF,
-    CATEGORY_SHELF,
-    NODE_SHELF,
+    BRANCHES,
+    CANDIDATES,
+    DRAFTS,
+    GROUPS,
     SQUARED_ERROR,
-    Bench,
+    Candidate,
     Data,
-    Scoring,
-    Shelves,
+    NodeState,
+    OutputBuffers,
+    Work,
 )
 from gainwood.learn.sums import weight_of
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_CATEGORIES, MOST_FEATURES, OVERRULED, TIED
-from gainwood.tree.impurity import describe_split
+from gainwood.tree.figures import describe_split
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP
 
 
 @inner_kernel
-def record_candidates(
-    rules: Record,
-    scoring: Scoring,
-    data: Data,
-    bench: Bench,
-    shelves: Shelves,
-    lists: Longs,
-    chosen: int,
-    sums: Floats,
-) -> None:
+def record_candidates(work: Work, lists: Longs, chosen: int) -> None:
     """Uses up the splits: each is marked as a leaf once it is written down."""
-    node, index = bench.node[0], chosen
+    rules, scoring, data, state, scratch = work.rules, work.scoring, work.data, work.state, work.scratch
+    node, index = state.node[0], chosen
     tolerance = node.tolerance / node.scaled_weight
     for _ in range(MOST_FEATURES):
-        split = bench.splits[index]
-        lead = split.score - bench.splits[chosen].score
+        split = state.splits[index]
+        lead = split.score - state.splits[chosen].score
         if index == chosen:
             split.verdict = CHOSEN
         elif split.verdict == LOWER_SCORE and lead >= -tolerance:
             split.verdict = TIED if lead <= tolerance and index > chosen else OVERRULED
-        settle(rules, scoring, data, bench, lists, index)
-        if len(sums) > 2:  # A scan of many classes rounds in the order of tied rows, and these sums do not.
-            rescore(rules, scoring, bench, sums, split)
-        _record(scoring, data, bench, shelves, index)
+        finalize(rules, scoring, data, state, lists, index)
+        if len(state.totals) > 2:  # A scan of many classes rounds in the order of tied rows, and these sums do not.
+            rescore(rules, scoring, state, scratch, split)
+        _record(work, index)
         split.test, index, best = LEAF, -1, -np.inf
-        for other in range(len(bench.splits)):
-            if bench.splits[other].test != LEAF and bench.splits[other].score > best + tolerance:
-                index, best = other, bench.splits[other].score
+        for other in range(len(state.splits)):
+            if state.splits[other].test != LEAF and state.splits[other].score > best + tolerance:
+                index, best = other, state.splits[other].score
         if index < 0:
             return
 
 
 @inline_kernel
-def _record(scoring: Scoring, data: Data, bench: Bench, shelves: Shelves, index: int) -> None:
-    node, split, used = bench.node[0], bench.splits[index], shelves.used
+def _record(work: Work, index: int) -> None:
+    _, scoring, data, state, scratch, output, _ = work
+    node, split, used = state.node[0], state.splits[index], output.used
     regression = scoring.criterion == SQUARED_ERROR
-    candidate = shelves.candidates[used[CANDIDATE_SHELF]]
-    candidate.node, candidate.feature, candidate.verdict = used[NODE_SHELF] - 1, index, split.verdict
+    candidate: Candidate = output.candidates[used[CANDIDATES]]
+    candidate.node, candidate.feature, candidate.verdict = used[DRAFTS] - 1, index, split.verdict
     candidate.test, candidate.threshold, candidate.missing_branch = split.test, split.threshold, split.missing_branch
     candidate.score, candidate.penalty = split.score * node.unit * node.unit, split.penalty
 
-    branches = shelves.branches[used[BRANCH_SHELF] : used[BRANCH_SHELF] + split.n_branches]
+    branches = output.branches[used[BRANCHES] : used[BRANCHES] + split.n_branches]
     for branch in range(len(branches)):
         for column in range(branches.shape[1]):
-            branches[branch, column] = bench.branches[branch, column]
+            branches[branch, column] = state.branches[branch, column]
         if regression:
             branches[branch, 1] *= node.unit / branches[branch, 0]
-    describe_split(branches, weight_of(scoring, bench.blended), regression, shelves.figures[used[CANDIDATE_SHELF]])
+    known, figures = scratch.sums[0, : output.class_counts.shape[1]], output.figures[used[CANDIDATES]]
+    describe_split(branches, weight_of(scoring, state.blended), known, scratch.keys, figures)
     for branch in range(len(branches) if regression else 0):
         branches[branch, 1] += node.centre  # Only now, or a target far from zero would cost the figures digits.
 
     listed = split.verdict == CHOSEN or split.n_present <= MOST_CATEGORIES
-    candidate.first_branch, candidate.first_category = used[BRANCH_SHELF], used[CATEGORY_SHELF]
+    candidate.first_branch, candidate.first_category = used[BRANCHES], used[GROUPS]
     candidate.n_branches = split.n_branches if listed or split.n_branches == 2 else 0
     if not candidate.n_branches:
         candidate.missing_branch = min(split.missing_branch, STOP)  # It can name no branch.
-    candidate.n_categories = record_categories(data, bench, shelves, index) if listed else 0
-    used[BRANCH_SHELF] += candidate.n_branches
-    used[CANDIDATE_SHELF] += 1
+    candidate.n_categories = record_categories(data, state, output, index) if listed else 0
+    used[BRANCHES] += candidate.n_branches
+    used[CANDIDATES] += 1
 
 
 @inline_kernel
-def record_categories(data: Data, bench: Bench, shelves: Shelves, index: int) -> int:
-    """Shelve the branch of each category of a settled split, and say how many there are."""
-    feature, split, first = data.features[index], bench.splits[index], shelves.used[CATEGORY_SHELF]
+def record_categories(data: Data, state: NodeState, output: OutputBuffers, index: int) -> int:
+    """Write down the branch of each category of a final split, and say how many there are."""
+    feature, split, first = data.features[index], state.splits[index], output.used[GROUPS]
     end = first
     if split.test == CATEGORIES:
-        tally = tally_of(bench, feature)
-        for cell in tally.present[: split.n_present]:
-            shelves.categories[end, 0], shelves.categories[end, 1] = cell, tally.side[cell]
+        histogram = histogram_of(state, feature)
+        for cell in histogram.present[: split.n_present]:
+            output.categories[end, 0], output.categories[end, 1] = cell, histogram.side[cell]
             end += cell != feature.n_bins
-    shelves.used[CATEGORY_SHELF] = end
+    output.used[GROUPS] = end
     return end - first  # type: ignore[no-any-return]

@@ -1,32 +1,24 @@
-"""Sets up each tree that is grown on a sample: its rules, its rows and the threads' workshops."""
+"""Sets up each tree that is grown on a sample: its rules, its rows and the threads' buffers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from gainwood.kernels import Floats, Ints, Record, Records
+from gainwood.errors import InvalidOption
+from gainwood.kernels import Floats, Ints, records
+from gainwood.learn.algorithms import Choices
 from gainwood.learn.costs import class_factors
-from gainwood.learn.grow.assemble import assemble_candidates, assemble_nodes, single_leaf
-from gainwood.learn.grow.buffers import Workshop
+from gainwood.learn.grow.assemble import assemble_candidates, assemble_nodes
+from gainwood.learn.grow.buffers import ThreadBuffers
+from gainwood.learn.grow.node_plan import NodePlan, regrowing
 from gainwood.learn.grow.parallel import Growth
 from gainwood.learn.index.attribute_lists import presort, sort_again
 from gainwood.learn.index.entries import ROW_MASK
 from gainwood.learn.index.partition import partition_in_two
 from gainwood.learn.sample import Sample
-from gainwood.learn.state import (
-    BINNED,
-    C45,
-    CART,
-    ENTROPY,
-    FREE,
-    GINI,
-    ID3,
-    NODE,
-    RULES,
-    SQUARED_ERROR,
-    Scoring,
-)
+from gainwood.learn.split.planned import BrokenPlan
+from gainwood.learn.state import BINNED, ENTROPY, GINI, SQUARED_ERROR, Node, Rules, Scoring
 from gainwood.threads import share_out
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.nodes import Nodes
@@ -35,15 +27,14 @@ DEFAULT_MAX_NODES = 5_000_000
 _MOST_CLASS_COUNTS = 2**27  # Nodes times classes: a gibibyte of counts.
 _CELLS_WORTH_THREADS = 60_000
 _MOST_LOOKED_UP = 2**21
-_ALGORITHMS = {"id3": ID3, "c4.5": C45, "cart": CART}
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GrowthOptions:
     """How to grow a tree."""
 
-    algorithm: str
+    choices: Choices
     criterion: str
     min_leaf_count: float | None = None
     max_depth: int | None = None
@@ -67,51 +58,56 @@ class Grower:
             self._data.features["direction"] = directions
         self._factors = class_factors(sample.costs, sample.class_weights) if sample.n_classes else np.ones(2)
         self._x_log_x = np.empty(0)
-        self._workshops_by_blending: dict[bool, list[Workshop]] = {}
+        self._buffers_by_blending: dict[bool, list[ThreadBuffers]] = {}
         self._in_order = True
 
     def grow(
         self,
-        recipe: Recipe,
+        growth: GrowthOptions,
         weight: Floats | None = None,
         *,
-        guide: Nodes | None = None,
-        extend: bool = False,
-        ledger_floor: float = np.inf,
+        plan: NodePlan | None = None,
+        candidate_floor: float = np.inf,
         progress: Callable[[float], None] | None = None,
     ) -> tuple[Nodes, Candidates]:
-        """The tree, with the candidates of its heaviest nodes that weigh `ledger_floor` or more.
+        """The tree, with the candidates of its heaviest nodes that weigh `candidate_floor` or more.
 
-        `weight` replaces the sample's, and leaves out rows of weight 0. With a `guide` the tree takes the guide's
-        tests, with statistics from these rows, and grows on below them only if told to `extend` them.
+        `weight` replaces the sample's, and leaves out rows of weight 0. Without a `plan`, the whole tree is grown anew.
         """
-        blends = recipe.algorithm == "c4.5" and any(column.missing_count for column in self.sample.columns)
-        if blends not in self._workshops_by_blending:
-            workshops = [Workshop(self._data, self.sample.n_classes, blends, thread) for thread in range(self.threads)]
-            self._workshops_by_blending[blends] = workshops
-        workshops = self._workshops_by_blending[blends]
-        n_rows, weight = self._restore_lists(self.sample.weight if weight is None else weight, workshops)
+        blends = growth.choices.missing == "fractional" and any(column.missing_count for column in self.sample.columns)
+        if blends not in self._buffers_by_blending:
+            per_thread = [
+                ThreadBuffers(self._data, self.sample.n_classes, blends, thread) for thread in range(self.threads)
+            ]
+            self._buffers_by_blending[blends] = per_thread
+        per_thread = self._buffers_by_blending[blends]
+        n_rows, weight = self._restore_lists(self.sample.weight if weight is None else weight, per_thread)
         if blends and not len(weight):
             weight = np.ones(self.sample.n_rows)
-        for workshop in workshops:
-            workshop.start(weight)
-        rules = self._rules(recipe, extend, ledger_floor)
-        data, scoring = self._data._replace(weight=weight), self._scoring(recipe)
-        growth = Growth(rules, scoring, data, guide or single_leaf(), workshops, self.max_nodes, progress)
-        growth.run(_root(n_rows, recipe.seed, guided=guide is not None))
-        nodes, new_ids = assemble_nodes(workshops, self.sample, recipe.algorithm == "c4.5")
-        return nodes, assemble_candidates(workshops, nodes, new_ids)
+        for own in per_thread:
+            own.start(weight)
+        rules = self._rules(growth, candidate_floor)
+        data, scoring = self._data._replace(weight=weight), self._scoring(growth)
+        root = records(Node, 1)
+        root[0].stop, root[0].parent, root[0].seed = n_rows, -1, growth.seed
+        root[0].lower, root[0].upper, root[0].unit = -np.inf, np.inf, 1.0
+        try:
+            Growth(rules, scoring, data, plan or regrowing(), per_thread, self.max_nodes, progress).run(root)
+        except BrokenPlan as fault:
+            raise InvalidOption(f"The forced test {fault}. Force another, or loosen the limit.") from None
+        nodes, new_ids = assemble_nodes(per_thread, self.sample, growth.choices.small_branches)
+        return nodes, assemble_candidates(per_thread, nodes, new_ids)
 
     def sorted_values(self, index: int) -> Floats:
         """Of a number. Any missing ones come last."""
         data, feature = self._data, self._data.features[index]
-        if feature["storage"] == BINNED:
-            return data.bin_values[feature["place"], : feature["n_bins"]]
-        sort_again(data.lists, int(feature["place"]), np.empty(self.sample.n_rows, np.int64))
-        values: Floats = self.sample.cells(index).take(data.lists[feature["place"]] & ROW_MASK)
+        if feature.storage == BINNED:
+            return data.bin_values[feature.place, : feature.n_bins]
+        sort_again(data.lists, int(feature.place), np.empty(self.sample.n_rows, np.int64))
+        values: Floats = self.sample.cells(index).take(data.lists[feature.place] & ROW_MASK)
         return values
 
-    def _restore_lists(self, weight: Floats, workshops: list[Workshop]) -> tuple[int, Floats]:
+    def _restore_lists(self, weight: Floats, per_thread: list[ThreadBuffers]) -> tuple[int, Floats]:
         """Sort the lists again, which is cheaper than keeping a copy, and put the rows of weight 0 last."""
         n_left_out = len(weight) - int(np.count_nonzero(weight))
         left_out = np.packbits(np.append(weight == 0.0, np.zeros(-len(weight) % 64, bool)), bitorder="little").view(
@@ -120,9 +116,9 @@ class Grower:
 
         def restore(thread: int, index: int) -> None:
             if not self._in_order:
-                sort_again(self._data.lists, index, workshops[thread].scratch.buffer)
+                sort_again(self._data.lists, index, per_thread[thread].scratch.buffer)
             if n_left_out:
-                partition_in_two(self._data.lists[index], left_out, workshops[thread].scratch.buffer)
+                partition_in_two(self._data.lists[index], left_out, per_thread[thread].scratch.buffer)
 
         if n_left_out or not self._in_order:
             share_out(restore, range(len(self._data.lists)), self.threads)
@@ -130,26 +126,20 @@ class Grower:
         all_ones = np.count_nonzero(weight == 1.0) + n_left_out == len(weight)
         return self.sample.n_rows - n_left_out, weight[:0] if all_ones else weight
 
-    def _rules(self, recipe: Recipe, extend: bool, ledger_floor: float) -> Record:
-        rules = np.zeros(1, RULES)[0]
-        rules.algorithm, rules.max_depth = _ALGORITHMS[recipe.algorithm], recipe.max_depth or 2**31
-        # Ten rows of 0.1 make a leaf of 1. C4.5 has its own tolerance.
-        rules.min_leaf = (recipe.min_leaf_count or 0.0) * (1.0 if recipe.algorithm == "c4.5" else 1.0 - 1e-9)
-        rules.min_loss, rules.features_per_node = recipe.min_loss, recipe.features_per_node
-        rules.most_categories = recipe.most_categories or 2**31
-        rules.grid, rules.extends_guide, rules.ledger_floor = self.sample.grid, extend, ledger_floor
+    def _rules(self, growth: GrowthOptions, candidate_floor: float) -> Rules:
+        rules, choices = records(Rules, 1)[0], growth.choices
+        rules.by_gain_ratio, rules.multiway = choices.chooses_by == "gain_ratio", choices.categories == "multiway"
+        rules.fractional, rules.follows_heavier = choices.missing == "fractional", choices.unseen == "heavier_branch"
+        rules.small_branches, rules.penalises_thresholds = choices.small_branches, choices.penalises_thresholds
+        rules.slack, rules.max_depth = choices.tolerance, growth.max_depth or 2**31
+        rules.min_leaf = (growth.min_leaf_count or 0.0) * (1.0 if rules.slack else 1.0 - 1e-9)  # Ten of 0.1 make 1.
+        rules.min_loss, rules.features_per_node = growth.min_loss, growth.features_per_node
+        rules.most_categories = growth.most_categories or 2**31
+        rules.grid, rules.candidate_floor = self.sample.grid, candidate_floor
         return rules
 
-    def _scoring(self, recipe: Recipe) -> Scoring:
-        if recipe.criterion == "entropy" and not len(self._x_log_x):
+    def _scoring(self, growth: GrowthOptions) -> Scoring:
+        if growth.criterion == "entropy" and not len(self._x_log_x):
             whole = np.arange(min(int(self.sample.total_weight), 4 * self.sample.n_rows, _MOST_LOOKED_UP) + 1.0)
             self._x_log_x = whole * np.log2(np.maximum(whole, 1.0))
-        return Scoring(_CRITERIA[recipe.criterion], self._factors, self._x_log_x)
-
-
-def _root(n_rows: int, seed: int, guided: bool) -> Records:
-    roots = np.zeros(1, NODE)
-    root = roots[0]
-    root.stop, root.parent, root.guide, root.seed = n_rows, -1, 0 if guided else FREE, seed
-    root.lower, root.upper, root.unit = -np.inf, np.inf, 1.0
-    return roots
+        return Scoring(_CRITERIA[growth.criterion], self._factors, self._x_log_x)

@@ -2,57 +2,51 @@
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, Record, inline_kernel, inner_kernel
+from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
+from gainwood.learn.grow.node_plan import MAKE_LEAF, REGROW
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.partition import take_share
 from gainwood.learn.state import (
-    BARREN,
-    C45,
-    C45_TOLERANCE,
-    FREE,
-    NODE_SHELF,
-    PENDING_SHELF,
+    DRAFTS,
+    PENDING,
     SQUARED_ERROR,
-    Bench,
-    Data,
-    Scoring,
-    Scratch,
-    Shelves,
+    Draft,
+    Node,
+    Work,
 )
-from gainwood.learn.sums import loss_of, on_grid, sum_entries
-from gainwood.tree.nodes import LEAF, STOP, Nodes
+from gainwood.learn.sums import on_grid, sum_entries, weighted_impurity
+from gainwood.tree.nodes import LEAF, STOP
 
 _TIE = 1e-11  # Of a node's weight, or of its squared error: far above rounding, far below a real difference.
 
 
 @inner_kernel
-def open_node(
-    rules: Record, scoring: Scoring, data: Data, bench: Bench, scratch: Scratch, shelves: Shelves, guide: Nodes
-) -> bool:
-    """Put the next node on the bench and draft it as a leaf. Says whether it may be split."""
-    shelves.used[PENDING_SHELF] -= 1
-    bench.node[0] = shelves.pending[shelves.used[PENDING_SHELF]]
-    node, totals, index = bench.node[0], bench.totals, shelves.used[NODE_SHELF]
-    shelves.used[NODE_SHELF] += 1
+def open_node(work: Work) -> bool:
+    """Take the next pending node and draft it as a leaf. Says whether it may be split."""
+    rules, scoring, data, state, scratch, output, plan = work
+    output.used[PENDING] -= 1
+    state.node[0] = output.pending[output.used[PENDING]]
+    node, totals, index = state.node[0], state.totals, output.used[DRAFTS]
+    output.used[DRAFTS] += 1
     if node.missing_start < node.missing_stop:
-        take_share(rules, data, bench, shelves, scratch.buffer)
-    rows = (shelves.spill if node.spilled else data.lists)[0, node.start : node.stop]
-    draft = shelves.drafts[index]
+        take_share(rules, data, state, output, scratch.buffer)
+    rows = (output.spill if node.spilled else data.lists)[0, node.start : node.stop]
+    draft: Draft = output.drafts[index]
     if scoring.criterion == SQUARED_ERROR:
-        squares = _centre(node, rows, data.target, bench.weight, bench.moment, totals)
+        squares = _centre(node, rows, data.target, state.weight, state.moment, totals)
         draft.variance = squares / node.weight * node.unit * node.unit
         node.loss, mixed, node.tolerance = squares, squares > 0.0, _TIE * squares
     else:
-        sum_entries(rows, bench.weight, bench.moment, totals)
+        sum_entries(rows, state.weight, state.moment, totals)
         node.weight = node.scaled_weight = majority = 0.0
         for label in range(len(totals)):
-            shelves.class_counts[index, label] = totals[label]
+            output.class_counts[index, label] = totals[label]
             node.weight += totals[label]
             node.scaled_weight += totals[label] * scoring.factors[label]
             majority = max(majority, totals[label])
-        node.loss = max(loss_of(scoring, totals), 0.0)
-        mixed = node.weight - majority > (C45_TOLERANCE if rules.algorithm == C45 else 0.0)
-        node.tolerance = node.scaled_weight * (C45_TOLERANCE if rules.algorithm == C45 else _TIE)
+        node.loss = max(weighted_impurity(scoring, totals), 0.0)
+        mixed = node.weight - majority > rules.slack
+        node.tolerance = node.scaled_weight * max(rules.slack, _TIE)
     draft.parent, draft.parent_thread = node.parent, node.parent_thread
     draft.branch, draft.weight = node.branch, node.weight
     draft.test, draft.feature, draft.threshold, draft.missing_branch, draft.unseen_branch = LEAF, -1, 0.0, STOP, STOP
@@ -60,24 +54,21 @@ def open_node(
     draft.value = mean_of(node, totals, node.weight)
     draft.bounded_value = min(max(draft.value, node.lower), node.upper)
 
-    node.recorded = node.weight >= rules.ledger_floor
-    if node.guide >= 0 and guide.test[node.guide] == LEAF:
-        node.guide = FREE if rules.extends_guide else BARREN
-    if node.guide != FREE:
-        return bool(node.guide != BARREN)
-    heavy = node.weight >= 2 * rules.min_leaf - (C45_TOLERANCE if rules.algorithm == C45 else 0.0)
-    return bool(
-        mixed and heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
-    )
+    node.recorded = node.weight >= rules.candidate_floor
+    node.action = plan.actions[node.planned] if node.planned >= 0 else MAKE_LEAF
+    if node.action != REGROW:
+        return node.action != MAKE_LEAF
+    heavy = node.weight >= 2 * rules.min_leaf - rules.slack
+    return mixed and heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
 
 
 @inline_kernel
-def mean_of(node: Record, sums: Floats, weight: float) -> float:
+def mean_of(node: Node, sums: Floats, weight: float) -> float:
     return node.centre + node.unit * (sums[-1] / weight)  # type: ignore[no-any-return]
 
 
 @inner_kernel
-def _centre(node: Record, rows: Longs, target: Floats, weight: Floats, moment: Floats, totals: Floats) -> float:
+def _centre(node: Node, rows: Longs, target: Floats, weight: Floats, moment: Floats, totals: Floats) -> float:
     """Give each row its moment about the middle of the node's targets, and return the squared error, in units.
 
     Each node has its own centre and unit, so a target far from zero, or an outlier elsewhere, costs no digits.

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, inline_kernel, kernel, lean_kernel, signed
+from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, inline_kernel, kernel, lean_kernel, records, signed
 from gainwood.learn.index.entries import MISSING_RANK, RANK_SHIFT, ROW_BITS, ROW_MASK, entry_of, row_of
 from gainwood.learn.index.radix import radix_sort
 from gainwood.learn.sample import Sample
-from gainwood.learn.state import BINNED, CODED, FEATURE, LISTED, Data
+from gainwood.learn.state import BINNED, CODED, LISTED, Data, Feature
 from gainwood.threads import share_out
 
 Labels = NDArray[np.uint16]  # Narrow, since they are looked up at random.
@@ -33,7 +33,7 @@ def presort(sample: Sample, threads: int) -> Data:
     buffers = np.empty((threads, n_rows), np.int64)
 
     def fill(thread: int, index: int) -> None:
-        storage, categorical, slot, place, n_bins = features[index].item()[:5]
+        storage, categorical, slot, place, n_bins = features.item(index)[:5]
         if storage == LISTED:
             _sort(sample.numbers[slot], labels, lists[place], buffers[thread])
         elif storage == BINNED and categorical:
@@ -47,8 +47,8 @@ def presort(sample: Sample, threads: int) -> Data:
     return Data(features, sample.numbers, sample.codes, bins, bin_values, lists, held, sample.target, sample.weight)
 
 
-def _describe(sample: Sample) -> Records:
-    features = np.zeros(len(sample.columns), FEATURE)
+def _describe(sample: Sample) -> Records[Feature]:
+    features = records(Feature, len(sample.columns))
     categorical = np.array([column.is_categorical for column in sample.columns], bool)
     counts = [sample.n_rows if column.distinct_count is None else column.distinct_count for column in sample.columns]
     n_values = np.array(counts, np.int64)

@@ -25,6 +25,17 @@ class Run(NamedTuple):
     moment: Floats
 
 
+class Scan(NamedTuple):
+    """The cuts of a run from position `first` to `last`, with the sums `left` always on their left."""
+
+    run: Run
+    first: int
+    last: int
+    left: Floats
+    totals: Floats
+    direction: int  # 1 or -1 if the feature is monotonic.
+
+
 class Cut(NamedTuple):
     gain: float
     position: int  # The number of entries on its left; 0 for no cut.

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, Record, inline_kernel, inner_kernel, step_kernel, unsigned
+from gainwood.kernels import Bytes, Floats, Ints, Longs, inline_kernel, inner_kernel, step_kernel, unsigned
 from gainwood.learn.index.entries import Run, class_of, entry_of, row_of
-from gainwood.learn.state import Bench, Scratch
+from gainwood.learn.state import Feature, NodeState, Scratch, Split
 
 _SHORT_SORT = 16
 SORT_STACK = 128
 
 
-class Tally(NamedTuple):
-    """One feature's part of the bench. Its last bin is that of missing values."""
+class Histogram(NamedTuple):
+    """One feature's sums by bin. Its last bin is that of missing values."""
 
     table: Floats
     present: Ints
@@ -20,27 +20,29 @@ class Tally(NamedTuple):
 
 
 @inline_kernel
-def tally_of(bench: Bench, feature: Record) -> Tally:
+def histogram_of(state: NodeState, feature: Feature) -> Histogram:
     first, end = feature.first_bin, feature.first_bin + feature.n_bins + 1
-    return Tally(bench.table[first:end], bench.present[first:end], bench.seen[first:end], bench.side[first:end])
+    return Histogram(state.table[first:end], state.present[first:end], state.seen[first:end], state.side[first:end])
 
 
 @step_kernel
-def tabulate(cells: Bytes | Ints, rows: Longs, bench: Bench, tally: Tally, split: Record, scratch: Scratch) -> None:
+def fill_histogram(
+    cells: Bytes | Ints, rows: Longs, state: NodeState, histogram: Histogram, split: Split, scratch: Scratch
+) -> None:
     """Sum the node's rows by bin, and list the bins that have any.
 
     The bins may still have the sums of an ancestor. Sums are exact, so its other rows can be taken out instead.
     """
-    node, start, stop = bench.node[0], split.tallied_start, split.tallied_stop
-    own = Run(rows[node.start : node.stop], bench.weight, bench.moment)
-    rows_keep_their_sums = not len(bench.moment) and not len(bench.fraction)
+    node, start, stop = state.node[0], split.counted_start, split.counted_stop
+    own = Run(rows[node.start : node.stop], state.weight, state.moment)
+    rows_keep_their_sums = not len(state.moment) and not len(state.fraction)
     if rows_keep_their_sums and start <= node.start and node.stop <= stop and stop - start < 2 * len(own.entries):
-        _add_rows(cells, Run(rows[start : node.start], bench.weight, bench.moment), -1.0, tally.table)
-        _add_rows(cells, Run(rows[node.stop : stop], bench.weight, bench.moment), -1.0, tally.table)
-        split.n_present = _drop_empty(tally.table, tally.present[: split.n_present])
+        _add_rows(cells, Run(rows[start : node.start], state.weight, state.moment), -1.0, histogram.table)
+        _add_rows(cells, Run(rows[node.stop : stop], state.weight, state.moment), -1.0, histogram.table)
+        split.n_present = _drop_empty(histogram.table, histogram.present[: split.n_present])
     else:
-        split.n_present = _count_afresh(cells, own, tally, split.n_present, scratch.keys, scratch.cursor)
-    split.tallied_start, split.tallied_stop = node.start, node.stop
+        split.n_present = _count_afresh(cells, own, histogram, split.n_present, scratch.keys, scratch.cursor)
+    split.counted_start, split.counted_stop = node.start, node.stop
 
 
 @inline_kernel
@@ -74,8 +76,10 @@ def _drop_empty(table: Floats, present: Ints) -> int:
 
 
 @inner_kernel
-def _count_afresh(cells: Bytes | Ints, rows: Run, tally: Tally, n_stale: int, keys: Floats, stack: Longs) -> int:
-    table, present, seen = tally.table, tally.present, tally.seen
+def _count_afresh(
+    cells: Bytes | Ints, rows: Run, histogram: Histogram, n_stale: int, keys: Floats, stack: Longs
+) -> int:
+    table, present, seen = histogram.table, histogram.present, histogram.seen
     entries, width = rows.entries, table.shape[1]
     for column in range(width):  # The outer loop, or each bin would cost a call to memset.
         for index in range(n_stale):

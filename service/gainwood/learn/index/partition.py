@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from gainwood.kernels import Ints, Longs, Record, inline_kernel, inner_kernel, lean_kernel, signed
+from gainwood.kernels import Ints, Longs, inline_kernel, inner_kernel, lean_kernel, signed
 from gainwood.learn.index.entries import MISSING_RANK, rank_of, row_of
-from gainwood.learn.index.histograms import tally_of
-from gainwood.learn.state import BINNED, LISTED, Bench, Data, Scratch, Shelves
+from gainwood.learn.index.histograms import histogram_of
+from gainwood.learn.state import BINNED, LISTED, Data, NodeState, OutputBuffers, Rules, Scratch
 from gainwood.learn.sums import on_grid
 
 
 @inner_kernel
-def route(data: Data, bench: Bench, lists: Longs, index: int) -> None:
-    """Mark each row with its part under a settled split, and find where each part will start.
+def route(data: Data, state: NodeState, lists: Longs, index: int) -> None:
+    """Mark each row with its part under a final split, and find where each part will start.
 
     The parts are the branches and then, if there are any, the rows to blend.
     """
-    node, feature, split, part_start = bench.node[0], data.features[index], bench.splits[index], bench.part_start
+    node, feature, split, part_start = state.node[0], data.features[index], state.splits[index], state.part_start
     missing_part = split.missing_branch if split.missing_branch >= 0 else split.n_branches
     entries = lists[feature.place if feature.storage == LISTED else 0, node.start : node.stop]
-    side, n_right, in_two = tally_of(bench, feature).side, 0, node.n_parts == 2
+    side, n_right, in_two = histogram_of(state, feature).side, 0, node.n_parts == 2
     side[-1] = missing_part
     for part in range(node.n_parts + 1):
         part_start[part] = 0
@@ -30,10 +30,10 @@ def route(data: Data, bench: Bench, lists: Longs, index: int) -> None:
         else:
             part = signed(side[data.bins[place, row]] if storage == BINNED else side[data.codes[slot, row]])
         if in_two:
-            bench.goes_right[row >> 6] = bench.goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
+            state.goes_right[row >> 6] = state.goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
             n_right += part
         else:
-            bench.part[row] = part
+            state.part[row] = part
             part_start[part + 1] += 1
     if in_two:
         part_start[1], part_start[2] = len(entries) - n_right, n_right
@@ -42,15 +42,15 @@ def route(data: Data, bench: Bench, lists: Longs, index: int) -> None:
 
 
 @lean_kernel
-def partition(bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int) -> None:
+def partition(state: NodeState, scratch: Scratch, lists: Longs, first: int, end: int) -> None:
     """Sort the node's run of the lists from `first` to `end` by part, stably."""
-    node = bench.node[0]
+    node = state.node[0]
     for index in range(first, end):
         entries = lists[index, node.start : node.stop]
         if node.n_parts == 2:
-            partition_in_two(entries, bench.goes_right, scratch.buffer)
+            partition_in_two(entries, state.goes_right, scratch.buffer)
         else:
-            _partition_in_many(entries, bench.part, bench.part_start[: node.n_parts], scratch)
+            _partition_in_many(entries, state.part, state.part_start[: node.n_parts], scratch)
 
 
 @lean_kernel
@@ -87,20 +87,20 @@ def _copy(source: Longs, target: Longs) -> None:
 
 
 @inner_kernel
-def take_share(rules: Record, data: Data, bench: Bench, shelves: Shelves, buffer: Longs) -> None:
+def take_share(rules: Rules, data: Data, state: NodeState, output: OutputBuffers, buffer: Longs) -> None:
     """Merge the rows that the node's parent could not place into the node's lists, at a part of their weight."""
-    node = bench.node[0]
-    lists, held = (shelves.spill, shelves.spill_held) if node.spilled else (data.lists, data.held)
+    node = state.node[0]
+    lists, held = (output.spill, output.spill_held) if node.spilled else (data.lists, data.held)
     finest = min(rules.grid, 2.0**-30)  # On the weights' grid, a weight's share is that of as many single rows.
     for position in range(node.missing_start, node.missing_stop):
         row = row_of(lists[0, position])
-        bench.fraction[row] = max(on_grid(held[position] * node.share, finest), finest)
-        bench.weight[row] = max(on_grid(data.weight[row] * bench.fraction[row], rules.grid), rules.grid)
+        state.fraction[row] = max(on_grid(held[position] * node.share, finest), finest)
+        state.weight[row] = max(on_grid(data.weight[row] * state.fraction[row], rules.grid), rules.grid)
     size = node.stop - node.start + node.missing_stop - node.missing_start
     start = node.missing_stop - size if node.overwrites_parent else node.spill_top
     for index in range(len(lists)):
         _merge(lists[index, node.start : node.stop], lists[index, node.missing_start : node.missing_stop], buffer)
-        _copy(buffer, shelves.spill[index, start : start + size])
+        _copy(buffer, output.spill[index, start : start + size])
     node.start, node.stop, node.spilled = start, start + size, True
     node.spill_top = max(node.spill_top, node.stop)
 

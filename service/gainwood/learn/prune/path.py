@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gainwood.kernels import Floats, Longs
+from gainwood.learn.prune.cost_complexity import cost_complexity_levels
+from gainwood.learn.prune.entropy_loss import entropy_loss_levels
 from gainwood.learn.prune.levels import SAME_LEVEL, added_leaves
+from gainwood.learn.prune.min_gain import min_gain_levels
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.path_losses import as_scores, row_losses, training_losses
-from gainwood.tree.nodes import Nodes
+from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.report import PruningStep
 
 MOST_STEPS = 100
@@ -30,6 +33,16 @@ class Path:
 def path_method(pruning: str | None) -> str:
     """A method with no parameter to turn up gets the path of `cost_complexity`, at whose start it stands."""
     return pruning if pruning in ("min_gain", "entropy_loss") else "cost_complexity"
+
+
+def levels(nodes: Nodes, method: str, criterion: str, costs: Floats | None) -> Floats:
+    """No level is above its parent's, and a leaf's is 0."""
+    if method == "cost_complexity":
+        level = cost_complexity_levels(nodes, criterion, costs)
+    else:
+        level = min_gain_levels(nodes) if method == "min_gain" else entropy_loss_levels(nodes, costs)
+    least = 1e-15 * level[level > 0].min(initial=1.0)  # So that a parameter of 0 prunes nothing.
+    return np.where(nodes.test == LEAF, 0.0, np.maximum(level, least))
 
 
 def path_of(level: Floats, method: str, value: float | None) -> Path:

@@ -5,7 +5,7 @@ from gainwood.tree.nodes import Nodes, parents
 
 
 def shrunk(nodes: Nodes, strength: float) -> Nodes:
-    """As if each node had `strength` more rows, which answer as its parent does (an m-estimate)."""
+    """As if each node had `strength` more rows, which answer as its parent does (an m-estimated_errors)."""
     if not strength:
         return nodes
     answer = nodes.answer.copy()

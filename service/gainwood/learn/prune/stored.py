@@ -6,9 +6,10 @@ from dataclasses import replace
 from gainwood.errors import InvalidOption
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.plan import DEFAULT_CONFIDENCE, parameters_of, pruning_method
-from gainwood.learn.prune.error_based import no_better_than_a_leaf, pessimism_for
-from gainwood.learn.prune.levels import beyond_best_first, gone_at, levels, split_gains
-from gainwood.learn.prune.path import path_method, path_of, report
+from gainwood.learn.prune.best_first import beyond_best_first
+from gainwood.learn.prune.error_based import confidence_for, no_better_than_a_leaf
+from gainwood.learn.prune.levels import gone_at, split_gains
+from gainwood.learn.prune.path import levels, path_method, path_of, report
 from gainwood.learn.select.method import Grown
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import depths
@@ -28,8 +29,8 @@ def prune(tree: Tree, options: PruningOptions) -> Tree:
         gains = split_gains(grown.nodes, criterion, costs)
         grown = grown.without(beyond_best_first(grown.nodes, gains, options.max_leaves)[0])
     if options.confidence_factor:
-        pessimism = pessimism_for(options.confidence_factor, costs)
-        grown = grown.without(no_better_than_a_leaf(grown.nodes, pessimism))
+        limit = confidence_for(options.confidence_factor, costs)
+        grown = grown.without(no_better_than_a_leaf(grown.nodes, limit))
     elif options.pruning and options.value is not None:
         grown = grown.without(gone_at(levels(grown.nodes, options.pruning, criterion, costs), options.value))
     method = path_method(options.pruning or tree.about.parameters.get("pruning"))

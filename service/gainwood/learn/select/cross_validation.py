@@ -8,8 +8,9 @@ import numpy as np
 from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats, Ints
 from gainwood.learn.grow.grower import Grower
-from gainwood.learn.prune.levels import beyond_best_first, gone_at, levels, split_gains
-from gainwood.learn.prune.path import Path, first_gone, leaf_counts, path_of
+from gainwood.learn.prune.best_first import beyond_best_first
+from gainwood.learn.prune.levels import gone_at, split_gains
+from gainwood.learn.prune.path import Path, first_gone, leaf_counts, levels, path_of
 from gainwood.learn.prune.shrinkage import shrunk
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.distil import distil
@@ -115,7 +116,7 @@ class Trials:
         trial.fold_losses[fold] = row_losses(nodes, self.sample, self.folds.held_out(fold), gone, n_steps)
 
     def _levels(self, method: Method, nodes: Nodes) -> Floats:
-        return levels(nodes, method.path_method, method.recipe.criterion, self.sample.costs)
+        return levels(nodes, method.path_method, method.growth.criterion, self.sample.costs)
 
     def _grow(self, thread: int, method: Method, weight: Floats | None, *, final: bool) -> tuple[Grown, Floats]:
         grow: Callable[..., tuple[Grown, Floats]] = self._distilled if method.distilled else self._built
@@ -131,12 +132,12 @@ class Trials:
 
     def _distilled(self, grower: Grower, method: Method, weight: Floats | None, _final: bool) -> tuple[Grown, Floats]:
         weight = self.sample.weights_or_ones if weight is None else weight
-        nodes, twin = distil(grower, method.recipe, self.folds, weight, method.options.seed)
+        nodes, twin = distil(grower, method.growth, self.folds, weight, method.options.seed)
         if method.options.max_leaves:
-            gains = split_gains(twin, method.recipe.criterion, None)
+            gains = split_gains(twin, method.growth.criterion, None)
             beyond, _ = beyond_best_first(twin, gains, method.options.max_leaves)
             nodes, twin = collapse(nodes, beyond)[0], collapse(twin, beyond)[0]
-        level = levels(twin, "cost_complexity", method.recipe.criterion, None)
+        level = levels(twin, "cost_complexity", method.growth.criterion, None)
         return Grown(nodes, no_candidates(self.sample.n_classes)), level
 
     def _advance(self, part: float) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.kernels import Floats
-from gainwood.learn.grow.grower import Grower, Recipe
+from gainwood.learn.grow.grower import Grower, GrowthOptions
+from gainwood.learn.grow.node_plan import keeping
 from gainwood.learn.sample import Sample, grid_for
 from gainwood.learn.select.folds import Folds
 from gainwood.tables.table import slots_of
@@ -26,7 +27,7 @@ _FEWEST_MADE_UP, _MOST_MADE_UP = 3_000, 100_000
 _SWAPPED_SHARE = 0.3  # A made-up row is a real one with this share of its cells taken from others.
 
 
-def distil(grower: Grower, recipe: Recipe, folds: Folds, weight: Floats, seed: int) -> tuple[Nodes, Nodes]:
+def distil(grower: Grower, growth: GrowthOptions, folds: Folds, weight: Floats, seed: int) -> tuple[Nodes, Nodes]:
     """The tree, and its twin with the statistics of the made-up rows, which say better what to prune."""
     random = np.random.default_rng(seed)
     rows, counts = folds.distinct(weight)
@@ -37,15 +38,15 @@ def distil(grower: Grower, recipe: Recipe, folds: Folds, weight: Floats, seed: i
     for _ in range(_FOREST_TREES):
         drawn = np.zeros(len(weight))
         drawn[rows] = random.poisson(counts)
-        member = replace(recipe, max_depth=None, features_per_node=features_per_node, seed=int(random.integers(2**30)))
+        member = replace(growth, max_depth=None, features_per_node=features_per_node, seed=int(random.integers(2**30)))
         nodes, _ = grower.grow(member, drawn if drawn.any() else weight)
         answers += nodes.answer.take(reach(nodes, made_up.slots, made_up.numbers, made_up.codes)[0], axis=0)
     _label(made_up, answers[:n_made_up] / _FOREST_TREES, grower.sample.costs)
 
     student = Grower(made_up, grower.threads)
-    tests, _ = student.grow(replace(recipe, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3)))
-    nodes, _ = grower.grow(recipe, weight, guide=tests)
-    return nodes, student.grow(recipe, guide=nodes)[0]
+    tests, _ = student.grow(replace(growth, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3)))
+    nodes, _ = grower.grow(growth, weight, plan=keeping(tests))
+    return nodes, student.grow(growth, plan=keeping(nodes))[0]
 
 
 def _label(made_up: Sample, answers: Floats, costs: Floats | None) -> None:

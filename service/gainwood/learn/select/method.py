@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from gainwood.criteria.impurity import impurities
 from gainwood.kernels import Flags, Floats
+from gainwood.learn.algorithms import ALGORITHMS
 from gainwood.learn.grow.assemble import heaviest_splits
-from gainwood.learn.grow.grower import Grower, Recipe
+from gainwood.learn.grow.grower import Grower, GrowthOptions
+from gainwood.learn.grow.node_plan import keeping
 from gainwood.learn.options import TrainingOptions
-from gainwood.learn.prune.error_based import correcting_nothing, no_better_than_a_leaf, pessimism_for
-from gainwood.learn.prune.levels import beyond_best_first, split_gains
+from gainwood.learn.prune.best_first import beyond_best_first
+from gainwood.learn.prune.error_based import confidence_for, correcting_nothing, no_better_than_a_leaf
+from gainwood.learn.prune.levels import split_gains
 from gainwood.learn.prune.path import path_method
 from gainwood.learn.prune.subtree_raising import prune_and_raise
-from gainwood.tree import impurity
 from gainwood.tree.candidates import Candidates, renumber
 from gainwood.tree.model import Algorithm
 from gainwood.tree.nodes import LEAF, Nodes, collapse
@@ -55,12 +58,14 @@ class Method:
         return self.options.algorithm
 
     @property
-    def recipe(self) -> Recipe:
+    def growth(self) -> GrowthOptions:
         options = self.options
         limits = (options.max_depth, options.max_leaves and max(options.max_leaves - 1, 1))
         max_depth = min((limit for limit in limits if limit), default=None)
-        criterion = options.criterion or "entropy"
-        return Recipe(options.algorithm, criterion, options.min_leaf_count, max_depth, self.most_categories)
+        criterion = options.criterion or ALGORITHMS[options.algorithm].criterion
+        return GrowthOptions(
+            ALGORITHMS[options.algorithm], criterion, options.min_leaf_count, max_depth, self.most_categories
+        )
 
     @property
     def path_method(self) -> str:
@@ -78,28 +83,28 @@ class Method:
 
 
 def build(grower: Grower, method: Method, weight: Floats | None, *, with_candidates: bool, progress: Progress) -> Grown:
-    options, recipe, sample = method.options, method.recipe, grower.sample
-    ledger_floor = 0.0 if with_candidates else np.inf
+    options, growth, sample = method.options, method.growth, grower.sample
+    candidate_floor = 0.0 if with_candidates else np.inf
     pessimistic = options.confidence_factor if options.pruning == "error_based" else None
     if options.max_leaves:
-        grown = _grow_best_first(grower, recipe, weight, options.max_leaves, progress)
+        grown = _grow_best_first(grower, growth, weight, options.max_leaves, progress)
     else:
         grown = Grown(
-            *grower.grow(recipe, weight, ledger_floor=np.inf if pessimistic else ledger_floor, progress=progress)
+            *grower.grow(growth, weight, candidate_floor=np.inf if pessimistic else candidate_floor, progress=progress)
         )
-    if options.algorithm == "c4.5":
+    if growth.choices.collapses:
         grown = grown.without(correcting_nothing(grown.nodes, sample.costs))
     if not pessimistic:
         return grown
-    pessimism = pessimism_for(pessimistic, sample.costs)
-    if options.algorithm != "c4.5":
-        return grown.without(no_better_than_a_leaf(grown.nodes, pessimism))
-    tests = prune_and_raise(grown.nodes, sample, sample.weight if weight is None else weight, pessimism)
-    return Grown(*grower.grow(recipe, weight, guide=tests, ledger_floor=ledger_floor))
+    limit = confidence_for(pessimistic, sample.costs)
+    if not growth.choices.raises_subtrees:
+        return grown.without(no_better_than_a_leaf(grown.nodes, limit))
+    tests = prune_and_raise(grown.nodes, sample, sample.weight if weight is None else weight, limit)
+    return Grown(*grower.grow(growth, weight, plan=keeping(tests), candidate_floor=candidate_floor))
 
 
 def _grow_best_first(
-    grower: Grower, recipe: Recipe, weight: Floats | None, max_leaves: int, progress: Progress
+    grower: Grower, growth: GrowthOptions, weight: Floats | None, max_leaves: int, progress: Progress
 ) -> Grown:
     """No split depends on when it is made, so the best-first tree can be cut from a depth-first one.
 
@@ -108,13 +113,13 @@ def _grow_best_first(
     """
     sample = grower.sample
     if sample.n_classes:
-        floor = float(impurity.losses(sample.class_weights[None], by_entropy=recipe.criterion == "entropy")[0])
+        floor = sample.total_weight * impurities(sample.class_weights[None], growth.criterion == "entropy")[0]
     else:
         floor = float(np.var(sample.target - sample.target[0])) * sample.total_weight
     floor /= _FLOOR_PER_LEAF * max_leaves
     while True:
-        grown = Grown(*grower.grow(replace(recipe, min_loss=floor), weight, progress=progress))
-        gains = split_gains(grown.nodes, recipe.criterion, sample.costs)
+        grown = Grown(*grower.grow(replace(growth, min_loss=floor), weight, progress=progress))
+        gains = split_gains(grown.nodes, growth.criterion, sample.costs)
         beyond, least_gain = beyond_best_first(grown.nodes, gains, max_leaves)
         if least_gain >= floor:
             return grown.without(beyond)
@@ -127,4 +132,4 @@ def with_candidates(grower: Grower, method: Method, grown: Grown) -> Grown:
     if np.isin(heaviest, grown.candidates.node).all():
         return grown
     floor = float(grown.nodes.weight[heaviest].min())
-    return Grown(*grower.grow(method.recipe, guide=grown.nodes, ledger_floor=floor))
+    return Grown(*grower.grow(method.growth, plan=keeping(grown.nodes), candidate_floor=floor))

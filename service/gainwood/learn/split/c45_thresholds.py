@@ -1,24 +1,41 @@
-"""C4.5 moves each threshold down to a value that occurs in the table. No training row changes sides."""
+"""C4.5's three rules for a threshold: the least weight on each side, the penalty, and the value that it takes."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gainwood.learn.grow.grower import Grower
-from gainwood.learn.select.method import Grown
+from gainwood.kernels import Floats, Longs, inline_kernel
+from gainwood.learn.index.entries import is_cut
+from gainwood.learn.state import Rules
 from gainwood.threads import share_out
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.nodes import THRESHOLD, Nodes
 
 
-def snap_thresholds(grown: Grown, grower: Grower) -> None:
-    both: list[Nodes | Candidates] = [grown.nodes, grown.candidates]
-    cuts = [splits.test == THRESHOLD for splits in both]
-    features = np.concatenate([splits.feature[own] for splits, own in zip(both, cuts, strict=True)])
-    thresholds = np.concatenate([splits.threshold[own] for splits, own in zip(both, cuts, strict=True)])
+@inline_kernel
+def least_side(rules: Rules, known_weight: float, n_classes: int) -> float:
+    """0.1 × rows / classes, kept between `min_leaf_count` and 25."""
+    least = 0.1 * known_weight / n_classes
+    return (rules.min_leaf if least < rules.min_leaf + rules.slack else min(least, 25.0)) - rules.slack
+
+
+@inline_kernel
+def threshold_penalty(entries: Longs, weight: float) -> float:
+    """log₂(cuts) / rows: the bits that it takes to say which of the allowed cuts was chosen."""
+    n_cuts = 0
+    for index in range(len(entries) - 1):
+        n_cuts += is_cut(entries, index + 1)
+    return float(np.log2(max(float(n_cuts), 1.0))) / weight
+
+
+def snap_thresholds(both: Sequence[Nodes | Candidates], sorted_values: Callable[[int], Floats], threads: int) -> None:
+    """Move each threshold down to a value that occurs in the table. No training row changes sides."""
 
     def snap(_thread: int, feature: int) -> None:
-        own, values = np.flatnonzero(features == feature), grower.sorted_values(feature)
-        thresholds[own] = values[np.searchsorted(values, thresholds[own], "right") - 1] + 0.0
+        values = sorted_values(feature)
+        for splits in both:
+            own = np.flatnonzero((splits.feature == feature) & (splits.test == THRESHOLD))
+            splits.threshold[own] = values[np.searchsorted(values, splits.threshold[own], "right") - 1] + 0.0
 
-    share_out(snap, np.bincount(features).nonzero()[0].tolist(), grower.threads)
-    for splits, own, snapped in zip(both, cuts, np.split(thresholds, [cuts[0].sum()]), strict=True):
-        splits.threshold[own] = snapped
+    features = np.concatenate([splits.feature[splits.test == THRESHOLD] for splits in both])
+    share_out(snap, np.bincount(features).nonzero()[0].tolist(), threads)

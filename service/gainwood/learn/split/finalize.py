@@ -1,48 +1,53 @@
-"""A search keeps only where a split lies. Settling works out the rest, for the few splits that need it."""
+"""A search keeps only where a split lies. Finalizing works out the rest, for the few splits that need it."""
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, Record, inline_kernel, inner_kernel
+from gainwood.criteria.gain_ratio import split_information
+from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel, signed
 from gainwood.learn.index.entries import rank_of, row_of
-from gainwood.learn.index.histograms import Tally, tally_of
+from gainwood.learn.index.histograms import Histogram, histogram_of
+from gainwood.learn.split.choose_by_gain import gain_of
+from gainwood.learn.split.choose_by_gain_ratio import gain_ratio_of
 from gainwood.learn.split.numeric import between
-from gainwood.learn.split.search import count_known, score
-from gainwood.learn.state import BARREN, C45, CART, LISTED, Bench, Data, Scoring
-from gainwood.learn.sums import add, clear, loss_of, sum_entries, weight_of
-from gainwood.tree.branches import branch_of
-from gainwood.tree.impurity import x_log_x
-from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, THRESHOLD, Nodes
+from gainwood.learn.split.search import count_known
+from gainwood.learn.state import LISTED, Data, NodeState, Rules, Scoring, Scratch, Split
+from gainwood.learn.sums import add, clear, sum_entries, weight_of, weighted_impurity
+from gainwood.tree.nodes import BLEND, STOP, THRESHOLD
 
 
 @inner_kernel
-def settle(rules: Record, scoring: Scoring, data: Data, bench: Bench, lists: Longs, index: int) -> None:
-    """Give a feature's split its threshold or sides and its routes, and put its branches' sums on the bench."""
-    node, feature, split = bench.node[0], data.features[index], bench.splits[index]
-    branches, missing = bench.branches, bench.blended
-    split.n_branches, split.unseen_branch = 2, STOP
+def finalize(rules: Rules, scoring: Scoring, data: Data, state: NodeState, lists: Longs, index: int) -> None:
+    """Give a feature's split its threshold or sides and its routes, and put its branches' sums in the state."""
+    node, feature, split = state.node[0], data.features[index], state.splits[index]
+    branches, missing = state.branches, state.blended
+    split.n_branches, split.unseen_branch = split.n_branches if split.forced else 2, STOP
     if feature.storage == LISTED:
         entries = lists[feature.place, node.start : node.stop]
         if split.test == THRESHOLD and np.isnan(split.threshold):
             values = data.numbers[feature.slot]
             split.threshold = between(values[row_of(split.below)], values[row_of(split.above)])
-        _sum_sides(bench, entries, split.position)
+        _sum_sides(state, entries, split.position)
     else:
-        tally = tally_of(bench, feature)
-        if feature.categorical:
-            _assign_categories(rules, tally, split)
-        else:
-            _assign_numbers(data.bin_values[feature.place], tally, split)
+        histogram = histogram_of(state, feature)
+        if not feature.categorical:
+            _assign_numbers(data.bin_values[feature.place], histogram, split)
+        elif not split.forced:
+            _assign_categories(rules, histogram, split)
         for branch in range(split.n_branches):
             clear(branches[branch])
         clear(missing)
-        for cell in tally.present[: split.n_present]:
-            add(missing if cell == feature.n_bins else branches[tally.side[cell]], tally.table[cell], 1.0)
+        for cell in histogram.present[: split.n_present]:
+            add(missing if cell == feature.n_bins else branches[histogram.side[cell]], histogram.table[cell], 1.0)
     if split.missing_branch >= 0:
         add(branches[split.missing_branch], missing, 1.0)
         clear(missing)
-    if rules.algorithm == CART:  # What training did not see here follows the crowd.
-        heavier = int(weight_of(scoring, branches[1]) > weight_of(scoring, branches[0]))
-        split.unseen_branch = heavier if feature.categorical else STOP
+    if split.missing_branch != BLEND and (rules.follows_heavier or weight_of(scoring, missing)):
+        heavier = signed(0)
+        for branch in range(1, split.n_branches):
+            heavier = (
+                branch if weight_of(scoring, branches[branch]) > weight_of(scoring, branches[heavier]) else heavier
+            )
+        split.unseen_branch = heavier if feature.categorical and rules.follows_heavier else STOP
         if split.missing_branch == STOP:
             split.missing_branch = heavier
             add(branches[heavier], missing, 1.0)
@@ -52,76 +57,47 @@ def settle(rules: Record, scoring: Scoring, data: Data, bench: Bench, lists: Lon
 
 
 @inline_kernel
-def _sum_sides(bench: Bench, entries: Longs, position: int) -> None:
+def _sum_sides(state: NodeState, entries: Longs, position: int) -> None:
     """Go through the shorter side only: the other is what is left of the totals."""
     n_known = count_known(entries)
     shorter = int(n_known - position < position)
     run = entries[position:n_known] if shorter else entries[:position]
-    sum_entries(run, bench.weight, bench.moment, bench.branches[shorter])
-    sum_entries(entries[n_known:], bench.weight, bench.moment, bench.blended)
-    for column in range(len(bench.totals)):
-        bench.branches[1 - shorter, column] = (
-            bench.totals[column] - bench.branches[shorter, column] - bench.blended[column]
+    sum_entries(run, state.weight, state.moment, state.branches[shorter])
+    sum_entries(entries[n_known:], state.weight, state.moment, state.blended)
+    for column in range(len(state.totals)):
+        state.branches[1 - shorter, column] = (
+            state.totals[column] - state.branches[shorter, column] - state.blended[column]
         )
 
 
 @inline_kernel
-def _assign_categories(rules: Record, tally: Tally, split: Record) -> None:
-    missing_bin = len(tally.table) - 1
-    has_missing = tally.present[split.n_present - 1] == missing_bin
-    if rules.algorithm != CART:
+def _assign_categories(rules: Rules, histogram: Histogram, split: Split) -> None:
+    missing_bin = len(histogram.table) - 1
+    has_missing = histogram.present[split.n_present - 1] == missing_bin
+    if rules.multiway:
         for branch in range(split.n_present):
-            tally.side[tally.present[branch]] = branch
-        split.n_branches = split.n_present - (has_missing and rules.algorithm == C45)
-    split.missing_branch = BLEND if rules.algorithm == C45 else tally.side[missing_bin] if has_missing else STOP
+            histogram.side[histogram.present[branch]] = branch
+        split.n_branches = split.n_present - (has_missing and rules.fractional)
+    split.missing_branch = BLEND if rules.fractional else histogram.side[missing_bin] if has_missing else STOP
 
 
 @inline_kernel
-def _assign_numbers(values: Floats, tally: Tally, split: Record) -> None:
+def _assign_numbers(values: Floats, histogram: Histogram, split: Split) -> None:
     if split.test == THRESHOLD and np.isnan(split.threshold):
         split.threshold = between(values[rank_of(split.below)], values[rank_of(split.above)])
-    for cell in tally.present[: split.n_present]:
-        tally.side[cell] = split.test == THRESHOLD and values[cell] > split.threshold
+    for cell in histogram.present[: split.n_present]:
+        histogram.side[cell] = split.test == THRESHOLD and values[cell] > split.threshold
 
 
 @inner_kernel
-def impose(rules: Record, data: Data, bench: Bench, lists: Longs, guide: Nodes) -> None:
-    """Put the guide's test in place of the split that the search found for its feature."""
-    node = bench.node[0]
-    at, index = node.guide, guide.feature[node.guide]
-    feature, split = data.features[index], bench.splits[index]
-    split.test, split.threshold, split.missing_branch = guide.test[at], guide.threshold[at], guide.missing_branch[at]
-    children = guide.children[guide.child_start[at] : guide.child_start[at + 1]]
-    bench.guides[0], bench.guides[1] = children[0], children[1]
-    if feature.storage == LISTED:
-        entries, values = lists[feature.place, node.start : node.stop], data.numbers[feature.slot]
-        low, high = 0, count_known(entries)
-        while low < high:
-            middle = (low + high) // 2
-            if split.test == PRESENCE or values[row_of(entries[middle])] <= split.threshold:
-                low = middle + 1
-            else:
-                high = middle
-        split.position = low
-    elif split.test == CATEGORIES:
-        tally = tally_of(bench, feature)
-        for position, cell in enumerate(tally.present[: split.n_present]):
-            branch = branch_of(guide, at, np.nan if cell == feature.n_bins else float(cell))
-            tally.side[cell] = branch
-            if rules.algorithm != CART:
-                bench.guides[position] = children[branch] if branch >= 0 else BARREN
-
-
-@inner_kernel
-def rescore(rules: Record, scoring: Scoring, bench: Bench, known: Floats, split: Record) -> None:
-    """Score a settled split that no search found."""
-    node = bench.node[0]
+def rescore(rules: Rules, scoring: Scoring, state: NodeState, scratch: Scratch, split: Split) -> None:
+    """Score a final split from its branches' sums."""
+    node, known, sizes, loss = state.node[0], scratch.sums[0], scratch.keys[: split.n_branches + 1], 0.0
     clear(known)
-    loss, parts = 0.0, x_log_x(weight_of(scoring, bench.blended))
     for branch in range(split.n_branches):
-        add(known, bench.branches[branch], 1.0)
-        loss += loss_of(scoring, bench.branches[branch])
-        parts += x_log_x(weight_of(scoring, bench.branches[branch]))
-    split.gain = loss_of(scoring, known) - loss
-    split.information = (x_log_x(node.weight) - parts) / node.weight
-    score(rules, node, split)
+        add(known, state.branches[branch], 1.0)
+        loss += weighted_impurity(scoring, state.branches[branch])
+        sizes[branch] = weight_of(scoring, state.branches[branch])
+    sizes[-1] = weight_of(scoring, state.blended)
+    split.gain, split.information = weighted_impurity(scoring, known) - loss, split_information(sizes)
+    split.score = gain_ratio_of(node, split) if rules.by_gain_ratio else gain_of(node, split)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, Record, inline_kernel, step_kernel
-from gainwood.learn.index.entries import Cut, Run, is_cut, rank_of, row_of
-from gainwood.learn.split.scan_binary import best_pair_cut
-from gainwood.learn.split.scan_multiclass import best_classes_cut
-from gainwood.learn.state import C45, C45_TOLERANCE, Scoring, Scratch
-from gainwood.learn.sums import add, clear, loss_of, loss_of_sides, weight_of
+from gainwood.criteria.gain_ratio import split_information
+from gainwood.kernels import Floats, inline_kernel, step_kernel
+from gainwood.learn.index.entries import Cut, Run, Scan, rank_of, row_of
+from gainwood.learn.split.c45_thresholds import least_side, threshold_penalty
+from gainwood.learn.split.scan_binary import best_binary_cut
+from gainwood.learn.split.scan_multiclass import best_multiclass_cut
+from gainwood.learn.state import Node, Rules, Scoring, Scratch, Split
+from gainwood.learn.sums import add, clear, impurity_after, weight_of, weighted_impurity
 from gainwood.tree.candidates import PENALISED
-from gainwood.tree.impurity import x_log_x
 from gainwood.tree.nodes import BLEND, PRESENCE, STOP, THRESHOLD
 
 NO_GAIN = -1e100
@@ -17,69 +18,54 @@ NO_GAIN = -1e100
 
 @step_kernel
 def search_threshold(
-    rules: Record,
+    rules: Rules,
     scoring: Scoring,
-    node: Record,
+    node: Node,
     run: Run,
     totals: Floats,
     direction: int,
     to_beat: float,
     scratch: Scratch,
-    split: Record,
+    split: Split,
 ) -> None:
     """Find a number's best split. `run` has the known values, and `scratch.sums[0]` the sums of the missing ones.
 
-    ID3 and CART try the missing rows on either side, and alone. C4.5 scores the known rows, and charges a penalty
-    for its choice among their cuts.
+    The missing rows are tried on either side, and alone. If they are `fractional`, the gain is that of the others.
     """
     missing, left, known = scratch.sums[0], scratch.sums[1], scratch.sums[2]
     missing_weight, min_side = weight_of(scoring, missing), rules.min_leaf
     carried = missing_weight
-    if rules.algorithm == C45:
+    if rules.fractional:
         for column in range(len(totals)):
             known[column] = totals[column] - missing[column]
         totals, carried = known, 0.0
-        min_side = 0.1 * (node.weight - missing_weight) / len(totals)
-        min_side = (
-            rules.min_leaf if min_side < rules.min_leaf + C45_TOLERANCE else min(min_side, 25.0)
-        ) - C45_TOLERANCE
+    if rules.penalises_thresholds:
+        min_side = least_side(rules, node.weight - missing_weight, len(totals))
     clear(left)
     for missing_left in range(2 if carried else 1):
         first, last = allowed_cuts(run, min_side - carried * missing_left, min_side - carried * (1 - missing_left))
         if missing_left:
             add(left, missing, 1.0)
-        if rules.algorithm == C45:
-            split.penalty = np.log2(max(_count_cuts(run.entries[first - 1 : last + 1]), 1.0)) / node.weight
+        if rules.penalises_thresholds:
+            split.penalty = threshold_penalty(run.entries[first - 1 : last + 1], node.weight)
             to_beat = 0.0 if node.recorded else split.penalty * node.scaled_weight
         # With the missing rows on the left, a cut also wins by being as good and lower.
         start = to_beat - 2 * node.tolerance if split.test == THRESHOLD else to_beat
-        cut = best_cut(scoring, node, run, first, last, left, totals, direction, start, scratch.blocks)
+        cut = best_cut(scoring, node, Scan(run, first, last, left, totals, direction), start, scratch.blocks)
         if cut.position and (cut.gain > to_beat + node.tolerance or cut.position < split.position):
             split.test, split.gain, split.position, to_beat = THRESHOLD, cut.gain, cut.position, cut.gain
             split.below, split.above = run.entries[cut.position - 1], run.entries[cut.position]
-            split.missing_branch = 1 - missing_left if carried else STOP
-            if rules.algorithm == C45:
-                _finish_as_c45(node, cut.left_weight, missing_weight, split)
+            split.missing_branch = BLEND if rules.fractional else 1 - missing_left if carried else STOP
+            if rules.by_gain_ratio:
+                sizes, known_weight = scratch.keys[:3], node.weight - missing_weight
+                sizes[0], sizes[1], sizes[2] = cut.left_weight, known_weight - cut.left_weight, missing_weight
+                split.information = split_information(sizes)
+            if rules.penalises_thresholds and split.gain / node.scaled_weight - split.penalty < rules.slack:
+                split.verdict = PENALISED
     if carried and len(run.entries) and min(carried, node.weight - carried) >= min_side:
-        gain = loss_of(scoring, totals) - loss_of_sides(scoring, missing, totals, known)
+        gain = weighted_impurity(scoring, totals) - impurity_after(scoring, missing, totals, known)
         if gain > to_beat + node.tolerance:
             split.test, split.gain, split.position, split.missing_branch = PRESENCE, gain, len(run.entries), 1
-
-
-@inline_kernel
-def _count_cuts(entries: Longs) -> float:
-    n_cuts = 0
-    for index in range(len(entries) - 1):
-        n_cuts += is_cut(entries, index + 1)
-    return float(n_cuts)
-
-
-@inline_kernel
-def _finish_as_c45(node: Record, left_weight: float, missing_weight: float, split: Record) -> None:
-    parts = x_log_x(left_weight) + x_log_x(node.weight - missing_weight - left_weight) + x_log_x(missing_weight)
-    split.information, split.missing_branch = (x_log_x(node.weight) - parts) / node.weight, BLEND
-    if split.gain / node.scaled_weight - split.penalty < C45_TOLERANCE:
-        split.verdict = PENALISED
 
 
 @inline_kernel
@@ -97,25 +83,14 @@ def allowed_cuts(run: Run, min_left: float, min_right: float) -> tuple[int, int]
 
 
 @step_kernel
-def best_cut(
-    scoring: Scoring,
-    node: Record,
-    run: Run,
-    first: int,
-    last: int,
-    left: Floats,
-    totals: Floats,
-    direction: int,
-    to_beat: float,
-    blocks: Floats,
-) -> Cut:
-    """The best cut from position `first` to `last` that gains more than `to_beat`, with `left` always on its left."""
-    cut = Cut(to_beat, 0, 0.0)
-    if first <= last and rank_of(run.entries[first - 1]) != rank_of(run.entries[last]):
-        if len(totals) == 2:
-            cut = best_pair_cut(scoring, node, run, first, last, left, totals, direction, to_beat, blocks)
+def best_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
+    """The best cut that gains more than `to_beat`."""
+    cut, entries = Cut(to_beat, 0, 0.0), scan.run.entries
+    if scan.first <= scan.last and rank_of(entries[scan.first - 1]) != rank_of(entries[scan.last]):
+        if len(scan.totals) == 2:
+            cut = best_binary_cut(scoring, node, scan, to_beat, blocks)
         else:
-            cut = best_classes_cut(scoring, node, run, first, last, left, totals, to_beat, blocks)
+            cut = best_multiclass_cut(scoring, node, scan, to_beat, blocks)
     return cut
 
 

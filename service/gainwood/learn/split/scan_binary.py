@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Floats, Record, inline_kernel, inner_kernel
-from gainwood.learn.index.entries import SAFETY, Cut, Run, class_of, is_cut, row_of
-from gainwood.learn.state import ENTROPY, GINI, SQUARED_ERROR, Scoring
-from gainwood.learn.sums import looked_up_x_log_x
+from gainwood.kernels import Floats, inline_kernel, inner_kernel
+from gainwood.learn.index.entries import SAFETY, Cut, Run, Scan, class_of, is_cut, row_of
+from gainwood.learn.state import ENTROPY, GINI, SQUARED_ERROR, Node, Scoring
+from gainwood.learn.sums import x_log_x
 
 _SMALLEST_BLOCK = 16
 _SHORTEST_IN_BLOCKS = 96
@@ -31,18 +31,8 @@ class _Whole(NamedTuple):
 
 
 @inner_kernel
-def best_pair_cut(
-    scoring: Scoring,
-    node: Record,
-    run: Run,
-    first: int,
-    last: int,
-    left: Floats,
-    totals: Floats,
-    direction: int,
-    to_beat: float,
-    blocks: Floats,
-) -> Cut:
+def best_binary_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
+    run, first, last, left, totals, direction = scan
     whole = _whole(scoring, totals)
     weight = left[0] if scoring.criterion == SQUARED_ERROR else left[0] + left[1]
     size = max(_SMALLEST_BLOCK, int(np.sqrt(last)) // 128 * 32)  # Whole vectors, about √n / 4 entries.
@@ -60,9 +50,7 @@ def best_pair_cut(
     for block in range(n_blocks + 1):
         bar, end = best.gain + node.tolerance, (block + 1) * size if block < n_blocks else last
         if block == n_blocks or _may_beat(scoring, whole, weights[block:], moments[block:], spreads[block], bar):
-            best = _scan(
-                scoring, whole, node, run, block * size, end, first, weights[block], moments[block], direction, best
-            )
+            best = _scan(scoring, whole, node, scan, (block * size, end, weights[block], moments[block]), best)
     return best
 
 
@@ -81,12 +69,15 @@ def _whole(scoring: Scoring, totals: Floats) -> _Whole:
 @inline_kernel
 def _entropy_loss(scoring: Scoring, weight: float, second: float) -> float:
     logs = scoring.x_log_x
-    return looked_up_x_log_x(logs, weight) - looked_up_x_log_x(logs, second) - looked_up_x_log_x(logs, weight - second)
+    return x_log_x(logs, weight) - x_log_x(logs, second) - x_log_x(logs, weight - second)
 
 
 @inline_kernel
 def _gain_above(scoring: Scoring, whole: _Whole, weight: float, moment: float, bar: float) -> float:
-    """The gain of a cut with these sums on its left, if that is above the bar. Most cuts cost no division."""
+    """The gain of a cut with these sums on its left, if that is above the bar. Most cuts cost no division.
+
+    It is W × `variance_reduction`; for Gini twice that, with classes of 0 and 1; for entropy W × `information_gain`.
+    """
     scaled = whole.weight_factor * weight + (whole.moment_factor - whole.weight_factor) * moment
     second, sides = whole.moment_factor * moment, scaled * (whole.scaled_weight - scaled)
     square = whole.per_square * (second * whole.scaled_weight - whole.scaled_moment * scaled) ** 2
@@ -138,18 +129,10 @@ def _may_beat(scoring: Scoring, whole: _Whole, weights: Floats, moments: Floats,
 
 @inline_kernel
 def _scan(
-    scoring: Scoring,
-    whole: _Whole,
-    node: Record,
-    run: Run,
-    start: int,
-    end: int,
-    first: int,
-    weight: float,
-    moment: float,
-    direction: int,
-    best: Cut,
+    scoring: Scoring, whole: _Whole, node: Node, scan: Scan, span: tuple[int, int, float, float], best: Cut
 ) -> Cut:
+    """Try each cut in a span: its start and end, and the weight and moment before it."""
+    (start, end, weight, moment), run, first, direction = span, scan.run, scan.first, scan.direction
     entries, bar = run.entries[start : end + 1], best.gain + node.tolerance
     for index in range(end - start):
         entry = entries[index]
@@ -159,13 +142,13 @@ def _scan(
         gain = _gain_above(scoring, whole, weight, moment, bar if is_cut(entries, index + 1) else 1e100)
         if gain > bar and start + index + 1 >= first:
             right = (whole.moment - moment) / (whole.weight - weight)
-            if not direction or _is_monotonic(node, direction, moment / weight, right):
+            if not direction or is_monotonic(node, direction, moment / weight, right):
                 best, bar = Cut(gain, start + index + 1, weight), gain + node.tolerance
     return best
 
 
 @inline_kernel
-def _is_monotonic(node: Record, direction: int, left_moment: float, right_moment: float) -> bool:
+def is_monotonic(node: Node, direction: int, left_moment: float, right_moment: float) -> bool:
     left, right = node.centre + node.unit * left_moment, node.centre + node.unit * right_moment
     in_bounds = node.lower <= min(left, right) and max(left, right) <= node.upper
     return bool(in_bounds and direction * (right - left) >= 0.0)

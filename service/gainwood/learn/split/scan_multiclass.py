@@ -6,26 +6,17 @@ left side's share. That bounds the gain within a block of entries, and most bloc
 
 import numpy as np
 
-from gainwood.kernels import Floats, Record, inline_kernel, inner_kernel
-from gainwood.learn.index.entries import SAFETY, Cut, Run, class_of, is_cut, row_of
-from gainwood.learn.state import GINI, Scoring
-from gainwood.learn.sums import class_loss, class_term, looked_up_x_log_x
+from gainwood.kernels import Floats, inline_kernel, inner_kernel
+from gainwood.learn.index.entries import SAFETY, Cut, Run, Scan, class_of, is_cut, row_of
+from gainwood.learn.state import GINI, Node, Scoring
+from gainwood.learn.sums import class_loss, class_term, x_log_x
 
 _FEWEST_BLOCKS = 6
 
 
 @inner_kernel
-def best_classes_cut(
-    scoring: Scoring,
-    node: Record,
-    run: Run,
-    first: int,
-    last: int,
-    left: Floats,
-    totals: Floats,
-    to_beat: float,
-    blocks: Floats,
-) -> Cut:
+def best_multiclass_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
+    run, first, last, left, totals, _ = scan
     width = len(totals)
     size = max(16 + width, int(np.sqrt(last * width)) // 4, last * width // (len(blocks) - 2 * width) + 1)
     n_blocks = last // size if last >= _FEWEST_BLOCKS * size else 0
@@ -71,23 +62,21 @@ def _most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> f
         if own > 0.0:
             above = _surprise(scoring.x_log_x, high[label] * factor, own, least_logs)
             below = _surprise(scoring.x_log_x, low[label] * factor, own, most_logs)
-            gain += max(above, below) - looked_up_x_log_x(scoring.x_log_x, own)
+            gain += max(above, below) - x_log_x(scoring.x_log_x, own)
     return gain
 
 
 @inline_kernel
 def _surprise(known: Floats, left: float, total: float, share_logs: tuple[float, float]) -> float:
     right = total - left
-    return (
-        looked_up_x_log_x(known, left) + looked_up_x_log_x(known, right) - left * share_logs[0] - right * share_logs[1]
-    )
+    return x_log_x(known, left) + x_log_x(known, right) - left * share_logs[0] - right * share_logs[1]
 
 
 @inline_kernel
 def _scan(
-    scoring: Scoring, node: Record, run: Run, start: int, end: int, first: int, left: Floats, totals: Floats, best: Cut
+    scoring: Scoring, node: Node, run: Run, start: int, end: int, first: int, left: Floats, totals: Floats, best: Cut
 ) -> Cut:
-    """A row changes one class's term on each side, so a cut costs the same however many classes there are."""
+    """W × `information_gain`, or the fall in W × `gini`, updated as each row changes one class's term on each side."""
     entries, factors = run.entries[start : end + 1], scoring.factors
     weight = scaled = all_scaled = all_terms = left_terms = right_terms = 0.0
     for label in range(len(totals)):

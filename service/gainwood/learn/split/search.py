@@ -1,60 +1,61 @@
-"""Each feature's best split at a node, and each algorithm's choice among them."""
+"""Each feature's best split at a node."""
 
 import numpy as np
 
-from gainwood.kernels import Longs, Record, Records, inline_kernel, inner_kernel, lean_kernel
+from gainwood.kernels import Longs, Records, inline_kernel, lean_kernel
 from gainwood.learn.index.entries import MISSING_RANK, Run, rank_of
-from gainwood.learn.index.histograms import as_run, tabulate, tally_of
+from gainwood.learn.index.histograms import as_run, fill_histogram, histogram_of
 from gainwood.learn.split.categorical import search_multiway, search_subset
 from gainwood.learn.split.numeric import NO_GAIN, search_threshold
-from gainwood.learn.state import BINNED, C45, C45_TOLERANCE, CART, LISTED, SQUARED_ERROR, Bench, Data, Scoring, Scratch
+from gainwood.learn.state import BINNED, LISTED, SQUARED_ERROR, Data, Feature, Node, NodeState, Rules, Scoring, Scratch
 from gainwood.learn.sums import add, clear, sum_entries
-from gainwood.tree.candidates import BELOW_AVERAGE_GAIN, LOWER_SCORE, PENALISED
+from gainwood.tree.candidates import LOWER_SCORE
 from gainwood.tree.nodes import LEAF
-
-_AVERAGE_GAIN_SLACK = 1e-3
 
 
 @lean_kernel
 def search(
-    rules: Record, scoring: Scoring, data: Data, bench: Bench, scratch: Scratch, lists: Longs, first: int, end: int
+    rules: Rules, scoring: Scoring, data: Data, state: NodeState, scratch: Scratch, lists: Longs, first: int, end: int
 ) -> None:
-    """Fill in the bench's splits for the features from `first` to `end`.
+    """Fill in the state's splits for the features from `first` to `end`.
 
     Where only the winner matters, a feature that cannot beat an earlier one is left without a split.
     """
-    node, missing, to_beat = bench.node[0], scratch.sums[0], NO_GAIN
-    only_winner = rules.algorithm != C45 and not node.recorded
+    node, missing, to_beat = state.node[0], scratch.sums[0], NO_GAIN
+    only_winner = not rules.by_gain_ratio and not node.recorded
     for index in range(first, end):
-        feature, split = data.features[index], bench.splits[index]
+        feature, split = data.features[index], state.splits[index]
         split.test, split.verdict, split.penalty, split.threshold = LEAF, LOWER_SCORE, 0.0, np.nan
+        split.forced = False
         if to_beat + node.tolerance >= node.loss or not _is_offered(rules, node, data.features, index):
             continue
-        tally, run = tally_of(bench, feature), Run(lists[0], bench.weight, bench.moment)
+        histogram, run = histogram_of(state, feature), Run(lists[0], state.weight, state.moment)
         if feature.storage == LISTED:
             entries = lists[feature.place, node.start : node.stop]
-            run = Run(entries[: count_known(entries)], bench.weight, bench.moment)
+            run = Run(entries[: count_known(entries)], state.weight, state.moment)
             clear(missing)
             if len(run.entries) < len(entries):
-                sum_entries(entries[len(run.entries) :], bench.weight, bench.moment, missing)
+                sum_entries(entries[len(run.entries) :], state.weight, state.moment, missing)
         else:
             if feature.storage == BINNED:
-                tabulate(data.bins[feature.place], lists[0], bench, tally, split, scratch)
+                fill_histogram(data.bins[feature.place], lists[0], state, histogram, split, scratch)
             else:
-                tabulate(data.codes[feature.slot], lists[0], bench, tally, split, scratch)
+                fill_histogram(data.codes[feature.slot], lists[0], state, histogram, split, scratch)
             if split.n_present < 2:
                 continue
         if not feature.categorical:
             if feature.storage == BINNED:
                 clear(missing)
-                add(missing, tally.table[feature.n_bins], 1.0)
-                known = tally.present[: split.n_present - (tally.present[split.n_present - 1] == feature.n_bins)]
-                run = as_run(tally.table, known, scratch.keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
-            search_threshold(rules, scoring, node, run, bench.totals, feature.direction, to_beat, scratch, split)
-        elif rules.algorithm == CART:
-            search_subset(rules, scoring, node, tally, bench.totals, scratch, split)
+                add(missing, histogram.table[feature.n_bins], 1.0)
+                known = histogram.present[
+                    : split.n_present - (histogram.present[split.n_present - 1] == feature.n_bins)
+                ]
+                run = as_run(histogram.table, known, scratch.keys[:0], scoring.criterion == SQUARED_ERROR, scratch)
+            search_threshold(rules, scoring, node, run, state.totals, feature.direction, to_beat, scratch, split)
+        elif rules.multiway:
+            search_multiway(rules, scoring, histogram, scratch, split)
         else:
-            search_multiway(rules, scoring, node, tally, missing, split)
+            search_subset(rules, scoring, node, histogram, state.totals, scratch, split)
         if only_winner and split.test != LEAF:
             to_beat = max(to_beat, split.gain)
 
@@ -75,48 +76,9 @@ def next_seed(seed: int, step: int) -> int:
 
 
 @inline_kernel
-def _is_offered(rules: Record, node: Record, features: Records, index: int) -> bool:
+def _is_offered(rules: Rules, node: Node, features: Records[Feature], index: int) -> bool:
     if features[index].categorical and features[index].n_bins > rules.most_categories:
         return False
     return not rules.features_per_node or bool(
         next_seed(node.seed, 7919 * (index + 1)) % len(features) < rules.features_per_node
     )
-
-
-@inline_kernel
-def score(rules: Record, node: Record, split: Record) -> None:
-    """C4.5 compares gain ratios, and the others gains."""
-    split.score = max(split.gain, 0.0) / node.scaled_weight
-    if rules.algorithm == C45:
-        informative = min(split.information * node.weight, split.gain) >= C45_TOLERANCE
-        split.score = (split.score - split.penalty) / split.information if informative else 0.0
-
-
-@inner_kernel
-def choose(rules: Record, node: Record, features: Records, splits: Records) -> int:
-    """The feature to split on, or -1. Of equally good ones, the earliest."""
-    least_gain = _average_gain(node, features, splits) - _AVERAGE_GAIN_SLACK if rules.algorithm == C45 else -np.inf
-    chosen, best = -1, 0.0 if rules.algorithm == C45 else -np.inf
-    for index in range(len(splits)):
-        split = splits[index]
-        if split.test == LEAF:
-            continue
-        score(rules, node, split)
-        if split.verdict == PENALISED:
-            continue
-        if split.gain / node.scaled_weight - split.penalty < least_gain:
-            split.verdict = BELOW_AVERAGE_GAIN
-        elif split.score > best + node.tolerance / node.scaled_weight:
-            chosen, best = index, split.score
-    return chosen
-
-
-@inline_kernel
-def _average_gain(node: Record, features: Records, splits: Records) -> float:
-    total, n_splits = 0.0, 0
-    for index in range(len(splits)):
-        split = splits[index]
-        if split.test != LEAF and split.verdict != PENALISED and not features[index].many_valued:
-            total += split.gain / node.scaled_weight - split.penalty
-            n_splits += 1
-    return total / n_splits if n_splits else np.inf
