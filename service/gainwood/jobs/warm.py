@@ -10,6 +10,7 @@ import numpy as np
 from filelock import lock_descriptor
 from numba.core import event
 
+from gainwood.criteria.impurity import impurities
 from gainwood.explain.drift import count_rows, drift, no_counts
 from gainwood.explain.rows.shapley import Attribution
 from gainwood.export.document import EXAMPLE
