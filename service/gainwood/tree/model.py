@@ -1,6 +1,7 @@
 """A trained tree: its nodes, the columns that it reads, and its account of itself."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -22,6 +23,7 @@ Task = Literal["classification", "regression"]
 
 # Classes whose merits differ by less than this are tied, and the earlier one is predicted.
 DECISION_TOLERANCE = 1e-9
+_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,18 @@ class Tree:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.about.target.categories
+
+    @cached_property
+    def positive_class(self) -> int | None:
+        """Of two classes, the index of the one that rates and ranking figures speak of."""
+        if len(self.classes) != 2:
+            return None
+        named = self.about.parameters.get("positive_class")
+        return (
+            default_positive_class(self.classes, self.nodes.class_counts[0])
+            if named is None
+            else self.classes.index(named)
+        )
 
     @property
     def node_count(self) -> int:
@@ -164,6 +178,20 @@ class Tree:
         ):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def affirmative_class(classes: Sequence[Label]) -> int | None:
+    """Which of two classes says yes, if the other says no."""
+    for words in _NO_AND_YES:
+        if sorted(found := [str(label).strip().lower() for label in classes]) == sorted(words):
+            return found.index(words[1])
+    return None
+
+
+def default_positive_class(classes: Sequence[Label], class_counts: Floats) -> int:
+    """1, true or yes where the labels are such, and otherwise the rarer."""
+    affirmative = affirmative_class(classes)
+    return int(class_counts[1] <= class_counts[0]) if affirmative is None else affirmative
 
 
 def scaled_costs(costs: Floats) -> Floats:
