@@ -1,9 +1,12 @@
 """Everything that can go wrong, named for what happened. The API turns each into one problem reply."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import Any, ClassVar
+
+_NEAR = 0.8
 
 
 class GainwoodError(Exception):
@@ -255,9 +258,27 @@ class Notice:
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append that offers the nearest known name, if one is near."""
-    nearest = get_close_matches(name, list(known), n=1)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    """A sentence to append that offers a known name, if this one is a slip for it or a longer or shorter form of it."""
+    likeness = {other: _likeness(name, other) for other in known}
+    nearest = max(likeness, key=likeness.__getitem__, default="")
+    return f" Did you mean '{nearest}'?" if likeness.get(nearest, 0) >= _NEAR else ""
+
+
+def _likeness(one: str, other: str) -> float:
+    """From 0 to 1. Case and punctuation do not count."""
+    words = [re.findall(r"[^\W_]+", name[:100].casefold()) for name in (one, other)]
+    short, long = sorted(map("".join, words), key=len)
+    if 2 * len(short) < len(long) or not short:
+        return 0.0
+    slips = [at for at, pair in enumerate(zip(short, long, strict=False)) if pair[0] != pair[1]]
+    is_typo = len(short) == len(long) > 2 and (
+        (len(slips) == 1 and len(short) > 3)
+        or (len(slips) == 2 and slips[1] == slips[0] + 1 and sorted(short) == sorted(long))
+    )
+    is_part = len(short) > 2 and (long.startswith(short) or any(short in each for each in words if len(each) > 1))
+    matcher = SequenceMatcher(None, short, long)
+    ratio = matcher.ratio() if matcher.quick_ratio() >= _NEAR else 0.0
+    return max(ratio, _NEAR) if is_typo or is_part else ratio
 
 
 def unexpected() -> GainwoodError:

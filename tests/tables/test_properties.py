@@ -6,7 +6,6 @@ import io
 import json
 import random
 from datetime import date
-from unittest import mock
 
 import pyarrow as pa
 import pytest
@@ -15,12 +14,11 @@ from hypothesis import strategies as st
 
 from gainwood.errors import GainwoodError
 from gainwood.tables.encode.encoder import Encoder
-from gainwood.tables.formats import csv as csv_format
 from gainwood.tables.infer import columns as infer
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_rows
 from gainwood.tables.write import write_table
-from tests.tables.support import arrow, contents, parquet, raw, read, rows_of, typed, xlsx
+from tests.tables.support import arrow, by_arrow, contents, parquet, raw, read, rows_of, typed, xlsx
 
 WORDS = st.text("bcé是 ,;|\"'\n#=1", max_size=6).map(lambda text: f"w{text}x")
 VALUES = [
@@ -69,10 +67,6 @@ def text_files(draw, columns):
     text = file.getvalue().replace("\r\n", draw(st.sampled_from(["\n", "\r\n", "\r"])))
     data = text.encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])))
     return gzip.compress(data) if draw(st.booleans()) else data
-
-
-def by_arrow():
-    return mock.patch.object(csv_format, "SMALL_FILE_BYTES", 0)
 
 
 @settings(max_examples=200)
@@ -135,6 +129,7 @@ ODD_CELLS = [
         "YES",
         "true",
         "Total",
+        "Subtotal",
         "Mean",
         '""',
         '"p\nq"',
@@ -196,6 +191,8 @@ def test_junk_is_read_alike_by_both_readers_or_refused_cleanly():
         options = generator.choice(
             [{}, {}, {"decimal": ","}, {"missing": ["1", "a"]}, {"header_row": 0}, {"date_format": "%d/%m/%Y"}]
         )
+
+        options["keep_places"] = generator.random() < 0.5
 
         expected = outcome(described, text, **options)
         with by_arrow():
@@ -280,7 +277,7 @@ def test_the_quick_encoder_equals_the_full_rules():
     ("last_line", "last_row"),
     [
         ("NA,7,b\n\n,,\n", [None, 7, "b"]),
-        ('"1,234.5",007,b\n', [1234.5, "007", "b"]),
+        ('"1,234.5",007,b\n', [1234.5, 7, "b"]),
         (' 2.5 ,7,"b\nc"\n', [2.5, 7, "b\nc"]),
     ],
 )
@@ -295,7 +292,7 @@ def test_a_large_file_is_judged_by_all_of_its_rows(last_line, last_row, tmp_path
     assert table.n_rows == 80_001
     assert contents(table.take([0, 80_000])) == {
         "x": [0.5, last_row[0]],
-        "n": [type(last_row[1])(0), last_row[1]],
+        "n": [0, last_row[1]],
         "c": ["a", last_row[2]],
     }
     assert contents(Encoder(table.columns, []).encode(raw(path), ReadOptions()).take([80_000])) == contents(

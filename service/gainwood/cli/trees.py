@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 PANEL = "Use a service"
-_TABLE = "A CSV, xlsx, JSON, Parquet or Arrow file, a dataset's id, or - for standard input"
+_TABLE = (
+    "A CSV, Excel, ods, JSON, Parquet, Arrow, ARFF, SPSS, Stata, SAS or zip file, a dataset's id, "
+    "or - for standard input"
+)
 _READING = {"Reading the table": flags.READING}
 _MOST_NODES_SHOWN = 40
 _MOST_ROWS_SHOWN = 100

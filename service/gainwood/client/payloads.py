@@ -104,8 +104,10 @@ def _arrow_column(cells: Any, pandas: Any) -> Any:
     if cells.dtype == object and len(set(map(type, cells.dropna()))) > 1:
         return None
     kind = cells.dtype.categories.dtype if isinstance(cells.dtype, pandas.CategoricalDtype) else cells.dtype
-    if isinstance(kind, pandas.IntervalDtype | pandas.PeriodDtype):  # Arrow would send pairs and ordinals.
-        cells = cells.astype(object).map(str, na_action="ignore")
+    if isinstance(kind, pandas.IntervalDtype):  # Arrow would send pairs. The categories keep their order.
+        cells = cells.astype("category").cat.rename_categories(str)
+    elif isinstance(kind, pandas.PeriodDtype):
+        cells = cells.astype(kind)
     try:
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError):

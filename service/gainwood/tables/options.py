@@ -23,7 +23,9 @@ class ReadOptions(BaseModel):
     missing: list[str | int | float] | None = Field(
         None, description="Markers of a missing value, such as `-999`, besides empty cells, `null` and `?`."
     )
-    delimiter: str | None = Field(None, description="The character between the cells of a text file, or `tab`.")
+    delimiter: str | None = Field(
+        None, description="The character between the cells of a text file, `tab`, or `space` for runs of spaces."
+    )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of numbers written as text.")
     encoding: str | None = Field(None, description="The encoding of a text file, such as `cp1251`.")
     date_format: str | None = Field(None, description="How dates are written, in `strptime` codes: `%d/%m/%Y`.")
@@ -74,6 +76,12 @@ class Limits:
     max_json_bytes: int = 256 * 2**20
     max_columns: int = 10_000
     max_cells: int = 250_000_000
+    shares_process: bool = False  # With other requests, as a small table does.
+
+    def require_own_process(self) -> None:
+        """For a parser that a damaged file can crash or stall. The request then starts again as a large one."""
+        if self.shares_process:
+            raise TooLarge("This format is read in a process of its own.")
 
     def check_shape(self, n_rows: int, n_columns: int, what: str = "table") -> None:
         if n_columns > self.max_columns:

@@ -1,14 +1,15 @@
 """A table as it was sent: named columns whose cells have no type yet."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gainwood.errors import GainwoodError, InvalidTable, Notice, UnknownColumn, did_you_mean
 from gainwood.tables.values.cells import ABSENT, Cells, as_sent, clean, shown
 
-Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx"]
+Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx", "xls", "ods", "arff", "spss", "stata", "sas"]
+FORMAT_NAMES = "CSV, JSON, xlsx, xls, ods, Parquet, Arrow, ARFF, SPSS, Stata or SAS"
 
 MOST_ROWS_NAMED = 20
 RENAME = "Rename one of them."
@@ -24,8 +25,18 @@ class Reading:
     delimiter: str | None = None
     header_row: int | None = None
     sheet: str | None = None
-    skipped_rows: int = 0  # Titles, units, empty rows among the data, totals and notes.
+    skipped_rows: int = 0  # Titles, units, blank lines among the data, totals and notes.
     skipped_columns: list[str] = field(default_factory=list)  # An index, and empty columns without a name.
+    member: str | None = None  # The file that was read, of those in a zip archive.
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a format says of a column that its cells do not show."""
+
+    is_categorical: bool = True
+    levels: Sequence[Any] = ()  # If the cells' values have an order: from low to high.
+    labels: Mapping[Any, str] = field(default_factory=dict)  # By plain value, what it stands for.
 
 
 @dataclass(frozen=True)
@@ -36,11 +47,12 @@ class RawTable:
     reading: Reading
     warnings: list[Notice] = field(default_factory=list)
     lines: Sequence[int] | None = None  # Where each row starts in the file or sheet.
+    declared: Mapping[str, Declared] = field(default_factory=dict)  # By name.
 
     @property
     def has_types(self) -> bool:
         """Whether the format tells the text "1" from the number 1. A spreadsheet does, but not by design."""
-        return self.reading.format not in ("csv", "xlsx")
+        return self.reading.format not in ("csv", "arff") and self.reading.sheet is None
 
     def position(self, name: str) -> int:
         found = find_name(name, self.names)
@@ -64,7 +76,7 @@ class RawTable:
 
 
 def line_word(reading: Reading) -> str:
-    return "sheet row" if reading.format == "xlsx" else "line"
+    return "line" if reading.sheet is None else "sheet row"
 
 
 def find_name(name: str, known: Collection[str]) -> str | None:

@@ -9,6 +9,7 @@ from gainwood.tables.spec import MISSING, Column, ColumnType, Label
 from gainwood.tables.table import Table
 
 _MOST_VALUES = 5
+_MOST_LEVELS = 100
 _MOST_CHARACTERS = 200
 
 
@@ -28,6 +29,7 @@ class ColumnSummary:
     maximum: Label | None = None
     mean: Label | None = None
     commonest: list[ValueCount] | None = None  # Of categories.
+    levels: list[Label] | None = None  # Of categories that have an order: from low to high, up to 100.
 
 
 def summarize(table: Table) -> list[ColumnSummary]:
@@ -35,7 +37,8 @@ def summarize(table: Table) -> list[ColumnSummary]:
     for index, column in enumerate(table.columns):
         summary = ColumnSummary(column.name, column.type, column.missing_count, column.distinct_count)
         if column.is_categorical:
-            summary = replace(summary, commonest=_commonest(column, table.cells(index)))
+            levels = list(map(_shortened, column.levels[:_MOST_LEVELS]))
+            summary = replace(summary, commonest=_commonest(column, table.cells(index)), levels=levels or None)
         elif column.minimum is not None and column.maximum is not None:
             mean = _mean(column, table.cells(index), column.minimum, column.maximum)
             summary = replace(
@@ -50,13 +53,12 @@ def summarize(table: Table) -> list[ColumnSummary]:
 
 def _commonest(column: Column, codes: NDArray[np.int32]) -> list[ValueCount]:
     counts = np.bincount(codes - MISSING, minlength=len(column.categories) + 1)[1:]
-    commonest = []
-    for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
-        label = column.categories[code]
-        if isinstance(label, str) and len(label) > _MOST_CHARACTERS:
-            label = label[:_MOST_CHARACTERS] + "…"
-        commonest.append(ValueCount(label, int(counts[code])))
-    return commonest
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+    return [ValueCount(_shortened(column.categories[code]), int(counts[code])) for code in commonest]
+
+
+def _shortened(label: Label) -> Label:
+    return label[:_MOST_CHARACTERS] + "…" if isinstance(label, str) and len(label) > _MOST_CHARACTERS else label
 
 
 def _mean(column: Column, cells: NDArray[np.float64], minimum: float, maximum: float) -> float:

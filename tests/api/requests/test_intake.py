@@ -51,6 +51,8 @@ def test_every_way_to_send_a_table_gives_the_same_tree(service):
     ("request_parts", "words"),
     [
         ({"json": {"rows": ROWS, "target": "y", "max_dept": 2}}, "Did you mean 'max_depth'?"),
+        ({"json": {"rows": ROWS, "target": "y", "class_weight": "balanced"}}, "Did you mean 'costs'?"),
+        ({"json": {"rows": ROWS, "target": "y", "minNumObj": 2}}, "Did you mean 'min_leaf_count'?"),
         ({"json": {"row": ROWS, "target": "y"}}, "Did you mean 'rows'?"),
         ({"content": CSV, "params": {"target": "y", "algorithm": "c45"}}, "Did you mean 'c4.5'?"),
         ({"content": CSV, "params": {"target": ["y", "x"]}}, "Give it once"),

@@ -5,7 +5,7 @@ import pytest
 from gainwood.errors import AmbiguousTable, InvalidOption, InvalidValue, UnknownColumn
 from gainwood.tables.infer.columns import ColumnSummary, ValueCount, summarize
 from gainwood.tables.table import pack_table, unpack_table
-from tests.tables.support import column_of, contents, parquet, read, rows_of, typed, warning_codes
+from tests.tables.support import as_trained, column_of, contents, parquet, read, rows_of, typed, warning_codes
 
 
 def with_types(values):
@@ -230,3 +230,43 @@ def test_a_long_column_is_profiled_by_all_of_its_rows(late, count, whole):
 
     assert (column.distinct_count, column.whole, column.missing_count) == (count, whole, late is None)
     assert (column.minimum, column.maximum) == (min(0, late or 0), max(2, late or 0))
+
+
+def test_amounts_padded_with_zeros_are_codes_with_a_warning_that_names_numeric():
+    result = typed("x\n0025\n0300\n4000\n")
+
+    assert result.table.columns[0].categories == ("0025", "0300", "4000")
+    assert warning_codes(result) == ["leading_zeros"]
+    assert "`numeric`" in result.warnings[0].detail
+    assert typed("x\n0025\n0300\n4000\n", categorical=["x"]).warnings == []
+
+
+def test_one_stray_zero_does_not_make_codes_of_ages():
+    result = typed("x\n" + "".join(f"{age}\n" for age in range(18, 90)) + "09\n")
+
+    assert (result.table.columns[0].minimum, result.warnings[0].rows) == (9, [72])
+
+
+def test_one_zero_among_codes_of_a_fixed_length_keeps_them_codes():
+    assert column_of(*range(90_001, 90_060), "02134")[-1] == "02134"
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.234,50 €", " -   € ", "-   12,25 € "], [1234.5, 0, -12.25]),
+        ([" $1,234.50 ", " $-   ", " $ -   ", " $    12.25 ", " $   (3.00)"], [1234.5, 0, 0, 12.25, -3]),
+        (["12,-", "1.200,– €", "0,5"], [12, 1200, 0.5]),
+        (["CHF 12.-", "CHF 0.50", "3.50-"], [12, 0.5, -3.5]),
+    ],
+)
+def test_accounting_formats(cells, expected):
+    assert column_of(*cells) == expected
+
+
+def test_a_spreadsheets_error_is_missing_among_words_too():
+    training = "x,y\nred,a\n#N/A,b\n#REF!,a\n"
+
+    assert read(training)["x"] == ["red", None, None]
+    assert warning_codes(typed(training)) == ["spreadsheet_errors"]
+    assert as_trained(training, "x,y\n#N/A,a\n")["x"] == [None]

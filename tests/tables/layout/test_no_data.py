@@ -23,6 +23,7 @@ LARGE_FILES = {
     "empty rows": (large(within="\n,,\n"), 2, N_ROWS + 3),
     "a blank line after each row": (HEADER + "\n".join(ROWS), N_ROWS - 1, 2 * N_ROWS),
     "joined files": (large(within=HEADER), 1, N_ROWS + 2),
+    "subtotals": (large(within=f"Subtotal,{HALF**2 / 2},\n"), 1, N_ROWS + 2),
     "totals": (large(after=f"Total,{SUM},\n"), 1, N_ROWS + 1),
     "a mean above the totals": (large(after=f"Mean,{HALF},\nTotal,{SUM},\n"), 2, N_ROWS + 1),
     "totals and notes": (large(after=f"Total,{SUM},\n\nSource: a survey\n"), 2, N_ROWS + 1),
@@ -36,7 +37,7 @@ def test_a_large_file_with_flaws_is_still_read_in_bulk(name):
     text, n_skipped, last_line = LARGE_FILES[name]
 
     with mock.patch.object(csv_format, "Row", wraps=csv_format.Row) as made_row:
-        table = raw(text)
+        table = raw(text, keep_places=False)
 
     assert made_row.call_count < 3 * ROWS_SURVEYED
     assert (table.reading.skipped_rows, table.lines[-1]) == (n_skipped, last_line)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from gainwood.api.http.problems import PROBLEM_JSON, Problem
 from gainwood.api.routes.examples import ALIAS
+from gainwood.tables.raw import FORMAT_NAMES
 
 _REF = "#/components/schemas/{model}"
 _FILE = {"type": "string", "format": "binary"}
@@ -46,9 +47,7 @@ def takes_table(
     form = {"type": "object", "properties": {"file": _FILE, **required}, "required": ["file", *required]}
     extra["requestBody"]["content"] |= {
         "multipart/form-data": {"schema": form | {"description": "Any other option may be a field too."}},
-        "application/octet-stream": {
-            "schema": _FILE | {"description": "CSV, TSV, JSON, JSON Lines, Parquet, Arrow or xlsx; gzipped or not."}
-        },
+        "application/octet-stream": {"schema": _FILE | {"description": f"{FORMAT_NAMES}; plain, gzipped or zipped."}},
     }
     extra["parameters"] += [
         _query_parameter(name, option) for name, option in schema["properties"].items() if name != in_path

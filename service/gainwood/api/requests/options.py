@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 import msgspec
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from gainwood.api.requests.other_names import known_as
 from gainwood.errors import InvalidOption, did_you_mean
 from gainwood.store.aliases import NAME_PATTERN
 from gainwood.tables.options import ReadOptions
@@ -76,7 +77,9 @@ def parse_options(model: type[Options], fields: Iterable[tuple[str, str]], docum
 def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            advice = did_you_mean(name[:100], [*known, "rows"] if "delimiter" in known else known)
+            advice = known_as(name[:100], known) or did_you_mean(
+                name[:100], [*known, "rows"] if "delimiter" in known else known
+            )
             advice = advice or (f" The options are {', '.join(sorted(known))}." if known else " This route has none.")
             raise InvalidOption(f"There is no option {_quoted(name)} here.{advice}", option=name[:100])
 

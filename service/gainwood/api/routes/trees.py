@@ -129,7 +129,7 @@ async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
 
 
 def _submit_table(context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None, by: str | None) -> Row:
-    typed = infer_table(read_file(body, request, context.limits), request, target=request.target)
+    typed = infer_table(read_file(body, request, context.limits, keep_places=False), request, target=request.target)
     values = _checked(context, request, typed.table.columns, typed.table.n_rows, typed.warnings)
     with blobs.staged(context.database, pack_table(typed.table)) as blob:
         return queue.submit(context.database, context.settings, retry, table_blob=blob, created_by=by, **values)

@@ -60,6 +60,7 @@ class Offload:
             limits,
             max_file_bytes=min(limits.max_file_bytes, INLINE_BYTES),
             max_cells=min(limits.max_cells, INLINE_CELLS),
+            shares_process=True,
         )
         self.inline = TaskContext(settings, database, small, is_inline=True)
         self.most_inline_json_bytes = min(small.max_file_bytes, small.max_json_bytes)

@@ -15,6 +15,7 @@ from gainwood.tables.raw import RawTable
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import ABSENT, Cells, clean, listed, shown
+from gainwood.tables.values.labels import labelled_as
 
 _NO_OPTIONS = ReadOptions()
 _MOST_LAYOUTS_CACHED = 8
@@ -29,6 +30,7 @@ class Encoder:
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
         self._limits.check_shape(raw.n_rows * len(self.columns), 1)
+        raw = labelled_as(self.columns, raw, options) if raw.declared else raw
         readers = self._readers
         if options.missing or options.decimal or options.date_format:
             readers = [CellReader(column, options) for column in self.columns]

@@ -10,8 +10,14 @@ import pyarrow as pa
 
 from gainwood.errors import InvalidTable
 from gainwood.tables.formats.arrow_size import unpacked_sizes
+from gainwood.tables.formats.arrow_types import (
+    categoricals_of_parquet,
+    categoricals_of_schema,
+    declared_categories,
+    in_plain_type,
+)
 from gainwood.tables.formats.charset import Source, open_for_arrow
-from gainwood.tables.layout.grid import named_columns
+from gainwood.tables.layout.columns import named_columns
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import Format, RawTable, Reading
 from gainwood.tables.values.cells import clean
@@ -32,10 +38,17 @@ def read_parquet(source: Source, limits: Limits) -> RawTable:
         limits.check_bytes(sum(group.total_byte_size for group in groups), "max_file_bytes")
         # As a dictionary, a long text that many rows share is not copied for each.
         texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
-        file = parquet.ParquetFile(stream, metadata=about, read_dictionary=texts, page_checksum_verification=True)
+        file = parquet.ParquetFile(
+            stream,
+            metadata=about,
+            read_dictionary=texts,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # Nanoseconds would overflow after the year 2262.
+        )
         if lists := [column.path for column in about.schema if column.max_repetition_level]:
             _measure_lists(parquet.ParquetFile(stream, metadata=about), lists, limits)
-        return _table(file.read(use_threads=about.num_rows * about.num_columns > _SMALL_TABLE_CELLS), "parquet")
+        table = file.read(use_threads=about.num_rows * about.num_columns > _SMALL_TABLE_CELLS)
+        return _table(table, "parquet", categoricals_of_parquet(about.metadata or {}))
 
 
 def _measure_lists(file: Any, paths: list[str], limits: Limits) -> None:
@@ -59,7 +72,7 @@ def read_arrow(source: Source, limits: Limits) -> RawTable:
             n_rows += batch.num_rows
             limits.check_shape(n_rows, max(batch.num_columns, 1))
             batches.append(batch)
-        return _table(pa.Table.from_batches(batches, reader.schema), "arrow")
+        return _table(pa.Table.from_batches(batches, reader.schema), "arrow", categoricals_of_schema(reader.schema))
 
 
 @contextmanager
@@ -71,10 +84,13 @@ def _opened(source: Source, format_name: str) -> Iterator[Any]:
             raise InvalidTable(f"The {format_name} file is damaged or cut short ({error}). Send it again.") from error
 
 
-def _table(table: Any, format: Format) -> RawTable:
+def _table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
     table.validate(full=True)  # Arrow trusts offsets and dictionary indices.
-    columns = [
-        cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells for cells in table.columns
-    ]
+    columns = list(map(in_plain_type, table.schema, table.columns))
+    declared = {
+        clean(name): found
+        for name, cells in zip(table.column_names, columns, strict=True)
+        if name in categoricals and (found := declared_categories(cells, ordered=categoricals[name]))
+    }
     names, cells, skipped = named_columns([clean(name) for name in table.column_names], columns)
-    return RawTable(names, cells, table.num_rows, Reading(format, skipped_columns=skipped))
+    return RawTable(names, cells, table.num_rows, Reading(format, skipped_columns=skipped), declared=declared)

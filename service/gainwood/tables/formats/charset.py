@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from gainwood.errors import InvalidTable
+from gainwood.tables.raw import FORMAT_NAMES
 
 Source = bytes | Path
 
@@ -70,9 +71,7 @@ def as_text(source: Source, encoding: str | None) -> Text:
         guess = chardet.detect(evidence, max_bytes=len(evidence) or 1, include_encodings=_ENCODINGS, compat_names=False)
         encoding = guess["encoding"]
         if encoding is None:
-            raise InvalidTable(
-                "The file is not text in a known encoding. Send CSV, JSON, Parquet, Arrow or xlsx, or set `encoding`."
-            )
+            raise InvalidTable(f"The file is not text in a known encoding. Send {FORMAT_NAMES}, or set `encoding`.")
         if evidence.isascii() and not encoding.startswith("utf"):
             encoding = "utf-8"  # ASCII is also that.
     if encoding not in ("utf-8", "utf-8-sig"):

@@ -3,6 +3,8 @@
 import csv
 import re
 from functools import partial
+from itertools import islice
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOATS, _TEXTS, _REPEATED_TEXTS = pa.float64(), pa.string(), pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES_PER_COLUMN = 100_000
 _BLOCK_BYTES = (2**20, 2**24)
+_WITHOUT_LINE_END = methodcaller("rstrip", "\r\n")
 _END_BYTES = 2**20
 _MOST_LINES_OF_ENDING = 10_000
 
@@ -44,8 +47,10 @@ class RegularBody:
         first_line: int,
         sample: list[Row],
         decimal: DecimalMark | None,
+        *,
+        bare_na: bool,
     ) -> None:
-        names = header.names
+        names, self._bare_na = header.names, bare_na
         self._text, self._delimiter, self._header, self._first_line = text, delimiter, header, first_line
         with text.open() as file:
             above = [file.readline() for _ in range(self._first_line - 1)]
@@ -86,7 +91,16 @@ class RegularBody:
             ParsedText(column, self._decimal, partial(self._text_of, at)) if column.type == _FLOATS else column
             for at, column in enumerate(columns if is_data.all() else [column.filter(is_data) for column in columns])
         ]
-        return Bulk(cells, lines[:-1][is_data], lines[empty], lines[copies]), int(lines[-1])
+        blank = self._are_blank(lines[empty]) if len(columns) > 1 else np.zeros(len(empty), bool)
+        return Bulk(cells, lines[:-1][is_data], lines[empty[~blank]], lines[empty[blank]], lines[copies]), int(
+            lines[-1]
+        )
+
+    def _are_blank(self, lines: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Arrow does not tell a blank line from a row of empty cells."""
+        with self._text.open() as file:
+            lengths = np.fromiter(map(len, map(_WITHOUT_LINE_END, islice(file, int(lines.max(initial=0))))), np.int64)
+        return np.asarray(lengths[lines - 1] == 0)
 
     def _find_ending(self) -> tuple[str, int]:
         """The last lines that call for the full rules, and the byte at which they start."""
@@ -130,16 +144,19 @@ class RegularBody:
         )
         converting = arrow_csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
-            null_values=list(MISSING_TEXTS | NOT_AVAILABLE),  # For the floats only.
+            null_values=["NA"] if self._bare_na else list(MISSING_TEXTS | NOT_AVAILABLE),
+            strings_can_be_null=self._bare_na,
+            quoted_strings_can_be_null=not self._bare_na,
             decimal_point=self._decimal,
             include_columns=[] if only is None else [names[only]],
         )
         with open_for_arrow(source) as file:
             stream = file.get_stream(self._start, self._end - self._start)
             try:
-                return arrow_csv.read_csv(stream, reading, parsing, converting).columns  # type: ignore[no-any-return]
+                columns = arrow_csv.read_csv(stream, reading, parsing, converting).columns
             except pa.ArrowInvalid:
                 return None
+        return [cells.fill_null("?") if cells.type != _FLOATS and cells.null_count else cells for cells in columns]
 
     def _lines(self, columns: list[Any]) -> NDArray[np.int64] | None:
         """Where each row starts, and then the ending. None if a stray quote may have swallowed rows."""

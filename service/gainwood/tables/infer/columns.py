@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidTable, InvalidValue, Notice
 from gainwood.tables.infer.numbers_and_dates import ROWS_CONSULTED, Conventions, Ordered, Survey
+from gainwood.tables.infer.one_column import unsplit_lines
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.raw import RawTable, Reading, find_name
-from gainwood.tables.spec import Column, DecimalMark
+from gainwood.tables.raw import MOST_ROWS_NAMED, Declared, RawTable, Reading, find_name
+from gainwood.tables.spec import UNSEEN, Column, DecimalMark, Label
 from gainwood.tables.summary import ColumnSummary, ValueCount, summarize
 from gainwood.tables.table import Table, profiled
-from gainwood.tables.values.categories import Markers, categories_of, similar_spellings
+from gainwood.tables.values.categories import Codes, Markers, categories_of, similar_spellings
 from gainwood.tables.values.cells import (
     LARGEST_EXACT_INTEGER,
     NESTED,
@@ -30,9 +31,11 @@ from gainwood.tables.values.cells import (
     is_text,
     listed,
     may_contain,
+    plain,
     varied_text,
 )
 from gainwood.tables.values.dates import plain_moments
+from gainwood.tables.values.labels import labelled
 from gainwood.tables.values.numbers import (
     has_leading_zeros,
     marked_numbers,
@@ -43,6 +46,7 @@ from gainwood.tables.values.numbers import (
 
 __all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
 
+_ERRORS_AMONG_WORDS = SPREADSHEET_ERRORS | {"#N/A"}
 _MOST_WARNINGS = 100
 _ROWS_WORTH_THREADS = 50_000
 _MOST_QUOTED_CLASSES = 20
@@ -77,6 +81,8 @@ def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = Non
                 np.add(values, 0.0, out=numbers[len(columns) - n_categorical])  # -0.0 becomes 0.0.
             columns.append(column)
             warnings += notices
+    if len(columns) == 1 and not raw.has_types and not raw.declared and not options.delimiter:
+        warnings += unsplit_lines(columns[0])
     if with_comma := [column.name for column in columns if column.decimal == ","]:
         if options.decimal or "." not in typist.conventions.marks:
             columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
@@ -101,12 +107,18 @@ class _Typist:
             raise InvalidOption(
                 f"Column '{min(both)}' is in `categorical` and in `numeric`. Leave it out of one.", column=min(both)
             )
+        self.categorical |= {name for name, each in raw.declared.items() if each.is_categorical} - self.numeric
 
     def typed(self, name: str, cells: Cells) -> tuple[Column, NDArray[Any], list[Notice]]:
         column, warnings = Column(name, "numeric", missing_markers=self.markers.texts), list[Notice]()
-        cells = in_arrow_if_text(cells)
+        declared = self.raw.declared.get(name) if name in self.categorical else None
+        cells = in_arrow_if_text(
+            labelled(cells, declared.labels, self.markers) if declared and declared.labels else cells
+        )
         ordered = None if name in self.categorical else self._at_once(column, cells)
         column, values = ordered or self._by_value(column, self.markers.blank(distinct(cells)), warnings)
+        if declared and declared.levels:
+            column = replace(column, levels=_levels(declared, column.categories))
         return profiled(column, values), values, warnings
 
     def _at_once(self, column: Column, cells: Cells) -> Ordered | None:
@@ -159,6 +171,7 @@ class _Typist:
             ordered := self._ordered(Survey(column, values, self.conventions, warnings))
         ):
             return ordered
+        column, values = _without_errors(column, values, warnings)
         categories, codes = categories_of(values, has_types=self.raw.has_types, is_target=name == self.target)
         warnings += similar_spellings(name, categories)
         return replace(column, type="categorical", categories=categories), codes
@@ -181,6 +194,25 @@ class _Typist:
         if is_target and texts and _are_classes(ordered[1]):
             return None
         return replace(ordered[0], quoted=bool(texts) and len(texts) == len(known)), ordered[1]
+
+
+def _levels(declared: Declared, categories: tuple[Label, ...]) -> tuple[Label, ...]:
+    values = (plain(declared.labels.get(level, level)) for level in declared.levels)
+    find = Codes(categories).find
+    codes = [code for code in dict.fromkeys(find(value) for value in values if value is not None) if code != UNSEEN]
+    return tuple(categories[code] for code in codes) if len(codes) == len(categories) else ()
+
+
+def _without_errors(column: Column, values: Distinct, warnings: list[Notice]) -> tuple[Column, Distinct]:
+    """A spreadsheet's error is no category. It becomes a marker, so that it is missing in rows to predict too."""
+    errors = sorted(_ERRORS_AMONG_WORDS.intersection(values.values))
+    if not errors:
+        return column, values
+    rows = values.rows_of(at for at, value in enumerate(values.values) if value in errors)
+    detail = f"Column '{column.name}' has {listed(errors)}, which is read as missing."
+    warnings.append(Notice("spreadsheet_errors", detail, column.name, rows[:MOST_ROWS_NAMED], len(rows)))
+    markers = Markers([*column.missing_markers, *errors])
+    return replace(column, missing_markers=markers.texts), markers.blank(values)
 
 
 def _may_hold_errors(text: Any) -> bool:

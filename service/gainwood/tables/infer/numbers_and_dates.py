@@ -39,6 +39,8 @@ Ordered = tuple[Column, NDArray[np.float64]]
 ROWS_CONSULTED = 100  # Of the other columns, when one column alone is ambiguous.
 _MOST_CODES = 20
 _FEW_WORDS = 5
+_ROWS_PER_STRAY_ZERO = 20
+_FEWEST_DIGITS_OF_A_CODE = 4
 _VALUES_SAMPLED = 500
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 
@@ -130,7 +132,7 @@ class Survey:
         if all(math.isinf(number.point) and isinstance(self._known[at], str) for at, number in numbers.items()):
             return all(value is None for value in self.cells.values) or bool(numbers and not words)
         whole = all(number.point.is_integer() for number in numbers.values())
-        if whole and any(isinstance(value, str) and _LEADING_ZERO.fullmatch(value) for value in self._known.values()):
+        if whole and self._are_padded_codes(numbers, words):
             return False
         if not words:
             return True
@@ -148,6 +150,25 @@ class Survey:
                 "so its few numbers are read as categories. If it stands for a missing number, list it in `missing`.",
             )
         return False
+
+    def _are_padded_codes(self, numbers: Collection[int], words: Collection[int]) -> bool:
+        """Zeros in front mark codes, unless they are a rare slip in a column whose numbers have no fixed length."""
+        texts = {at: value for at in numbers if isinstance(value := self._known[at], str)}
+        padded = [at for at, text in texts.items() if _LEADING_ZERO.fullmatch(text)]
+        if not padded:
+            return False
+        lengths = set(map(len, texts.values()))
+        is_fixed = len(lengths) == 1 and min(lengths) >= _FEWEST_DIGITS_OF_A_CODE
+        are_codes = is_fixed or _ROWS_PER_STRAY_ZERO * self._count(padded) > self._count(numbers)
+        if not words:
+            self._warn(
+                "leading_zeros",
+                padded,
+                "so it is read as codes, which are categories. List it in `numeric` if it holds amounts."
+                if are_codes
+                else "but few such values, so it is read as numbers. List it in `categorical` if it holds codes.",
+            )
+        return are_codes
 
     def _has_few(self, words: Collection[int], others: Collection[int]) -> bool:
         n_words = self._count_values(words)

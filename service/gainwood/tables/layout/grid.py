@@ -1,4 +1,4 @@
-"""The rows under a header to columns, without what is no data: empty rows, totals, notes and an index."""
+"""The rows under a header to columns, without what is no data: blank lines, totals, notes and an index."""
 
 import re
 from array import array
@@ -13,17 +13,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTable, Notice
+from gainwood.tables.layout.columns import named_columns
 from gainwood.tables.layout.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
+from gainwood.tables.layout.subtotals import find_subtotals
 from gainwood.tables.layout.totals import count_summary_rows, is_named_as_summary
 from gainwood.tables.options import Limits
-from gainwood.tables.raw import RENAME, RawTable, Reading, checked_names, line_word, unnamed
-from gainwood.tables.values.cells import Cells, ParsedText, counted, distinct, listed, row_at
-from gainwood.tables.values.numbers import exact_integer
+from gainwood.tables.raw import MOST_ROWS_NAMED, RawTable, Reading, line_word, unnamed
+from gainwood.tables.values.cells import Cells, ParsedText, counted, listed, row_at, take_rows
 
 _CELLS_PER_BATCH = 50_000
 _MOST_NOTES = 20
 _MOST_ROWS_SEARCHED = 10_000
-_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _NOTE_MARKS = ("#", "`", "(")
 _MARKED_NOTE = re.compile(r"#|```|\(\d+ rows?\b")
 _PROSE = re.compile(r"[#*] |```|[^:]+: |(\S+ +){3}")
@@ -36,7 +36,7 @@ def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tup
     for row in rows:
         if row.line >= (header_row or 0) and not all(map(is_blank, row.cells)):
             first.append(row)
-        if first:
+        if first or (header_row == 0 and row.cells):
             seen.append(row)
         if len(first) == ROWS_SURVEYED or len(seen) == _MOST_ROWS_SEARCHED:
             break
@@ -60,52 +60,89 @@ class Bulk:
 
     columns: list[Cells]
     lines: NDArray[np.int64]  # Where each row starts.
-    empty_lines: NDArray[np.int64]
+    empty_lines: NDArray[np.int64]  # Of the rows whose cells are all empty.
+    blank_lines: NDArray[np.int64]  # Those without a cell.
     copy_lines: NDArray[np.int64]  # Of the copies of the header.
 
 
 class Body:
-    """Gathers the rows under a header."""
+    """Gathers the rows under a header.
 
-    def __init__(self, header: Header, reading: Reading, limits: Limits) -> None:
-        self.header, self.reading, self.limits = header, reading, limits
+    Empty rows, subtotals and copies of the header are gaps in the data. With `keep_places` each becomes a row of
+    missing values, so that no later row moves up.
+    """
+
+    def __init__(self, header: Header, reading: Reading, limits: Limits, *, keep_places: bool) -> None:
+        self.header, self.reading, self.limits, self._keep_places = header, reading, limits, keep_places
         self.width, self.line_word = len(header.names), line_word(reading)
         self.lines = array("q")
         self.warnings: list[Notice] = []
         self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
         self._n_skipped = 0
-        self._empty_lines = array("q")
-        self._repeated_headers: list[Row] = []
+        self._empty_lines, self._blank_lines, self._copy_lines = array("q"), array("q"), array("q")
+        self._gaps: list[int] = []
+        self._possible_totals: list[int] = []
         limits.check_shape(0, self._fewest_cells)
         self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
-        self._skip("under the header", [header.units] if header.units else [])
+        if header.units and {str(header.units.cells[at]).strip() for at in filled(header.units.cells)} == {"-"}:
+            self._empty_lines.append(header.units.line)  # A dash also stands for a missing number.
+        else:
+            self._skip("under the header", [header.units] if header.units else [])
 
     def read(self, rows: Iterable[Row], bulk: Bulk | None = None) -> RawTable:
         """`rows` are those after the bulk."""
         if bulk is not None:
             self.lines.frombytes(bulk.lines.tobytes())
             self._empty_lines.frombytes(bulk.empty_lines.tobytes())
-            self._repeated_headers += [Row(line, self.header.names) for line in bulk.copy_lines.tolist()]
+            self._blank_lines.frombytes(bulk.blank_lines.tobytes())
+            self._copy_lines.frombytes(bulk.copy_lines.tobytes())
         batches = self._batches(self._without_notes(self._without_empty(rows)))
         columns: list[Any] = bulk.columns if bulk else next(batches, [[] for _ in range(self.width)])
         if not bulk and self.reading.format == "csv" and len(self.lines) * self.width >= _CELLS_PER_BATCH:
             columns = [pa.chunked_array([cells], pa.string()) for cells in columns]  # A fraction of the memory.
-        columns = _joined(columns, batches)
+        columns, subtotal_lines = self._without_subtotals(_joined(columns, batches))
         if not any(isinstance(cells, ParsedText) for cells in columns):
             columns = self._without_totals(columns)
-        self._skip("as copies of the header", self._repeated_headers)
-        if self.lines and (n_within := bisect(self._empty_lines, self.lines[-1])):
-            first, others = self._empty_lines[0], f" and {n_within - 1:,} more" if n_within > 1 else ""
-            detail = f"Empty rows are left out, and later rows move up: {self.line_word} {first}{others}."
-            self.warnings.append(Notice("skipped_rows", detail, row_count=n_within))
-            self._n_skipped += n_within
-        return self._table(columns, self.lines)
+        last = self.lines[-1] if self.lines else 0
+        n_empty = bisect(self._empty_lines, last)
+        self._leave_out("as blank lines, which are no rows", self._blank_lines[: bisect(self._blank_lines, last)])
+        self._add_gaps("empty rows", self._empty_lines[:n_empty])
+        self._add_gaps("copies of the header", self._copy_lines)
+        self._add_gaps("subtotals", subtotal_lines)
+        if self._keep_places and self.width > 1 and not self.reading.sheet:
+            advice = " To send a last row whose values are all unknown, write ? in it."
+            self._leave_out("as empty rows under the table", self._empty_lines[n_empty:], advice)
+        return self._table(columns)
 
-    def _table(self, columns: list[Cells], lines: Sequence[int]) -> RawTable:
+    def _add_gaps(self, kind: str, lines: Sequence[int]) -> None:
+        n_within = bisect(lines, self.lines[-1]) if self.lines and self._keep_places else 0
+        self._leave_out(f"as {kind}", lines[n_within:])
+        if n_within:
+            self._gaps += lines[:n_within]
+            detail = f"Rows of missing values keep the place of {kind}: {self._named(lines[:n_within])}."
+            self.warnings.append(Notice("empty_rows", detail, row_count=n_within))
+
+    def _leave_out(self, reason: str, lines: Sequence[int], advice: str = "") -> None:
+        if lines:
+            detail = f"Left out {reason}: {self._named(lines)}.{advice}"
+            self.warnings.append(Notice("skipped_rows", detail, row_count=len(lines)))
+            self._n_skipped += len(lines)
+
+    def _named(self, lines: Sequence[int]) -> str:
+        return f"{self.line_word}{'s' if len(lines) > 1 else ''} {listed(lines)}"
+
+    def _table(self, columns: list[Cells]) -> RawTable:
         advice = f"Rename one of them, or set `header_row` if {self.line_word} {self.header.line} is not the header."
         given = self.header.names if self.header.line else [unnamed(at) for at in range(self.width)]
         names, cells, skipped = named_columns(given, columns, advice)
-        self.limits.check_shape(len(lines), len(names))
+        lines = self.lines
+        self.limits.check_shape(len(lines) + len(self._gaps), len(names))
+        if self._gaps:
+            every_line = np.append(lines, self._gaps)
+            order = np.argsort(every_line, kind="stable")
+            cells = [take_rows(column, np.where(order < len(lines), order, -1)) for column in cells]
+            lines = array("q", every_line[order].tobytes())
+        self._warn_of_possible_totals(lines)
         reading = replace(
             self.reading, header_row=self.header.line, skipped_rows=self._n_skipped, skipped_columns=skipped
         )
@@ -124,10 +161,11 @@ class Body:
         for row in rows:
             cells = row.cells
             if all(map(is_blank, cells)) and not (self.width == 1 and cells == [""]):  # That is a quoted "".
-                self._empty_lines.append(row.line)
-                self.limits.check_shape(len(self._empty_lines), len(cells) or 1)
+                lines = self._empty_lines if cells or self.width == 1 else self._blank_lines
+                lines.append(row.line)
+                self.limits.check_shape(len(lines), len(cells) or 1)
             elif cells == copy:
-                self._repeated_headers.append(row)
+                self._copy_lines.append(row.line)
             else:
                 yield row
 
@@ -166,6 +204,8 @@ class Body:
         if len(row.cells) >= self._fewest_cells and all(map(is_blank, row.cells[self.width :])):
             return (row.cells + [""] * self.width)[: self.width]
         number = len(self.lines) - len(batch) + batch.index(row)
+        if self._keep_places:
+            number += bisect(self._empty_lines, row.line) + bisect(self._copy_lines, row.line)
         raise InvalidTable(
             f"Row {number} ({self.line_word} {row.line}) has {counted(len(row.cells), 'cell')} ({listed(row.cells)}), "
             f"but the table has {counted(self._fewest_cells, 'column')}. "
@@ -175,6 +215,16 @@ class Body:
             line=row.line,
         )
 
+    def _without_subtotals(self, columns: list[Cells]) -> tuple[list[Cells], list[int]]:
+        """The other rows, and the lines of the subtotals."""
+        proven, doubtful = find_subtotals(columns)
+        self._possible_totals += [self.lines[row] for row in doubtful]
+        if not proven:
+            return columns, []
+        lines, kept = np.array(self.lines), np.delete(np.arange(len(self.lines)), proven)
+        self.lines = array("q", lines[kept].tobytes())
+        return [take_rows(cells, kept) for cells in columns], lines[proven].tolist()
+
     def _without_totals(self, columns: list[Any]) -> list[Any]:
         count, are_totals = count_summary_rows(columns)
         first = len(self.lines) - count
@@ -183,12 +233,17 @@ class Body:
             del self.lines[first:]
             return [cells[:first] for cells in columns]
         if count:
+            self._possible_totals.append(self.lines[first])
+        return columns
+
+    def _warn_of_possible_totals(self, lines: Sequence[int]) -> None:
+        if named := sorted(set(self._possible_totals)):
+            rows = [bisect(lines, line) - 1 for line in named[:MOST_ROWS_NAMED]]
             detail = (
-                f"Row {first} ({self.line_word} {self.lines[first]}) is named like totals, but reads as data and is "
+                f"Row {rows[0]} ({self.line_word} {named[0]}) is named like totals, but reads as data and is "
                 "kept. Delete it if it holds totals."
             )
-            self.warnings.append(Notice("possible_totals", detail, rows=[first], row_count=1))
-        return columns
+            self.warnings.append(Notice("possible_totals", detail, rows=rows, row_count=len(named)))
 
 
 def _joined(columns: list[Any], batches: Iterable[list[list[Any]]]) -> list[Any]:
@@ -203,30 +258,3 @@ def _joined(columns: list[Any], batches: Iterable[list[list[Any]]]) -> list[Any]
     return [
         pa.chunked_array(cells.chunks + added) if added else cells for cells, added in zip(columns, chunks, strict=True)
     ]
-
-
-def named_columns(
-    names: list[str], columns: list[Cells], advice: str = RENAME
-) -> tuple[list[str], list[Cells], list[str]]:
-    """The names and cells of the columns that hold data, and the names of the others."""
-    kept, skipped = list[int](), list[str]()
-    for at, (name, cells) in enumerate(zip(names, columns, strict=True)):
-        if _INDEX_NAME.fullmatch(name) and _is_index_or_empty(cells, leads=bool(name) or not kept):
-            skipped.append(name or unnamed(at))
-        else:
-            kept.append(at)
-    return checked_names([names[at] or unnamed(at) for at in kept], advice), [columns[at] for at in kept], skipped
-
-
-def _is_index_or_empty(cells: Cells, *, leads: bool) -> bool:
-    if isinstance(cells, ParsedText):
-        return False
-    if leads and not isinstance(cells, list):
-        try:
-            cells.cast(pa.int64())
-        except pa.ArrowException:
-            pass
-        else:
-            return True
-    values = distinct(cells).values
-    return all(value is None or (leads and exact_integer(value) is not None) for value in values)

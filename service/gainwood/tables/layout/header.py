@@ -15,6 +15,7 @@ from gainwood.tables.values.numbers import read_number
 ROWS_SURVEYED = 100
 _ROWS_COMPARED = 20
 _UNIT = re.compile(r"[(\[].*[)\]]")
+_UNKNOWN = re.compile(r"[(\[]?(unknown|unk|missing|none|blank|empty|not available|tbd|error)[)\]]?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+]{3,}")
 
 
@@ -91,6 +92,10 @@ def _is_title(row: Row, width: int, widest: int, below: Sequence[Row]) -> bool:
         return True
     if first.startswith("#") and len(row.cells) != len(below[-1].cells):
         return True
+    if first.startswith("#") and _names_quantities(below[0], below[1:]) and not _is_units(below[0], below[1:]):
+        return True
+    if _is_dated_title(row, width, widest, below):
+        return True
     if width >= widest:
         return False
     if width == widest - 1 and is_blank(row.cells[0]):  # pandas leaves its index unnamed.
@@ -108,18 +113,33 @@ def _is_title(row: Row, width: int, widest: int, below: Sequence[Row]) -> bool:
     )
 
 
-def _is_quantity(cell: Any) -> bool:
+def _is_dated_title(row: Row, width: int, widest: int, below: Sequence[Row]) -> bool:
+    """Such as `Exported on; 31.12.2024`: it is neither names nor a row of the table that follows it."""
+    quantities = [at for at, cell in enumerate(row.cells) if is_quantity(cell)]
+    if not quantities or len(below) < 2:
+        return False
+    names, data = below[0], below[1:]
+    if len(set(map(text_of, names.cells))) < widest or not _could_name(names) or _recurring(names, data):
+        return False
+    if width < widest:
+        return len(filled(names.cells)) == widest and not _recurring(row, data)
+    has_date = any(read_moment(plain(row.cells[at])) for at in quantities)
+    is_full = len(filled(names.cells)) == widest
+    return has_date and is_full and _names_quantities(names, data) and not _is_units(names, data)
+
+
+def is_quantity(cell: Any) -> bool:
     value = plain(cell)
     return read_number(value) is not None or read_moment(value) is not None
 
 
 def is_word(cell: Any) -> bool:
     value = plain(cell)
-    return value is not None and value not in NO_QUANTITY and not _is_quantity(cell)
+    return value is not None and value not in NO_QUANTITY and not is_quantity(cell)
 
 
 def _could_name(row: Row) -> bool:
-    return not any(map(_is_quantity, row.cells))
+    return not any(map(is_quantity, row.cells))
 
 
 def _column(rows: Sequence[Row], position: int) -> list[Any]:
@@ -129,7 +149,7 @@ def _column(rows: Sequence[Row], position: int) -> list[Any]:
 def _holds_quantities(rows: Sequence[Row], position: int) -> bool:
     """Whether these rows have numbers or dates there, and no word."""
     cells = _column(rows[:_ROWS_COMPARED], position)
-    return not any(map(is_word, cells)) and any(map(_is_quantity, cells))
+    return not any(map(is_word, cells)) and any(map(is_quantity, cells))
 
 
 def _has_word_over_quantities(row: Row, below: Sequence[Row]) -> bool:
@@ -151,6 +171,8 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
     texts = {at: text_of(plain(row.cells[at])) for at in filled(row.cells)}
     if all(map(_RULE.fullmatch, texts.values())):  # As Markdown and SQL shells draw under the names.
         return True
+    if any(map(_UNKNOWN.fullmatch, texts.values())):
+        return False
     if any(texts[at] != "-" for at in _recurring(row, below)):  # Such as the interval (0, 10], or (none).
         return False
     bare = [at for at, text in texts.items() if not _UNIT.fullmatch(text)]
@@ -168,7 +190,7 @@ def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> No
     if _has_word_over_quantities(row, below):
         return
     named, recurring = filled(row.cells), _recurring(row, below)
-    quantities = [at for at in named if _is_quantity(row.cells[at])]
+    quantities = [at for at in named if is_quantity(row.cells[at])]
     if not quantities:
         is_data = 2 * len(recurring) > len(named) > 1
     elif set(recurring) - set(quantities):
@@ -178,9 +200,10 @@ def _refuse_data_as_header(row: Row, below: Sequence[Row], line_word: str) -> No
             _is_series([row.cells[at] for at in quantities]) or any(_stands_out(row, below, at) for at in named)
         )
     if is_data:
+        lower = f", to {below[0].line} if those are" if below and _could_name(below[0]) and quantities else ""
         raise AmbiguousTable(
             f"The table seems to have no header: {line_word} {row.line} looks like data ({listed(row.cells)}). "
-            f"Add a row of column names, set `header_row` to {row.line} if these are the names, "
+            f"Add a row of column names, set `header_row` to {row.line} if these are the names{lower}, "
             "or to 0 to number the columns.",
             line=row.line,
         )

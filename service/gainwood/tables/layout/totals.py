@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.tables.layout.header import filled, is_word
 from gainwood.tables.spec import DecimalMark
 from gainwood.tables.values.cells import Cells, distinct, plain, row_at, text_of
 from gainwood.tables.values.numbers import plain_numbers, read_number
 
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totale|totaal|итого|合计|总计|合計|總計)[:：]?", re.IGNORECASE
-)
+TOTAL_WORDS = "totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|итого|合计|总计|合計|總計"
+TOLERANCE = 1e-3  # The parts of a sum may have been rounded.
+MARKS: tuple[DecimalMark, ...] = (".", ",")
+
+_TOTAL = re.compile(rf"((grand|sub)[ -]?)?({TOTAL_WORDS})[:：]?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?):?", re.IGNORECASE)
 _MOST_ROWS = 8
 
@@ -57,18 +60,22 @@ def _repeats_a_word(row: list[Any], above: list[Cells], *, only_first: bool = Fa
 
 def _is_sum(cell: Any, above: Cells) -> bool:
     total = read_number(plain(cell))
-    marks: tuple[DecimalMark, ...] = (".", ",")
     return total is not None and any(
-        abs(total.under(mark)) > 0 and math.isclose(total.under(mark), _sum_of(above, mark), rel_tol=1e-3)
-        for mark in marks
+        abs(total.under(mark)) > 0 and math.isclose(total.under(mark), _sum_of(above, mark), rel_tol=TOLERANCE)
+        for mark in MARKS
     )
 
 
 def _sum_of(cells: Cells, mark: DecimalMark) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.nansum(addends(cells, mark)))
+
+
+def addends(cells: Cells, mark: DecimalMark) -> NDArray[np.float64]:
+    """What a spreadsheet would add up: words count for nothing."""
     numbers = plain_numbers(cells, mark)
     if numbers is None:
         parts = distinct(cells)
         each = [number.under(mark) if (number := read_number(value)) else 0.0 for value in parts.values]
         numbers = parts.spread(each, np.float64)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.nansum(numbers))
+    return numbers

@@ -116,7 +116,22 @@ def as_sent(cells: Cells) -> "list[Any] | pa.ChunkedArray":
 
 
 def row_at(columns: Iterable[Any], row: int) -> list[Any]:
-    return [cells[row] if isinstance(cells, list) else cells[row].as_py() for cells in columns]
+    arrays = (cells.numbers if isinstance(cells, ParsedText) else cells for cells in columns)
+    return [cells[row] if isinstance(cells, list) else cells[row].as_py() for cells in arrays]
+
+
+def length(cells: Cells) -> int:
+    return len(cells.numbers if isinstance(cells, ParsedText) else cells)
+
+
+def take_rows(cells: Cells, rows: NDArray[Any]) -> Cells:
+    """-1 takes a missing value."""
+    if isinstance(cells, list):
+        return [None if row < 0 else cells[row] for row in rows.tolist()]
+    indices = pa.array(rows, mask=rows < 0)
+    if isinstance(cells, ParsedText):
+        return ParsedText(cells.numbers.take(indices), cells.decimal, lambda: cells.text().take(indices))
+    return cells.take(indices)
 
 
 def is_text(cells: Cells) -> bool:

@@ -46,6 +46,7 @@ _EPOCH_DAY = EPOCH.toordinal()
 _EARLIEST, _LATEST = (
     (moment - EPOCH).total_seconds() for moment in (datetime.min, datetime(9999, 12, 31, 23, 59, 59, 999_000))
 )
+_DAY = 86_400  # Rounding or a zone can carry the calendar's first and last moments this far beyond it.
 
 
 class Moment(NamedTuple):
@@ -98,13 +99,14 @@ def format_puts_day_first(date_format: str | None) -> bool | None:
     return None if min(day, month) < 0 or (date_format or "").startswith(("%Y", "%y")) else day < month
 
 
-def _moment_of(value: date | time) -> Moment | None:
+def _moment_of(value: date | time) -> Moment:
     if isinstance(value, time):
         moment = datetime.combine(EPOCH, value, None)
     else:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
     seconds = (moment - (EPOCH.replace(tzinfo=UTC) if moment.tzinfo else EPOCH)).total_seconds()
-    return Moment(seconds, seconds, isinstance(value, time)) if _EARLIEST <= seconds <= _LATEST else None
+    seconds = min(max(seconds, _EARLIEST), _LATEST)
+    return Moment(seconds, seconds, isinstance(value, time))
 
 
 def _read_parts(parts: dict[str, Any]) -> Moment | None:
@@ -142,7 +144,7 @@ def _seconds(year: int, month: int, day: int, microseconds: int) -> float:
     except ValueError:
         return math.nan
     seconds = (days * 86_400_000_000 + microseconds) / 1_000_000
-    return seconds if _EARLIEST <= seconds <= _LATEST else math.nan
+    return min(max(seconds, _EARLIEST), _LATEST)
 
 
 def plain_moments(cells: Cells) -> NDArray[np.float64] | None:
@@ -150,7 +152,12 @@ def plain_moments(cells: Cells) -> NDArray[np.float64] | None:
     if not isinstance(cells, pa.ChunkedArray):
         return None
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        stamps = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
+        try:  # Nanoseconds are cut off, but no coarser unit may overflow.
+            stamps = cells.cast(
+                pa.timestamp("us", getattr(cells.type, "tz", None)), safe=getattr(cells.type, "unit", "") != "ns"
+            )
+        except pa.ArrowInvalid:
+            return None
     elif (text := varied_text(cells)) is not None:
         stamps = _cast_iso(text, None) or _cast_iso(text, "UTC")
     else:
@@ -158,7 +165,10 @@ def plain_moments(cells: Cells) -> NDArray[np.float64] | None:
     if stamps is None:
         return None
     seconds: NDArray[np.float64] = stamps.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy() / 1e6
-    return None if ((seconds < _EARLIEST) | (seconds > _LATEST)).any() else seconds
+    if not ((seconds < _EARLIEST) | (seconds > _LATEST)).any():
+        return seconds
+    is_beyond = (seconds < _EARLIEST - _DAY) | (seconds > _LATEST + _DAY)
+    return None if is_beyond.any() else np.clip(seconds, _EARLIEST, _LATEST)
 
 
 def _cast_iso(text: Any, zone: str | None) -> Any:

@@ -30,6 +30,9 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
     rf"(?: ?(?P<after>%|{_CURRENCY}))?(?P<close>\))?(?P<last_sign>-)?"
 )
+_ACCOUNTING_ZERO = re.compile(rf"(?P<before>{_CURRENCY}) *-|- *(?P<after>{_CURRENCY})")
+_PADDING = re.compile(r"(?<![0-9 ]) +| +(?![0-9 ])")  # Accounting formats set the currency far from the digits.
+_NO_CENTS = re.compile(r"(?<=[0-9])([.,])--?(?![0-9])")  # 12,- is 12,00.
 _PLAIN = re.compile(r"-?[0-9]{1,100}(?:\.(?:[0-9]{1,2}|[0-9]{4,100}))?")  # With no mark, or one that cannot group.
 _DIGITS = {
     ".": re.compile(
@@ -38,7 +41,7 @@ _DIGITS = {
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ])[0-9]{3}(\2[0-9]{3})*)(,[0-9]*)?"),
 }  # Thousands come in threes or, as in India, like 12,34,567.
 _TO_FLOAT = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_TO_ASCII = HALF_WIDTH | str.maketrans("−–’\u2009\u3000￥￡", "--'  ¥£")
+_TO_ASCII = HALF_WIDTH | str.maketrans("−–—’\u2009\u3000￥￡", "---'  ¥£")
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _MOST_DIGITS = 400
 
@@ -79,7 +82,11 @@ def _read_text(text: str) -> Number | None:
         text = text.translate(_TO_ASCII)
     elif _PLAIN.fullmatch(text):
         return Number(float(text), math.nan if "." in text else float(text))
-    match = _DRESSED.fullmatch(text)
+    if "-" in text:
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Number(0.0, 0.0, zero["before"] or zero["after"])
+        text = _NO_CENTS.sub(r"\g<1>00", text)
+    match = _DRESSED.fullmatch(_PADDING.sub(" ", text) if "  " in text else text)
     if match is None:
         return Number(math.inf, math.inf) if _INFINITY.fullmatch(text) else None
     sign, before, inner_sign, opened, within, digits, exponent, after, closed, last_sign = match.groups()

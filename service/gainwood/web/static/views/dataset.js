@@ -99,8 +99,9 @@ function typeSelect({ name, type }, retype) {
   return select({ class: "small", "aria-label": `Type of ${name}`, onchange }, choices, type);
 }
 
-function profile({ commonest, distinct_count, minimum, maximum, mean }) {
+function profile({ commonest, levels, distinct_count, minimum, maximum, mean }) {
   const distinct = distinct_count === null ? "over 10,000 values" : counted(distinct_count, "value");
+  if (levels) return [levels.slice(0, 10).join(" < "), distinct_count > 10 && h("small", distinct)];
   if (commonest) {
     const chips = commonest.map(({ value, count: rows }) =>
       h("span.chip.plain", { title: `${value}: ${counted(rows, "row")}` }, String(value)),

@@ -38,7 +38,7 @@ function welcome() {
   const zone = h(
     "div.dropzone",
     h("strong", "Drop a table here"),
-    h("span.muted", "CSV, Excel, JSON, Parquet or Arrow"),
+    h("span.muted", "CSV, Excel, ods, JSON, Parquet, Arrow, ARFF, SPSS, Stata or SAS, also zipped"),
     fileButton("Choose a file", start, { class: "primary" }),
   );
   const examples = EXAMPLES.map((example) =>
