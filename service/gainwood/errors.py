@@ -61,7 +61,7 @@ class AbsentColumn(GainwoodError):
 
 
 class UncertainValue(GainwoodError):
-    """Under `strict`, a row has a missing or unseen value on its path."""
+    """Under `strict`, a row has a missing, unseen or out-of-range value on its path."""
 
     code, status = "uncertain_value", 422
 

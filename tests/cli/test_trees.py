@@ -130,11 +130,11 @@ def test_predict_writes_csv_to_a_pipe_and_warnings_apart(run, loans):
 def test_predict_takes_one_row_and_writes_files(run, loans, tmp_path):
     (tmp_path / "year=2024.csv").write_bytes(LOANS.read_bytes())
 
-    reply = json.loads(run("predict", loans, "有自己的房子=否", "有工作=是", "--json")[0])
+    reply = json.loads(run("predict", loans, "有自己的房子=否", "有工作=是", "id=a7", "--keep", "id", "--json")[0])
     run("predict", loans, "year=2024.csv", "--keep", "类别", "-o", "scored.parquet")
     run("predict", loans, "year=2024.csv", "-o", "./year=2024.csv", code=2)
 
-    assert reply["predictions"] == ["是"]
+    assert (reply["predictions"], reply["kept"]) == (["是"], {"id": ["a7"]})
     scored = pq.read_table(tmp_path / "scored.parquet")
     assert (len(scored), scored["prediction"].to_pylist()) == (15, scored["类别"].to_pylist())
     assert (tmp_path / "year=2024.csv").read_bytes() == LOANS.read_bytes()

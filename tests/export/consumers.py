@@ -3,15 +3,20 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
+from jpmml_evaluator import make_evaluator
 from psycopg import sql
 
 from gainwood.export.formats import export
 from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.values.cells import text_of
+
+_SQL_TYPES = {str: "TEXT", bool: "BOOLEAN", datetime: "TIMESTAMP", np.float32: "REAL"}
 
 
 def python_module(tree):
@@ -31,7 +36,7 @@ def _column_types(tree, rows):
     types = {}
     for column in tree.columns:
         found = {type(row[column.name]) for row in rows} - {type(None)}
-        types[column.name] = "BOOLEAN" if found == {bool} else "TEXT" if str in found else "DOUBLE PRECISION"
+        types[column.name] = next((kind for own, kind in _SQL_TYPES.items() if own in found), "DOUBLE PRECISION")
     cells = [
         [text_of(row[name]) if kind == "TEXT" and row[name] is not None else row[name] for name, kind in types.items()]
         for row in rows
@@ -40,8 +45,7 @@ def _column_types(tree, rows):
 
 
 def _outcomes(tree, results):
-    start = 1 + len(tree.columns)
-    return [(result[start], list(result[start + 2 :]), result[start + 1]) for result in results]
+    return [(result[0], list(result[2 : 2 + len(tree.classes)]), result[1]) for result in results]
 
 
 def run_sqlite(tree, rows):
@@ -51,32 +55,40 @@ def run_sqlite(tree, rows):
         database.executemany(f"INSERT INTO input_rows VALUES ({', '.join('?' * len(tree.columns))})", cells)
         outcomes = _outcomes(tree, database.execute(export(tree, "sql").decode()))
     if tree.classes and isinstance(tree.classes[0], bool):  # SQLite has none.
-        return [(bool(prediction), *rest) for prediction, *rest in outcomes]
+        return [(None if prediction is None else bool(prediction), *rest) for prediction, *rest in outcomes]
     return outcomes
 
 
 def run_postgres(connection, tree, rows):
     definition, cells = _column_types(tree, rows)
     with connection.transaction(force_rollback=True), connection.cursor() as cursor:
-        cursor.execute(f"CREATE TABLE input_rows ({definition})")
+        cursor.execute(f"CREATE TABLE input_rows (position integer, {definition})")
         with cursor.copy("COPY input_rows FROM STDIN") as copy:
-            for row in cells:
-                copy.write_row(row)
-        return _outcomes(tree, cursor.execute(export(tree, "sql").decode()))
+            for position, row in enumerate(cells):
+                copy.write_row([position, *row])
+        query = f"SELECT * FROM ({export(tree, 'sql').decode()}) AS scored ORDER BY position"
+        return _outcomes(tree, cursor.execute(query))
 
 
 def run_pmml(model_class, tree, rows):
     model = model_class.fromString(export(tree, "pmml").decode())
     # Row by row is the usual way, and too slow for many.
     results = map(model.predict, rows) if len(rows) < 20 else json.loads(model.predict(json.dumps(rows)))
-    return [
-        (
-            result[f"predicted_{tree.about.target.name}"],
-            [result[f"probability_{text_of(label)}"] for label in tree.classes],
-            int(result["node_id"]) if "node_id" in result else None,
-        )
-        for result in map(dict, results)
-    ]
+    return [_pmml_outcome(tree, dict(result)) for result in results]
+
+
+def run_jpmml(backend, tree, rows):
+    evaluator = make_evaluator(export(tree, "pmml"), backend=backend).verify()
+    results, errors = evaluator.evaluateAll(pd.DataFrame(rows, dtype=object), error_col=None, parallelism=1)
+    if errors is not None:
+        raise ValueError(errors.dropna().iloc[0])
+    return [_pmml_outcome(tree, result) for result in results.to_dict("records")]
+
+
+def _pmml_outcome(tree, result):
+    node = str(result.get("node_id"))
+    probabilities = [result[f"probability_{text_of(label)}"] for label in tree.classes]
+    return result[f"predicted_{tree.about.target.name}"], probabilities, int(node) if node.isdigit() else None
 
 
 def run_onnx(tree, rows):

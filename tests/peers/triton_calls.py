@@ -19,7 +19,7 @@ def infer(*, binary, outputs=("predict", "predict_proba", "leaf_id"), **options)
         inputs.append(triton.InferInput(tensor["name"], list(cells.shape), tensor["datatype"]))
         inputs[-1].set_data_from_numpy(cells, binary_data=binary)
     wanted = outputs and [triton.InferRequestedOutput(name, binary_data=binary) for name in outputs]
-    reply = client.infer(model, inputs, outputs=wanted, parameters={"missing": "None"}, **options)
+    reply = client.infer(model, inputs, outputs=wanted, **options)
     return {tensor["name"]: reply.as_numpy(tensor["name"]).tolist() for tensor in reply.get_response()["outputs"]}
 
 

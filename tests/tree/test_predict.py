@@ -87,3 +87,15 @@ def test_no_rows_get_no_answers():
     predictions = predict(tree, encode(tree, [{"a": "p", "b": "r"}]).take(np.arange(0)))
 
     assert (predictions.labels(), predictions.answers.shape) == ([], (0, 3))
+
+
+@pytest.mark.parametrize("copies", [1, 50])
+def test_only_a_number_on_the_path_and_a_whole_range_outside_is_out_of_range(copies):
+    tree = train({"score": [300, 300, 850, 850, 850], "debt": [0, 10, 0, 10, 0], "y": list("aabcb")})
+    pairs = [(1400, 0), (1400.5, 0), (-250, 0), (-251, 0), (300, 21), (850, 21), (850, 20)]  # 850 + 550, 300 - 550
+
+    predictions = predict(tree, encode(tree, [{"score": score, "debt": debt} for score, debt in pairs * copies]))
+
+    found = [(each.code, each.column, each.rows[:2], each.row_count) for each in predictions.warnings]
+    assert found == [("out_of_range", "score", [1, 3], 2 * copies), ("out_of_range", "debt", [5, 12][:copies], copies)]
+    assert predictions.labels() == list("bbaaacc") * copies

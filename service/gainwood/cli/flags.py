@@ -58,10 +58,10 @@ CHANGES = {
     "decrease_only": Flag("COLUMN…", "They may only lower it."),
 }
 ROWS = {
-    "strict": Flag("", "Refuse a row with a missing or unseen value on its path."),
+    "strict": Flag("", "Refuse a row with a missing, unseen or out-of-range value on its path."),
     "allow_absent": Flag("", "Take a column that the rows lack for unknown."),
 }
-KEEPING = {"keep": Flag("COLUMN…", "Copy this column into the table of predictions.")}
+KEEPING = {"keep": Flag("COLUMN…", "Copy this column into the output, beside the predictions.")}
 EXPLAINING = {
     "desired": Flag("CLASS", "The prediction that counterfactuals must give."),
     "for_class": Flag("CLASS", "The class whose probability is explained."),

@@ -88,8 +88,6 @@ def predict(
     form = "json" if as_json else _PREDICTION_FILES.get(output.suffix.lower() if output else ".csv")
     if form is None:
         raise typer.BadParameter(f"End it in one of {', '.join(_PREDICTION_FILES)}.", param_hint="--output")
-    if form == "json" and options["keep"]:
-        raise typer.BadParameter("It is for tables, and JSON has only the answers.", param_hint="--keep")
     if not rows and sys.stdin.isatty():
         raise typer.BadParameter("Give a file, or one row as COLUMN=VALUE …", param_hint="rows")
     with terminal.connected(url) as client:
@@ -154,6 +152,7 @@ def export(
     output: Output = None,
     depth: Depth = None,
     table: Annotated[str | None, typer.Option(help="For sql: the table that the query reads.")] = None,
+    prefix: Annotated[str | None, typer.Option(help="For sql: put this before the answer's column names.")] = None,
     url: Url = None,
 ) -> None:
     """Write a tree as rules, a drawing, a program or a model file."""
@@ -162,7 +161,7 @@ def export(
     if form == "onnx" and to_terminal:
         raise typer.BadParameter("ONNX is not text. Name a file with --output.", param_hint="--format")
     with terminal.connected(url) as client:
-        content = client.export(tree, form, depth=depth, table=table)
+        content = client.export(tree, form, depth=depth, table=table, prefix=prefix)
         if to_terminal:
             terminal.show(content.decode().removesuffix("\n").split("\n"))
         else:

@@ -125,6 +125,8 @@ def _plain(value: Any) -> Any:
         return None
     if kind == "datetime64":  # Its `tolist` may give nanoseconds.
         return value.astype("datetime64[us]").tolist()
+    if getattr(value, "dtype", None) in ("float16", "float32") and not value.ndim:
+        return float(str(value))  # 0.1, and not 0.10000000149011612.
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):

@@ -53,6 +53,7 @@ class Prediction(TypedDict):
     classes: NotRequired[list[Label]]
     probabilities: NotRequired[list[list[float]]]
     node_ids: list[int]
+    kept: NotRequired[dict[str, list[Any]]]
     warnings: list[Notice]
 
 

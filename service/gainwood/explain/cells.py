@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import count
 
-from gainwood.tables.encode.cell_reader import CellReader
+from gainwood.tables.encode.conform import Conformer
 from gainwood.tables.encode.encoder import parse_cell
-from gainwood.tables.options import ReadOptions
 from gainwood.tables.spec import EPOCH, MISSING, UNSEEN, Column, Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import ONLY_MISSING, Values
@@ -58,7 +57,7 @@ class Ruler:
         digits = _STEP_DIGITS - math.floor(math.log10(self._half_range) + math.log10(2))
         self._digits = 0 if column.type == "datetime" else min(max(digits, 0), _MOST_DIGITS)
         self.middle = round(low + high, self._digits)
-        markers = CellReader(column, ReadOptions()).marked_numbers if column.missing_markers else []
+        markers = Conformer(column).marked_numbers if column.missing_markers else []
         self._avoided = {*avoiding, *markers}  # A marker would be read as missing.
 
     def distance(self, one: float, other: float) -> float:

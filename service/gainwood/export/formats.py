@@ -17,28 +17,28 @@ class Format(NamedTuple):
     package: str
     media_type: str
     extension: str
-    option: Literal["depth", "table"] | None = None
+    options: tuple[str, ...] = ()
 
 
 FORMATS: dict[FormatName, Format] = {
     "json": Format("export", "application/json", "json"),
-    "text": Format("export.views", "text/plain", "txt", "depth"),
-    "rules": Format("export.views", "text/plain", "rules.txt", "depth"),
-    "svg": Format("export.views", "image/svg+xml", "svg", "depth"),
-    "dot": Format("export.views", "text/vnd.graphviz", "dot", "depth"),
-    "mermaid": Format("export.views", "text/vnd.mermaid", "mmd", "depth"),
+    "text": Format("export.views", "text/plain", "txt", ("depth",)),
+    "rules": Format("export.views", "text/plain", "rules.txt", ("depth",)),
+    "svg": Format("export.views", "image/svg+xml", "svg", ("depth",)),
+    "dot": Format("export.views", "text/vnd.graphviz", "dot", ("depth",)),
+    "mermaid": Format("export.views", "text/vnd.mermaid", "mmd", ("depth",)),
     "python": Format("export.programs", "text/x-python", "py"),
-    "sql": Format("export.programs", "application/sql", "sql", "table"),
+    "sql": Format("export.programs", "application/sql", "sql", ("table", "prefix")),
     "pmml": Format("export.programs", "application/xml", "pmml"),
     "onnx": Format("export.programs", "application/octet-stream", "onnx"),
 }
 
 
-def export(tree: "Tree", name: FormatName, *, depth: int | None = None, table: str | None = None) -> bytes:
+def export(tree: "Tree", name: FormatName, **given: int | str | None) -> bytes:
     """Raises `NotExpressible` if the format cannot hold the tree."""
-    options = {option: value for option, value in (("depth", depth), ("table", table)) if value is not None}
-    for option in options.keys() - {FORMATS[name].option}:
-        takers = ", ".join(other for other, entry in FORMATS.items() if entry.option == option)
+    options = {option: value for option, value in given.items() if value is not None}
+    for option in options.keys() - set(FORMATS[name].options):
+        takers = ", ".join(other for other, entry in FORMATS.items() if option in entry.options)
         raise InvalidOption(f"The format '{name}' does not take `{option}`, which is for: {takers}. Leave it out.")
     write = getattr(import_module(f"gainwood.{FORMATS[name].package}.{name}"), f"to_{name}")
     return bytes(write(tree, **options))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gainwood.kernels import Flags, Ints
-from gainwood.tables.values.categories import loose_key
+from gainwood.tables.values.codes import RESERVED_KEYS, loose_key
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import Nodes, gather_runs
@@ -20,7 +20,7 @@ def needed_to_predict(tree: Tree, feature: int) -> Flags:
     needed = np.zeros(len(categories), np.bool_)
     needed[listed] = True
     if needed.any() and not needed.all():
-        keys = {loose_key(categories[code]) for code in listed}
+        keys = {loose_key(categories[code]) for code in listed} | RESERVED_KEYS
         needed |= [loose_key(label) in keys for label in categories]
     return needed
 

@@ -17,6 +17,7 @@ from gainwood.export.document import EXAMPLE
 from gainwood.export.importing import from_json
 from gainwood.logs import announce
 from gainwood.tables.table import Table
+from gainwood.tables.values.floats import widened
 from gainwood.tree.predict import predict
 from gainwood.tree.stored import pack_tree, unpack_tree
 
@@ -64,3 +65,4 @@ def _use_serving_kernels() -> None:
     Attribution(tree).contributions(rows, predictions.decisions)
     count_rows(predictions.node_ids, rows.numbers, rows.codes, counts)
     drift(tree, "", counts)
+    widened(np.zeros(1, np.float32))

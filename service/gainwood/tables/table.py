@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,6 +24,7 @@ class Table:
     numbers: NDArray[np.float64]  # (n_ordered_columns, n_rows), C order.
     codes: NDArray[np.int32]  # (n_categorical_columns, n_rows), C order.
     absent: frozenset[str] = frozenset()  # Of rows to predict: the columns that some of them left out.
+    spellings: dict[str, list[str]] | None = None  # Of a dataset: examples of how each column's cells were written.
 
     @classmethod
     def of(cls, columns: Sequence[Column], cells: Sequence[NDArray[Any]], n_rows: int) -> "Table":
@@ -104,9 +106,12 @@ def _is_whole(column: Column, values: NDArray[np.float64]) -> bool:
 
 def pack_table(table: Table) -> Iterator[packing.Buffer]:
     arrays: dict[str, NDArray[Any]] = {"numbers": table.numbers, "codes": table.codes}
+    if table.spellings:
+        arrays["spellings"] = np.frombuffer(msgspec.json.encode(table.spellings), np.uint8)
     return packing.pack(_MAGIC, FORMAT_VERSION, table.columns, arrays)
 
 
 def unpack_table(data: packing.Buffer) -> Table:
     columns, arrays = packing.unpack(data, _MAGIC, FORMAT_VERSION, tuple[Column, ...])
-    return Table(columns, arrays["numbers"], arrays["codes"])
+    spellings = msgspec.json.decode(arrays["spellings"].data) if "spellings" in arrays else None
+    return Table(columns, arrays["numbers"], arrays["codes"], spellings=spellings)

@@ -1,6 +1,6 @@
 """Predictions as a file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -33,6 +33,17 @@ def write_table(columns: Mapping[str, Any], format: Literal["csv", "parquet", "a
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
     return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+
+
+def json_columns(columns: Mapping[str, Any], rows_in_a_part: int) -> Iterator[bytes]:
+    """The parts of a JSON object with an array for each of one or more columns, which are lists or Arrow arrays."""
+    for at, (name, cells) in enumerate(columns.items()):
+        yield b"%s%s:[" % (b"]," if at else b"{", msgspec.json.encode(name))
+        for start in range(0, len(cells), rows_in_a_part):
+            part = cells[start : start + rows_in_a_part]
+            values = part if isinstance(part, list) else python_values(_array(part))
+            yield b"," * (start > 0) + msgspec.json.encode(values, enc_hook=str)[1:-1]
+    yield b"]}"
 
 
 def _array(cells: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gainwood.errors import TooLarge
 from gainwood.kernels import Flags, Floats, Ints, inline_kernel, unsigned
-from gainwood.tables.spec import MISSING, UNSEEN, Column
+from gainwood.tables.spec import MISSING, Column
 from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, Nodes, groups_of
 
 MOST_BRANCHES = 30_000  # The sets of a node's branches take memory by the square of their number.
@@ -110,11 +110,6 @@ def branch_of(nodes: Nodes, node: int, cell: float) -> int:
         length -= half
     listed = low < end and nodes.category_code[low] == cell
     return int(nodes.category_branch[low] if listed else nodes.unseen_branch[node])
-
-
-@inline_kernel
-def is_doubtful(nodes: Nodes, node: int, cell: float) -> bool:
-    return bool(np.isnan(cell) or (nodes.test[node] == CATEGORIES and cell == UNSEEN))
 
 
 def branch_values(nodes: Nodes, node: int, branch: int, *, listed_only: bool = False) -> Values:

@@ -39,6 +39,8 @@ def _quoted(label: Label) -> str:
 def describe_branch(tree: Tree, node: int, branch: int, *, exact: bool = False) -> str:
     """The condition for taking a branch of an inner node, or for its STOP or BLEND."""
     values = branch_values(tree.nodes, node, branch, listed_only=not exact)
+    if values.missing and values.has_known and not tree.meets_missing[node]:
+        values = values._replace(missing=False)
     return describe_values(tree.columns[tree.nodes.feature[node]], values, exact=exact or branch < 0)
 
 

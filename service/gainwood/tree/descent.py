@@ -18,12 +18,14 @@ from gainwood.kernels import (
     step_kernel,
     unsigned,
 )
-from gainwood.tables.spec import MISSING
+from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.threads import share_out
-from gainwood.tree.branches import branch_of, cell_at, is_doubtful
-from gainwood.tree.nodes import LEAF, THRESHOLD, Nodes
+from gainwood.tree.branches import branch_of, cell_at
+from gainwood.tree.nodes import CATEGORIES, LEAF, THRESHOLD, Nodes
 
 Rows = NDArray[np.uint16]  # Counted from the start of their block.
+
+NO_DOUBT, IS_MISSING, IS_UNSEEN, IS_OUT_OF_RANGE = -1, 0, 1, 2
 
 _BLOCK_ROWS = 2**13
 _FEWEST_ROWS_TOGETHER = 3
@@ -38,36 +40,53 @@ class _Block(NamedTuple):
     slots: Ints
     numbers: Floats
     codes: Ints
+    ranges: Floats
     first: int
     node_ids: Ints
     doubtful: Flags
 
 
-def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints) -> tuple[Ints, Longs]:
-    """The node at which each row ends or forks, and the rows that met a missing or unseen value."""
+def reach(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats | None = None) -> tuple[Ints, Longs]:
+    """The node at which each row ends or forks, and the rows that met a doubtful value.
+
+    `ranges` has the lowest and the highest number that raises no doubt, shape (n_columns, 2).
+    """
+    ranges = np.tile([-np.inf, np.inf], (len(slots), 1)) if ranges is None else ranges
     n_rows = numbers.shape[1]
     node_ids, doubtful = np.empty(n_rows, np.int32), np.zeros(n_rows, np.bool_)
     if n_rows == 1:
-        in_doubt = _descend_alone(nodes, slots, numbers, codes, node_ids, doubtful)
+        in_doubt = _descend_alone(nodes, slots, numbers, codes, ranges, node_ids, doubtful)
         return node_ids, doubtful.nonzero()[0] if in_doubt else _NO_ROWS
     if n_rows <= _ROWS_FOR_A_THREAD:
-        _descend(nodes, slots, numbers, codes, _NO_SLOTS, 0, n_rows, node_ids, doubtful)
+        _descend(nodes, slots, numbers, codes, ranges, _NO_SLOTS, 0, n_rows, node_ids, doubtful)
     else:
         cuts = nodes.test == THRESHOLD
         busy = slots[np.bincount(nodes.feature[cuts], nodes.weight[cuts], len(slots)) > _BUSY_SHARE * nodes.weight[0]]
 
         def descend(_thread: int, start: int) -> None:
             stop = min(start + _ROWS_FOR_A_THREAD, n_rows)
-            _descend(nodes, slots, numbers, codes, busy, start, stop, node_ids, doubtful)
+            _descend(nodes, slots, numbers, codes, ranges, busy, start, stop, node_ids, doubtful)
 
         share_out(descend, range(0, n_rows, _ROWS_FOR_A_THREAD), _MOST_THREADS)
     return node_ids, doubtful.nonzero()[0]
 
 
+@inline_kernel
+def doubt_at(nodes: Nodes, node: int, cell: float, ranges: Floats) -> int:
+    if np.isnan(cell):
+        return IS_MISSING
+    if nodes.test[node] == CATEGORIES:
+        return IS_UNSEEN if cell == UNSEEN else NO_DOUBT
+    feature = unsigned(nodes.feature[node])
+    return IS_OUT_OF_RANGE if (cell < ranges[feature, 0]) | (cell > ranges[feature, 1]) else NO_DOUBT
+
+
 @lean_kernel
-def _descend_alone(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, node_ids: Ints, doubtful: Flags) -> bool:
+def _descend_alone(
+    nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, node_ids: Ints, doubtful: Flags
+) -> bool:
     """For one row the call is most of the cost, and that of a lean kernel is less. Says if the row is doubtful."""
-    _walk(nodes, unsigned(0), _Block(slots, numbers, codes, signed(0), node_ids, doubtful), signed(0))
+    _walk(nodes, unsigned(0), _Block(slots, numbers, codes, ranges, signed(0), node_ids, doubtful), signed(0))
     return bool(doubtful[0])
 
 
@@ -77,6 +96,7 @@ def _descend(
     slots: Ints,
     numbers: Floats,
     codes: Ints,
+    ranges: Floats,
     busy: Ints,
     start: int,
     stop: int,
@@ -92,7 +112,7 @@ def _descend(
     lists, pending = np.empty((2, most_rows), np.uint16), np.empty((most_rows + 1, 4), np.int32)
     spare = np.empty(2 * most_rows + 1, np.int32)
     for first in range(start, stop, _BLOCK_ROWS):
-        block = _Block(slots, numbers, codes, first, node_ids[first:], doubtful[first:])
+        block = _Block(slots, numbers, codes, ranges, first, node_ids[first:], doubtful[first:])
         n_rows = min(_BLOCK_ROWS, stop - first)
         for slot in busy:
             for cell in numbers[slot, first : first + n_rows : _CELLS_IN_A_CACHE_LINE]:
@@ -141,7 +161,7 @@ def _step(nodes: Nodes, node: int, block: _Block, row: int) -> int:
     """The row's branch. If that is none, the row ends here."""
     cell = cell_at(nodes, node, block.slots, block.numbers, block.codes, block.first + signed(row))
     block.node_ids[row] = node
-    block.doubtful[row] |= is_doubtful(nodes, node, cell)
+    block.doubtful[row] |= doubt_at(nodes, node, cell, block.ranges) != NO_DOUBT
     return branch_of(nodes, node, cell)
 
 
@@ -159,11 +179,12 @@ def _walk(nodes: Nodes, node: int, block: _Block, row: int) -> None:
 def _divide_by_threshold(nodes: Nodes, node: int, block: _Block, rows: Rows, divided: Rows) -> tuple[int, int]:
     """Fills `divided` from both ends, and says how far."""
     cells, threshold = block.numbers[block.slots[nodes.feature[node]], block.first :], nodes.threshold[node]
+    lowest, highest = block.ranges[nodes.feature[node], 0], block.ranges[nodes.feature[node], 1]
     left, right = 0, len(rows) - 1
     for index in range(len(rows)):
         row = rows[index]
         branch = signed(cells[row] > threshold)
-        if np.isnan(cells[row]):
+        if not (lowest <= cells[row] and cells[row] <= highest):  # Also if it is missing.
             branch = _step(nodes, node, block, row)
             if branch < 0:
                 continue

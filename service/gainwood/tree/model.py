@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from gainwood.errors import Notice
-from gainwood.kernels import Floats, Ints
+from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tables.spec import Column, Label
 from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import Candidates
@@ -108,6 +108,33 @@ class Tree:
     @cached_property
     def slots(self) -> Ints:
         return slots_of(self.columns)
+
+    @cached_property
+    def usual_ranges(self) -> Floats:
+        """Each column's range in training, with its own width added on either side. Only numbers have one."""
+        ranges = np.tile([-np.inf, np.inf], (len(self.columns), 1))
+        for feature, column in enumerate(self.columns):
+            if (
+                column.type == "numeric"
+                and (low := column.minimum) is not None
+                and (high := column.maximum) is not None
+            ):
+                ranges[feature] = low - (high - low), high + (high - low)
+        return ranges
+
+    @cached_property
+    def meets_missing(self) -> Flags:
+        """Whether a missing value can reach each inner node's test, or has gone another way at a test above."""
+        nodes, parent = self.nodes, self.parents[self.nodes.children]
+        missing, branch = nodes.missing_branch[parent], np.arange(len(parent)) - nodes.child_start[parent]
+        closed = nodes.children[(missing != branch) & (missing != BLEND)]
+        # With one run of all node ids for each feature, a subtree that is closed to its missing value is an interval.
+        offset = nodes.feature.astype(np.int64) * len(nodes.test)
+        starts, at = offset[self.parents[closed]] + closed, offset + np.arange(len(nodes.test))
+        n_begun, n_ended = (
+            np.sort(ends).searchsorted(at, "right") for ends in (starts, starts + self.subtree_sizes[closed])
+        )
+        return n_begun == n_ended  # type: ignore[no-any-return]
 
     @cached_property
     def used_features(self) -> Ints:

@@ -9,13 +9,17 @@ from gainwood.errors import Notice, UncertainValue
 from gainwood.kernels import Floats, Ints, Longs, kernel
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
-from gainwood.tree.branches import branch_of, cell_at, is_doubtful
-from gainwood.tree.descent import reach
+from gainwood.tree.branches import branch_of, cell_at
+from gainwood.tree.descent import NO_DOUBT, doubt_at, reach
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
-_DOUBTS = (("missing_value", "is missing"), ("unseen_category", "has a value that training never saw"))
+_DOUBTS = (  # In the order of `doubt_at`.
+    ("missing_value", "is missing"),
+    ("unseen_category", "has a value that training never saw"),
+    ("out_of_range", "is far outside training's range of {} to {}"),
+)
 
 
 @dataclass(eq=False)
@@ -50,18 +54,20 @@ class Predictions:
 
 def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     """`rows` is encoded through the tree's columns, in their order."""
-    node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes)
+    node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges)
     if not len(doubtful):
         return Predictions(tree, node_ids, doubtful, tree.nodes.answer[:0], [])
-    answers, counts, named = follow_all(tree.nodes, tree.slots, rows.numbers, rows.codes, doubtful)
+    answers, counts, named = follow_all(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful)
     warnings = []
     for feature, doubt in zip(*np.nonzero(counts), strict=True):
-        (code, trouble), column, count = (_DOUBTS[doubt], tree.columns[feature].name, int(counts[feature, doubt]))
+        (code, trouble), spec, count = _DOUBTS[doubt], tree.columns[feature], int(counts[feature, doubt])
+        ends = (spec.label(end or 0) for end in (spec.minimum, spec.maximum) if spec.type == "numeric")
+        column, trouble = spec.name, trouble.format(*ends)
         first_rows = named[feature, doubt, :count].tolist()
         others = f" and {count - 1} more" if count > 1 else ""
         detail = f"Column '{column}' {trouble} in row {first_rows[0]}{others}, where the tree tests it."
         if strict:
-            advice = "Send a known value, or leave out `strict` to get an answer with a warning."
+            advice = "Correct the row, or leave out `strict` to get an answer with a warning."
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
     blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
@@ -71,15 +77,17 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
 
 
 @kernel
-def follow_all(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, rows: Longs) -> tuple[Floats, Longs, Longs]:
+def follow_all(
+    nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, rows: Longs
+) -> tuple[Floats, Longs, Longs]:
     """Follow every branch that these rows take.
 
     Returns their answers, and by feature and doubt the number of rows that met it and the first of them.
     """
     answers = np.zeros((len(rows), nodes.answer.shape[1]))
-    counts = np.zeros((len(slots), 2), np.int64)
-    counted_row = np.zeros((len(slots), 2), np.int64)  # Plus 1, so that a row counts once.
-    named = np.empty((len(slots), 2, MOST_ROWS_NAMED), np.int64)
+    counts = np.zeros((len(slots), len(_DOUBTS)), np.int64)
+    counted_row = np.zeros((len(slots), len(_DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
+    named = np.empty((len(slots), len(_DOUBTS), MOST_ROWS_NAMED), np.int64)
     pending, shares = np.empty(len(nodes.test), np.int64), np.empty(len(nodes.test))
     for index, row in enumerate(rows):
         pending[0], shares[0], n_pending = 0, 1.0, 1
@@ -89,8 +97,8 @@ def follow_all(nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, rows: Lo
             if nodes.test[node] != LEAF:
                 cell = cell_at(nodes, node, slots, numbers, codes, row)
                 branch = branch_of(nodes, node, cell)
-                feature, doubt = nodes.feature[node], int(not np.isnan(cell))
-                if is_doubtful(nodes, node, cell) and counted_row[feature, doubt] != row + 1:
+                feature, doubt = nodes.feature[node], doubt_at(nodes, node, cell, ranges)
+                if doubt != NO_DOUBT and counted_row[feature, doubt] != row + 1:
                     if counts[feature, doubt] < MOST_ROWS_NAMED:
                         named[feature, doubt, counts[feature, doubt]] = row
                     counts[feature, doubt] += 1

@@ -46,7 +46,7 @@ def test_exported_programs_answer_as_predict_does(service, loans):
 
     expected = service.predict(loans["id"], ROWS)["predictions"]
 
-    assert [module["predict"](row) for row in ROWS] == [row[3] for row in scored] == expected
+    assert [module["predict"](row) for row in ROWS] == [row[0] for row in scored] == expected
 
 
 def test_an_import_has_the_same_fingerprint_statistics_and_answers(each_service):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +68,7 @@ def test_c45_blends_the_branches_for_a_missing_value(service):
 def test_regression_has_neither_classes_nor_probabilities(service):
     tree = service.train([{"x": 1, "y": 0.5}, {"x": 2, "y": 7.25}], **UNPRUNED)["id"]
 
-    assert service.predict(tree, [{"x": 9}]) == {"tree": tree, "predictions": [7.25], "node_ids": [2], "warnings": []}
+    assert service.predict(tree, [{"x": 3}]) == {"tree": tree, "predictions": [7.25], "node_ids": [2], "warnings": []}
 
 
 @pytest.mark.parametrize("labels", [[False, True], ["01", "1"], [10, 20]])
@@ -90,7 +91,7 @@ def test_no_rows_get_no_answers(service, tree):
         ({"rows": [{"xx": 1}]}, "absent_column"),
         ({"rows": [{"x": None}], "strict": True}, "uncertain_value"),
         ({"rows": [{"x": 1}], "tree": "another"}, "invalid_option"),
-        ({"rows": [{"x": 1}], "keep": ["x"]}, "invalid_option"),
+        ({"rows": [{"x": 1}], "keep": ["id"]}, "unknown_column"),
         ({"rows": {"x": 1}}, "invalid_table"),
         ({"rows": [1]}, "invalid_table"),
     ],
@@ -119,6 +120,31 @@ def test_accept_gives_a_table_with_the_kept_columns(service, tree, accept, read)
     row = {"id": "007", "prediction": "a", "probability_a": 1, "probability_b": 0, "node_id": 1}
     assert read(reply.content).to_pylist() == [row]
     assert reply.headers["Gainwood-Tree"] == tree
+
+
+def test_a_json_reply_has_the_kept_columns_as_they_were_sent(service, tree):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"x": pa.array([0.1, None], pa.float32()), "day": [date(2024, 1, 31), None]}), file)
+    dataset = service.store(b"id,x\nb,1\na,5\n")["id"]
+
+    reply = service.predict(tree, [{"id": 7, "x": 1}, {"id": "8", "x": 5}, {"x": 5}], keep=["id"])
+
+    assert Prediction.model_validate(reply, extra="forbid").kept == {"id": [7, "8", None]}
+    assert reply["predictions"] == ["a", "b", "b"]
+    assert service.predict(tree, b"id,x\n007,1\n", keep="id")["kept"] == {"id": ["007"]}
+    assert service.predict(tree, None, dataset=dataset, keep="id")["kept"] == {"id": ["b", "a"]}
+    many = service.predict(tree, b"id,x\n" + b"".join(b"n%d,1\n" % at for at in range(60_000)), keep=["id", "x"])
+    assert many["kept"] == {"id": [f"n{at}" for at in range(60_000)], "x": ["1"] * 60_000}
+    kept = service.predict(tree, file.getvalue(), keep=["x", "day"])["kept"]
+    assert kept == {"x": [0.1, None], "day": ["2024-01-31", None]}
+
+
+def test_a_number_far_outside_trainings_range_is_warned_of_and_refused_under_strict(service, tree):
+    (warning,) = service.predict(tree, [{"x": 9}, {"x": 9999}])["warnings"]
+
+    assert (warning["code"], warning["column"], warning["rows"]) == ("out_of_range", "x", [1])
+    assert "range of 1 to 5" in warning["detail"]
+    problem(422, "uncertain_value", service.send("/predict", [{"x": 9999}], tree=tree, strict=True))
 
 
 def test_a_csv_reply_keeps_text_as_text_and_warns_in_a_header(service, tree):

@@ -136,7 +136,15 @@ def test_sql_reads_postgres_s_own_types_from_a_named_table(postgres_connection):
 
         results = postgres_connection.execute(export(tree, "sql", table='public.new "rows"').decode()).fetchall()
 
-    assert [result[3] for result in results] == ["a", "c"]
+    assert [result[0] for result in sorted(results)] == ["a", "c"]
+
+
+@pytest.mark.parametrize("name", ["sql", "pmml"])
+def test_a_date_format_that_contradicts_iso_8601_is_refused(name):
+    tree = train(table_of({"x": ["2024-31-01", "2024-01-03"], "y": ["a", "b"]}, date_format="%Y-%d-%m"))
+
+    with pytest.raises(NotExpressible, match="`date_format` of 'x'"):
+        export(tree, name)
 
 
 def test_sqlite_refuses_a_table_that_lacks_a_column(sqlite):

@@ -18,6 +18,7 @@ from gainwood.errors import Notice
 from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets, resources, schema
 from gainwood.store.database import Row
+from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.read import Reading, read_file
@@ -76,9 +77,10 @@ async def delete_dataset(id: str, service: TheService, caller: TheCaller) -> Res
 def _store(
     context: TaskContext, body: Sent, options: ReadOptions, retry: resources.Retry | None, by: str | None
 ) -> Row:
-    typed = infer_table(read_file(body, options, context.limits), options)
+    raw = read_file(body, options, context.limits)
+    typed = infer_table(raw, options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
-    return datasets.add(context.database, typed.table, details, retry, by)
+    return datasets.add(context.database, with_spellings(typed.table, raw, options), details, retry, by)
 
 
 def _summary(row: Row) -> dict[str, Any]:

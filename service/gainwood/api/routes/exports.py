@@ -32,7 +32,7 @@ _INLINE_TREE_BYTES = 16 * 2**10  # Exports take their time node by node.
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _DOCUMENT = {"schema": {"type": "object", "additionalProperties": True, "description": "A `json` export."}}
 _EXPORTS = {entry.media_type: _FILE for entry in FORMATS.values()} | {"application/json": _DOCUMENT}
-_WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in FORMATS.items() if entry.option == "depth")
+_WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in FORMATS.items() if "depth" in entry.options)
 
 
 @router.get("/trees/{tree}/export", response_class=Response, responses={200: {"content": _EXPORTS}})
@@ -49,11 +49,18 @@ async def export_tree(
             description="For `sql`: the table to read, or `schema.table`. Default: `input_rows`.",
         ),
     ] = None,
+    prefix: Annotated[
+        str | None,
+        Query(
+            pattern=r"^[a-z0-9_]{0,20}$", description="For `sql`: put this before the names of the answer's columns."
+        ),
+    ] = None,
 ) -> Reply:
     """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422."""
     loaded = await service.trees.get(tree)
     small = loaded.n_bytes <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
-    return await service.offload.run(_export, loaded, format, depth, table, small=small)
+    options = {"depth": depth, "table": table, "prefix": prefix}
+    return await service.offload.run(_export, loaded, format, options, small=small)
 
 
 def _takes_an_export() -> dict[str, Any]:
@@ -77,10 +84,10 @@ async def import_tree(request: Request, service: TheService) -> Reply:
     return await tree_reply(service, row, 201)
 
 
-def _export(context: TaskContext, loaded: LoadedTree, name: FormatName, depth: int | None, table: str | None) -> Reply:
+def _export(context: TaskContext, loaded: LoadedTree, name: FormatName, options: dict[str, Any]) -> Reply:
     _, media_type, extension, _ = FORMATS[name]
     charset = "; charset=utf-8" if media_type.startswith("text/") or name == "sql" else ""
-    reply = Reply(export(loaded.tree, name, depth=depth, table=table), (media_type + charset).encode())
+    reply = Reply(export(loaded.tree, name, **options), (media_type + charset).encode())
     return reply.with_headers(
         {
             "Content-Disposition": f'inline; filename="{loaded.id}.{extension}"',  # An id is ours, and plain ASCII.

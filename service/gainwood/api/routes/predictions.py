@@ -49,8 +49,8 @@ _ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 
 class PredictRequest(RowOptions):
     tree: str | None = Field(None, description="A tree's id or an alias, unless the path names one.")
-    strict: bool = Field(False, description="Refuse a row with a missing or unseen value on its path.")
-    keep: list[str] | None = Field(None, description="Columns to copy into a CSV, Parquet or Arrow reply.")
+    strict: bool = Field(False, description="Refuse a row with a missing, unseen or out-of-range value on its path.")
+    keep: list[str] | None = Field(None, description="Columns to copy into the reply, such as an id.")
 
 
 class Prediction(BaseModel):
@@ -59,6 +59,7 @@ class Prediction(BaseModel):
     classes: list[Label] | None = Field(None, description="Absent for regression, as are the probabilities.")
     probabilities: list[list[float]] | None = None
     node_ids: list[int] = Field(description="The node that decided each row.")
+    kept: dict[str, list[Any]] | None = Field(None, description="The columns that `keep` names, as they were sent.")
     warnings: list[Notice]
 
 
@@ -126,8 +127,6 @@ async def answer(
         if name is None:
             raise InvalidOption("`tree` is required. Send a tree's id or an alias.", option="tree")
         require_agreement("tree", name, options.tree or name)
-        if options.keep and table_format is None:
-            raise InvalidOption("`keep` is for table replies. Send 'Accept: text/csv', or leave it out.", option="keep")
         await require_tree(service, caller, name)
         loaded = await service.trees.get(name)
         reply = await service.offload.run(_answer_table, loaded, sent.source, options, table_format, small=sent.small)
@@ -186,11 +185,11 @@ def _reply(
     kept: dict[str, Any],
     limits: Limits,
 ) -> Reply:
-    if table_format is None and rows.n_rows * loaded.cells_per_row <= INLINE_CELLS:
-        reply = Reply(loaded.as_json(predictions))
+    if table_format is None and rows.n_rows * (loaded.cells_per_row + len(kept)) <= INLINE_CELLS:
+        reply = Reply(b"".join(loaded.json_parts(predictions, kept)) if kept else loaded.as_json(predictions))
     elif table_format is None:
         reply = Reply(b"")
-        reply.parts = loaded.json_parts(predictions)
+        reply.parts = loaded.json_parts(predictions, kept)
     else:
         answers = _answer_columns(loaded, predictions)
         for name in kept.keys() & answers.keys():

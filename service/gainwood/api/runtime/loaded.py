@@ -1,6 +1,6 @@
 """A tree in memory, ready to answer: its encoder, and each node's answer as JSON."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,8 +16,8 @@ from gainwood.tables.options import Limits
 from gainwood.tables.spec import MISSING
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
+from gainwood.tables.write import json_columns
 from gainwood.tree.model import Tree
-from gainwood.tree.nodes import BLEND
 from gainwood.tree.predict import Predictions
 
 _encode = msgspec.json.encode
@@ -53,7 +53,7 @@ class LoadedTree:
         self.n_bytes = max(len(packed), sum(array.nbytes for array in (*tree.nodes, *tree.candidates)))
         self.footprint = max(3 * self.n_bytes, _LEAST_FOOTPRINT)
         self._path_steps, self._blend_steps = tree.depth + 1, 0
-        if (tree.nodes.missing_branch == BLEND).any():
+        if tree.blends:
             self._blend_steps = len(tree.nodes.test) + tree.nodes.answer.size // _SUMS_PER_STEP
         room = self.footprint // 9
         self._labels = _Fragments(lambda node: _encode(tree.prediction_at(node)), room)
@@ -104,7 +104,7 @@ class LoadedTree:
                 self._single_replies[node] = reply
         return reply
 
-    def json_parts(self, predictions: Predictions) -> Iterator[bytes]:
+    def json_parts(self, predictions: Predictions, kept: Mapping[str, Any] | None = None) -> Iterator[bytes]:
         """The reply, made for so few rows at a time that its length costs no memory."""
         arrays = [(self._start, self._labels_of), (self._classes, self._probabilities_of)][
             : 1 + bool(self.tree.classes)
@@ -114,7 +114,10 @@ class LoadedTree:
             yield opening
             for start in range(0, len(predictions.node_ids), step):
                 yield b"," * (start > 0) + elements_of(_part_of(predictions, start, start + step))
-        yield b'],"warnings":%s}' % _encode(predictions.warnings)
+        if kept:
+            yield b'],"kept":'
+            yield from json_columns(kept, _CELLS_IN_A_PART)
+        yield b'%s,"warnings":%s}' % (b"" if kept else b"]", _encode(predictions.warnings))
 
     def _labels_of(self, predictions: Predictions) -> bytes:
         if len(predictions.blended_rows):  # Their answers are no node's own.

@@ -31,6 +31,7 @@ from gainwood.tables.formats.json_batches import (
 )
 from gainwood.tables.options import Limits
 from gainwood.tables.values.cells import shown
+from gainwood.tables.values.floats import widened
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 JSON_ELEMENTS = "pd_json"  # MLServer's content type for text elements that are themselves JSON.
@@ -202,7 +203,16 @@ def _flat(tensor: RequestInput) -> list[Any]:
         raise _wrong(tensor, f"has data that cannot be read: {error}. Correct it.") from None
     if len(data) != math.prod(shape):
         raise _wrong(tensor, f"has the shape {shape}, but {len(data):,} elements. Correct one of the two.")
-    return data
+    return _as_printed(data, _DTYPES[tensor.datatype]) if tensor.datatype in ("FP16", "FP32") else data
+
+
+def _as_printed(data: list[Any], dtype: np.dtype[Any]) -> list[Any]:
+    """Clients write the FP32 0.1 into JSON as 0.10000000149011612. A number that fits no such float stays as it is."""
+    written = np.array([cell if type(cell) is float else math.nan for cell in data])
+    with np.errstate(over="ignore"):
+        narrow = written.astype(dtype)
+    fits = (narrow == written).tolist()
+    return [wide if fit else cell for cell, wide, fit in zip(data, widened(narrow).tolist(), fits, strict=True)]
 
 
 def _from_block(tensor: RequestInput, block: memoryview) -> Elements:
@@ -215,8 +225,8 @@ def _from_block(tensor: RequestInput, block: memoryview) -> Elements:
         raise _wrong(tensor, f"has {len(block):,} bytes, but {needed}. Correct its shape or its datatype.")
     if dtype.kind == "b":
         return np.frombuffer(block, np.uint8).astype(bool)
-    with np.errstate(invalid="ignore"):  # A signalling NaN is missing, like any other.
-        return np.frombuffer(block, dtype).astype(np.float64 if dtype.kind == "f" else dtype)
+    numbers = np.frombuffer(block, dtype)
+    return widened(numbers) if dtype.kind == "f" else numbers.copy()
 
 
 def _texts(tensor: RequestInput, block: bytes, count: int) -> list[str]:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, Notice
 from gainwood.explain.cells import Row, Ruler, example_of
-from gainwood.tables.encode.cell_reader import CellReader, Unreadable
-from gainwood.tables.options import ReadOptions
+from gainwood.tables.encode.conform import Conformer, Unreadable
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import UNSEEN, Column, Label, label_order
 from gainwood.tree.branches import ANYTHING, Values
@@ -106,12 +105,12 @@ class JointSpace:
 
     def _categories(self, uses: list[Use]) -> tuple[Label, ...]:
         """Every label that either tree knows and both can read, once for each way in which they read it."""
-        readers = [CellReader(self._column(use), ReadOptions()) for use in uses]
+        readers = [Conformer(self._column(use)) for use in uses]
         labels = sorted((label for reader in readers for label in reader.column.categories), key=label_order)
         readings: dict[tuple[float, ...], Label] = {}
         for label in labels:
             try:
-                readings.setdefault(tuple(reader.read(label) for reader in readers), label)
+                readings.setdefault(tuple(reader.cell(label) for reader in readers), label)
             except Unreadable:
                 continue
         names, cells = list(readings.values()), list(readings)

@@ -51,7 +51,7 @@ class Path:
         if not values.holds(column, cell):
             values = branch_values(nodes, node, branch)
         self._region[feature] = self._region.get(feature, ANYTHING) & values
-        return feature, self._describe(feature, values)
+        return feature, self._describe(feature, values._replace(missing=self._region[feature].missing))
 
     def _is_unusual(self, feature: int) -> bool:
         cell = self._cells[feature]

@@ -1,40 +1,38 @@
 """The service's rules for reading a cell, as tables that an exported program can look a value up in."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from gainwood.tables.encode.cell_reader import CellReader
-from gainwood.tables.options import ReadOptions
+from gainwood.export.limits import inexact
+from gainwood.tables.encode.conform import Conformer, Unreadable
 from gainwood.tables.spec import MISSING, Column, Label
-from gainwood.tables.values.cells import BLANKS, MISSING_TEXTS, NO_QUANTITY, clean, text_of
+from gainwood.tables.values.categories import folded
+from gainwood.tables.values.cells import BLANKS, HALF_WIDTH, NO_QUANTITY, clean
+from gainwood.tables.values.codes import DECIMAL, loose_key
 from gainwood.tree.model import Tree
 
 # What the service replaces within a text, in this order: other line ends, and no-break spaces.
 REPLACED = {blank: plain for blank in ("\r\n", *BLANKS) if (plain := clean(f"a{blank}a")[1:-1]) != blank}
+_FULL_WIDTH = {half: full for full, half in HALF_WIDTH.items()}
 
 
 class Input(NamedTuple):
     """A column that the tree tests. Categories that no node lists are left out: they go where unseen ones go."""
 
     column: Column
-    missing_texts: list[str]
+    missing_texts: list[str]  # Among numbers and dates.
     missing_numbers: list[float]
-    spellings: dict[str, int]  # Trimmed text to its category's code.
-    lowered: dict[str, int]  # For text that is none of the above, once in lower case.
+    largest: float  # A number of a greater size is refused.
+    exact: dict[str, int]  # As in `Codes`, but also with the forms that a program cannot normalise.
+    loose: dict[str, int]
+    folds: dict[str, str]  # The letters outside ASCII that `loose_key` turns into a letter of these keys.
 
-    def respellings(self) -> dict[str, int]:
-        """`spellings` with their usual untidy forms, for formats that cannot replace a part of a text."""
-        untidy = {
-            form: code
-            for text, code in self.spellings.items()
-            for form in (text.replace("\n", "\r\n"), text.replace(" ", "\u00a0"), decomposed(text))
-        }
-        return untidy | self.spellings
-
-
-def decomposed(text: str) -> str:
-    return unicodedata.normalize("NFD", text)
+    def only_exact(self) -> dict[str, int]:
+        """The part of `exact` that `loose` would not find."""
+        return {text: code for text, code in self.exact.items() if self.loose.get(loose_key(text)) != code}
 
 
 def inputs_of(tree: Tree) -> dict[int, Input]:
@@ -43,22 +41,46 @@ def inputs_of(tree: Tree) -> dict[int, Input]:
     return {feature: _input(tree.columns[feature], listed.get(feature, [])) for feature in tree.used_features.tolist()}
 
 
-def _input(column: Column, codes: list[int]) -> Input:
-    reader = CellReader(column, ReadOptions())
+def _input(column: Column, listed: list[int]) -> Input:
+    conformer, wanted = Conformer(column), {MISSING, *listed}
     if not column.is_categorical:
-        return Input(column, sorted(NO_QUANTITY.union(column.missing_markers)), reader.marked_numbers, {}, {})
-    markers = [text for marker in column.missing_markers for text in (marker, f"{marker}.0")]
-    missing = [text for text in sorted(MISSING_TEXTS.union(markers)) if reader.read(text) == MISSING]
-    spellings, lowered = dict[str, int](), dict[str, int]()
-    for code in codes:
-        own = text_of(column.categories[code])
-        whole = [f"{own}.0"] if own.lstrip("-").isdigit() else []
-        spellings |= {text: code for text in (own, *whole) if reader.read(text) == code}
-        # A spelling that is no category's own finds this one only if no other is alike but for case.
-        variants = {own.lower(), own.upper(), own.swapcase(), own.title()} - {own}
-        if variants and all(reader.read(text) in (code, MISSING) for text in variants):
-            lowered[own.lower()] = code
-    return Input(column, missing, [], spellings, lowered)
+        missing_texts = sorted(NO_QUANTITY.union(column.missing_markers))
+        return Input(column, missing_texts, conformer.marked_numbers, conformer.largest, {}, {}, {})
+    loose = {key: code for key, code in conformer.codes.loose.items() if code in wanted}
+    exact = {text: code for text, code in conformer.codes.exact.items() if code in wanted or loose_key(text) in loose}
+    loose |= {form: code for text, code in exact.items() if loose.get(loose_key(text)) == code for form in _forms(text)}
+    return Input(column, [], [], conformer.largest, _with_decomposed(exact), _with_decomposed(loose), _folds(loose))
+
+
+def _with_decomposed(codes: dict[str, int]) -> dict[str, int]:
+    return {unicodedata.normalize("NFD", text): code for text, code in codes.items()} | codes
+
+
+def _folds(keys: Iterable[str]) -> dict[str, str]:
+    letters = {*"".join(keys), ".", "0"}
+    cases = {*letters, *map(str.upper, letters), "ς"}  # Sigma has a third form, for the end of a word.
+    others = sorted(cases | {case.translate(_FULL_WIDTH) for case in cases})
+    folds = {other: folded(other) for other in others if len(other) == 1 and not other.isascii()}
+    return {other: plain for other, plain in folds.items() if plain != other and plain in letters}
+
+
+def _forms(text: str) -> Iterator[str]:
+    """Other keys of a category, for programs that fold letter by letter and read no exponents."""
+    key = loose_key(text)
+    if len(folded(text)) != len(text):  # Straße is strasse to the service.
+        yield "".join(folded(letter) if len(folded(letter)) == 1 else letter for letter in text).rstrip(".")
+    if DECIMAL.fullmatch(key) and key.strip("-.0"):  # R writes 1e+05, and Postgres 1e-05.
+        digits, _, exponent = f"{Decimal(key).normalize():e}".partition("e")
+        if abs(int(exponent)) > 3 and loose_key(form := f"{digits}e{int(exponent):+03d}") == key:
+            yield form
+
+
+def check_reads_iso_dates(format_name: str, tree: Tree) -> None:
+    """For a format that takes dates as ISO 8601 text."""
+    for column in (tree.columns[feature] for feature in tree.used_features):
+        with suppress(Unreadable):
+            if column.date_format and column.label(Conformer(column).cell("2001-02-03")) != "2001-02-03":
+                raise inexact(format_name, f"the `date_format` of '{column.name}' gives ISO 8601 text another meaning")
 
 
 def label_type(labels: Sequence[Label]) -> Literal["boolean", "integer", "double", "string"]:

@@ -11,9 +11,10 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
 from gainwood.export.limits import check_distinct_as_text, check_size, inexact
-from gainwood.export.programs.inputs import Input, inputs_of, label_type
+from gainwood.export.programs.inputs import inputs_of, label_type
+from gainwood.export.programs.onnx_cells import cells_of
 from gainwood.export.programs.onnx_graph import ML_DOMAIN, Graph
-from gainwood.tables.spec import MISSING, UNSEEN
+from gainwood.tables.spec import UNSEEN
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, STOP, THRESHOLD
@@ -27,10 +28,11 @@ _LABEL_TYPES = {"boolean": np.bool_, "integer": np.int64, "double": np.float64, 
 _ENTRY_TYPES = (_INT64, _INT64, _DOUBLE, _INT64)  # A part of a row on its way: row, node, share, and the first fork.
 _ABOUT = """\
 A decision tree, exported by Gainwood. Each tested column is an input of shape [rows], under its own name.
-  numbers     double; NaN and the markers given in training are missing
+  numbers     double; NaN and the markers given in training are missing; 25% is 0.25
   dates       double: seconds since 1970-01-01 in UTC, or since midnight for a time of day; NaN is missing
   categories  string, such as "red", "1" or "true"; outer spaces do not count; "", "?", "null" and the markers given
               in training are missing; one that training never saw goes where the service sends it
+A number that the service would refuse, such as infinity, fails the run.
 Outputs: prediction [rows], probabilities [rows, classes] if the tree has classes, and node_id [rows].
 """
 
@@ -46,7 +48,7 @@ def to_onnx(tree: Tree) -> bytes:
     prefixes = ("_" * length for length in count(1))
     graph = Graph(next(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in names)))
     n_rows = graph.op("Shape", columns[0].name)
-    cells = [_cells(graph, source, n_rows) for source in inputs.values()] or [graph.filled(n_rows, 0.0)]
+    cells = [cells_of(graph, source) for source in inputs.values()] or [graph.filled(n_rows, 0.0)]
     answers, node_ids = _gather(graph, tree, n_rows, _walk(graph, tree, n_rows, graph.op("Concat", *cells, axis=0)))
     results: dict[str, tuple[str, int, list[str | int]]]
     results = {"prediction": (graph.op("Reshape", answers, [-1]), _DOUBLE, ["rows"])}
@@ -72,26 +74,6 @@ def to_onnx(tree: Tree) -> bytes:
     classes = msgspec.json.encode(tree.classes).decode()
     helper.set_model_props(model, {"fingerprint": tree.fingerprint, "classes": classes})
     return bytes(model.SerializeToString())
-
-
-def _cells(graph: Graph, source: Input, n_rows: str) -> str:
-    """The column as doubles: numbers or codes, and NaN where it is missing."""
-    cells, missing = source.column.name, source.missing_numbers
-    if source.column.is_categorical:
-        # Splitting no times trims. If every text is blank there are no parts, hence the padding.
-        parts, _ = graph.ops("StringSplit", [graph.name(), graph.name()], cells, maxsplit=0)
-        padded = graph.op(
-            "Concat", parts, graph.filled(graph.op("Concat", n_rows, [1], axis=0), np.array("", object)), axis=1
-        )
-        # ONNX lowers text only under a locale that servers often lack, so the usual spellings are listed.
-        cases = (str.lower, str.upper, str.capitalize, str.title)
-        table = {case(text): code for text, code in source.lowered.items() for case in cases}
-        table |= source.respellings() | dict.fromkeys(source.missing_texts, MISSING)
-        codes = graph.lookup(graph.op("Gather", padded, 0, axis=1), table, UNSEEN)
-        cells, missing = graph.op("Cast", codes, to=_DOUBLE), [float(MISSING)]
-    for marker in missing:
-        cells = graph.op("Where", graph.op("Equal", cells, marker), np.nan, cells)
-    return cells
 
 
 def _walk(graph: Graph, tree: Tree, n_rows: str, cells: str) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from gainwood.export.limits import check_program, inexact
 from gainwood.export.markup import NOT_XML, element, opening
 from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
-from gainwood.export.programs.inputs import inputs_of, label_type
+from gainwood.export.programs.inputs import check_reads_iso_dates, inputs_of, label_type
 from gainwood.export.programs.pmml_fields import apply, cell_fields, data_field, derived, field
 from gainwood.tables.spec import MISSING
 from gainwood.tables.values.cells import text_of
@@ -28,7 +28,7 @@ _HEADER = """\
 <!--
 A decision tree, exported by Gainwood. Outer spaces in a value do not count.
   missing     no value, NaN, "", "?", "null" and the markers given in training
-  numbers     doubles
+  numbers     doubles; 25% is 0.25
   dates       ISO 8601 text, UTC if it has no zone; other text gives no prediction
   categories  text; one that training never saw goes where the service sends it
 -->
@@ -38,6 +38,7 @@ _OPERATORS = {"<=": "lessOrEqual", ">": "greaterThan", "in": "isIn", "not in": "
 
 def to_pmml(tree: Tree) -> bytes:
     check_program("pmml", tree, MOST_NODES, NOT_XML)
+    check_reads_iso_dates("pmml", tree)
     return "".join(_Writer(tree).document()).encode()
 
 
@@ -111,26 +112,33 @@ class _Writer:
         if not tests:
             return nodes
         is_readable = element("CompoundPredicate", "<True/>", *tests, booleanOperator="and")
-        return [f"<Node><True/><Node>{is_readable}\n", *nodes, "</Node></Node>\n"]
+        return [f'<Node id="any row"><True/><Node id="readable row">{is_readable}\n', *nodes, "</Node></Node>\n"]
 
     def _nodes(self) -> Iterator[str]:
-        """When flattened, a node's own answer is a choice like any other, and only answers have ids."""
+        """When flattened, a node's own answer is a choice like any other, and only answers have plain ids.
+
+        Every node has an id, since JPMML numbers those that have none, and the numbers would collide.
+        """
         flatten, n_open = self.tree.depth > MOST_NESTED_NODES, 1
-        yield self._node(0, "<True/>", with_id=not flatten)
+        yield self._node(0, "<True/>", is_answer=not flatten)
         for level, when, target, opens in nested_choices(self.nodes, flatten=flatten):
             if flatten or (when and when.target != when.node):
                 yield "</Node>" * (n_open - level - 1) + "\n"
-                yield self._node(target, self._predicate(when) if when else "<True/>", with_id=not (flatten and opens))
+                yield self._node(
+                    target, self._predicate(when) if when else "<True/>", is_answer=not (flatten and opens)
+                )
                 n_open = level + 2
         yield "</Node>" * n_open + "\n"
 
-    def _node(self, node: int, predicate: str, *, with_id: bool) -> str:
+    def _node(self, node: int, predicate: str, *, is_answer: bool) -> str:
         nodes = self.nodes
         score, weight = text_of(self.tree.prediction_at(node)), float(nodes.weight[node])
         figures = zip(self.classes, nodes.class_counts[node].tolist(), nodes.answer[node].tolist(), strict=False)
         shares = (element("ScoreDistribution", value=label, recordCount=n, probability=p) for label, n, p in figures)
         return (
-            opening("Node", id=node if with_id else None, score=score, recordCount=weight) + predicate + "".join(shares)
+            opening("Node", id=node if is_answer else f"below {node}", score=score, recordCount=weight)
+            + predicate
+            + "".join(shares)
         )
 
     def _predicate(self, condition: Condition) -> str:
@@ -189,9 +197,9 @@ class _Writer:
         return apply("if", is_missing, condition.missing, if_known)
 
     def _node_for_each_class(self) -> Iterator[str]:
-        yield "<Node><True/>\n"
+        yield '<Node id="classes"><True/>\n'
         for index, label in enumerate(self.classes):
             shortfall = f"{self.prefix}shortfall {index}"
             is_best = element("SimplePredicate", field=shortfall, operator="lessOrEqual", value=DECISION_TOLERANCE)
-            yield element("Node", is_best, score=label) + "\n"
+            yield element("Node", is_best, id=f"class {index}", score=label) + "\n"
         yield "</Node>\n"

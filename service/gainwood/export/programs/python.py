@@ -1,6 +1,7 @@
 """A module with no dependencies: `python_program.py`, with the tree in place of its empty one."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
@@ -8,9 +9,7 @@ from typing import Any
 import msgspec
 
 from gainwood.export.json import lines_of
-from gainwood.export.needed_categories import needed_to_predict
 from gainwood.export.programs.inputs import REPLACED, Input, inputs_of
-from gainwood.kernels import Flags
 from gainwood.tables.values.cells import BLANKS, text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
@@ -27,7 +26,7 @@ def to_python(tree: Tree) -> bytes:
         "blanks": msgspec.Raw(json.dumps(BLANKS)),
         "replaced": msgspec.Raw(json.dumps(REPLACED)),
     }
-    columns = (_column(source, needed_to_predict(tree, feature)) for feature, source in inputs.items())
+    columns = (_column(source, tree.listed_categories.get(feature, [])) for feature, source in inputs.items())
     data = lines_of(head, columns=columns, nodes=_nodes(tree, list(inputs)))
     before, _, after = files(__package__).joinpath("python_program.py").read_bytes().split(b"'''")
     # Users' text is only ever inside this literal, and with no apostrophe it cannot end it.
@@ -38,17 +37,17 @@ def _escaped(character: str) -> str:
     return f"\\u{ord(character):04x}"
 
 
-def _column(source: Input, needed: Flags) -> dict[str, Any]:
+def _column(source: Input, listed: list[int]) -> dict[str, Any]:
     column = source.column
-    common = {"name": column.name, "type": column.type, "missing": source.missing_texts}
+    common: dict[str, Any] = {"name": column.name, "type": column.type}
     if column.is_categorical:
         # A column that has both 1 and "1" tells them apart by type.
-        labels = enumerate(column.categories)
-        not_text = {text_of(label): code for code, label in labels if needed[code] and not isinstance(label, str)}
-        folded = {text.casefold(): code for text, code in source.lowered.items()}
-        return common | {"spellings": source.spellings, "folded": folded, "not_text": not_text}
+        counts = Counter(map(text_of, column.categories))
+        typed = {repr(column.categories[code]): code for code in listed if counts[text_of(column.categories[code])] > 1}
+        return common | {"exact": source.exact, "loose": source.loose, "typed": typed}
+    common |= {"missing": source.missing_texts, "missing_numbers": source.missing_numbers}
     if column.type == "numeric":
-        return common | {"missing_numbers": source.missing_numbers, "decimal": column.decimal}
+        return common | {"decimal": column.decimal, "largest": source.largest}
     return common | {"date_format": column.date_format, "time_only": column.time_only}
 
 

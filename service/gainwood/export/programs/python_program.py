@@ -8,7 +8,7 @@ A row is a dict from column name to value. It has every column of COLUMNS; other
 Outer spaces do not count, nor does case where it tells no two names or categories apart.
 
     missing     None, NaN, "", "?", "null" and the markers given in training; among numbers and dates also "NA"
-    numbers     a number, or its plain text, with no thousands separator or unit
+    numbers     a number, or its plain text, with no thousands separator or unit; 25% is 0.25
     dates       a date, datetime or time, ISO 8601 text, or text in training's date_format; UTC if it has no zone
     categories  any value; one that training never saw goes where the service sends it
 
@@ -21,6 +21,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 __all__ = ["CLASSES", "COLUMNS", "node_id", "predict", "predict_proba"]
@@ -38,6 +39,11 @@ _NODES = _TREE["nodes"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_DECIMAL = re.compile(r"-?[0-9]*(\.[0-9]*)?")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]{1,30})?e[+-][0-9]{1,2}")
+_ISO_8601 = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}")
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_MISSING, _UNSEEN = -1, -2
 
 
 def predict(row: dict[str, Any]) -> Any:
@@ -107,38 +113,68 @@ def _clean(text: str) -> str:
 
 def _read(column: dict[str, Any], value: Any) -> Any:
     """A float, or a category's index; None if the value is missing."""
-    value = value.astype("datetime64[us]") if type(value).__name__ == "datetime64" else value
-    value = value.item() if hasattr(value, "item") else value  # As from numpy.
-    if value is None or type(value).__name__ == "NAType" or value != value:
+    value = _plain(value)
+    if value is None:
         return None
-    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
-        value = int(value)
-    text = str(value).lower() if isinstance(value, bool) else _clean(str(value))
+    text = value.isoformat().removesuffix("T00:00:00") if isinstance(value, datetime) else str(value)
+    text = text.lower() if isinstance(value, bool) else text
+    if column["type"] == "categorical":
+        code = column["typed"].get(repr(value), column["exact"].get(text))
+        code = column["loose"].get(_loose_key(text), _UNSEEN) if code is None else code
+        return None if code == _MISSING else code
     if text in column["missing"]:
         return None
-    if column["type"] == "categorical":
-        if not isinstance(value, str) and text in column["not_text"]:
-            return column["not_text"][text]
-        return column["spellings"].get(text, column["folded"].get(text.casefold(), -1))
     try:
-        return _number(column, value, text) if column["type"] == "numeric" else _seconds(column, text)
+        number = _number(column, value, text) if column["type"] == "numeric" else _seconds(column, value, text)
     except ValueError:
         raise ValueError(f"Column {column['name']!r} is {column['type']}, and cannot read {value!r}.") from None
+    if number in column["missing_numbers"]:
+        return None
+    if abs(number) > column.get("largest", math.inf):
+        raise ValueError(f"Column {column['name']!r} holds percentages, and {value!r} is too large. 25% is 0.25.")
+    return number
 
 
-def _number(column: dict[str, Any], value: Any, text: str) -> float | None:
+def _plain(value: Any) -> Any:
+    """Python's own type for a value from numpy or pandas. A 32-bit float is the decimal that it prints as."""
+    kind = type(value).__name__
+    value = value.astype("datetime64[us]") if kind == "datetime64" else value
+    value = float(str(value)) if kind in ("float16", "float32") else value.item() if hasattr(value, "item") else value
+    if value is None or kind == "NAType" or value != value:
+        return None
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
+    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+    return _clean(value) if isinstance(value, str) else value
+
+
+def _loose_key(text: str) -> str:
+    """The same for "Low", "LOW" and "low.", and for "50", "00050", "50.0" and "5e+01"."""
+    key = text.translate(_HALF_WIDTH).casefold().rstrip(".")
+    key = f"{Decimal(repr(float(key))):f}" if _SCIENTIFIC.fullmatch(key) else key
+    if not _DECIMAL.fullmatch(key):
+        return key
+    key = key.rstrip("0").rstrip(".") if "." in key else key
+    return key.lstrip("0") or key[:1]
+
+
+def _number(column: dict[str, Any], value: Any, text: str) -> float:
     if column["decimal"] == "," and isinstance(value, str):
         text = text.replace(".", "") if _GROUPED.fullmatch(text) else text.replace(",", ".")
     if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
         raise ValueError(text)
-    return None if float(text) in column["missing_numbers"] else float(text)
+    return float(text)
 
 
-def _seconds(column: dict[str, Any], text: str) -> float:
+def _seconds(column: dict[str, Any], value: Any, text: str) -> float:
     moment = None
-    if column["date_format"]:
+    if column["date_format"] and not isinstance(value, date | time):
         with suppress(ValueError):
             moment = datetime.strptime(text, column["date_format"])
+    if moment and text.isdigit() and len(moment.strftime(column["date_format"])) != len(text):
+        moment = None  # strptime takes 2024111 for %Y%m%d.
+    if not moment and not _ISO_8601.match(text):
+        raise ValueError(text)
     if column["time_only"]:
         clock = moment.timetz() if moment else time.fromisoformat(text)
         since = datetime.combine(date(1970, 1, 1), clock, clock.tzinfo or UTC) - _EPOCH

@@ -1,13 +1,14 @@
 """One query for SQLite and Postgres: a CASE for a small tree that does not blend, and otherwise a recursive walk."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from gainwood.export.limits import check_program, check_size, inexact
 from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
-from gainwood.export.programs.inputs import inputs_of, label_type
+from gainwood.export.programs.inputs import check_reads_iso_dates, inputs_of, label_type
 from gainwood.export.programs.sql_cells import cell_tables, exact, listed, name, string
 from gainwood.tables.spec import Label
 from gainwood.tables.values.cells import text_of
@@ -18,48 +19,75 @@ MOST_NODES = 250_000
 MOST_COLUMNS = 1_600  # Postgres allows 1,664 in a SELECT.
 # Such a tree nests at most 9 CASEs, which SQLite's parser has room for. Postgres compiles a longer CASE very slowly.
 MOST_NODES_IN_A_CASE = 2**10 - 1
+_LONGEST_NAME_BYTES = 63  # Postgres cuts longer ones short.
+_COMMA = ",\n"
 
 _HEADER = """\
 -- A decision tree, exported by Gainwood. Fingerprint: {fingerprint}
--- One query for SQLite 3.35+ and PostgreSQL 12+. It gives each input row with gainwood_row (its position),
--- prediction, node_id and, if the tree has classes, probability_<class>.
+-- One query for SQLite 3.35+ and PostgreSQL 12+. For each input row it gives {prefix}prediction, {prefix}node_id,
+-- {prefix}probability_<class> if the tree has classes, and then the row's own columns.
 --
 -- A column may have its natural type or be text. Outer spaces do not count.
 --   missing     NULL, '', '?', 'null' and the markers given in training; among numbers and dates also 'NA' and NaN
---   numbers     as text, with a decimal point and no thousands separator or unit
+--   numbers     as text, with training's decimal mark and no thousands separator or unit; 25% is 0.25
 --   dates       ISO 8601, in UTC or with no zone: for timestamptz, SET TIME ZONE 'UTC'
 --   categories  any value; one that training never saw goes where the service sends it
--- A row with a number or date in another form gets a NULL prediction.
+-- A row with a number or date that it cannot read gets a NULL prediction.
 """
 
 
-def to_sql(tree: Tree, table: str = "input_rows") -> bytes:
+def to_sql(tree: Tree, table: str = "input_rows", prefix: str = "") -> bytes:
     check_program("sql", tree, MOST_NODES, re.compile("\0"))
-    inputs = inputs_of(tree)
+    check_reads_iso_dates("sql", tree)
+    inputs = list(inputs_of(tree).values())
     width = 2 * len(inputs) + len(tree.classes)
     check_size("sql", width, MOST_COLUMNS, "columns, two for each tested and one for each class", "Use 'python'.")
     if any(column.lower().startswith("gainwood_") for column in tree.required_columns):
         raise inexact("sql", "the query keeps column names that start with 'gainwood_' for itself")
     by_case = len(tree.nodes.test) <= MOST_NODES_IN_A_CASE and not tree.blends
     source = ".".join(map(name, table.split(".")))
-    tables = [
-        f"gainwood_input AS MATERIALIZED (\n  SELECT ROW_NUMBER() OVER () AS gainwood_row, t.* FROM {source} AS t\n)",
-        *cell_tables(list(inputs.values())),
-        *(_by_case(tree) if by_case else _by_walk(tree)),
-    ]
-    outputs = "".join(
-        f",\n  CAST(o.p{index} AS DOUBLE PRECISION) AS {name(f'probability_{text_of(label)}')}"
-        for index, label in enumerate(tree.classes)
-    )
+    own_names = {column.name.lower() for column in tree.columns}
+    if not prefix and own_names.intersection(map(str.lower, _output_names(tree, ""))):
+        prefix = "gainwood_"
+    names = list(map(name, _output_names(tree, prefix)))
     is_float = label_type(tree.classes) == "double"
-    prediction = "CAST(o.prediction AS DOUBLE PRECISION) AS prediction" if is_float else "o.prediction"
-    body = ",\n".join(tables)
+    values = ["CAST(o.prediction AS DOUBLE PRECISION)" if is_float else "o.prediction", "o.node_id"]
+    values += [f"CAST(o.p{index} AS DOUBLE PRECISION)" for index in range(len(tree.classes))]
+    outputs = "".join(f"\n  {value} AS {output}," for value, output in zip(values, names, strict=True))
+    cells = cell_tables(inputs, of_one_row=by_case)
+    if by_case:  # Row by row, so that a filter on the result reaches the table and its indexes.
+        answers, case = _by_case(tree)
+        node = f"WITH {_COMMA.join(cells)}\nSELECT {case}\nFROM gainwood_cells AS c"
+        tables, rows = [answers], f"{source} AS i LEFT JOIN gainwood_answers AS o ON o.node_id = (\n{node}\n)"
+    else:
+        numbered = f"SELECT t.*, ROW_NUMBER() OVER () AS gainwood_row FROM {source} AS t"
+        tables = [f"gainwood_input AS MATERIALIZED (\n  {numbered}\n)", *cells, *_by_walk(tree)]
+        rows = "gainwood_input AS i LEFT JOIN gainwood_outcomes AS o ON o.gainwood_row = i.gainwood_row"
+    tables.append(f"gainwood_scored AS (SELECT{outputs}\n  i.*\nFROM {rows}\n)")
     return (
-        f"{_HEADER.format(fingerprint=tree.fingerprint)}WITH {'' if by_case else 'RECURSIVE '}{body}\n"
-        f"SELECT i.*, {prediction}, o.node_id{outputs}\n"
-        "FROM gainwood_input AS i LEFT JOIN gainwood_outcomes AS o ON o.gainwood_row = i.gainwood_row\n"
-        "ORDER BY i.gainwood_row\n"
+        f"{_HEADER.format(fingerprint=tree.fingerprint, prefix=prefix)}"
+        f"WITH {'' if by_case else 'RECURSIVE '}{_COMMA.join(tables)}\n"
+        f"-- If the table has its own {prefix}prediction, SQLite renames that column, and Postgres stops here.\n"
+        "-- Then export the tree with a `prefix` for the answers.\n"
+        f"SELECT * FROM gainwood_scored WHERE TRUE OR {names[0]} IS NULL\n"
+        + ("" if by_case else "ORDER BY gainwood_row\n")
     ).encode()
+
+
+def _output_names(tree: Tree, prefix: str) -> list[str]:
+    """Names that a database would confuse, by their length or their case, end in the position of their class."""
+
+    def cut(text: str, n_bytes: int) -> str:
+        return text.encode()[:n_bytes].decode(errors="ignore")
+
+    names = [f"{prefix}probability_{text_of(label)}" for label in tree.classes]
+    while True:
+        keys = [cut(each, _LONGEST_NAME_BYTES).encode().lower() for each in names]
+        counts = Counter(keys)
+        if len(counts) == len(names):
+            return [f"{prefix}prediction", f"{prefix}node_id", *names]
+        for index in (index for index, key in enumerate(keys) if counts[key] > 1):
+            names[index] = f"{cut(names[index], _LONGEST_NAME_BYTES - len(f'_{index}'))}_{index}"
 
 
 def _values(table: str, columns: str, rows: Iterable[Iterable[object]]) -> str:
@@ -74,10 +102,11 @@ def _literals(labels: Sequence[Label]) -> list[str]:
     return [string(text_of(label)) if kind == "string" else text_of(label).upper() for label in labels]
 
 
-def _by_case(tree: Tree) -> Iterator[str]:
+def _by_case(tree: Tree) -> tuple[str, str]:
+    """The table of answers, and the CASE that gives a row's node."""
     nodes, classes, choices = tree.nodes, _literals(tree.classes), list(nested_choices(tree.nodes, flatten=True))
     answering = sorted({choice.target for choice in choices if not choice.opens})
-    yield _values(
+    answers = _values(
         "answers",
         ", ".join(["node_id", "prediction", *(f"p{index}" for index in range(len(classes)))]),
         (
@@ -94,13 +123,7 @@ def _by_case(tree: Tree) -> Iterator[str]:
             lines += [f"{indent}ELSE {target}", f"{indent[2:]}END"]
         else:
             lines.append(f"{indent}WHEN {_condition(tree, condition)} THEN {'CASE' if opens else target}")
-    case = "\n".join(["CASE", *lines]) if len(choices) > 1 else "0"
-    yield f"gainwood_ends AS MATERIALIZED (\n  SELECT gainwood_row, {case} AS node_id\n  FROM gainwood_cells AS c\n)"
-    yield (
-        "gainwood_outcomes AS MATERIALIZED (\n"
-        "  SELECT e.gainwood_row, a.*\n"
-        "  FROM gainwood_ends AS e LEFT JOIN gainwood_answers AS a ON a.node_id = e.node_id\n)"
-    )
+    return answers, "\n".join(["CASE", *lines]) if len(choices) > 1 else "0"
 
 
 def _condition(tree: Tree, condition: Condition) -> str:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from gainwood.store.promotion.absent_columns import LastAbsent, recent
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column, label_order
-from gainwood.tables.values.categories import loose_key
 from gainwood.tables.values.cells import listed
+from gainwood.tables.values.codes import loose_key
 
 if TYPE_CHECKING:
     from gainwood.tree.model import Tree

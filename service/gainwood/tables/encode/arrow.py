@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gainwood.kernels import Floats, Ints
-from gainwood.tables.encode.cell_reader import Unreadable
+from gainwood.tables.encode.conform import Unreadable
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
@@ -52,9 +52,11 @@ class PlainArrow:
                 return None
             batches[0].validate(full=bool(layout.texts))
             numbers, codes = _numbers(batches[0], layout.numbers), self._codes(batches[0], layout.texts)
+            if np.isinf(numbers).any():
+                return None
+            return Table(self._columns, self._encoder.number_rules.conform(numbers), codes)
         except (pa.ArrowException, OSError, ValueError, Unreadable):
             return None
-        return None if np.isinf(numbers).any() else Table(self._columns, numbers, codes)
 
     def write(self, answers: Mapping[str, Any]) -> bytes:
         """A tree's replies all have the same columns, and no nulls."""
@@ -89,8 +91,7 @@ class PlainArrow:
 def _takes(column: Column, kind: pa.DataType) -> bool:
     if column.is_categorical:
         return kind in (pa.string(), pa.large_string())
-    is_plain = column.type == "numeric" and not column.missing_markers and column.unit != "%"
-    return is_plain and column.minimum is not None and kind in (pa.float64(), pa.int64(), pa.int32())
+    return column.type == "numeric" and column.minimum is not None and kind in (pa.float64(), pa.int64(), pa.int32())
 
 
 def _numbers(batch: pa.RecordBatch, positions: list[int]) -> Floats:

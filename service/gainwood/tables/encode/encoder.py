@@ -7,17 +7,18 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from gainwood.errors import AbsentColumn
-from gainwood.tables.encode.cell_reader import CellReader, Unreadable
+from gainwood.tables.encode.conform import Conformer, NumberRules, Unreadable
 from gainwood.tables.encode.json_rows import Layout, Lookup, lookup_of
 from gainwood.tables.formats.json import overlay, read_rows
 from gainwood.tables.options import Limits, ReadOptions
-from gainwood.tables.raw import RawTable
+from gainwood.tables.raw import RawTable, find_name
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
+from gainwood.tables.values.categories import Markers
 from gainwood.tables.values.cells import ABSENT, Cells, clean, listed, shown
-from gainwood.tables.values.labels import labelled_as
+from gainwood.tables.values.codes import loose_key
+from gainwood.tables.values.labels import labelled
 
-_NO_OPTIONS = ReadOptions()
 _MOST_LAYOUTS_CACHED = 8
 
 
@@ -30,20 +31,23 @@ class Encoder:
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
         self._limits.check_shape(raw.n_rows * len(self.columns), 1)
-        raw = labelled_as(self.columns, raw, options) if raw.declared else raw
-        readers = self._readers
+        raw = _labelled_as(self.columns, raw, options) if raw.declared else raw
+        conformers = self.conformers
         if options.missing or options.decimal or options.date_format:
-            readers = [CellReader(column, options) for column in self.columns]
-        positions = self._positions(raw.names)
+            conformers = [Conformer(column, options) for column in self.columns]
+        positions = self.positions(raw.names)
         sent = [_cells_of(raw, column.name, positions.get(column.name, [])) for column in self.columns]
         if raw.n_rows and not allow_absent:
             self._refuse_absent(sent, raw)
         table = Table.of(self.columns, [], raw.n_rows)
-        pairs = list(zip(readers, sent, strict=True)) if raw.n_rows else []
-        in_doubt = any(cells is not None and reader.meets_another_mark(cells) for reader, cells in pairs)
-        for index, (reader, cells) in enumerate(pairs):
-            table.cells(index)[:] = reader.missing if cells is None else reader.read_all(cells, raw, in_doubt=in_doubt)
-        return replace(table, absent=frozenset(reader.column.name for reader, cells in pairs if _is_left_out(cells)))
+        pairs = list(zip(conformers, sent, strict=True)) if raw.n_rows else []
+        in_doubt = any(cells is not None and each.meets_another_mark(cells) for each, cells in pairs)
+        for index, (each, cells) in enumerate(pairs):
+            try:
+                table.cells(index)[:] = each.missing if cells is None else each.cells(cells, in_doubt=in_doubt)
+            except Unreadable as fault:
+                raise raw.fault(fault.kind, each.column.name, fault.row, fault.value, fault.problem) from None
+        return replace(table, absent=frozenset(each.column.name for each, cells in pairs if _is_left_out(cells)))
 
     def encode_rows(
         self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
@@ -59,21 +63,26 @@ class Encoder:
             )
             if layout and is_plain and type(rows) is list and not (options.missing or options.date_format):
                 if len(rows) == 1:
-                    return Table(self.columns, *layout.of_one(first), layout.absent)
-                self._limits.check_shape(len(rows) * len(self.columns), 1)
-                numbers, codes = layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first))
-                return Table(self.columns, numbers, codes, layout.absent)
+                    numbers, codes = layout.of_one(first)
+                else:
+                    self._limits.check_shape(len(rows) * len(self.columns), 1)
+                    numbers, codes = layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first))
+                return Table(self.columns, self.number_rules.conform(numbers), codes, layout.absent)
         except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
             pass  # The full rules read the rows, or say what is wrong with them.
         return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
 
     @cached_property
-    def _readers(self) -> list[CellReader]:
-        return [CellReader(column, _NO_OPTIONS) for column in self.columns]
+    def conformers(self) -> list[Conformer]:
+        return [Conformer(column) for column in self.columns]
+
+    @cached_property
+    def number_rules(self) -> NumberRules:
+        return NumberRules([each for each in self.conformers if not each.column.is_categorical])
 
     @cached_property
     def lookups(self) -> list[Lookup | None]:
-        return [lookup_of(reader) for reader in self._readers]
+        return [lookup_of(conformer) for conformer in self.conformers]
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -82,7 +91,7 @@ class Encoder:
             spellings[column.name.casefold()].append(column.name)
         return dict(spellings)
 
-    def _positions(self, names: Iterable[str]) -> defaultdict[str, list[int]]:
+    def positions(self, names: Iterable[str]) -> defaultdict[str, list[int]]:
         """For each column, the names that stand for it: its own first, then those in another case."""
         positions: defaultdict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(names):
@@ -98,16 +107,16 @@ class Encoder:
         if not all(type(name) is str for name in names) or len(names) > self._limits.max_columns:
             return None
         cleaned = [clean(name) for name in names]
-        positions = self._positions(cleaned)
+        positions = self.positions(cleaned)
         if len(set(cleaned)) < len(names) or any(len(found) > 1 for found in positions.values()):
             return None
         if not allow_absent and not self.required <= positions.keys():
             return None
         keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
         return Layout(
-            self._readers,
+            self.conformers,
             self.lookups,
-            [None if reader.is_void else keys.get(reader.column.name) for reader in self._readers],
+            [None if conformer.is_void else keys.get(conformer.column.name) for conformer in self.conformers],
             frozenset(column.name for column in self.columns if column.name not in keys),
         )
 
@@ -133,6 +142,18 @@ class Encoder:
                 )
 
 
+def _labelled_as(columns: Iterable[Column], raw: RawTable, options: ReadOptions) -> RawTable:
+    """The table with value labels where these columns were trained on labels, and with codes where they were not."""
+    cells = list(raw.cells)
+    for column in columns:
+        name = find_name(column.name, raw.declared)
+        labels = raw.declared[name].labels if name else {}
+        if name and {loose_key(clean(label)) for label in labels.values()} & set(map(loose_key, column.categories)):
+            markers = Markers([*column.missing_markers, *(options.missing or ())])
+            cells[raw.position(name)] = labelled(raw.cells[raw.position(name)], labels, markers)
+    return replace(raw, cells=cells)
+
+
 def _is_left_out(cells: "Cells | None") -> bool:
     return cells is None or (isinstance(cells, list) and ABSENT in cells)
 
@@ -151,15 +172,15 @@ def _cells_of(raw: RawTable, name: str, positions: list[int]) -> "Cells | None":
 
 
 @lru_cache(maxsize=4)
-def _reader_of(identity: int, column: Column) -> CellReader:
+def _conformer_of(identity: int, column: Column) -> Conformer:
     """Indexes the categories once for a run of values. Equal columns can differ, as True and 1 do: hence `identity`."""
-    return CellReader(column, _NO_OPTIONS)
+    return Conformer(column)
 
 
 def parse_cell(column: Column, value: Any) -> float:
     """A user's single value, as in a rule, to its number, or to its code, MISSING or UNSEEN."""
     try:
-        return _reader_of(id(column), column).read(value)
+        return _conformer_of(id(column), column).cell(value)
     except Unreadable as fault:
         raise fault.kind(
             f"Column '{column.name}' was given {shown(value)}, {fault.problem}", column=column.name

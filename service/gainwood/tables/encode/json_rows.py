@@ -1,10 +1,10 @@
-"""The shortcut for rows of decoded JSON that hold nothing unusual. Its loops over cells all run in C."""
+"""The shortcut that extracts cells from plain rows of decoded JSON. Its loops over cells all run in C."""
 
 import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from operator import call, iadd, itemgetter
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.tables.encode.cell_reader import CellReader
+from gainwood.tables.encode.conform import Conformer
 from gainwood.tables.spec import MISSING
 
 Key = str | int
@@ -28,32 +28,25 @@ class _Numbers(msgspec.Struct, array_like=True):
 
 
 class _TextCodes(dict[Any, float]):
-    def __init__(self, reader: CellReader) -> None:
-        categories = reader.column.categories
-        super().__init__(zip(categories, range(len(categories)), strict=True))
-        self[None], self._reader = MISSING, reader
+    def __init__(self, conformer: Conformer) -> None:
+        super().__init__(conformer.codes.exact)
+        self[None], self._conformer = MISSING, conformer
 
     def __missing__(self, value: Any) -> float:
-        return self._reader.read(value)
+        return self._conformer.cell(value)
 
 
-def lookup_of(reader: CellReader) -> Lookup | None:
-    """What turns a cell into its code or its seconds. Plain numbers need nothing."""
-    column = reader.column
+def lookup_of(conformer: Conformer) -> Lookup | None:
+    """`conformer.cell`, made quick. Numbers are extracted as they are, and conformed together."""
+    column = conformer.column
     if column.type == "numeric":
-        return partial(_percentage, reader) if column.unit == "%" else None
+        return None
     if column.type == "datetime":
-        return lambda value: None if math.isnan(seconds := reader.read(value)) else seconds
+        return lambda value: None if math.isnan(seconds := conformer.cell(value)) else seconds
     if column.categories and isinstance(column.categories[0], str):  # Text sorts last, so all of them are text.
-        return _TextCodes(reader).__getitem__
+        return _TextCodes(conformer).__getitem__
     # A dict would take True for 1.
-    return lru_cache(min(2 * len(column.categories) + 2, _MOST_VALUES_CACHED), typed=True)(reader.read)
-
-
-def _percentage(reader: CellReader, value: Any) -> float:
-    if isinstance(value, str):
-        raise TypeError("The other rows may cast doubt on its decimal mark.")
-    return reader.read(value)
+    return lru_cache(min(2 * len(column.categories) + 2, _MOST_VALUES_CACHED), typed=True)(conformer.cell)
 
 
 def _getter(keys: Sequence[Key]) -> Callable[[Any], Sequence[Any]]:
@@ -63,17 +56,14 @@ def _getter(keys: Sequence[Key]) -> Callable[[Any], Sequence[Any]]:
 class _Block:
     """Fills a table's `numbers` or its `codes`."""
 
-    def __init__(
-        self, readers: Sequence[CellReader], lookups: Sequence[Any], keys: Sequence[Key | None], dtype: type
-    ) -> None:
+    def __init__(self, lookups: Sequence[Any], keys: Sequence[Key | None], dtype: type) -> None:
         slots = [slot for slot, key in enumerate(keys) if key is not None]
         self.keys: list[Any] = [keys[slot] for slot in slots]
         self._get, self._lookups = _getter(self.keys), [lookups[slot] for slot in slots]
         self._is_codes, self._code = dtype is np.int32, np.dtype(dtype).char
         self._missing: NDArray[Any] = np.full((len(keys), 1), MISSING if self._is_codes else np.nan, dtype)
         self._slots = None if len(slots) == len(keys) else np.array(slots, np.intp)
-        self._marked = [(slot, number) for slot in slots for number in readers[slot].marked_numbers]
-        self._is_simple = not self._marked and (self._is_codes or not any(self._lookups))
+        self._is_simple = self._is_codes or not any(self._lookups)
 
     def one(self, row: Any) -> NDArray[Any]:
         if not self.keys:
@@ -102,10 +92,7 @@ class _Block:
             for index in ((present == 0.0) | (present == 1.0) | ~np.isfinite(present)).any(axis=1).nonzero()[0]:
                 if self._lookups[index] is None:
                     msgspec.convert((values[places[index] :: width],), _Numbers)
-        block = self._placed(present)
-        for slot, number in self._marked:
-            block[slot, block[slot] == number] = np.nan
-        return block
+        return self._placed(present)
 
     def _placed(self, present: NDArray[Any]) -> NDArray[Any]:
         if self._slots is None:
@@ -132,7 +119,7 @@ class Layout:
 
     def __init__(
         self,
-        readers: Sequence[CellReader],
+        conformers: Sequence[Conformer],
         lookups: Sequence[Lookup | None],
         keys: Sequence[Key | None],
         absent: frozenset[str],
@@ -140,14 +127,14 @@ class Layout:
         self.absent = absent
 
         def block(dtype: type) -> _Block:
-            own = [at for at, reader in enumerate(readers) if reader.column.is_categorical == (dtype is np.int32)]
-            return _Block([readers[at] for at in own], [lookups[at] for at in own], [keys[at] for at in own], dtype)
+            own = [at for at, each in enumerate(conformers) if each.column.is_categorical == (dtype is np.int32)]
+            return _Block([lookups[at] for at in own], [keys[at] for at in own], dtype)
 
         self._numbers, self._codes = block(np.float64), block(np.int32)
         self._get = _getter(self._numbers.keys + self._codes.keys)
         # Otherwise a later row could hold a column that the first row lacks, or spells in another case.
         self._has_every_name = all(
-            key == reader.column.name or reader.is_void for key, reader in zip(keys, readers, strict=True)
+            key == conformer.column.name or conformer.is_void for key, conformer in zip(keys, conformers, strict=True)
         )
 
     def of_one(self, row: Any) -> tuple[NDArray[Any], NDArray[Any]]:

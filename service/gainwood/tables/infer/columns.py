@@ -13,10 +13,10 @@ from gainwood.tables.infer.numbers_and_dates import ROWS_CONSULTED, Conventions,
 from gainwood.tables.infer.one_column import unsplit_lines
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import MOST_ROWS_NAMED, Declared, RawTable, Reading, find_name
-from gainwood.tables.spec import UNSEEN, Column, DecimalMark, Label
+from gainwood.tables.spec import Column, DecimalMark, Label
 from gainwood.tables.summary import ColumnSummary, ValueCount, summarize
 from gainwood.tables.table import Table, profiled
-from gainwood.tables.values.categories import Codes, Markers, categories_of, similar_spellings
+from gainwood.tables.values.categories import Markers, categories_of, similar_spellings
 from gainwood.tables.values.cells import (
     LARGEST_EXACT_INTEGER,
     NESTED,
@@ -34,6 +34,7 @@ from gainwood.tables.values.cells import (
     plain,
     varied_text,
 )
+from gainwood.tables.values.codes import Codes
 from gainwood.tables.values.dates import plain_moments
 from gainwood.tables.values.labels import labelled
 from gainwood.tables.values.numbers import (
@@ -199,7 +200,7 @@ class _Typist:
 def _levels(declared: Declared, categories: tuple[Label, ...]) -> tuple[Label, ...]:
     values = (plain(declared.labels.get(level, level)) for level in declared.levels)
     find = Codes(categories).find
-    codes = [code for code in dict.fromkeys(find(value) for value in values if value is not None) if code != UNSEEN]
+    codes = [code for code in dict.fromkeys(find(value) for value in values if value is not None) if code >= 0]
     return tuple(categories[code] for code in codes) if len(codes) == len(categories) else ()
 
 

@@ -1,16 +1,15 @@
-"""Which values are one category: in training, and when a value is looked up later."""
+"""Which values are one category in training."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
-from functools import cached_property
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import Notice
-from gainwood.tables.spec import MISSING, UNSEEN, Label, label_order
+from gainwood.tables.spec import MISSING, Label, label_order
 from gainwood.tables.values.cells import HALF_WIDTH, Distinct, listed, plain, text_of
 
 _TRUTH_WORDS = frozenset({"yes", "no", "true", "false"})
@@ -20,7 +19,7 @@ _FRACTION = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:\.[0-9]{1,30})?(?:[eE][+-][0
 
 def categories_of(cells: Distinct, *, has_types: bool, is_target: bool) -> tuple[tuple[Label, ...], NDArray[np.int32]]:
     """The sorted categories and each row's code. Neither depends on the order of the rows."""
-    labels = [None if value is None else _label(value) for value in cells.values]
+    labels = [None if value is None else label_of(value) for value in cells.values]
     if not has_types:
         labels = _numbers_or_text(labels)
     labels = _merge_truth_words(labels, cells, with_booleans=not (is_target and has_types))
@@ -35,7 +34,7 @@ def categories_of(cells: Distinct, *, has_types: bool, is_target: bool) -> tuple
     return categories, cells.spread(codes, np.int32)
 
 
-def _label(value: Any) -> Label:
+def label_of(value: Any) -> Label:
     fits_json = isinstance(value, str) or (isinstance(value, int | float) and -(2**63) <= value < 2**63)
     return value if fits_json else text_of(value)
 
@@ -81,12 +80,12 @@ def _merge_truth_words(labels: list[Any], cells: Distinct, *, with_booleans: boo
 
 def similar_spellings(name: str, categories: Collection[Label]) -> list[Notice]:
     """A warning if some categories differ only in case, in width, in a final period, or in type as 1 and "1" do."""
-    folded = [_folded(label if isinstance(label, str) else text_of(label)).removesuffix(".") for label in categories]
-    if len(set(folded)) == len(folded):
+    keys = [folded(label if isinstance(label, str) else text_of(label)).removesuffix(".") for label in categories]
+    if len(set(keys)) == len(keys):
         return []
-    counts = Counter(folded)
+    counts = Counter(keys)
     alike = sorted(
-        ((key, label) for key, label in zip(folded, categories, strict=True) if counts[key] > 1),
+        ((key, label) for key, label in zip(keys, categories, strict=True) if counts[key] > 1),
         key=lambda pair: pair[0],
     )
     detail = (
@@ -96,46 +95,8 @@ def similar_spellings(name: str, categories: Collection[Label]) -> list[Notice]:
     return [Notice("similar_spellings", detail, name)]
 
 
-def loose_key(value: Any) -> str:
-    """The same for 1, "1" and "1.0", and for true and "TRUE". "01" is a code of its own."""
-    number = _number_spelt(value) if isinstance(value, str) else None
-    return _folded(text_of(value if number is None else number))
-
-
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return (text if text.isascii() else text.translate(HALF_WIDTH)).casefold()
-
-
-class Codes:
-    """Finds a plain value among categories: as it is, else by its text, else if just one is loosely the same."""
-
-    def __init__(self, categories: tuple[Label, ...]) -> None:
-        self._categories = categories
-
-    def find(self, value: Any) -> int:
-        label = _label(value)
-        code = self._exact.get(label_order(label), UNSEEN)
-        if code == UNSEEN:
-            code = self._by_text.get(text_of(label), UNSEEN)
-        return self._loose.get(loose_key(label), UNSEEN) if code == UNSEEN else code
-
-    @cached_property
-    def _exact(self) -> dict[Hashable, int]:
-        return self._index(label_order)
-
-    @cached_property
-    def _by_text(self) -> dict[Hashable, int]:
-        return self._index(text_of)
-
-    @cached_property
-    def _loose(self) -> dict[Hashable, int]:
-        return self._index(loose_key)
-
-    def _index(self, key_of: Callable[[Any], Hashable]) -> dict[Hashable, int]:
-        index: dict[Hashable, int] = {}
-        for code, key in enumerate(map(key_of, self._categories)):
-            index[key] = UNSEEN if key in index else code
-        return index
 
 
 class Markers:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidValue
 from gainwood.tables.spec import DecimalMark
+from gainwood.tables.values.floats import is_narrow_float, widened
 
 ABSENT = object()  # In place of a key that a JSON row lacks.
 LARGEST_EXACT_INTEGER = 2**53
@@ -213,6 +214,8 @@ def distinct(cells: Cells) -> Distinct:
 
 def python_values(array: Any) -> list[Any]:
     kind = array.type
+    if is_narrow_float(kind):
+        return [None if cell != cell else cell for cell in widened(array.to_numpy(zero_copy_only=False)).tolist()]
     if getattr(kind, "unit", None) == "ns":  # Python's clocks end at microseconds.
         is_stamp, is_time = pa.types.is_timestamp(kind), pa.types.is_time(kind)
         array = array.cast(

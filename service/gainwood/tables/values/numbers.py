@@ -22,6 +22,7 @@ from gainwood.tables.values.cells import (
     plain,
     varied_text,
 )
+from gainwood.tables.values.floats import is_narrow_float, widened
 
 _CELLS_AT_ONCE = 2**16
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫₱฿元円]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
@@ -160,6 +161,8 @@ def _arrow_floats(cells: Any, mark: DecimalMark) -> Any:
     if isinstance(cells, ParsedText):
         return cells.numbers if cells.decimal == mark else None
     kind = cells.type
+    if is_narrow_float(kind):
+        return pa.chunked_array([widened(cells.to_numpy())])
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_null(kind):
         return cells if kind == pa.float64() else cells.cast(pa.float64(), safe=False)
     if pa.types.is_decimal(kind):  # Arrow's own cast does not give the nearest float.
