@@ -4,21 +4,25 @@ Past a fork where C4.5 blends, the rows of a region stand at several nodes at on
 divides the region further. That can take exponentially many steps, so whoever follows blends has a budget.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gainwood.kernels import Floats
-from gainwood.tree.branches import ANYTHING, NOTHING, Values, branches_of
+from gainwood.tree.branches import ANYTHING, NOTHING, Values, branch_values, branches_of
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import BLEND, STOP, children_of
 from gainwood.tree.regions import Region
 
 Stands = tuple[tuple[int, float], ...]  # Nodes, each with its share of the answer.
-_Branches = list[tuple[int, Values, float]]  # Each with the training count that took it.
+_Branches = list[tuple[int, Values, float, int]]  # Each with the training count that took it, and its child.
 _NODES_PER_STEP = 32
+WIDE = 64  # A node with more branches than this is read a branch at a time, where one row is followed.
+_MOST_BRANCHES_KEPT = 1_000
 
 
 class Walk(NamedTuple):
@@ -50,30 +54,43 @@ class Router:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._features: list[int] = tree.nodes.feature.tolist()
-        self._branches: dict[int, tuple[list[int], _Branches]] = {}
+        self._branches: dict[int, _Branches] = {}
+        self.branch_values = lru_cache(_MOST_BRANCHES_KEPT)(partial(branch_values, tree.nodes))
 
     def start(self, within: Region) -> Walk:
         return self._walk(within, ((0, 1.0),), (), None)
 
-    def turns(self, walk: Walk) -> list[Turn]:
-        """The ways that some row of the walk takes at its next node."""
+    def branches_near(self, node: int, cell: float) -> list[int] | None:
+        """Of a wide node, the branches that this cell may take. None for any other node."""
+        nodes = self.tree.nodes
+        if nodes.child_start[node + 1] - nodes.child_start[node] <= WIDE:
+            return None
+        run = slice(nodes.category_start[node], nodes.category_start[node + 1])
+        own = nodes.category_branch[run][nodes.category_code[run] == cell].tolist()
+        return sorted({*own, int((nodes.missing_branch if math.isnan(cell) else nodes.unseen_branch)[node])})
+
+    def turns(self, walk: Walk, among: Iterable[int] | None = None) -> list[Turn]:
+        """The ways that some row of the walk takes at its next node: all of them, or those `among` these branches."""
         region, pending, ended, fork = walk
         (node, share), others = pending[-1], pending[:-1]
         feature = self._features[node]
-        children, branches = self._branches.get(node) or self._branches.setdefault(node, self._read(node))
+        if among is not None:
+            branches = self._read(node, [(branch, self.branch_values(node, branch)) for branch in among])
+        elif not (branches := self._branches.get(node, [])):
+            branches = self._branches[node] = self._read(node, branches_of(self.tree.nodes, node))
         allowed, turns = region.get(feature, ANYTHING), []
-        for branch, values, weight in branches:
+        for branch, values, weight, child in branches:
             if (both := allowed & values) == NOTHING:
                 continue
             part = region if both == allowed else {**region, feature: both}
             if branch == STOP:
                 after = self._walk(part, others, (*ended, (node, share)), fork)
             elif branch == BLEND:
-                counts = self.tree.nodes.weight
-                stands = tuple((child, float(share * counts[child] / counts[node])) for child in children)
+                counts, children = self.tree.nodes.weight, children_of(self.tree.nodes, node)
+                stands = tuple(zip(children.tolist(), (share * counts[children] / counts[node]).tolist(), strict=True))
                 after = self._walk(part, others + stands, ended, node if fork is None else fork)
             else:
-                after = self._walk(part, (*others, (children[branch], share)), ended, fork)
+                after = self._walk(part, (*others, (child, share)), ended, fork)
             turns.append(Turn(feature, both, weight, after))
         return turns
 
@@ -93,17 +110,22 @@ class Router:
         return int(decide(self.answer(walk)[None], self.tree.cost_matrix)[0])
 
     def _walk(self, region: Region, pending: Stands, ended: Stands, fork: int | None) -> Walk:
-        while pending and self._features[pending[-1][0]] < 0:
-            pending, ended = pending[:-1], ended + pending[-1:]
-        return Walk(region, pending, ended, fork)
+        n_pending = len(pending)
+        while n_pending and self._features[pending[n_pending - 1][0]] < 0:
+            n_pending -= 1
+        return Walk(region, pending[:n_pending], ended + pending[n_pending:][::-1], fork)
 
-    def _read(self, node: int) -> tuple[list[int], _Branches]:
+    def _read(self, node: int, branches: Iterable[tuple[int, Values]]) -> _Branches:
         nodes = self.tree.nodes
         children = children_of(nodes, node)
         blended = float(nodes.blended_counts[node].sum()) if len(nodes.blended_counts) else 0.0
         unblended = 1.0 - blended / float(nodes.weight[node])
-        counts = {STOP: 0.0, BLEND: blended} | dict(enumerate((nodes.weight[children] * unblended).tolist()))
-        return children.tolist(), [(branch, values, counts[branch]) for branch, values in branches_of(nodes, node)]
+        return [
+            (branch, values, nodes.weight.item(children[branch]) * unblended, children.item(branch))
+            if branch >= 0
+            else (branch, values, blended if branch == BLEND else 0.0, node)
+            for branch, values in branches
+        ]
 
 
 def blend_steps(turns: list[Turn]) -> int:

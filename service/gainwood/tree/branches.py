@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from gainwood.tables.spec import MISSING, Column
 from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, Nodes, groups_of
 
 MOST_BRANCHES = 30_000  # The sets of a node's branches take memory by the square of their number.
+_FEW_CODES = 32  # One by one, each code takes time by the number of categories. More are handled as an array.
 _LARGEST = sys.float_info.max
 
 
@@ -58,8 +59,7 @@ class Values(NamedTuple):
         """As `holds`, for cells as a table stores them."""
         if not column.is_categorical:
             return np.where(np.isnan(cells), self.missing, (self.low < cells) & (cells <= self.high) & self.has_known)
-        by_code = np.zeros(len(column.categories) + 2, np.bool_)
-        by_code[self.codes(column)] = True
+        by_code = flags_of(self.bits, len(column.categories) + 2)
         by_code[-2:] = self.has_unseen
         by_code[MISSING] = self.missing
         return by_code.take(cells)
@@ -71,17 +71,28 @@ ONLY_MISSING = Values(bits=0)
 NOTHING = Values(bits=0, missing=False)
 
 
-def bits_of(codes: Iterable[int]) -> int:
-    return sum(1 << code for code in set(codes))
+def bits_of(codes: Sequence[int] | Ints) -> int:
+    if len(codes) <= _FEW_CODES:
+        return sum(1 << int(code) for code in set(codes))
+    return int.from_bytes(np.packbits(np.bincount(codes) > 0, bitorder="little").tobytes(), "little")
 
 
-def codes_in(bits: int) -> list[int]:
-    """The set bits of a number that is not negative."""
+def flags_of(bits: int, n_codes: int) -> Flags:
+    """For each of the first codes, whether its bit is set."""
+    packed = (bits & ((1 << n_codes) - 1)).to_bytes(n_codes // 8 + 1, "little")
+    return np.unpackbits(np.frombuffer(packed, np.uint8), count=n_codes, bitorder="little").view(np.bool_)
+
+
+def codes_in(bits: int, most: int | None = None) -> list[int]:
+    """The set bits of a number that is not negative, or the `most` lowest of them."""
+    n_codes = bits.bit_count() if most is None else min(bits.bit_count(), most)
+    if n_codes > _FEW_CODES:
+        return np.flatnonzero(flags_of(bits, bits.bit_length()))[:n_codes].tolist()  # type: ignore[no-any-return]
     codes = []
-    while bits:
-        codes.append(bits.bit_length() - 1)
-        bits ^= 1 << codes[-1]
-    return codes[::-1]
+    for _ in range(n_codes):
+        codes.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
+    return codes
 
 
 @inline_kernel
@@ -119,8 +130,8 @@ def branch_values(nodes: Nodes, node: int, branch: int, *, listed_only: bool = F
         run = slice(nodes.category_start[node], nodes.category_start[node + 1])
         codes, here = nodes.category_code[run], nodes.category_branch[run] == branch
         if nodes.unseen_branch[node] == branch and not (listed_only and here.any()):
-            return Values(bits=~bits_of(codes[~here].tolist()), missing=missing)
-        return Values(bits=bits_of(codes[here].tolist()), missing=missing)
+            return Values(bits=~bits_of(codes[~here]), missing=missing)
+        return Values(bits=bits_of(codes[here]), missing=missing)
     if branch < 0 or (nodes.test[node] == PRESENCE and branch == 1):
         return Values(bits=0, missing=missing)
     threshold = float(nodes.threshold[node]) if nodes.test[node] != PRESENCE else math.inf

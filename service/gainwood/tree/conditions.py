@@ -77,7 +77,7 @@ def _categories(name: str, column: Column, values: Values, exact: bool, most_nam
         return f"{name} is new to the tree"
     negated = values.has_unseen and (exact or n_excluded < n_included)
     bits = ~values.bits if negated else values.bits & ((1 << len(column.categories)) - 1)
-    named = [describe_label(column.categories[code]) for code in codes_in(bits & nameable)[:most_named]]
+    named = [describe_label(column.categories[code]) for code in codes_in(bits & nameable, most_named)]
     n_others = bits.bit_count() - len(named)
     if len(named) == 1 and not n_others:
         return f"{name} {'!=' if negated else '='} {named[0]}"

@@ -53,6 +53,8 @@ def reading_warnings(table: RawTable | Table) -> list[Notice]:
 def rows_for(context: TaskContext, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
     """The rows through the tree's columns, for a task that will predict them."""
     context.limits.check_shape(table.n_rows * loaded.cells_per_row, 1, "table with its answers")
+    if context.is_inline and not loaded.reads_quickly(options):
+        raise NeedsChild
     rows = encode(table, loaded.encoder, options, allow_absent=options.allow_absent)
     if context.is_inline and not loaded.predicts_quickly(rows):
         raise NeedsChild

@@ -12,7 +12,7 @@ import pyarrow as pa
 from gainwood.kernels import Ints
 from gainwood.tables.encode.arrow import PlainArrow
 from gainwood.tables.encode.encoder import Encoder
-from gainwood.tables.options import Limits
+from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import MISSING
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
@@ -24,6 +24,7 @@ _encode = msgspec.json.encode
 
 _LEAST_FOOTPRINT = 2**20
 _MOST_QUICK_STEPS = 500_000  # A step takes one row past one node. This many take a few milliseconds.
+_MOST_QUICK_CATEGORIES = 5_000
 _SUMS_PER_STEP = 8  # Adding up this many probabilities takes as long as a step.
 _CELLS_IN_A_PART = 50_000  # Of a long reply.
 _ENTRY_BYTES = 120  # What a dict spends on an int and a bytes object, besides the content.
@@ -74,6 +75,12 @@ class LoadedTree:
         """Make now what the first request would otherwise make on the event loop."""
         _ = self.encoder.lookups, self.tree.decisions if self.tree.classes else None
         return self
+
+    def reads_quickly(self, options: ReadOptions) -> bool:
+        """Under these options the categories are indexed anew for each request."""
+        if not (options.missing or options.decimal or options.date_format):
+            return True
+        return sum(len(column.categories) for column in self.tree.columns) <= _MOST_QUICK_CATEGORIES
 
     def predicts_quickly(self, rows: Table) -> bool:
         """A row follows one path, unless it has a missing value and the tree blends: then it may visit every node."""

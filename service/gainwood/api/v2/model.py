@@ -150,7 +150,8 @@ def _rows(
     context: TaskContext, loaded: LoadedTree, names: list[str], columns: list[Elements], options: ExplainRequest
 ) -> Table:
     n_rows = len(columns[0])
-    if 0 < n_rows <= _FEW_ROWS and n_rows * loaded.cells_per_row <= context.limits.max_cells:
+    is_few = 0 < n_rows <= _FEW_ROWS and n_rows * loaded.cells_per_row <= context.limits.max_cells
+    if is_few and loaded.reads_quickly(options):
         rows = list(map(list, zip(*map(as_list, columns), strict=True)))
         return loaded.encoder.encode_rows(rows, names, options, allow_absent=options.allow_absent)
     cells: list[Cells] = [

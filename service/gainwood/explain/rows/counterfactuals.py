@@ -3,6 +3,9 @@
 The distance between two rows adds up, column by column, how far a number moves as a part of its range in
 training, and 1 for another category or for a missing value filled in. Going down the tree only narrows a region
 and so never brings it nearer: a best-first search meets the nearest region first.
+
+A node can have a branch for each of many thousand categories. All but the row's own are equally far, so they wait in
+the queue as one entry, which gives up a branch at a time. Once one of them has given a result, the rest are dropped.
 """
 
 import math
@@ -16,8 +19,9 @@ import numpy as np
 from gainwood.errors import TooLarge
 from gainwood.explain.cells import Ruler, first_code
 from gainwood.explain.region_walk import Router, Walk, blend_steps
-from gainwood.kernels import Flags
-from gainwood.tree.branches import Values
+from gainwood.kernels import Flags, Ints
+from gainwood.tree.branches import ANYTHING, Values, flags_of
+from gainwood.tree.nodes import children_of
 
 BLEND_BUDGET = 5_000  # Steps for one row.
 
@@ -59,9 +63,16 @@ class Search:
         """Nearest first, leaving out any that changes all the columns of an earlier one."""
         found: list[frozenset[int]] = []
         budget, order = BLEND_BUDGET, count(0, -1)
-        heap: list[tuple[float, int, int, Walk, Moves]] = [(0.0, 0, 0, self._router.start({}), {})]
+        # An entry's last part, if it is not None, lists the branches that its walk has yet to try at a wide node.
+        heap: list[tuple[float, int, int, Walk, Moves, Ints | None]] = []
+
+        def push(walk: Walk, moves: Moves, untried: Ints | None = None) -> None:
+            distance = sum(distance for distance, _ in moves.values())
+            heappush(heap, (distance, len(moves), next(order), walk, moves, untried))
+
+        push(self._router.start({}), {})
         while heap:
-            _, _, _, walk, moves = heappop(heap)
+            _, _, _, walk, moves, untried = heappop(heap)
             if any(changed.issubset(moves) for changed in found):
                 continue
             if not walk.pending:
@@ -72,17 +83,36 @@ class Search:
             if walk.fork is not None and budget <= 0:
                 self.is_exhaustive = False  # The search goes on among the rows that have the value filled in.
                 continue
+            feature, among = int(self._router.tree.nodes.feature[walk.pending[-1][0]]), None
+            if untried is not None:
+                among, untried = untried[-1:].tolist(), untried[:-1]
+            elif walk.fork is None and (among := self._router.branches_near(walk.node, self._cells[feature])):
+                untried = self._other_branches(walk, feature, among)
+            if untried is not None and len(untried):
+                push(walk, {**moves, feature: (1.0, math.nan)}, untried)
             try:
-                turns = self._router.turns(walk)
+                turns = self._router.turns(walk, among)
             except TooLarge:
                 self.is_exhaustive = False
                 continue
             if walk.fork is not None:
                 budget -= blend_steps(turns)
-            for feature, values, _, after in turns:
+            for _, values, _, after in turns:
                 if self._is_promising(after) and (moved := self._moved(moves, feature, values)) is not None:
-                    distance = sum(distance for distance, _ in moved.values())
-                    heappush(heap, (distance, len(moved), next(order), after, moved))
+                    push(after, moved)
+
+    def _other_branches(self, walk: Walk, feature: int, tried: list[int]) -> Ints:
+        """Those of a wide node to which the row may move, and which may lead to the goal."""
+        nodes, node, freedom = self._router.tree.nodes, walk.node, self._freedom
+        run = slice(nodes.category_start[node], nodes.category_start[node + 1])
+        allowed = walk.region.get(feature, ANYTHING).bits & freedom.categories.get(feature, -1)
+        if feature in freedom.not_down or feature in freedom.not_up:
+            allowed = 0
+        may_move = flags_of(allowed, len(self._columns[feature].categories))[nodes.category_code[run]]
+        children = children_of(nodes, node)
+        is_open = np.bincount(nodes.category_branch[run][may_move], minlength=len(children)) > 0
+        is_open[[branch for branch in tried if branch >= 0]] = False
+        return np.flatnonzero(is_open & (self._has_goal_below[children] | self._must_try_all)).astype(np.int32)
 
     def _is_promising(self, walk: Walk) -> bool:
         if self._must_try_all:

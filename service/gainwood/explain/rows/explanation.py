@@ -30,6 +30,7 @@ MOST_LEAVES = 100  # Listed for one blended row.
 _MOST_TREES_PREPARED = 4
 _MOST_QUICK_NODES = 3_000
 _NODES_PER_ROW = 400  # What a row costs in the smallest tree, in nodes of a large one.
+_ENTRIES_PER_NODE = 50  # This many categories or probabilities cost as much as a node.
 
 
 def explain_rows(
@@ -51,7 +52,9 @@ def explain_rows(
 
 def is_quick(tree: Tree, rows: Table) -> bool:
     """Whether these rows take only a few milliseconds. A row with a missing value may be blended, which is slow."""
-    if rows.n_rows * (len(tree.nodes.test) + _NODES_PER_ROW) > _MOST_QUICK_NODES:
+    n_entries = len(tree.nodes.category_code) + tree.nodes.answer.size
+    n_entries += sum(len(tree.columns[feature].categories) for feature in tree.used_features.tolist())
+    if rows.n_rows * (len(tree.nodes.test) + _NODES_PER_ROW + n_entries // _ENTRIES_PER_NODE) > _MOST_QUICK_NODES:
         return False
     cells = (cell_of(rows, feature, row) for feature in tree.used_features.tolist() for row in range(rows.n_rows))
     return not (tree.blends and any(map(math.isnan, cells)))
@@ -91,7 +94,7 @@ class _Batch:
     def explain(self, row: int) -> Explanation:
         tree, node, label = self._tree, int(self._predictions.node_ids[row]), self._labels[row]
         answer, explained = self._predictions.answers[row], self._explained[row]
-        path, base = Path(tree, self._cells[row], node, self._nameable), float(self._base[explained])
+        path, base = Path(self._router, self._cells[row], node, self._nameable), float(self._base[explained])
         ends = blended_ends(self._router, self._cells[row]) if path.blends else ((node, 1.0),)
         entry: dict[str, Any] = _answer(tree, label, answer)
         entry |= {"node_id": node, "path": path.steps(), "rule": path.rule(label)}

@@ -11,7 +11,7 @@ from gainwood.explain.report import counts_as_list
 from gainwood.explain.rows.types import Reason, Step
 from gainwood.kernels import Floats
 from gainwood.tables.spec import UNSEEN, Column, Label
-from gainwood.tree.branches import ANYTHING, Values, branch_values
+from gainwood.tree.branches import ANYTHING, Values
 from gainwood.tree.conditions import describe_rule, describe_values
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
@@ -26,9 +26,10 @@ class Path:
     Of a feature in `nameable`, it names only those categories and the row's own.
     """
 
-    def __init__(self, tree: Tree, cells: dict[int, float], end: int, nameable: Mapping[int, int]) -> None:
+    def __init__(self, router: Router, cells: dict[int, float], end: int, nameable: Mapping[int, int]) -> None:
         self._nameable = {at: bits | 1 << int(cells[at]) if cells[at] >= 0 else bits for at, bits in nameable.items()}
-        self._tree, self._cells, self._ids = tree, cells, [end]
+        self._tree = tree = router.tree
+        self._router, self._cells, self._ids = router, cells, [end]
         while self._ids[-1]:
             self._ids.append(int(tree.parents[self._ids[-1]]))
         self._ids.reverse()
@@ -45,11 +46,11 @@ class Path:
 
     def _pass(self, node: int, branch: int) -> tuple[int, str]:
         """Narrow the region by a branch, and word it so that it is true of this row."""
-        nodes, feature = self._tree.nodes, int(self._tree.nodes.feature[node])
+        feature = int(self._tree.nodes.feature[node])
         column, cell = self._tree.columns[feature], self._cells[feature]
-        values = branch_values(nodes, node, branch, listed_only=True)
+        values = self._router.branch_values(node, branch, listed_only=True)
         if not values.holds(column, cell):
-            values = branch_values(nodes, node, branch)
+            values = self._router.branch_values(node, branch)
         self._region[feature] = self._region.get(feature, ANYTHING) & values
         return feature, self._describe(feature, values._replace(missing=self._region[feature].missing))
 
@@ -100,7 +101,9 @@ def blended_ends(router: Router, cells: dict[int, float]) -> Stands:
     ends: list[tuple[int, float]] = []
     while walk.pending:
         ends += walk.ended
-        walk = router.turns(walk._replace(ended=()))[0].walk
+        node = walk.pending[-1][0]
+        among = router.branches_near(node, cells[int(router.tree.nodes.feature[node])])
+        walk = router.turns(walk._replace(ended=()), among)[0].walk
     return (*ends, *walk.ended)
 
 

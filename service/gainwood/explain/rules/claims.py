@@ -72,7 +72,7 @@ def _values_of(column: Column, condition: RuleCondition) -> Values:
         labels = named = _listed(condition.value)
         if len(column.categories) < (column.distinct_count or 0):  # An export left some out, which go as unseen ones.
             labels = [label for label in named if parse_cell(column, label) != UNSEEN]
-        bits = bits_of(code_named(column, label, "when") for label in labels)
+        bits = bits_of([code_named(column, label, "when") for label in labels])
         unseen = -1 << len(column.categories) if len(labels) < len(named) else 0
         return Values(bits=bits | unseen if op in ("=", "in") else ~bits, missing=False)
     if math.isnan(number := parse_cell(column, condition.value)):
