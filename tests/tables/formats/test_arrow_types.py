@@ -55,9 +55,11 @@ def test_a_period_is_read_as_its_start(write, frequency):
     assert list(pd.to_datetime(dates, format="ISO8601")) == list(periods.dt.start_time)
 
 
-def test_a_period_is_known_where_pandas_is_not_imported():
+def test_a_period_is_known_where_pandas_is_not_installed(tmp_path, monkeypatch):
     data = pd.DataFrame({"x": pd.period_range("2020-03", periods=1, freq="M")}).to_parquet()
-    program = "import sys; from tests.tables.support import raw; print(raw(sys.stdin.buffer.read()).column('x')[0])"
+    program = "import sys; from tests.tables.support import read; print(read(sys.stdin.buffer.read())['x'][0])"
+    (tmp_path / "pandas.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
     result = subprocess.run([sys.executable, "-c", program], input=data, capture_output=True, check=True)
 

@@ -13,7 +13,7 @@ CARS = {"mpg": [18.5, 9, 31], "power": [130, None, 65], "name": ["ford torino", 
     "text",
     [
         'mpg power name\n18.5 130 "ford torino"\n9 ? fiat\n31 65 audi\n',
-        ' mpg  power  name \r\n18.5    130  "ford torino" \r\n   9      ?  fiat\r\n  31     65  audi',
+        ' mpg  power  name \r\n18.5    130  "ford torino" \r\n   9      ?  fiat\r\n  31\xa0\xa065  audi',
         'mpg power name\n18.5   130.\t"ford torino"\n9      ?\t"fiat"\n31     65.\t"audi"\n',
         '# Cars, 1983\nmpg power name\n18,5 130 "ford torino"\n9 ? fiat\n31 65 audi\n',
         'Cars\n\nmpg power name\n18.5 130 "ford torino"\n9 ? fiat\n31 65 audi\n',
@@ -56,6 +56,8 @@ def test_aligning_spaces_are_not_counted_as_cells():
         "full name\nAnn Lee\nBob Ray\nCy Young\n",
         "home city\n" + "New York\nSan Jose\n" * 5,
         "loan term\n36 months\n60 months\n",
+        "loan term\n36 months\n",
+        "reason for call\npay my bill\nlost my card\n",
         "sent at\n2024-01-31 10:00\n2024-02-01 11:30\n",
         "net pay\n1 200\n2 500\n",
         "address\n12 Main St\n7 Elm Rd\n",
@@ -120,6 +122,10 @@ def test_a_bare_na_is_missing_where_all_text_is_quoted():
         "flag": ["TRUE", "FALSE"] * 3 + [None, None],
         "note": ["x,NA,y", None] * 3 + ["z", None],
     }
+
+
+def test_a_bare_na_far_into_a_large_file_is_missing():
+    assert read('"c","n"\n' + '"a",1.5\n' * 5000 + 'NA,2.5\n"?",1\n"NA",1\n')["c"][-3:] == [None, None, "NA"]
 
 
 @pytest.mark.usefixtures("_either_reader")

@@ -2,6 +2,7 @@
 
 import io
 from datetime import date, datetime, time
+from pathlib import Path
 
 import pandas as pd
 import pyreadstat
@@ -109,6 +110,12 @@ def test_rows_to_predict_have_labels_where_training_had_them(written):
 
     assert as_trained(training, rows) == {"health": ["poor", "<unseen>"], "region": [3, "south"], "income": [99, 99]}
     assert as_trained("region\n2\n3\n", rows, categorical=["region"]) == {"region": [3, 2]}
+
+
+def test_sas_takes_its_labels_from_a_catalog_in_the_same_archive():
+    archive = Path(__file__).with_name("sas_with_catalog.zip")  # From ReadStat's C library: 2, 1, 2 and day 366.
+
+    assert read(archive) == {"sex": ["female", "male", "female"], "day": ["1961-01-01"] * 3}
 
 
 def stata(frame, **options):

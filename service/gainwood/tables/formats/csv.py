@@ -37,7 +37,7 @@ def read_delimited(text: Text, options: ReadOptions, limits: Limits, *, keep_pla
     if 2 * size * (sample.count(delimiter) + sample.count("\n")) > limits.max_cells * len(sample):
         _count_cells(text, delimiter, limits)
     double_spaced = "\r\r\n" in sample  # As Python's csv module ends lines on Windows, unless told otherwise.
-    bare_na = quotes_all_text(sample, delimiter) and any(b"NA" in block for block in blocks(text.source))
+    bare_na = quotes_all_text(sample, delimiter)
     with text.open() as file:
         rows = _rows(file, delimiter, limits, bare_na=bare_na)
         if double_spaced:

@@ -3,8 +3,7 @@
 import csv
 import re
 from functools import partial
-from itertools import islice
-from operator import methodcaller
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from gainwood.tables.values.cells import (
     head,
     may_contain,
     row_at,
+    take_rows,
 )
 from gainwood.tables.values.numbers import read_number
 
@@ -33,7 +33,6 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOATS, _TEXTS, _REPEATED_TEXTS = pa.float64(), pa.string(), pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES_PER_COLUMN = 100_000
 _BLOCK_BYTES = (2**20, 2**24)
-_WITHOUT_LINE_END = methodcaller("rstrip", "\r\n")
 _END_BYTES = 2**20
 _MOST_LINES_OF_ENDING = 10_000
 
@@ -51,6 +50,7 @@ class RegularBody:
         bare_na: bool,
     ) -> None:
         names, self._bare_na = header.names, bare_na
+        self._has_na = any("?" in row.cells for row in sample)  # Or it shows when the columns have been parsed.
         self._text, self._delimiter, self._header, self._first_line = text, delimiter, header, first_line
         with text.open() as file:
             above = [file.readline() for _ in range(self._first_line - 1)]
@@ -75,32 +75,41 @@ class RegularBody:
         # A float does not tell an empty cell from NA, and totals need their text.
         is_plain = not self.ending.strip(self._delimiter + "\r\n")
         columns = self._parse_with_any_quotes(self._types if is_plain else self._text_types)
-        if is_plain and self._types != self._text_types and (columns is None or any(map(len, self._no_data(columns)))):
+        bulk = None if columns is None else self._bulk(columns)
+        if bulk is None and is_plain and self._types != self._text_types:
             columns = self._parse(self._text_types)
-        lines = None if columns is None else self._lines(columns)
-        if columns is None or lines is None:
+            bulk = None if columns is None else self._bulk(columns)
+        return bulk
+
+    def _bulk(self, columns: list[Any]) -> tuple[Bulk, int] | None:
+        lines = self._lines(columns)
+        if lines is None:
             return None
         empty, copies = self._no_data(columns)
+        written = self._lines_at(lines[empty])  # Arrow does not tell a blank line from a row of empty cells.
+        has_floats = any(cells.type == _FLOATS for cells in columns)
+        if has_floats and (len(copies) or any(line.strip(self._delimiter) for line in written)):
+            return None
         if len(empty) and len(columns) == 1 and self._has_quotes:  # A quoted "" is a row there.
             return None
         is_data = np.ones(len(columns[0]), bool)
         is_data[empty] = is_data[copies] = False
-        if not is_data.any() or may_be_no_data(row_at(columns, int(np.flatnonzero(is_data)[-1]))):
+        rows = np.flatnonzero(is_data)
+        if not len(rows) or may_be_no_data(row_at(columns, int(rows[-1]))):
             return None
         cells: list[Cells] = [
             ParsedText(column, self._decimal, partial(self._text_of, at)) if column.type == _FLOATS else column
-            for at, column in enumerate(columns if is_data.all() else [column.filter(is_data) for column in columns])
+            for at, column in enumerate(columns)
         ]
-        blank = self._are_blank(lines[empty]) if len(columns) > 1 else np.zeros(len(empty), bool)
-        return Bulk(cells, lines[:-1][is_data], lines[empty[~blank]], lines[empty[blank]], lines[copies]), int(
-            lines[-1]
-        )
+        cells = cells if is_data.all() else [take_rows(column, rows) for column in cells]
+        blank = np.array([not line and len(columns) > 1 for line in written], bool)
+        return Bulk(cells, lines[rows], lines[empty[~blank]], lines[empty[blank]], lines[copies]), int(lines[-1])
 
-    def _are_blank(self, lines: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Arrow does not tell a blank line from a row of empty cells."""
+    def _lines_at(self, numbers: NDArray[np.int64]) -> list[str]:
+        is_wanted = np.zeros(numbers.max(initial=0), np.uint8)
+        is_wanted[numbers - 1] = 1
         with self._text.open() as file:
-            lengths = np.fromiter(map(len, map(_WITHOUT_LINE_END, islice(file, int(lines.max(initial=0))))), np.int64)
-        return np.asarray(lengths[lines - 1] == 0)
+            return [line.rstrip("\r\n") for line in compress(file, is_wanted.tobytes())]
 
     def _find_ending(self) -> tuple[str, int]:
         """The last lines that call for the full rules, and the byte at which they start."""
@@ -142,11 +151,12 @@ class RegularBody:
             newlines_in_values=self._has_quotes,
             ignore_empty_lines=False,
         )
+        bare_na = self._bare_na and self._has_na
         converting = arrow_csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
-            null_values=["NA"] if self._bare_na else list(MISSING_TEXTS | NOT_AVAILABLE),
-            strings_can_be_null=self._bare_na,
-            quoted_strings_can_be_null=not self._bare_na,
+            null_values=["NA"] if bare_na else list(MISSING_TEXTS | NOT_AVAILABLE),
+            strings_can_be_null=bare_na,
+            quoted_strings_can_be_null=not bare_na,
             decimal_point=self._decimal,
             include_columns=[] if only is None else [names[only]],
         )
@@ -156,7 +166,12 @@ class RegularBody:
                 columns = arrow_csv.read_csv(stream, reading, parsing, converting).columns
             except pa.ArrowInvalid:
                 return None
-        return [cells.fill_null("?") if cells.type != _FLOATS and cells.null_count else cells for cells in columns]
+        if self._bare_na and not self._has_na and _texts_contain(columns, b"NA"):
+            self._has_na = True
+            return self._parse(types, only)
+        return [
+            _with_question_marks(cells) if cells.type != _FLOATS and cells.null_count else cells for cells in columns
+        ]
 
     def _lines(self, columns: list[Any]) -> NDArray[np.int64] | None:
         """Where each row starts, and then the ending. None if a stray quote may have swallowed rows."""
@@ -181,6 +196,19 @@ class RegularBody:
         """The rows that are empty, and those that repeat the header. Among floats, those that may."""
         empty = _rows_holding(columns, [""] * len(columns))
         return empty, _rows_holding(columns, self._header.names) if self._header.is_unlike_data else empty[:0]
+
+
+def _with_question_marks(text: Any) -> Any:
+    """In place of its nulls, as the other reader has them."""
+    if text.type == _TEXTS:
+        return text.fill_null("?")
+    chunks = [  # Arrow's own way decodes the dictionaries.
+        pa.DictionaryArray.from_arrays(
+            chunk.indices.fill_null(len(chunk.dictionary)), pa.concat_arrays([chunk.dictionary, pa.array(["?"])])
+        )
+        for chunk in text.chunks
+    ]
+    return pa.chunked_array(chunks)
 
 
 def _rows_holding(columns: list[Any], texts: list[str]) -> NDArray[np.intp]:

@@ -100,20 +100,20 @@ def _is_split_by_spaces(lines: list[str]) -> bool:
     if start and any(map(is_quantity, first)):
         return False
     n_values = [len(set(cells)) for cells in zip(*data, strict=True)]
-    if len(first) == 2 and len(data) > 1 and min(n_values) == 1:
+    if len(first) == 2 and min(n_values) == 1 and any(is_word(cell) for cells in data for cell in cells):
         return False
     if _has_quantities(data):
         return True
     # Among words, a cell must vary apart from its neighbours: `New York` and `San Jose` do not.
     is_mixed = len(set(map(tuple, data))) > max(n_values)
-    return not start and (len(first) > 2 or (is_mixed and 2 * max(n_values) <= len(data)))
+    return not start and is_mixed and (len(first) > 2 or 2 * max(n_values) <= len(data))
 
 
 def quotes_all_text(sample: str, delimiter: str) -> bool:
     """Whether the file is as R writes it, so that a bare NA is no text."""
     if not sample.startswith('"'):
         return False
-    bare = without_quoted(sample, "")
+    bare = without_quoted(sample[:_MOST_CHARACTERS_DETECTED], "")
     bare = bare[: max(bare.rfind("\n"), bare.rfind("\r"), 0)].partition('"')[0]  # The sample may end within a cell.
     lettered = set(re.findall(rf"(?<![^\r\n{re.escape(delimiter)}])[^\W\d][^\r\n{re.escape(delimiter)}]*", bare))
     return not any(is_word(cell) for cell in lettered - {"TRUE", "FALSE"})
@@ -126,5 +126,6 @@ def without_bare_na(record: str, delimiter: str) -> str:
 
 def with_plain_spaces(line: str) -> str:
     """A line whose cells are set off by spaces and tabs, with only spaces between its cells and none around them."""
-    line = re.sub(r'("[^"]*")|\t', lambda match: match[1] or " ", line) if "\t" in line else line
+    if "\t" in line or "\xa0" in line:
+        line = re.sub(r'("[^"]*")|[\t\xa0]', lambda match: match[1] or " ", line)
     return line.strip() + "\n"

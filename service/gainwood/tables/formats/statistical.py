@@ -104,13 +104,14 @@ def read_statistical(
             f"The {_PROGRAMS[dialect.format]} file cannot be read ({error}). "
             "Save it again, or set `encoding` if its text is at fault."
         ) from error
+    label_sets = {_format_name(name): labels for name, labels in label_sets.items()}
     names, cells, declared = checked_names(name or "" for name in columns), list[Cells](), {}
     for name, variable in zip(names, list(columns), strict=True):
         kind = _ARROW_TYPES.get(about.readstat_variable_types[variable], pa.int64())
         values = pa.chunked_array([pa.array(columns.pop(variable), kind)])
         display = about.original_variable_types[variable] or ""
         period = None if kind == pa.large_string() else _period(dialect.format, display)
-        labels = about.variable_value_labels.get(variable) or label_sets.get(display.rstrip("0123456789."), {})
+        labels = about.variable_value_labels.get(variable) or label_sets.get(_format_name(display), {})
         if not period and (found := _declared(values, labels, about.variable_measure.get(variable))):
             declared[name] = found
         cells.append(_moments(values, period) if period else values)
@@ -144,6 +145,11 @@ def _check_long_texts(data: bytes, read: Read, about: Any, limits: Limits) -> No
         columns = read(usecols=texts, row_offset=start, row_limit=step)[0]
         n_bytes += sum(len(text or "") for cells in columns.values() for text in cells)
         limits.check_bytes(n_bytes, "max_file_bytes")
+
+
+def _format_name(display: str) -> str:
+    """Without the width that follows it."""
+    return display.rstrip("0123456789.").upper()
 
 
 def _period(format: Format, display: str) -> Period | None:
