@@ -1,16 +1,21 @@
 """Every setting, with its default and its meaning. Each is also an environment variable: `GAINWOOD_` and its name."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from gainwood.tables.options import Limits
 
 _DRIVERS = {"sqlite": "sqlite", "postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+_HOST_LIST = re.compile(r"(?P<user>[^@]*@)?(?P<hosts>[^@/?]*,[^@/?]*)(?P<rest>/[^@?]*(\?.*)?|\?.*)?")
 
 
 class Settings(BaseSettings):
@@ -82,6 +87,14 @@ class Settings(BaseSettings):
     log_format: Literal["json", "text"] | None = Field(None, description="Default: `text` on a terminal, else `json`.")
     log_predictions: bool = Field(False, description="Whether successful predictions and probes get a log line too.")
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets GAINWOOD_PORT to the address of a Service named `gainwood`, in each pod of its namespace."""
+        if isinstance(port, str) and port.startswith(("tcp://", "udp://", "sctp://")):
+            raise PydanticUseDefault
+        return port
+
     @field_validator("allowed_hosts", mode="before")
     @classmethod
     def _split_names(cls, names: object) -> object:
@@ -105,8 +118,8 @@ class Settings(BaseSettings):
         driver = _DRIVERS.get(scheme.partition("+")[0])
         if driver is None or (driver == "sqlite" and rest in ("", "/", "/:memory:")):
             raise ValueError("give postgresql://user:password@host/name or sqlite:///path/to/file")
-        named = f"{driver}://{rest}"
-        with suppress(ValueError):  # Its message may quote the password, as would an error about such a host.
+        with suppress(ValueError, ArgumentError):  # A message may quote the password, as would one about such a host.
+            named = f"{driver}://{rest}" if driver == "sqlite" else _postgres_url(driver, rest)
             if "@" not in (make_url(named).host or ""):
                 return SecretStr(named)
         raise ValueError("give postgresql://user:password@host/name, with an @ in the password written as %40")
@@ -127,3 +140,21 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_file_bytes, self.max_json_bytes, self.max_columns, self.max_cells)
+
+
+def _postgres_url(driver: str, location: str) -> str:
+    """SQLAlchemy takes libpq's list of hosts only in the query, and only with a port for each."""
+    if listed := _HOST_LIST.fullmatch(location):
+        addresses = [urlsplit(f"//{address}") for address in listed["hosts"].split(",")]
+        hosts = ",".join(unquote(address.netloc.removesuffix(f":{address.port}").strip("[]")) for address in addresses)
+        ports = ",".join(str(address.port or "") for address in addresses)
+        url = make_url(f"{driver}://{listed['user'] or ''}{listed['rest'] or ''}")
+        url = url.set(query={"host": hosts, "port": ports, **url.query})
+    else:
+        url = make_url(f"{driver}://{location}")
+    names, numbers = url.query.get("host", ""), url.query.get("port", str(url.port or ""))
+    if isinstance(names, str) and isinstance(numbers, str) and "," in names:
+        each = numbers if "," in numbers else ",".join([numbers] * len(names.split(",")))
+        # Without this, libpq would settle for a standby.
+        url = url.set(query={"target_session_attrs": "read-write", **url.query, "port": each})
+    return url.render_as_string(hide_password=False)

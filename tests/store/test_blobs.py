@@ -46,7 +46,7 @@ def test_a_lost_piece_stops_both_publishing_and_reading(database):
 
 def test_the_sweep_takes_only_old_blobs_that_nobody_names(database):
     long_ago = now() - timedelta(hours=2)
-    for blob, times in {"orphan": [long_ago], "owned": [long_ago], "being written": [long_ago, now()]}.items():
+    for blob, times in {"orphan-1": [long_ago], "owned": [long_ago], "being written": [long_ago, now()]}.items():
         for position, written_at in enumerate(times):
             database.execute(pieces.insert().values(blob=blob, position=position, written_at=written_at, data=b"x"))
     own(database, "owned")
@@ -54,6 +54,18 @@ def test_the_sweep_takes_only_old_blobs_that_nobody_names(database):
     blobs.sweep(database)
 
     assert stored_blobs(database) == {"owned", "being written"}
+
+
+def test_the_sweep_does_not_wait_for_a_blob_whose_deleter_died(database):
+    with blobs.staged(database, [bytes(blobs.PIECE_BYTES + 1)]) as blob:
+        own(database, blob)
+    with database.deleting() as connection:
+        connection.execute(datasets.delete())
+        blobs.release(connection, blob)
+
+    blobs.sweep(database)
+
+    assert stored_blobs(database) == set()
 
 
 def test_a_full_sqlite_file_is_an_outage_that_leaves_nothing_behind(tmp_path):

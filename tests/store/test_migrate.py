@@ -8,9 +8,9 @@ from alembic.script import ScriptDirectory
 from gainwood.errors import NewerFormat
 from gainwood.settings import Settings
 from gainwood.store.database import Database
-from gainwood.store.migrate import alembic_config, migrate
+from gainwood.store.migrate import alembic_config, migrate, version_table
 from gainwood.store.schema import REVISION, metadata
-from tests.store.test_versions import VERSIONS, restore
+from tests.fixtures.make import VERSIONS, restore
 from tests.support.service import GAINWOOD, environment
 
 
@@ -62,7 +62,7 @@ def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, 
 def test_a_database_from_a_newer_version_is_refused(database):
     migrate(database)
     with database.connect() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        connection.exec_driver_sql(f"UPDATE {version_table(connection)} SET version_num = '9999'")
 
     with pytest.raises(NewerFormat, match="Upgrade Gainwood"):
         migrate(database)

@@ -1,29 +1,17 @@
 """What an earlier version stored keeps its answers, and what a later one stored is refused."""
 
-import gzip
 import hashlib
-import json
 import subprocess
 
 import pytest
 import sqlalchemy as sa
 
+from gainwood.store.migrate import version_table
 from gainwood.store.schema import REVISION, pieces, trees
 from gainwood.tables import table
 from gainwood.tree import stored
-from tests.fixtures.make import FIXTURES, load
+from tests.fixtures.make import VERSIONS, restore, script_of
 from tests.support.service import GAINWOOD, database_of, environment, expect, problem
-
-VERSIONS = sorted((path.parent for path in FIXTURES.glob("*/answers.json")), key=lambda path: int(path.name))
-
-
-def script_of(version, kind):
-    return gzip.decompress((version / f"{kind}.sql.gz").read_bytes())
-
-
-def restore(version, database_url):
-    load(script_of(version, database_url.partition(":")[0]), database_url)
-    return json.loads((version / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
@@ -62,7 +50,7 @@ def test_a_newer_tree_and_a_newer_schema_are_refused_with_the_way_out(database_u
         data = connection.scalar(sa.select(pieces.c.data).where(ours))
         newer = data[:8] + (stored.FORMAT_VERSION + 1).to_bytes(4, "little") + data[12:-32]
         connection.execute(pieces.update().where(ours).values(data=newer + hashlib.sha256(newer).digest()))
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        connection.exec_driver_sql(f"UPDATE {version_table(connection)} SET version_num = '9999'")
 
     assert "Upgrade Gainwood" in problem(409, "newer_format", service.send("/predict", rows, tree="cart"))["detail"]
     service.predict("id3", rows)

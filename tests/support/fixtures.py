@@ -18,6 +18,14 @@ def postgres():
     server.remove()
 
 
+@pytest.fixture
+def own_postgres():
+    """One that the test may stop."""
+    server = Postgres()
+    yield server
+    server.remove()
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """A service on SQLite that all tests share, so each must choose aliases of its own."""

@@ -6,10 +6,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 import pytest
+
+from tests.support.service import eventually
 
 
 def free_port():
@@ -22,6 +25,18 @@ def binaries():
     for initdb in [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True), *on_path]:
         return initdb.parent
     pytest.skip("needs Postgres (initdb)")
+
+
+def run_sql(url, sql):
+    """The rows, if it gives any."""
+    with psycopg.connect(url, autocommit=True, prepare_threshold=None) as connection:
+        cursor = connection.execute(sql)
+        return cursor.description and cursor.fetchall()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:
@@ -51,12 +66,28 @@ class Postgres:
     def url(self, name):
         return f"postgresql://gainwood@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         """Returns its URL."""
         name = f"test_{next(self._numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        run_sql(self.url("postgres"), f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    @contextmanager
+    def pgbouncer(self):
+        """Gives the port of a PgBouncer in transaction mode that hands out its four sessions in turn."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip("needs pgbouncer")
+        port, config = free_port(), self._directory / "pgbouncer.ini"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=gainwood\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 4\nmin_pool_size = 4\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "--quiet", config], user=self._user, cwd=self._directory) as pooler:
+            try:
+                eventually(lambda: _is_listening(port))
+                yield port
+            finally:
+                pooler.kill()
 
     def _run(self, program, *arguments):
         command = [self.bin / program, f"--pgdata={self._directory}/data", *arguments]

@@ -45,13 +45,22 @@ def environment(**settings):
     return inherited | {f"GAINWOOD_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
+def refusal_to_start(command=(GAINWOOD, "serve"), **settings):
+    """The one line, besides its log, of a command that must not start."""
+    outcome = subprocess.run(command, env=environment(port=0, **settings), capture_output=True, text=True, timeout=120)
+    (line,) = (line for line in outcome.stderr.splitlines() if not line.startswith("{"))
+    assert outcome.returncode == 1
+    return line
+
+
 class Process:
     """A `gainwood` command that runs until it is stopped. Settings are those of `Settings`, by name."""
 
     command, ready_line = "worker", r"The worker is ready"
 
-    def __init__(self, directory, **settings):
-        self.directory = Path(directory)
+    def __init__(self, directory, prefix=(), **settings):
+        """`prefix` is a command that runs the rest of its arguments in its own place, such as `setsid`."""
+        self.directory, self._prefix = Path(directory), prefix
         self.directory.mkdir(parents=True, exist_ok=True)
         # Niceness would starve the children beside other tests.
         self.settings = {"data_dir": self.directory / "data", "niceness": 0} | settings
@@ -60,7 +69,7 @@ class Process:
     def launch(self):
         with (self.directory / "out").open("w") as out, (self.directory / "log").open("a") as log:
             self._popen = subprocess.Popen(
-                [GAINWOOD, self.command], env=environment(**self.settings), stdout=out, stderr=log
+                [*self._prefix, GAINWOOD, self.command], env=environment(**self.settings), stdout=out, stderr=log
             )
         self.process = psutil.Process(self._popen.pid)
         return self

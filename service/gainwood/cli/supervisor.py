@@ -18,6 +18,7 @@ from gainwood.errors import NotReady
 from gainwood.jobs.children import exit_with_parent
 from gainwood.jobs.queue import prepare_database
 from gainwood.jobs.run_directory import RunDirectory, claim_run_directory
+from gainwood.jobs.upkeep import start_upkeep, tidy
 from gainwood.jobs.worker import Worker
 from gainwood.settings import Settings
 from gainwood.store.database import Database, wait_for_database
@@ -26,12 +27,11 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _RESTART_SECONDS = 1.0  # At least this long between two starts of one member.
 _GRACE_SECONDS = 5.0  # Beyond the time for open requests.
 _WORKER = "worker"
+_FIRST_SERVER = "api-0"
 
 
 def open_database(settings: Settings) -> Database:
     """Migrated, and with no connection left open for a fork to inherit."""
-    if settings.database_url is None:
-        settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     database = Database(settings.database)
     wait_for_database(partial(prepare_database, database))
     database.engine.dispose()
@@ -39,10 +39,12 @@ def open_database(settings: Settings) -> Database:
 
 
 def work(settings: Settings) -> None:
-    open_database(settings)
+    database = open_database(settings)
+    start_upkeep(database)
     with claim_run_directory(settings.data_dir, (_WORKER,)) as run_dir:
         worker = Worker(settings, run_dir.worker_id, partial(run_dir.report_ready, _WORKER))
         worker.run(on_ready=lambda: logs.announce("The worker is ready."))
+    tidy(database)
 
 
 def serve(settings: Settings) -> None:
@@ -55,6 +57,7 @@ def serve(settings: Settings) -> None:
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         member = partial(_be_member, settings, run_dir, listener, access)
         _supervise(member, run_dir, listener, url, settings.shutdown_timeout_seconds + _GRACE_SECONDS)
+    tidy(database)
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -84,6 +87,8 @@ def _supervise(
                     exit_code = processes.pop(name).exitcode
                     if not ready and exit_code == 1:
                         raise NotReady(f"The process '{name}' failed to start. Its log says why.")
+                    if name != _WORKER:  # Predictions go on without a worker.
+                        run_dir.report_ended(name)
                     logs.log("A process ended and is started again", logging.WARNING, name=name, exit_code=exit_code)
                 if name not in processes and time.monotonic() >= started.get(name, 0.0):
                     processes[name] = context.Process(target=member, args=(name,), name=name)  # type: ignore[attr-defined]
@@ -113,10 +118,16 @@ def _be_member(settings: Settings, run_dir: RunDirectory, listener: socket.socke
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
     logs.configure(settings)
+    database = Database(settings.database)
+    if database.files:
+        database.files.make_room_to_start()
     if name == _WORKER:
         listener.close()
-        Worker(settings, run_dir.worker_id, partial(run_dir.report_ready, name)).run()
+        report_ready = partial(run_dir.report_ready, name)
+        Worker(settings, run_dir.worker_id, report_ready).run(on_outage=report_ready)  # Predictions need no writes.
         return
+    if name == _FIRST_SERVER:
+        start_upkeep(database)
     if settings.processes > 1:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(run_dir.shared)  # Read when the library is imported.
     from gainwood.api.http.server import run_server

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
+from multiprocessing.context import ForkServerContext, ForkServerProcess
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +32,24 @@ Result = TypeVar("Result")
 
 WATCH_SECONDS = 0.1
 _MOST_BYTES_KEPT = 256 * 2**20  # A child whose allocators hold on to more after a task is replaced.
-_CONTEXT = multiprocessing.get_context("forkserver")
+
+
+class _Process(ForkServerProcess):
+    """It takes no SIGTERM, so that one sent to the whole process group leaves it to finish its request."""
+
+    def start(self) -> None:
+        _start_fork_server()
+        super().start()
+
+    def terminate(self) -> None:
+        self.kill()
+
+
+class _Context(ForkServerContext):
+    Process = _Process
+
+
+_CONTEXT = _Context()
 
 
 class ChildStatus(ctypes.Structure):
@@ -138,7 +156,7 @@ class Children:
     def start(self, *, gently: bool = False) -> None:
         """Have a child running and connected before the first task comes. `gently` yields the CPU meanwhile."""
         if gently:
-            forkserver.ensure_running()
+            _start_fork_server()
             for server in _fork_servers():
                 _lower_priority(server.pid, os.getpid(), self._niceness)
         with self.borrow() as child:
@@ -169,6 +187,16 @@ def exit_with_parent() -> None:
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=wait_and_exit, args=(parent,), daemon=True).start()
+
+
+def _start_fork_server() -> None:
+    """With SIGTERM blocked, which it and its children inherit."""
+    resource_tracker.ensure_running()  # Its start would unblock the signal.
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
 
 def _end_fork_server() -> None:
@@ -203,7 +231,6 @@ _context: TaskContext
 
 def _initialize(settings: Settings, status: ChildStatus, parent_pid: int) -> None:
     global _context
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A handler in Python would wait for the kernel to return.
     exit_with_parent()
     _lower_priority(os.getpid(), parent_pid, settings.niceness)
     with suppress(OSError):  # When memory runs out, Linux is to take a child and not the service.

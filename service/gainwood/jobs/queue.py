@@ -4,25 +4,35 @@ from functools import cache
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos._migration import ensure_dbos_schema, run_dbos_migrations, should_migrate
 
 from gainwood.jobs.quota import require_memory
 from gainwood.settings import Settings
 from gainwood.store import blobs, datasets, migrate, resources, trainings, workers
-from gainwood.store.database import Database, Row
+from gainwood.store.database import Database, Row, postgres
 from gainwood.store.schema import trees
 
 # Stored with every job. Changing one strands the jobs that an upgrade finds waiting.
 APPLICATION = "gainwood"
 APPLICATION_VERSION = "1"
 WORKFLOW = "train"
+_SCHEMA = "dbos"
 
 # Each lane has its own queue and its own processes, and takes tables of up to this many cells.
 LANES = {"small": 50_000, "medium": 2_000_000, "large": float("inf")}
 
 
 def prepare_database(database: Database) -> None:
-    migrate.migrate(database)
-    DBOS.migrate(database.url)
+    with postgres.explaining_refusals(), database.translating_outages():
+        migrate.migrate(database)
+        if database.is_sqlite:
+            DBOS.migrate(database.url)
+        elif should_migrate(database.engine, _SCHEMA, use_listen_notify=True):
+            # The steps of DBOS.migrate, whose own connections keep a lock and prepared statements in their sessions.
+            with database.connect() as connection:
+                postgres.take_migration_lock(connection)
+                ensure_dbos_schema(database.engine, _SCHEMA)
+                run_dbos_migrations(database.engine, _SCHEMA, use_listen_notify=True)
 
 
 def lane_for(n_cells: int) -> str:

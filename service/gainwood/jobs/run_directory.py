@@ -33,6 +33,9 @@ class RunDirectory:
         """A worker does so again and again, and a container's health check reads the file's age."""
         (self.shared / f"ready-{member}").touch()
 
+    def report_ended(self, member: str) -> None:
+        (self.shared / f"ready-{member}").unlink(missing_ok=True)
+
     def all_ready(self) -> bool:
         return all((self.shared / f"ready-{member}").exists() for member in self.members)
 

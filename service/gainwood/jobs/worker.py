@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,12 +17,13 @@ from gainwood.jobs.training import TrainingLimits, train
 from gainwood.logs import log
 from gainwood.settings import Settings
 from gainwood.store import trainings, workers
-from gainwood.store.database import POSTGRES_TIMEOUTS, Database, wait_for_database
+from gainwood.store.database import Database
 
 MOST_TAKEOVERS = 5  # Of one job. It may be the job that brings its workers down.
 _LOOK_SECONDS = 0.02  # One cheap query, in place of DBOS's own slower and dearer polling.
 _BEATS_PER_LEASE = 5
 _MOST_SWEEP_SECONDS = 2.0
+_DBOS_CONNECTIONS = 5
 
 
 class Worker:
@@ -35,12 +37,15 @@ class Worker:
         self._running: dict[str, None] = {}
         self._stopping = threading.Event()
 
-    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
-        """Returns after SIGTERM or SIGINT. Unfinished trainings go back to their queues."""
+    def run(self, on_ready: Callable[[], None] = lambda: None, on_outage: Callable[[], None] = lambda: None) -> None:
+        """Returns after SIGTERM or SIGINT. Unfinished trainings go back to their queues.
+
+        `on_outage` is called while the start waits for nothing but a database that takes writes.
+        """
         for signal_number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signal_number, self._interrupt)
         try:
-            self._start()
+            self._start(on_outage)
             self._report_health()
             on_ready()
             self._repeat(self._wake_queues, _LOOK_SECONDS)
@@ -54,9 +59,14 @@ class Worker:
             self._stopping.set()
             raise KeyboardInterrupt
 
-    def _start(self) -> None:
+    def _start(self, on_outage: Callable[[], None]) -> None:
         self._children.start()
-        wait_for_database(self._beat)
+        while True:
+            with suppress(DatabaseUnavailable):
+                self._beat()
+                break
+            on_outage()
+            time.sleep(0.5)
         beat_seconds = self._settings.lease_seconds / _BEATS_PER_LEASE
         threading.Thread(target=self._repeat, args=(self._beat, beat_seconds), daemon=True).start()
 
@@ -77,13 +87,15 @@ class Worker:
         threading.Thread(target=self._repeat, args=(self._sweep, sweep_seconds), daemon=True).start()
 
     def _config(self) -> DBOSConfig:
+        database = self._database
         return DBOSConfig(
             name=APPLICATION,
             application_version=APPLICATION_VERSION,
             executor_id=self._id,
-            system_database_url=self._database.url,
-            sys_db_pool_size=5,
-            db_engine_kwargs={} if self._database.is_sqlite else {"connect_args": dict(POSTGRES_TIMEOUTS)},
+            system_database_url=database.url,
+            sys_db_pool_size=_DBOS_CONNECTIONS,
+            system_database_engine=None if database.is_sqlite else Database(database.url, _DBOS_CONNECTIONS).engine,
+            use_listen_notify=False,  # It needs a session of its own, and only serves messages between workflows.
             serializer=DBOSPortableJSONSerializer(),
             run_migrations=False,
             log_level="ERROR",

@@ -100,7 +100,7 @@ def configure(connection: sa.Connection, name: str, settings: history.Settings, 
 
 
 def delete(database: Database, name: str, expectation: Expectation, by: str | None) -> None:
-    with database.exclusive() as connection:
+    with database.deleting() as connection:
         alias = _require(connection, name)
         expectation.check(name, alias)
         _supersede_trainings(connection, name, None)

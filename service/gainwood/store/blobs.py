@@ -20,6 +20,7 @@ PIECE_BYTES = 4 * 2**20
 ABANDONED_AFTER = timedelta(hours=1)
 
 _READERS = 2
+_RELEASED = -1  # The position of an empty piece which says that the blob's owner has let go of it.
 _UNOWNED = sa.and_(*(~sa.exists().where(owner == pieces.c.blob) for owner in BLOB_OWNERS))
 
 
@@ -34,6 +35,8 @@ def staged(database: Database, parts: Iterable[Buffer]) -> Iterator[str]:
     blob = f"{secrets.token_hex(12)}-{sum(view.nbytes for view in views)}"
     try:
         for position, piece in enumerate(_cut(views)):
+            if database.files:  # For the rest of the blob, and for this piece's copy in the log.
+                database.files.require_room(size_of(blob) - position * PIECE_BYTES + len(piece))
             with database.connect() as connection, _without_waiting_for_disk(connection):
                 connection.execute(pieces.insert(), {"blob": blob, "position": position, "data": piece})
         yield blob
@@ -69,18 +72,33 @@ def read(database: Database, blob: str) -> memoryview:
     return data.data
 
 
+def release(connection: sa.Connection, *blobs: str | None) -> None:
+    """Call in the transaction that stops naming them, and `discard` after it. If that fails, the sweep is prompt."""
+    for blob in filter(None, blobs):
+        connection.execute(pieces.insert(), {"blob": blob, "position": _RELEASED, "data": b""})
+
+
 def discard(database: Database, *blobs: str | None) -> None:
     """Remove those that no row names. What an outage leaves behind, `sweep` finds."""
     with suppress(DatabaseUnavailable):
         for blob in filter(None, blobs):
             unowned = (pieces.c.blob == blob) & _UNOWNED
-            for piece in database.rows(sa.select(pieces.c.position).where(unowned)):
-                with database.exclusive() as connection:
-                    connection.execute(pieces.delete().where(unowned, pieces.c.position == piece.position))
+            # From the end, where SQLite need not move other pages into the gap. The mark goes with the first piece.
+            found = database.rows(sa.select(pieces.c.position).where(unowned).order_by(pieces.c.position.desc()))
+            for position in dict.fromkeys(max(piece.position, 0) for piece in found):
+                with database.deleting(min(size_of(blob), PIECE_BYTES)) as connection:
+                    connection.execute(pieces.delete().where(unowned, pieces.c.position >= (position or _RELEASED)))
+
+
+def finish_discards(database: Database) -> None:
+    """Remove the blobs of deleters that died halfway."""
+    released = database.rows(sa.select(pieces.c.blob).where(pieces.c.position == _RELEASED))
+    discard(database, *(row.blob for row in released))
 
 
 def sweep(database: Database) -> None:
     """Remove the blobs of writers and deleters that died halfway."""
+    finish_discards(database)
     abandoned = sa.func.max(pieces.c.written_at) < now() - ABANDONED_AFTER
     query = sa.select(pieces.c.blob).where(_UNOWNED).group_by(pieces.c.blob).having(abandoned).limit(100)
     discard(database, *(row.blob for row in database.rows(query)))

@@ -1,4 +1,4 @@
-"""Numbers that only grow and that all processes share."""
+"""Counts that all processes share."""
 
 import sqlalchemy as sa
 
@@ -8,6 +8,7 @@ from gainwood.store.schema import counters
 # Grows whenever an alias changes or a tree is deleted. Serving processes watch it.
 REVISION = "revision"
 KEYS_REVISION = "keys_revision"  # Likewise, whenever a key is made or deleted.
+DELETIONS = "deletions"  # Of datasets and trees, since SQLite's file was last written anew.
 
 
 def add(connection: sa.Connection, name: str, amount: float = 1) -> float:
@@ -17,6 +18,11 @@ def add(connection: sa.Connection, name: str, amount: float = 1) -> float:
     if value is None:
         connection.execute(counters.insert(), {"name": name, "value": amount})
     return amount if value is None else value
+
+
+def clear(database: Database, name: str, seen: float) -> None:
+    """Unless it has grown since it was `seen`."""
+    database.execute(counters.delete().where(counters.c.name == name, counters.c.value == seen))
 
 
 def revision(database: Database, name: str = REVISION) -> float:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gainwood import packing
 from gainwood.errors import DamagedData, DatasetInUse, NotFound
-from gainwood.store import blobs, resources
+from gainwood.store import blobs, counters, resources
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, datasets, trees
@@ -64,7 +64,7 @@ def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:
 
 
 def delete(database: Database, dataset_id: str, caller: Caller) -> None:
-    with database.exclusive() as connection:
+    with database.deleting() as connection:
         dataset = find(connection, dataset_id)
         caller.require_may_delete(dataset)
         if training := connection.scalar(sa.select(trees.c.id).where(UNFINISHED, trees.c.dataset == dataset.id)):
@@ -73,6 +73,8 @@ def delete(database: Database, dataset_id: str, caller: Caller) -> None:
                 tree=training,
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
+        blobs.release(connection, dataset.table_blob, dataset.columns_blob)
+        counters.add(connection, counters.DELETIONS)
     blobs.discard(database, dataset.table_blob, dataset.columns_blob)
 
 

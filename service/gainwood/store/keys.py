@@ -77,7 +77,7 @@ def add(database: Database, name: str, role: Role, aliases: Sequence[str] | None
 
 def delete(database: Database, name: str) -> None:
     """The moves that its unfinished trainings asked for are called off."""
-    with database.exclusive() as connection:
+    with database.deleting() as connection:
         ours = named_keys.c.name == name
         if not NAME_PATTERN.fullmatch(name) or not connection.execute(named_keys.delete().where(ours)).rowcount:
             raise NotFound(f"There is no key '{name[:100]}'. GET /keys lists them.")

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from filelock import FileLock
 
 from gainwood.errors import NewerFormat
 from gainwood.logs import log
-from gainwood.store.database import Database
+from gainwood.store.database import Database, postgres
 from gainwood.store.schema import REVISION
 
 if TYPE_CHECKING:
@@ -22,9 +21,11 @@ def bundled(name: str) -> Path:
 
 
 def migrate(database: Database) -> None:
-    if database.is_sqlite:
-        _use_write_ahead_log(database)
+    if database.files:
+        with database.translating_outages():
+            database.files.prepare()
     with database.exclusive() as connection:
+        _rename_shared_version_table(connection)
         found = _revision(connection)
         if found == REVISION:
             return
@@ -32,6 +33,8 @@ def migrate(database: Database) -> None:
             raise NewerFormat(
                 f"The database has schema revision {found}, and this Gainwood knows up to {REVISION}. Upgrade Gainwood."
             )
+        if found is None and not database.is_sqlite:
+            postgres.require_unicode(connection)
         from alembic import command  # Slow to import, and seldom needed.
 
         command.upgrade(alembic_config(connection), "head")
@@ -46,14 +49,21 @@ def alembic_config(connection: sa.Connection) -> "Config":
     return config
 
 
+def version_table(connection: sa.Connection) -> str:
+    """On Postgres, Alembic's usual name is left to other applications in the same database."""
+    return "alembic_version" if connection.dialect.name == "sqlite" else "gainwood_version"
+
+
 def _revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
+    table = version_table(connection)
+    if not sa.inspect(connection).has_table(table):
         return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    return connection.exec_driver_sql(f"SELECT version_num FROM {table}").scalar()
 
 
-def _use_write_ahead_log(database: Database) -> None:
-    """The file keeps both choices. SQLite does not wait its turn for the second, hence the lock."""
-    with FileLock(f"{database.engine.url.database}.lock"), database.connect() as connection:
-        connection.exec_driver_sql("PRAGMA page_size = 32768")
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+def _rename_shared_version_table(connection: sa.Connection) -> None:
+    """Version 0.1.0 took the usual name. Its other tables show that the one of that name is ours."""
+    table, has_table = version_table(connection), sa.inspect(connection).has_table
+    if not has_table(table) and all(map(has_table, ("alembic_version", "pieces", "alias_moves"))):
+        connection.exec_driver_sql(f"ALTER TABLE alembic_version RENAME TO {table}")
+        connection.exec_driver_sql(f"ALTER TABLE {table} RENAME CONSTRAINT alembic_version_pkc TO {table}_pkc")

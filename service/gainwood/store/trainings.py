@@ -64,6 +64,7 @@ def find_unfinished(connection: sa.Connection, tree_id: str) -> Row | None:
 def finish(connection: sa.Connection, row: Row, status: str, **values: Any) -> None:
     finished_at = now()
     connection.execute(_update(row.id, status=status, finished_at=finished_at, table_blob=None, **values))
+    blobs.release(connection, row.table_blob)
     counters.add(connection, f"trainings_{status}")
     seconds = (finished_at - (row.started_at or finished_at)).total_seconds()
     counters.add(connection, f"training_seconds_{status}", max(seconds, 0.0))

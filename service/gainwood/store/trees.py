@@ -83,7 +83,7 @@ def is_closed_to(database: Database, caller: Caller, tree_id: str) -> bool:
 
 def delete(database: Database, name: str, caller: Caller, *, force: bool) -> None:
     """A worker that is training the tree finds it gone, and stops."""
-    with database.exclusive() as connection:
+    with database.deleting() as connection:
         row = find(connection, name)
         caller.require_may_delete(row)
         if alias := connection.scalar(sa.select(schema.aliases.c.name).where(schema.aliases.c.tree == row.id)):
@@ -97,4 +97,6 @@ def delete(database: Database, name: str, caller: Caller, *, force: bool) -> Non
                 raise Forbidden(f"{state} Only an admin key for that alias may delete it.", tree=row.id, alias=alias)
         connection.execute(trees.delete().where(trees.c.id == row.id))
         counters.add(connection, counters.REVISION)
+        blobs.release(connection, row.tree_blob, row.table_blob)
+        counters.add(connection, counters.DELETIONS)
     blobs.discard(database, row.tree_blob, row.table_blob)

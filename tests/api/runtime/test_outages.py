@@ -4,18 +4,10 @@ import resource
 
 import pytest
 
-from tests.support.postgres import Postgres
 from tests.support.service import children_of, eventually, expect, noise, problem
 from tests.support.shared import EXAMPLES
 
 LOAN = EXAMPLES / "loan.csv"
-
-
-@pytest.fixture
-def own_postgres():
-    server = Postgres()
-    yield server
-    server.remove()
 
 
 def check_service_during_outage(service, tree_id):
@@ -49,6 +41,25 @@ def test_postgres_crashes_in_the_middle_of_a_training(own_postgres, start_servic
     assert expect(200, service.client.get("/trees/steady/drift"))["row_count"] == 15 * (3 + 201)
     assert service.predict("steady", LOAN)["tree"] != service.train_loans(alias="steady")["id"]
     assert service.predict("steady", LOAN)["tree"] != tree_id
+
+
+def test_a_process_that_starts_during_an_outage_is_not_ready_until_it_can_answer(own_postgres, start_service):
+    service = start_service(database_url=own_postgres.new_database())
+    tree_id = service.train_loans(alias="steady")["id"]
+    service.client.headers["Connection"] = "close"
+    service.predict("steady", LOAN)
+    own_postgres.stop()
+
+    service.member("api-0").kill()
+    eventually(lambda: service.log_lines("A process ended and is started again"))
+
+    problem(503, "database_unavailable", service.send("/predict", LOAN, tree="steady"))  # It has loaded its kernels.
+    for probe in ("/ready", "/v2/health/ready"):
+        problem(503, "not_ready", service.client.get(probe))
+    expect(200, service.client.get("/health"))
+    own_postgres.start()
+    eventually(lambda: service.client.get("/ready").is_success)
+    assert service.predict("steady", LOAN)["tree"] == tree_id
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -23,6 +23,7 @@ from gainwood.jobs.run_directory import RunDirectory
 from gainwood.jobs.warm import warm_serving
 from gainwood.logs import log
 from gainwood.settings import Settings
+from gainwood.store import counters
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
@@ -104,10 +105,19 @@ class _Server(uvicorn.Server):
         gc.set_threshold(YOUNG_OBJECTS)
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._service.warm.set()
+        await self._reach_database()
         self._on_ready()
         while not self._service.run_dir.all_ready():  # Children come last, so that they do not slow the start.
             await asyncio.sleep(0.1)
         self._service.offload.start()
+
+    async def _reach_database(self) -> None:
+        """A process that starts during an outage has no tree to answer with."""
+        while True:
+            with suppress(DatabaseUnavailable):
+                await self._service.query(counters.revision)
+                return
+            await asyncio.sleep(0.25)
 
 
 async def _in_daemon_thread(work: Callable[[], None]) -> None:

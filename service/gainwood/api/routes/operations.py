@@ -27,9 +27,12 @@ async def get_health() -> Reply:
 
 @router.get("/ready", response_model=Health)
 async def get_readiness(service: TheService) -> Reply:
-    """Every process of the service has its kernels loaded. It stays ready while the database is down."""
+    """Every process of the service has loaded its kernels and reached the database. A later outage leaves it ready."""
     if not (service.warm.is_set() and service.run_dir.all_ready()):
-        raise NotReady("The service is starting. The first start compiles its kernels, which takes up to a minute.")
+        raise NotReady(
+            "The service is starting, or waits for its database. The first start compiles its kernels, which takes up "
+            "to a minute."
+        )
     return json_reply({"status": "ok"})
 
 

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import msgspec
@@ -14,35 +14,38 @@ from sqlalchemy import exc
 
 from gainwood.errors import DatabaseUnavailable
 from gainwood.logs import log
+from gainwood.store.database import postgres, sqlite
 
 Row = sa.Row[*tuple[Any, ...]]
 
 MOST_CONNECTIONS = 10
 LOCK_TIMEOUT_SECONDS = 10
 START_TIMEOUT_SECONDS = 30
-POSTGRES_TIMEOUTS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 
-_WRITE_LOCK = int.from_bytes(b"gainwood")
-_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError, sqlite3.OperationalError)
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, most_connections: int = MOST_CONNECTIONS) -> None:
         self.url = url
         self.is_sqlite = url.startswith("sqlite")
         self.engine = sa.create_engine(
             url,
-            connect_args={"timeout": LOCK_TIMEOUT_SECONDS} if self.is_sqlite else POSTGRES_TIMEOUTS,
-            pool_size=MOST_CONNECTIONS,
+            pool_size=most_connections,
             max_overflow=0,
             pool_timeout=LOCK_TIMEOUT_SECONDS,
-            pool_pre_ping=not self.is_sqlite,
             pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=lambda value: msgspec.json.encode(value).decode(),
             json_deserializer=msgspec.json.decode,
+            **({"connect_args": {"timeout": LOCK_TIMEOUT_SECONDS}} if self.is_sqlite else postgres.ENGINE_OPTIONS),
         )
-        sa.event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
+        self.files: sqlite.SqliteFiles | None = None
+        if self.is_sqlite:
+            self.files = sqlite.SqliteFiles(str(self.engine.url.database), LOCK_TIMEOUT_SECONDS)
+            sa.event.listen(self.engine, "connect", sqlite.set_up_connection)
+        else:
+            postgres.set_up(self.engine, LOCK_TIMEOUT_SECONDS)
         self._logged_cause: str | None = None
         self._glancer: sa.Connection | None = None
         self._glancing = threading.Lock()
@@ -70,10 +73,15 @@ class Database:
     def exclusive(self) -> Iterator[sa.Connection]:
         """A short transaction that runs alone among its kind, so that what it has read stays true until it commits."""
         with self.connect() as connection:
-            lock = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-            connection.exec_driver_sql(lock)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else postgres.TAKE_WRITE_LOCK)
             yield connection
         self._logged_cause = None
+
+    @contextmanager
+    def deleting(self, n_bytes: int = 0) -> Iterator[sa.Connection]:
+        """An exclusive transaction that works on a full SQLite disk too. It deletes a few rows, and `n_bytes` more."""
+        with self.files.lending_reserve(n_bytes) if self.files else nullcontext(), self.exclusive() as connection:
+            yield connection
 
     def rows(self, query: sa.Executable) -> list[Row]:
         with self.connect() as connection:
@@ -106,14 +114,3 @@ def wait_for_database(first_use: Callable[[], None]) -> None:
             return first_use()
         time.sleep(0.5)
     return first_use()
-
-
-def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("synchronous = FULL", "foreign_keys = ON", f"journal_size_limit = {64 * 2**20}"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _set_up_postgres(connection: Any, _: object) -> None:
-    """A process that freezes while it holds the write lock must not stop the others for long."""
-    connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'; SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()
