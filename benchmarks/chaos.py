@@ -4,6 +4,7 @@ Every table has the same rows under labels of its own, and an unpruned tree repe
 of every tree is known without asking Gainwood.
 """
 
+import argparse
 import contextlib
 import itertools
 import random
@@ -23,7 +24,8 @@ from gainwood.jobs.training import MOST_CRASHES
 from tests.support.postgres import Postgres
 from tests.support.service import Process, Service, children_of, eventually, expect
 
-N_TRAININGS, N_KILLS, SEED = 200, 50, 0
+SEED = 0
+KILLS_PER_CRASH = 50  # Of Postgres.
 MOST_BACKLOG = 8  # The kills wait for the trainings, so that they are spread over all of them.
 TIMEOUT_SECONDS = 300
 SIZES = (1_000, 20_000, 60_000)  # Rows: the small lane, and the medium one twice.
@@ -85,7 +87,13 @@ class Cluster:
         return eventually(attempt, TIMEOUT_SECONDS)
 
     def trees(self):
-        return {tree["id"]: tree for tree in expect(200, self.ask("GET", "/trees?limit=1000"))["items"]}
+        found, query = {}, {"limit": 1000}
+        while True:
+            page = expect(200, self.ask("GET", "/trees", params=query))
+            found |= {tree["id"]: tree for tree in page["items"]}
+            if not page["next"]:
+                return found
+            query["cursor"] = page["next"]
 
     def kill(self, kind, chance):
         """SIGKILL one process of this kind. Returns False if there is none just now."""
@@ -113,7 +121,9 @@ class Cluster:
 
 
 class Run:
-    def __init__(self, cluster):
+    def __init__(self, cluster, n_kills, n_trainings):
+        self.n_kills, self.n_trainings = n_kills, n_trainings
+        self.crashes = range(min(n_kills + 1, KILLS_PER_CRASH) // 2, n_kills + 1, KILLS_PER_CRASH)  # By kill.
         self.cluster, self.chance = cluster, random.Random(SEED)
         self.accepted = []  # Ids, by the number of the table.
         self.endings = {}  # Each tree as it was when first seen ended.
@@ -164,12 +174,12 @@ class Run:
                     return
 
     def rage(self):
-        for kill in range(1, N_KILLS + 1):
+        for kill in range(1, self.n_kills + 1):
             self.await_backlog(MOST_BACKLOG)
-            while len(self.accepted) < N_TRAININGS * kill // N_KILLS:
+            while len(self.accepted) < self.n_trainings * kill // self.n_kills:
                 self.submit()
             self.strike()
-            if kill == N_KILLS // 2:
+            if kill in self.crashes:
                 self.cluster.postgres.stop()
                 time.sleep(3)
                 self.cluster.postgres.start()
@@ -187,23 +197,30 @@ class Run:
         failures = Counter(tree["error"]["code"] for tree in trees.values() if tree["status"] == "failed")
         promises = {
             "every accepted training is one tree": sorted(trees) == sorted(self.accepted),
-            "each ended once": n_ends == N_TRAININGS,
+            "each ended once": n_ends == self.n_trainings,
             "none failed but by being killed too often": set(failures) <= {"crashed"}
             and failures.total() * MOST_CRASHES <= self.kills.total(),
             "the alias names the newest tree": self.cluster.ask("GET", "/aliases/live").json()["tree"] == ready[-1],
             "no answer was wrong": not n_wrong,
         }
         self.faults += [f"Untrue: {promise}" for promise, kept in promises.items() if not kept]
-        print(f"kills        {self.kills.total()} and one crash of Postgres: {dict(self.kills)}")
+        print(f"kills        {self.kills.total()}: {dict(self.kills)}")
+        print(f"crashes      {len(self.crashes)} of Postgres")
         print(f"trainings    {len(self.accepted)} accepted, {len(ready)} ready, {failures.total()} failed")
         print(f"predictions  {self.answers.total():,} requests answered, {n_wrong} wrong")
         print(f"retries      {dict(self.cluster.retries)}")
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--trainings", type=int, default=200, help="two or more for each kill keep the workers busy")
+    chosen = parser.parse_args()
+    if not 0 < chosen.kills <= chosen.trainings:
+        parser.error("Each kill needs a training to disturb. Raise --trainings.")
     started, done = time.monotonic(), threading.Event()
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(1) as threads:
-        run = Run(Cluster(stack))
+        run = Run(Cluster(stack), chosen.kills, chosen.trainings)
         run.submit()
         run.await_backlog(0)
         caller = threads.submit(run.predict_until, done)
