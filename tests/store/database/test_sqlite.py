@@ -173,9 +173,7 @@ def test_the_service_starts_and_predicts_while_its_worker_cannot_write(start_ser
     url = f"sqlite:///{tmp_path}/gainwood.db"
     rows = restore(VERSIONS[-1], url)["rows"]
     with closing(sqlite3.connect(tmp_path / "gainwood.db")) as connection:  # An overflow fails as a full disk does.
-        connection.execute(
-            "CREATE TRIGGER stop BEFORE INSERT ON workers BEGIN SELECT abs(-9223372036854775808); END"
-        )
+        connection.execute("CREATE TRIGGER stop BEFORE INSERT ON workers BEGIN SELECT abs(-9223372036854775808); END")
 
     service = start_service(database_url=url)
 
