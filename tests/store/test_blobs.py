@@ -27,6 +27,14 @@ def test_a_blob_reads_back_whatever_the_sizes_of_its_parts(database, size):
         assert blobs.read(database, blob) == data
 
 
+def test_a_blob_is_read_under_the_write_lock_without_a_second_connection(database):
+    data, single = os.urandom(2 * blobs.PIECE_BYTES + 1), Database(database.url, most_connections=1)
+
+    with blobs.staged(database, [data]) as blob, single.exclusive():
+        assert blobs.read(single, blob) == data
+    single.engine.dispose()
+
+
 def test_a_blob_stays_only_if_a_row_names_it(database):
     with blobs.staged(database, [b"kept"]) as kept, blobs.staged(database, [b"dropped"]):
         own(database, kept)

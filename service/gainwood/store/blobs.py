@@ -64,7 +64,7 @@ def read(database: Database, blob: str) -> memoryview:
                 place[:] = np.frombuffer(piece, np.uint8)
 
     positions = range(_piece_count(blob))
-    if len(positions) <= _READERS:
+    if len(positions) <= _READERS or database.held:
         read_pieces(positions)
     else:
         with ThreadPoolExecutor(_READERS) as readers:

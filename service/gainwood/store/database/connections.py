@@ -49,11 +49,17 @@ class Database:
         self._logged_cause: str | None = None
         self._glancer: sa.Connection | None = None
         self._glancing = threading.Lock()
+        self._thread = threading.local()
+
+    @property
+    def held(self) -> sa.Connection | None:
+        """This thread's exclusive transaction. Those who wait for it to end may have taken every other connection."""
+        return getattr(self._thread, "held", None)
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
-        """For reads, and for writes that depend on nothing read. Commits at the end."""
-        with self.translating_outages(), self.engine.begin() as connection:
+        """For reads, and for writes that depend on nothing read. Commits at the end, or joins `held`."""
+        with self.translating_outages(), nullcontext(self.held) if self.held else self.engine.begin() as connection:
             yield connection
 
     def glance(self, sql: str) -> list[Any]:
@@ -74,7 +80,11 @@ class Database:
         """A short transaction that runs alone among its kind, so that what it has read stays true until it commits."""
         with self.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else postgres.TAKE_WRITE_LOCK)
-            yield connection
+            self._thread.held = connection
+            try:
+                yield connection
+            finally:
+                self._thread.held = None
         self._logged_cause = None
 
     @contextmanager
