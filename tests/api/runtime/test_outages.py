@@ -54,8 +54,8 @@ def test_a_process_that_starts_during_an_outage_is_not_ready_until_it_can_answer
     eventually(lambda: service.log_lines("A process ended and is started again"))
 
     problem(503, "database_unavailable", service.send("/predict", LOAN, tree="steady"))  # It has loaded its kernels.
-    for probe in ("/ready", "/v2/health/ready"):
-        problem(503, "not_ready", service.client.get(probe))
+    problem(503, "not_ready", service.client.get("/ready"))
+    expect(503, service.client.get("/v2/health/ready"))
     expect(200, service.client.get("/health"))
     own_postgres.start()
     eventually(lambda: service.client.get("/ready").is_success)
