@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test check bench pins
+.PHONY: run test test-lowest check bench pins
 
 run: .venv/installed
 	$(BIN)/gainwood serve $(ARGS)
@@ -10,6 +10,12 @@ run: .venv/installed
 test: .venv/installed-dev .venv-peers/installed
 	$(BIN)/gainwood compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Its kernels are kept apart. anyio's plugin, which no test uses, may be too old for pytest.
+test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-lowest/kernels
+test-lowest: .venv-lowest/installed .venv-peers/installed
+	.venv-lowest/bin/gainwood compile
+	.venv-lowest/bin/pytest -p no:anyio $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -41,4 +47,12 @@ $(BIN)/uv:
 .venv-peers/installed: tests/peers/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --quiet --python .venv-peers --requirement $<
+	touch $@
+
+# Each dependency at its lower bound, and the newest tools that go with those.
+.venv-lowest/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --requirement $<
+	$(BIN)/uv pip freeze --quiet --python .venv-lowest > .venv-lowest/lowest.txt
+	$(BIN)/uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/lowest.txt --editable '.[dev]'
 	touch $@
