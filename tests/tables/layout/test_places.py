@@ -44,9 +44,10 @@ def test_rows_after_a_gap_are_named_by_their_own_lines():
     assert [table.where(row) for row in range(3)] == ["row 0 (line 2)", "row 1 (line 3)", "row 2 (line 5)"]
     assert [(each.code, each.detail.split(": ")[1][:6]) for each in table.warnings] == [
         ("skipped_rows", "line 4"),
-        ("empty_rows", "line 3"),
         ("skipped_rows", "line 6"),
+        ("empty_rows", "line 3"),
     ]
+    assert table.warnings[-1].rows == [1]
 
 
 def test_a_first_row_of_unknowns_is_no_row_of_units():

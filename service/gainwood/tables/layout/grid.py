@@ -80,7 +80,7 @@ class Body:
         self._fewest_cells = max(filled(header.names), default=self.width - 1) + 1
         self._n_skipped = 0
         self._empty_lines, self._blank_lines, self._copy_lines = array("q"), array("q"), array("q")
-        self._gaps: list[int] = []
+        self._gaps: dict[str, Sequence[int]] = {}  # The lines of each kind.
         self._possible_totals: list[int] = []
         limits.check_shape(0, self._fewest_cells)
         self._skip("above the header", header.titles, "Set `header_row` if the header is elsewhere.")
@@ -118,9 +118,7 @@ class Body:
         n_within = bisect(lines, self.lines[-1]) if self.lines and self._keep_places else 0
         self._leave_out(f"as {kind}", lines[n_within:])
         if n_within:
-            self._gaps += lines[:n_within]
-            detail = f"Rows of missing values keep the place of {kind}: {self._named(lines[:n_within])}."
-            self.warnings.append(Notice("empty_rows", detail, row_count=n_within))
+            self._gaps[kind] = lines[:n_within]
 
     def _leave_out(self, reason: str, lines: Sequence[int], advice: str = "") -> None:
         if lines:
@@ -136,12 +134,15 @@ class Body:
         given = self.header.names if self.header.line else [unnamed(at) for at in range(self.width)]
         names, cells, skipped = named_columns(given, columns, advice)
         lines = self.lines
-        self.limits.check_shape(len(lines) + len(self._gaps), len(names))
+        self.limits.check_shape(len(lines) + sum(map(len, self._gaps.values())), len(names))
         if self._gaps:
-            every_line = np.append(lines, self._gaps)
+            every_line = np.concatenate([lines, *self._gaps.values()])
             order = np.argsort(every_line, kind="stable")
             cells = [take_rows(column, np.where(order < len(lines), order, -1)) for column in cells]
             lines = array("q", every_line[order].tobytes())
+        for kind, gaps in self._gaps.items():
+            detail = f"Rows of missing values keep the place of {kind}: {self._named(gaps)}."
+            self.warnings.append(Notice("empty_rows", detail, rows=_rows_on(gaps, lines), row_count=len(gaps)))
         self._warn_of_possible_totals(lines)
         reading = replace(
             self.reading, header_row=self.header.line, skipped_rows=self._n_skipped, skipped_columns=skipped
@@ -238,12 +239,17 @@ class Body:
 
     def _warn_of_possible_totals(self, lines: Sequence[int]) -> None:
         if named := sorted(set(self._possible_totals)):
-            rows = [bisect(lines, line) - 1 for line in named[:MOST_ROWS_NAMED]]
+            rows = _rows_on(named, lines)
             detail = (
                 f"Row {rows[0]} ({self.line_word} {named[0]}) is named like totals, but reads as data and is "
                 "kept. Delete it if it holds totals."
             )
             self.warnings.append(Notice("possible_totals", detail, rows=rows, row_count=len(named)))
+
+
+def _rows_on(some_lines: Sequence[int], lines: Sequence[int]) -> list[int]:
+    """The first few, for a warning."""
+    return [bisect(lines, line) - 1 for line in some_lines[:MOST_ROWS_NAMED]]
 
 
 def _joined(columns: list[Any], batches: Iterable[list[list[Any]]]) -> list[Any]:
