@@ -46,8 +46,8 @@ class Service:
         """Every prediction that is served passes here, in the serving process. `name` is the id or alias called."""
         self.metrics.predicted_rows.inc(tally.row_count)
         self.traffic.count(loaded, tally)
-        if tally.absent and name != loaded.id:
-            self.absent_columns.note(name, tally.absent)
+        if tally.absent:
+            self.absent_columns.note(name, loaded, tally.absent)
 
 
 async def _service_of(request: Request) -> Service:

@@ -28,6 +28,7 @@ class Caller:
     name: str | None  # None without a key.
     role: Role | None
     aliases: frozenset[str] | None = None  # The only ones that it may use or move.
+    digest: bytes | None = None  # Of a named key.
 
     @property
     def is_unlimited(self) -> bool:
@@ -89,6 +90,6 @@ def delete(database: Database, name: str) -> None:
 
 def callers_by_digest(database: Database) -> dict[bytes, Caller]:
     return {
-        row.digest: Caller(row.name, row.role, None if row.aliases is None else frozenset(row.aliases))
+        row.digest: Caller(row.name, row.role, None if row.aliases is None else frozenset(row.aliases), row.digest)
         for row in database.rows(named_keys.select())
     }

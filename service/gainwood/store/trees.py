@@ -35,7 +35,8 @@ def get(database: Database, name: str) -> Row:
 def get_ready(database: Database, name: str) -> Row:
     row = get(database, name)
     if row.status == "failed":
-        raise TreeFailed(f"The training of {row.id} failed. {row.error['detail']}", tree=row.id)
+        # Not its error, which may quote training data to a key that only predicts.
+        raise TreeFailed(f"The training of {row.id} failed. GET /trees/{row.id} says why.", tree=row.id)
     if row.status != "ready":
         raise TreeNotReady(f"{row.id} is still {row.status}. GET /trees/{row.id}?wait=60 waits for it.", tree=row.id)
     return row

@@ -92,6 +92,7 @@ CALLS = {
     "arrays": lambda service, alias: service.send("/predict", [[1], [2]], columns=["x"], tree=alias),
     "large file": lambda service, alias: service.send("/predict", b"x,id\n" + b"1,2\n" * 20_000, tree=alias),
     "dataset": lambda service, alias: service.send("/predict", None, dataset=service.store(RISING)["id"], tree=alias),
+    "explanation": lambda service, alias: service.send(f"/trees/{alias}/explain", [{"x": 1}]),
     "v2": lambda service, alias: infer(service, alias, x=1),
 }
 

@@ -191,6 +191,18 @@ def test_the_training_of_a_deleted_key_moves_no_alias(locked):
     problem(404, "not_found", locked.client.get("/aliases/abandoned"))
 
 
+def test_a_request_whose_key_is_deleted_while_its_body_arrives_is_refused(locked):
+    headers = key(locked, "admin", name="slow")
+
+    def body():
+        yield b'{"name": "heir", '
+        expect(200, locked.client.get("/keys", headers=headers))
+        expect(204, locked.client.delete("/keys/slow"))
+        yield b'"role": "admin"}'
+
+    problem(401, "unauthorized", locked.client.post("/keys", content=body(), headers=headers))
+
+
 def test_another_replica_takes_a_new_key_at_once_and_refuses_a_deleted_one(locked, start_service):
     replica = start_service(database_url=locked.settings["database_url"], worker=False, **SECRETS)
     headers = key(locked, "train", name="brief")

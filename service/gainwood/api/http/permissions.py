@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel
 
 from gainwood.api.service import Service
-from gainwood.errors import Forbidden
+from gainwood.errors import Forbidden, Unauthorized
 from gainwood.store import trees
 from gainwood.store.keys import Caller
 from gainwood.store.resources import ID_PATTERN
@@ -24,6 +24,9 @@ async def require_path(service: Service, caller: Caller, parameters: Mapping[str
 
 
 async def require_options(service: Service, caller: Caller, options: BaseModel) -> None:
+    """Call once the body has arrived. That can take long, so the key is checked again."""
+    if caller.digest is not None and caller.digest not in service.keys.callers:
+        raise Unauthorized("This key has been deleted. Ask for a new one.")
     if caller.aliases is not None:
         await _require_named(service, caller, vars(options), _ALIAS_OPTION)
 

@@ -60,7 +60,9 @@ async def explain_predictions(tree: TreeName, request: Request, service: TheServ
     """Why these rows got their predictions, and what would change them."""
     async with take_table(service, request.scope, request.receive, ExplainRequest) as sent:
         loaded = await service.trees.get(tree)
-        return await service.offload.run(_explain, loaded, sent.source, sent.options, sent.caller, small=sent.small)
+        reply = await service.offload.run(_explain, loaded, sent.source, sent.options, sent.caller, small=sent.small)
+    service.absent_columns.note(tree, loaded, reply.absent)
+    return reply
 
 
 def _explain(
@@ -73,4 +75,6 @@ def _explain(
     hide_rare = not caller.may_read_training_data
     explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict, hide_rare=hide_rare)
     explained["warnings"][:0] = reading_warnings(table)
-    return json_reply(explained)
+    reply = json_reply(explained)
+    reply.absent = rows.absent
+    return reply

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.tree_cache import Query
 from gainwood.errors import DatabaseUnavailable
 from gainwood.store.promotion import absent_columns
@@ -21,9 +22,10 @@ class AbsentColumns:
         self._unsent: dict[str, frozenset[str]] = {}
         self._has_unsent, self._flushing = asyncio.Event(), asyncio.Lock()
 
-    def note(self, alias: str, columns: frozenset[str]) -> None:
+    def note(self, alias: str, loaded: LoadedTree, columns: frozenset[str]) -> None:
+        """`alias` may be the tree's id, whose callers no move affects."""
         noted = self._noted.get(alias)
-        if noted is columns or (noted and columns <= noted):
+        if noted is columns or alias == loaded.id or columns <= (noted or frozenset()):
             return
         self._noted[alias] = noted | columns if noted else columns
         self._unsent[alias] = columns.union(self._unsent.get(alias, ()))
