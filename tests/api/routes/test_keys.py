@@ -3,7 +3,6 @@ import subprocess
 
 import pytest
 
-from gainwood.api.app import build_app
 from gainwood.client import Client
 from gainwood.errors import KeyExists
 from tests.api.routes.test_alias_rules import SMALL_IS_LOW
@@ -60,8 +59,9 @@ def test_a_key_is_shown_once_and_stored_as_a_digest(locked):
 
 
 def test_each_role_opens_only_its_routes(locked):
+    paths = locked.client.get("/openapi.json").json()["paths"]
+
     def closed_to(headers):
-        paths = build_app().openapi()["paths"]
         routes = [(method.upper(), path) for path, methods in paths.items() for method in methods]
         names = dict.fromkeys(("tree", "other", "name", "id", "version"), "nothing")
         replies = {
