@@ -230,3 +230,13 @@ def test_the_commands_start_without_the_heavy_libraries(service, loans):
     imported = set(re.findall(r"\| +(\w+)$", done.stderr.decode(), re.MULTILINE))
     assert "httpx" in imported
     assert not imported & {"numba", "numpy", "pyarrow", "fastapi", "sqlalchemy", "rich", "pygments"}
+
+
+def test_evaluate_shows_the_scores_and_a_row_for_a_class_that_training_lacked(run, loans):
+    table = "有自己的房子,有工作,类别\n是,否,是\n否,否,否\n否,否,待定\n否,是,否\n"
+
+    output, messages = run("evaluate", loans, "-", given=table.encode())
+
+    assert output.startswith("Accuracy: 50.0% on 4 rows, 25.0% for a single leaf\nAUC: ")
+    assert output.splitlines()[-1].split() == ["待定", "1", "0", "0", "-", "0%"]
+    assert "待定" in messages

@@ -1,6 +1,7 @@
 import copy
 import json
 import random
+import re
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from gainwood.export.importing import from_json
 from gainwood.export.needed_categories import with_needed_categories
 from gainwood.tables.table import Table
 from gainwood.tree.predict import predict
+from gainwood.tree.report import TreeScores
 from gainwood.tree.stored import pack_tree, unpack_tree
 from tests.export.specimens import RECIPES, mixed_table, specimen
 from tests.support.trees import encode, labels, train
@@ -84,6 +86,56 @@ def test_a_changed_tree_is_refused_until_its_fingerprint_is_left_out():
     assert labels(imported(document), [{"income": 40}]) == ["no"]
 
 
+def test_a_changed_threshold_leaves_no_score_behind():
+    document = json.loads(export(train({"x": [1, 2, 3, 4], "y": list("aabb")}), "json")) | {"fingerprint": None}
+
+    tree = imported(changed(document, ["nodes", 0, "split", "threshold"], 3.5))
+
+    assert document["scores"]["training"]["accuracy"] == 1
+    assert (tree.about.scores.training, tree.about.warnings[0].code) == ({}, "unverified_counts")
+
+
+def measured_export():
+    return json.loads(export(train(mixed_table(7), algorithm="auto", pruning=None, ignore=["amount"]), "json"))
+
+
+def with_a_row_relabelled(document):
+    counts = document["nodes"][0]["class_counts"]
+    return changed(document, ["nodes", 0, "class_counts"], [counts[0] + 1, counts[1] - 1, *counts[2:]])
+
+
+EDITS = {
+    "answer": lambda document: document | {"fingerprint": None, "costs": (1 - np.eye(3)).tolist()},
+    "count": with_a_row_relabelled,
+    "score": lambda document: changed(document, ["scores", "cross_validated", "accuracy"], 0.999),
+    "no checksum": lambda document: document | {"fingerprint": None, "checksum": None},
+}
+
+
+def test_an_edited_export_loses_what_was_measured_and_says_so():
+    document = measured_export()
+    assert all([document["pruning_path"], document["comparison"], document["nodes"][0]["candidates"]])
+
+    for name, edit in EDITS.items():
+        tree = imported(edit(document))
+        for each in (tree, imported(export(tree, "json"))):  # Exporting it again does not vouch for it.
+            about = each.about
+            assert (about.scores, about.pruning_path, about.comparison) == (TreeScores(), [], []), name
+            assert len(each.candidates.node) == 0
+            assert [warning.code for warning in about.warnings].count("unverified_counts") == 1
+            assert b"its counts are unverified" in export(each, "text")
+
+
+@pytest.mark.parametrize("left_out", ["fingerprint", "checksum"])
+def test_an_unchanged_export_keeps_its_scores_however_its_json_is_spelt(left_out):
+    document = json.loads(export(specimen("cart"), "json")) | {left_out: None}
+
+    tree = imported(re.sub(r"\.0(?=[],}])", "", json.dumps(document, sort_keys=True)).encode())
+
+    assert (tree.about.scores, tree.about.warnings) == (specimen("cart").about.scores, specimen("cart").about.warnings)
+    assert len(tree.candidates.node) == len(specimen("cart").candidates.node)
+
+
 @pytest.mark.parametrize("limit", ["max_nodes", "max_columns", "max_classes"])
 def test_a_tree_past_a_limit_is_refused(limit):
     with pytest.raises(InvalidTree, match=limit):
@@ -112,6 +164,8 @@ def test_other_json_is_no_tree(body):
         (["columns", 0], {"name": "income", "type": "datetime", "maximum": 1e300}, "years 1 to 9999"),
         (["target", "categories"], ["", "yes"], "no cell can hold"),
         (["parameters"], {"a": [[[[1]]]]}, "nested too deeply"),
+        (["parameters"], {"positive_class": "maybe"}, "none of its classes"),
+        (["parameters"], {"shrinkage": "much"}, "not a count"),
     ],
 )
 def test_a_malformed_tree_is_refused_with_its_cause(path, value, cause):

@@ -26,7 +26,10 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         copy = expect(201, service.client.post("/trees/import", json=document))
         found["fingerprint"] = copy["fingerprint"]
         assert {name: found.get(name) for name in expected} == expected
-        assert len(expect(200, service.client.get(f"/trees/{alias}/explain"))["nodes"]) > 1
+        report = expect(200, service.client.get(f"/trees/{alias}/explain"))
+        assert len(report["nodes"]) > 1
+        assert not any("adjustment" in node["estimate"] for node in report["nodes"])
+        assert service.tree(alias)["positive_class"] == copy["positive_class"] == report.get("positive_class")
         (move,) = expect(200, service.client.get(f"/aliases/{alias}"))["history"]
         assert (move["change"], move["tree"], move["by"]) == ("move", found["tree"], None)
         expect(200, service.client.put(f"/aliases/{alias}", json={"tree": copy["id"]}))

@@ -71,7 +71,7 @@ def test_an_unseen_class_counts_as_wrong_and_a_row_without_one_does_not_count():
     found = evaluated([1, 2, 2, 2], [0, MISSING, UNSEEN, 1])
 
     assert (found.row_count, found.accuracy) == (3, pytest.approx(2 / 3))
-    assert (found.confusion_matrix, found.by_class[1].precision) == ([[1, 0], [0, 1]], 0.5)
+    assert (found.confusion_matrix, found.by_class[1].precision) == ([[1, 0, 0], [0, 1, 0], [0, 1, 0]], 0.5)
     assert [(each.code, each.rows) for each in found.warnings] == [("rows_without_target", [1]), ("unseen_class", [2])]
 
 

@@ -2,12 +2,16 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from gainwood.export.formats import export
+from gainwood.tree.report import TreeScores
 from tests.support.service import noise
 from tests.support.shared import EXAMPLES
+from tests.support.written import written
 
 CARD_BOXES = "cards => cards.map(card => card.getBoundingClientRect().toJSON())"
 
@@ -216,3 +220,21 @@ def test_long_names_fit_a_narrow_dark_screen(service, visit):
     page.reload()
     expect(page.get_by_role("button", name="Dark")).to_be_visible()
     assert lightness() > 200
+
+
+def test_a_leaf_shows_its_rate_and_the_sum_behind_it(service, visit):
+    nodes = [([10, 90], 0.1, "x", 5, 2), ([8, 12], 0.3), ([2, 78], 3 / 90)]
+    tree = written(nodes, parameters={"shrinkage": 10}, costs=[[0, 5], [1, 0]])
+    scores = TreeScores(cross_validated={"accuracy": 0.86, "roc_auc": 0.75})
+    document = export(replace(tree, about=replace(tree.about, scores=scores, warnings=[])), "json")
+    page = visit(service, f"/#/trees/{service.send('/trees/import', document).json()['id']}/tree?node=1")
+
+    expect(page.locator(".card.leaf .rate")).to_have_text(["P(bad)30.0%", "P(bad)3.3%"])
+    expect(page.locator(".tree-title")).to_contain_text(re.compile(r"86.0%\s*cross-validated accuracy\s*0.750\s*cross"))
+    expect(page.locator(".estimate .formula")).to_have_text("P = 8 + 10 × 0.1/20 + 10 = 30.0%")
+    expect(page.locator(".estimate")).to_contain_text("under costs the tree predicts bad")
+
+    open_view(page, "Evaluate")
+    table = {"name": "later.csv", "mimeType": "text/csv", "buffer": b"x,y\n1,bad\n9,good\n9,fraud\n"}
+    page.locator("input[type=file]").set_input_files(table)
+    expect(page.locator(".matrix tbody tr")).to_have_text(["bad10", "good01", "fraud01"])

@@ -67,6 +67,11 @@ EXPLAINING = {
     "for_class": Flag("CLASS", "The class whose probability is explained."),
     "counterfactuals": Flag("N", "At most this many for each row. Default: 3"),
 }
+EVALUATING = {
+    "target": Flag("COLUMN", "The column of true answers. Default: the tree's target."),
+    "weight": TRAINING["weight"],
+    "allow_absent": ROWS["allow_absent"],
+}
 ALL = READING | TRAINING | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
 
 

@@ -146,6 +146,25 @@ def explain(
 
 
 @commands.command(rich_help_panel=PANEL)
+@with_flags({"Evaluating": flags.EVALUATING, **_READING})
+def evaluate(
+    tree: TreeName,
+    table: Annotated[str, typer.Argument(help=f"{_TABLE}.")],
+    as_json: AsJson = False,
+    url: Url = None,
+    **options: Any,
+) -> None:
+    """Score a tree on a table that has the true answers."""
+    with terminal.connected(url) as client:
+        reply = client.evaluate(tree, **_source(table), **options)
+        terminal.warn(reply["warnings"])
+        if as_json:
+            terminal.show_json(reply)
+        else:
+            terminal.show(views.evaluation(reply))
+
+
+@commands.command(rich_help_panel=PANEL)
 def export(
     tree: TreeName,
     form: Annotated[FormatName | None, typer.Option("--format", "-f", help="Default: by --output, or json.")] = None,

@@ -12,6 +12,15 @@ Reply = Mapping[str, Any]
 _BAR_WIDTH = 20
 _MOST_COLUMNS_NAMED = 10
 _SCORES = {"cross_validated": "cross-validated", "training": "on the training rows", "baseline": "for a single leaf"}
+_METRICS = {
+    "accuracy": "Accuracy",
+    "roc_auc": "AUC",
+    "log_loss": "Log loss",
+    "cost": "Cost",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
 
 
 def column_types(tree: Reply) -> Iterator[str]:
@@ -25,10 +34,34 @@ def column_types(tree: Reply) -> Iterator[str]:
 
 def scores(tree: Reply) -> Iterator[str]:
     known = {words: tree["scores"][kind] for kind, words in _SCORES.items() if tree["scores"].get(kind)}
-    for metric in ("accuracy", "cost", "rmse"):
-        shown = percent if metric == "accuracy" else "{:.4g}".format
-        if figures := [f"{shown(values[metric])} {words}" for words, values in known.items() if metric in values]:
-            yield f"{metric.upper() if metric == 'rmse' else metric.title()}: {', '.join(figures)}"
+    yield from _score_lines(known, ("accuracy", "roc_auc", "cost", "rmse"))
+    if tree["positive_class"] is not None:
+        yield f"Positive class: {figure(tree['positive_class'])}"
+
+
+def evaluation(reply: Reply) -> Iterator[str]:
+    rows = "1 row" if reply["row_count"] == 1 else f"{reply['row_count']:,} rows"
+    yield from _score_lines({f"on {rows}": reply, _SCORES["baseline"]: reply["baseline"]}, _METRICS)
+    if reply["classes"]:
+        names = ["(others)" if label is None else figure(label) for label in reply["classes"]]
+        lines = [
+            (name, *(f"{count:,.7g}" for count in counts), _share(each["precision"]), _share(each["recall"]))
+            for name, counts, each in zip(names, reply["confusion_matrix"], reply["by_class"], strict=True)
+        ]
+        yield from ("", *aligned([("actual ↓ predicted →", *names, "precision", "recall"), *lines]))
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else percent(share)
+
+
+def _score_lines(scores: Mapping[str, Reply], metrics: Iterable[str]) -> Iterator[str]:
+    """`scores` has each set of scores by the words that follow its figures."""
+    for metric in metrics:
+        shown = percent if metric == "accuracy" else ("{:.3f}" if metric == "roc_auc" else "{:.4g}").format
+        figures = [f"{shown(each[metric])} {words}" for words, each in scores.items() if each.get(metric) is not None]
+        if figures:
+            yield f"{_METRICS[metric]}: {', '.join(figures)}"
 
 
 def importance(shares: Mapping[str, float]) -> Iterator[str]:
@@ -45,6 +78,7 @@ def candidates(node: Reply) -> Iterator[str]:
     impurity = f"entropy {node['entropy']:.3f}" if "entropy" in node else f"variance {node['variance']:.4g}"
     where, answer = node["condition"] or "all rows", figure(node["prediction"])
     yield f"Node {node['id']} ({where}): {node['count']:,.10g} rows, {impurity}, predicts {answer}"
+    yield node["estimate"]["detail"]
     if node["children"]:
         yield f"Its children are the nodes {', '.join(map(str, node['children']))}."
     names = ("gain", "gain_ratio", "conditional_gini") if "entropy" in node else ("variance_reduction",)
@@ -71,6 +105,10 @@ def explanations(reply: Reply) -> Iterator[str]:
             headline += f"  [{subject} = {percent(chance)}, 95% interval {percent(low)} to {percent(high)}]"
         yield from ([""] if number else [])
         yield from (headline, f"  {each['rule']}")
+        if "estimate" in each:
+            yield f"  {each['estimate']['detail']}"
+        if each["reasons"]:
+            yield f"  Reasons, the strongest first: {'; '.join(reason['condition'] for reason in each['reasons'])}"
         style = ".3f" if "explained_class" in each else ".4g"
         parts = [(f"{part:+{style}}", name) for name, part in each["contributions"].items() if float(f"{part:{style}}")]
         if parts:

@@ -39,6 +39,7 @@ class TreeSummary(TypedDict):
 
 class Tree(TreeSummary):
     classes: list[Label] | None
+    positive_class: Label | None
     columns: list[dict[str, Any]]
     required_columns: list[str]
     parameters: dict[str, Any]

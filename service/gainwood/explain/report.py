@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gainwood.criteria.impurity import impurities
 from gainwood.errors import InvalidOption, Notice
+from gainwood.explain.estimates import estimate_of
 from gainwood.explain.report_types import Branch, Candidate, ChosenSplit, Node, NodeReport, Verdict
 from gainwood.kernels import Floats, Longs
 from gainwood.tables.spec import Label
@@ -17,6 +18,7 @@ from gainwood.tree.candidates import MOST_CATEGORIES, MOST_FEATURES, MOST_NODES,
 from gainwood.tree.conditions import describe_branch
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, THRESHOLD, Nodes, children_of, lay_out_runs
+from gainwood.tree.unverified import UNVERIFIED, is_unverified
 
 PAGE_SIZE = 1000
 MOST_VALUES = 2_000_000  # Roughly, on one page. Wide splits and many classes make pages shorter.
@@ -59,10 +61,12 @@ def node_report(
         importance=tree.importance,
         next=str(ids[len(page)]) if len(page) < len(ids) else None,
         nodes=nodes,
-        warnings=_omissions(tree, page, end - first, rows),
+        warnings=[UNVERIFIED] if is_unverified(tree.about) else _omissions(tree, page, end - first, rows),
     )
     if tree.classes:
         report["classes"] = list(tree.classes)
+    if tree.positive_class is not None:
+        report["positive_class"] = tree.classes[tree.positive_class]
     return report
 
 
@@ -85,7 +89,7 @@ def _page_length(tree: Tree, ids: Longs) -> int:
     before = np.concatenate([[0], np.cumsum(_VALUES_PER_ENTRY + branches * width + np.diff(candidates.category_start))])
     first, end = _candidate_runs(tree, ids)
     n_listed = tree.nodes.category_start[ids + 1] - tree.nodes.category_start[ids]
-    sizes = 2 * (_VALUES_PER_ENTRY + width + n_listed) + before[end] - before[first]
+    sizes = 3 * (_VALUES_PER_ENTRY + width) + 2 * n_listed + before[end] - before[first]
     return max(int(np.searchsorted(sizes.cumsum(), MOST_VALUES, "right")), 1)
 
 
@@ -121,7 +125,7 @@ def _nodes(tree: Tree, page: Longs) -> list[Node]:
         fields |= {"entropy": impurities(counts, True).tolist(), "gini": impurities(counts, False).tolist()}
     else:
         fields |= {"mean": nodes.mean[page].tolist(), "variance": nodes.variance[page].tolist()}
-    return _records(fields | {"split": map(splits.get, ids)})
+    return _records(fields | {"estimate": [estimate_of(tree, node) for node in ids], "split": map(splits.get, ids)})
 
 
 def condition_of(tree: Tree, node: int) -> str | None:

@@ -56,6 +56,43 @@ class Candidate(Split):
     branches: list[Branch]
 
 
+class Estimate(TypedDict):
+    """How a node's probability or value comes from its training rows.
+
+    `unadjusted` = (`count` × `observed` + `shrinkage` × `prior`) / (`count` + `shrinkage`).
+    """
+
+    for_class: NotRequired[Annotated[Label, Field(description="The class that the figures are about.")]]
+    count: Annotated[float, Field(description="The weight of the node's training rows.")]
+    class_count: NotRequired[Annotated[float, Field(description="The weight of those that have the class.")]]
+    observed: Annotated[float, Field(description="The class's share of those rows; for regression, their mean.")]
+    shrinkage: Annotated[float, Field(description="m: the prior weighs as much as this many rows. 0 without one.")]
+    prior: NotRequired[
+        Annotated[float, Field(description="The probability or value that the answer is drawn towards.")]
+    ]
+    prior_source: NotRequired[
+        Annotated[
+            Literal["parent", "forest"],
+            Field(
+                description="`parent`: the prior is the parent node's answer. `forest`: it is the mean answer, in this "
+                "node's region, of the forest that the tree learned from."
+            ),
+        ]
+    ]
+    unadjusted: Annotated[float, Field(description="What the counts and the prior give.")]
+    adjustment: NotRequired[
+        Annotated[
+            Literal["monotonic", "imported"],
+            Field(description="Why `answer` is not `unadjusted`: it keeps an order, or an imported file has set it."),
+        ]
+    ]
+    answer: Annotated[float, Field(description="The probability or value that the node gives.")]
+    expected_costs: NotRequired[
+        Annotated[list[float], Field(description="With `costs`: that of predicting each class. The least decides.")]
+    ]
+    detail: Annotated[str, Field(description="All of this in words.")]
+
+
 class Node(TypedDict):
     """Counts are sums of weights. Regression has `mean` and `variance` for the figures by class."""
 
@@ -66,8 +103,9 @@ class Node(TypedDict):
     children: list[int]
     prediction: Label
     count: float
-    class_counts: NotRequired[list[float]]
-    probabilities: NotRequired[list[float]]
+    class_counts: NotRequired[Annotated[list[float], Field(description="The true counts of the training rows.")]]
+    probabilities: NotRequired[Annotated[list[float], Field(description="What the node answers: see `estimate`.")]]
+    estimate: Annotated[Estimate, Field(description="Of the positive class, or else of the prediction.")]
     entropy: NotRequired[float]
     gini: NotRequired[float]
     mean: NotRequired[float]
@@ -81,7 +119,8 @@ class NodeReport(TypedDict):
 
     tree: str
     classes: NotRequired[list[Label]]
+    positive_class: NotRequired[Annotated[Label, Field(description="Only for two classes.")]]
     importance: Annotated[dict[str, float], Field(description="Each column's share of the impurity removed.")]
     next: Annotated[str | None, Field(description="The `cursor` of the next page.")]
     nodes: list[Node]
-    warnings: Annotated[list[Notice], Field(description="What this page leaves out.")]
+    warnings: Annotated[list[Notice], Field(description="What this page leaves out, or cannot vouch for.")]

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from gainwood.errors import InvalidTree, NewerFormat
+from gainwood.export.checksum import checksum_of
 from gainwood.export.document import FORMAT, VERSION, Candidate, Node, Question, Split
 from gainwood.export.json import FIGURES, ROUTES, TESTS, VERDICTS
 from gainwood.kernels import Floats, Ints
@@ -19,6 +20,7 @@ from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
+from gainwood.tree.unverified import as_unverified
 from gainwood.tree.validate import require, validate
 
 Part = TypeVar("Part")
@@ -40,6 +42,7 @@ class _Envelope(msgspec.Struct):
 class _Body(msgspec.Struct):
     nodes: list[Node]
     fingerprint: str | None = None
+    checksum: str | None = None  # Version 1 has none.
 
 
 def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int) -> Tree:
@@ -71,7 +74,8 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
             "The tree does not match its `fingerprint`, so it was changed after it was exported. "
             "Export it again or, if the change is meant, leave out `fingerprint`."
         )
-    return tree
+    is_unchanged = body.fingerprint is not None if body.checksum is None else body.checksum == checksum_of(tree)
+    return tree if is_unchanged else Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
 
 
 def _decode(data: Buffer, shape: type[Part]) -> Part:
@@ -180,6 +184,9 @@ def _check_about(about: About) -> None:
         if column.type == "datetime":
             _check_dates([bound for bound in (column.minimum, column.maximum) if bound is not None])
     require(all(0 <= count < 2**63 for own in about.category_counts.values() for count in own), "a count is wrong")
+    named, m = about.parameters.get("positive_class"), about.parameters.get("shrinkage", 0)
+    require(named is None or named in about.target.categories, "its `positive_class` is none of its classes")
+    require(isinstance(m, int | float) and 0 <= m <= 1e18, "its `shrinkage` is not a count")
     level = list(about.parameters.values())
     for _ in range(_MOST_PARAMETER_LEVELS):
         inner = (

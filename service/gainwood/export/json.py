@@ -7,6 +7,7 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
+from gainwood.export.checksum import checksum_of
 from gainwood.export.document import FORMAT, VERSION, Candidate, Node, Split, Test, Verdict
 from gainwood.export.needed_categories import with_needed_categories
 from gainwood.tree.candidates import Candidates
@@ -23,7 +24,8 @@ ROUTES: dict[int, Any] = {STOP: "stop", BLEND: "blend"}
 def to_json(tree: Tree) -> bytes:
     tree = with_needed_categories(tree)
     about = {field.name: getattr(tree.about, field.name) for field in fields(tree.about)}
-    head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint} | about
+    head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint}
+    head |= {"checksum": checksum_of(tree)} | about
     return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))
 
 

@@ -108,6 +108,7 @@ def _describe(tree: Tree) -> tuple[dict[str, Any], dict[str, Any]]:
     room = _CATEGORY_CHARACTERS_SHOWN // max(1, sum(column.is_categorical for column in tree.columns))
     details = {
         "classes": list(tree.classes) or None,
+        "positive_class": None if tree.positive_class is None else tree.classes[tree.positive_class],
         "columns": [_describe_column(column, room) for column in tree.columns],
         "required_columns": tree.required_columns,
         "parameters": about.parameters,

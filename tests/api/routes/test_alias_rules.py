@@ -79,3 +79,20 @@ def test_rules_set_during_a_training_hold_for_it_and_are_no_move(each_service, p
     assert [each["change"] for each in after["history"]] == ["settings", "move"]
     assert after["version"] > before["version"]
     assert each_service.tree(training, wait=120)["alias_status"] == "refused"
+
+
+def test_a_named_positive_class_is_a_rules_default_and_a_move_cannot_turn_a_rule_around(service):
+    unnamed, opposite = (service.train(rows, **UNPRUNED)["id"] for rows in (RISING, FALLING))
+    document = service.client.get(f"/trees/{unnamed}/export").json()
+    document["parameters"]["positive_class"] = "high"
+    named = expect(201, service.client.post("/trees/import", json=document))
+    rules = [{"monotonic": {"x": "increasing"}}]
+
+    def holds(tree):
+        return expect(200, service.client.post(f"/trees/{tree}/check", json={"rules": rules}))["holds"]
+
+    assert named["positive_class"] == "high"
+    assert (holds(named["id"]), holds(unnamed), holds(opposite)) == (True, False, True)  # The second class is "low".
+    expect(200, move(service, "rising", named["id"], rules=rules))
+    assert "for_class" in problem(409, "unproved_rule", move(service, "rising", opposite, force=True))["detail"]
+    expect(200, move(service, "rising", unnamed, rules=[rules[0] | {"for_class": "high"}]))

@@ -35,3 +35,25 @@ def test_a_tree_trained_with_weights_is_scored_with_them(service):
 
     assert (scores["weight"], scores["count"], scores["accuracy"]) == ("w", 8, 7 / 8)
     assert (in_capitals["weight"], in_capitals["accuracy"]) == ("W", 7 / 8)
+
+
+def test_a_class_that_training_lacked_has_a_row_of_its_own_by_name(service, path):
+    table = b"x,y\n1,a\n1,fraud\n3,fraud\n3,fraud\n3,b\n1,closed\n1,\n"
+
+    sent = expect(200, service.send(path, table))
+    stored = expect(200, service.send(path, None, dataset=service.store(table)["id"]))
+
+    assert sent["classes"] == [each["label"] for each in sent["by_class"]] == ["a", "b", "closed", "fraud"]
+    assert sent["confusion_matrix"] == [[1, 0, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0], [1, 2, 0, 0]]
+    assert (sent["accuracy"], sent["by_class"][3]["count"], sent["by_class"][3]["recall"]) == (2 / 6, 3, 0)
+    assert "'closed', 'fraud'" in sent["warnings"][-1]["detail"]
+    assert stored == sent
+
+
+def test_past_a_hundred_unseen_classes_the_rarest_share_a_row(service, path):
+    rows = [{"x": 1, "y": label} for label in [*range(150), 149]]
+
+    scores = expect(200, service.send(path, rows))
+
+    assert scores["classes"] == ["a", "b", *range(99), 149, None]
+    assert [row[0] for row in scores["confusion_matrix"][-3:]] == [1, 2, 50]

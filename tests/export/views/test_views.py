@@ -6,14 +6,17 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from gainwood.errors import InvalidOption, NotExpressible
 from gainwood.export.formats import export
+from gainwood.tree.report import TreeScores
 from tests.export.specimens import RECIPES, specimen
 from tests.support.trees import train
+from tests.support.written import written
 
 VIEWS = ["text", "rules", "svg", "dot", "mermaid"]
 SVG = "{http://www.w3.org/2000/svg}"
@@ -64,16 +67,31 @@ def test_rules_cover_what_no_branch_takes():
     tree = train({"x": list("pppqq"), "y": list("aaabb")}, algorithm="c4.5")
 
     assert text_of(tree, "rules").splitlines()[-2:] == [
-        "If x is new to the tree, then y = a.  [node 0]",
+        "If x is new to the tree, then y = a.  [node 0, P(b) = 40.0%]",
         "If x is missing, then blend the branches of node 0.",
     ]
 
 
 def test_rules_merge_leaves_of_one_class_and_the_outline_does_not():
-    tree = train({"x": [0] * 100 + [1] * 100, "y": ["no"] * 99 + ["yes"] + ["no"] * 60 + ["yes"] * 40})
+    tree = train({"x": [0] * 100 + [1] * 100, "y": ["no"] * 99 + ["maybe"] + ["no"] * 60 + ["yes"] * 40})
 
     assert text_of(tree, "rules").splitlines()[2:] == ["Always y = no.  [node 0, 200 rows, 79.5% right]"]
     assert re.findall(r"no \((.*?)\)", text_of(tree, "text")) == ["99.0%", "60.0%"]
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_each_leaf_of_two_classes_has_the_positive_rate_and_the_headline_has_auc(name):
+    tree = written([([10, 90], 0.1, "x", 5, 2), ([8, 12], 0.3), ([2, 78], 0.025)])
+    training, held_out = {"accuracy": 0.9, "roc_auc": 0.8333}, {"accuracy": 0.89, "roc_auc": 0.75}
+
+    def shown(*scores):
+        return text_of(replace(tree, about=replace(tree.about, scores=TreeScores(*scores), warnings=[])), name)
+
+    assert set(re.findall(r"P\(bad\) = ([\d.]+%)", shown())) - {"10.0%"} == {"30.0%", "2.5%"}  # The root has 10%.
+    assert re.findall(r"([\d.]+%) observed", shown()) == ["40.0%"]
+    assert "accuracy 89.0% and AUC 0.750, cross-validated" in shown(training, held_out)
+    assert "accuracy 90.0% and AUC 0.833, on the training rows" in shown(training)
+    assert "accuracy 90.0%, on the training rows" in shown({"accuracy": 0.9})
 
 
 @pytest.mark.parametrize("name", VIEWS)

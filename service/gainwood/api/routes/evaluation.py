@@ -16,9 +16,13 @@ from gainwood.api.routes.examples import LOANS
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
 from gainwood.jobs.children import TaskContext
-from gainwood.tables.encode.encoder import Encoder
-from gainwood.tables.raw import find_name
-from gainwood.tables.spec import Column
+from gainwood.kernels import Flags
+from gainwood.tables.encode.encoder import Encoder, labelled_as
+from gainwood.tables.raw import RawTable, find_name
+from gainwood.tables.spec import UNSEEN, Column, Label
+from gainwood.tables.table import Table
+from gainwood.tables.values.categories import categories_of
+from gainwood.tables.values.cells import distinct
 from gainwood.tree import scores
 
 router = APIRouter(tags=["trees"])
@@ -31,7 +35,11 @@ class EvaluateRequest(RowOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class TreeEvaluation(scores.Evaluation):
-    """Scores of the other task are null. `baseline` has those of a single leaf."""
+    """Scores of the other task are null. `baseline` has those of a single leaf.
+
+    `confusion_matrix[actual][predicted]` and `by_class` follow `classes`: first the tree's own, then the 100 commonest
+    of those that training never saw, and then null for any further ones.
+    """
 
     tree: str
     weight: str | None
@@ -52,11 +60,25 @@ def _evaluate(context: TaskContext, loaded: LoadedTree, source: Source, options:
     def cells(column: Column) -> NDArray[Any]:
         return encode(table, Encoder([column], ()), options).cells(0)
 
-    target = cells(replace(about.target, name=column_named(table, options.target or about.target.name, "target")))
+    answers = replace(about.target, name=column_named(table, options.target or about.target.name, "target"))
+    target = cells(answers)
+    unseen = _labels_at(table, answers, target == UNSEEN, options) if answers.is_categorical else []
     trained_with = about.parameters.get("weight")
     weight = options.weight or (find_name(trained_with, names_of(table)) if trained_with else None)
     weight = weight and column_named(table, weight, "weight")
     weights = cells(Column(weight, "numeric", decimal=about.target.decimal)) if weight else None
-    evaluation = scores.evaluate(loaded.tree, rows_for(context, loaded, table, options), target, weights)
+    evaluation = scores.evaluate(loaded.tree, rows_for(context, loaded, table, options), target, weights, unseen)
     evaluation.warnings[:0] = reading_warnings(table)
     return json_reply(TreeEvaluation(tree=loaded.id, weight=weight, **vars(evaluation)))
+
+
+def _labels_at(table: RawTable | Table, column: Column, rows: Flags, options: EvaluateRequest) -> list[Label]:
+    """The classes of these rows, as a training on this table would name them."""
+    if not rows.any():
+        return []
+    position = names_of(table).index(column.name)
+    if isinstance(table, Table):
+        return [table.columns[position].class_label(cell) for cell in table.cells(position)[rows].tolist()]
+    cells = distinct(labelled_as([column], table, options).cells[position])
+    labels, codes = categories_of(cells, has_types=table.has_types, is_target=True)
+    return [labels[code] for code in codes[rows].tolist()]

@@ -72,7 +72,10 @@ def _takes_an_export() -> dict[str, Any]:
 
 @router.post("/trees/import", status_code=201, response_model=Tree, openapi_extra=_takes_an_export())
 async def import_tree(request: Request, service: TheService) -> Reply:
-    """Store a `json` export as a new tree, with the same fingerprint, statistics and candidates."""
+    """Store a `json` export as a new tree, with the same fingerprint, statistics and candidates.
+
+    An edited export loses its scores and candidates, and gets the warning `unverified_counts`.
+    """
     try:
         async with take_table(service, request.scope, request.receive, AliasOptions, creates=schema.trees) as sent:
             task = _import, sent.source, sent.options, sent.retry, sent.caller.name

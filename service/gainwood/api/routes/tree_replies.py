@@ -1,5 +1,6 @@
 """How a tree describes itself."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from gainwood.api.http.pagination import Page
 from gainwood.api.http.problems import Problem
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.service import Service
-from gainwood.errors import Notice
+from gainwood.errors import DamagedData, NewerFormat, Notice
 from gainwood.store.database import Row
 from gainwood.store.publishing import TreeColumn
 from gainwood.tables.spec import Label
@@ -47,6 +48,9 @@ class TreeSummary(BaseModel):
 
 class Tree(TreeSummary):
     classes: list[Label] | None
+    positive_class: Label | None = Field(
+        description="Of two classes, the one that rates and ranking figures speak of. Null for any other tree."
+    )
     columns: list[TreeColumn] = Field(description="The features that training could use.")
     required_columns: list[str] = Field(description="Those that the tree tests.")
     parameters: dict[str, Any] = Field(description="The training options, resolved.")
@@ -61,7 +65,7 @@ class TreePage(Page[TreeSummary]):
 
 _FROM_ROW = ("id", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
 _UNTIL_READY: dict[str, Any] = dict.fromkeys(("node_count", "leaf_count", "depth", "fingerprint"))
-_DETAILS_UNTIL_READY = {"classes": None} | dict.fromkeys(
+_DETAILS_UNTIL_READY = {"classes": None, "positive_class": None} | dict.fromkeys(
     ("columns", "required_columns", "pruning_path", "comparison"), ()
 )
 
@@ -75,5 +79,10 @@ def summary_of(row: Row) -> dict[str, Any]:
 async def tree_reply(service: Service, row: Row, status: int = 200) -> Reply:
     if row.alias_status == "moved":
         await service.trees.notice(row.alias, row.id)
-    reply = json_reply(summary_of(row) | _DETAILS_UNTIL_READY | row.details, status)
+    fields = summary_of(row) | _DETAILS_UNTIL_READY | row.details
+    if fields["positive_class"] is None and len(fields["classes"] or ()) == 2:  # Rows from 0.1.0 do not have it.
+        with suppress(DamagedData, NewerFormat):
+            tree = (await service.trees.get(row.id)).tree
+            fields["positive_class"] = tree.classes[tree.positive_class or 0]
+    reply = json_reply(fields, status)
     return reply if status == 200 else reply.with_headers({"Location": f"/trees/{row.id}"})

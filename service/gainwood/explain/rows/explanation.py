@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from gainwood.errors import InvalidOption, Notice, TooLarge
 from gainwood.explain.cells import Ruler, cell_of
+from gainwood.explain.estimates import estimate_of
 from gainwood.explain.names import class_named, feature_named
 from gainwood.explain.region_walk import Router, Stands
 from gainwood.explain.rows.counterfactuals import Freedom, Goal, Moves, Search
@@ -88,6 +89,7 @@ class _Batch:
         if for_class is not None and (self._explained != for_class).any():
             self._explained = np.full(rows.n_rows, for_class, np.int32)
             self._contributions = attribution.contributions(rows, self._explained)
+        self._estimate_at = cache(partial(estimate_of, tree, output=for_class))
         features = tree.used_features.tolist()
         self._cells = [{feature: cell_of(rows, feature, row) for feature in features} for row in range(rows.n_rows)]
 
@@ -100,14 +102,18 @@ class _Batch:
         entry |= {"node_id": node, "path": path.steps(), "rule": path.rule(label)}
         if path.blends:
             entry["leaves"] = _leaves(tree, ends)
+        else:
+            entry["estimate"] = self._estimate_at(node)
         if tree.classes:
             entry["probability_interval"] = wilson_interval(float(answer[explained]), tree, ends)
             entry["explained_class"] = tree.classes[explained]
         used = zip(tree.required_columns, self._contributions[row, tree.used_features].tolist(), strict=True)
+        predicted = int(self._predictions.decisions[row]) if tree.classes else 0
+        direction = 1.0 if tree.classes or answer[0] >= base else -1.0
         entry |= {
             "base": base,
             "contributions": dict(sorted(used, key=lambda pair: -abs(pair[1]))),
-            "reasons": path.reasons(self._for_prediction[row], 1.0 if tree.classes or answer[0] >= base else -1.0),
+            "reasons": path.reasons(self._for_prediction[row], predicted, direction),
             "counterfactuals": [],
         }
         return entry  # type: ignore[return-value]

@@ -18,6 +18,7 @@ from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.regions import Region
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations.
+_NOISE = 1e-9  # A change that is this small beside the others is rounding.
 
 
 class Path:
@@ -34,6 +35,7 @@ class Path:
             self._ids.append(int(tree.parents[self._ids[-1]]))
         self._ids.reverse()
         self._region: Region = {}
+        self._tests: list[tuple[int, Values]] = []
         self._conditions = [
             self._pass(node, int(children_of(tree.nodes, node).searchsorted(child)))
             for node, child in zip(self._ids, self._ids[1:], strict=False)
@@ -52,7 +54,9 @@ class Path:
         if not values.holds(column, cell):
             values = self._router.branch_values(node, branch)
         self._region[feature] = self._region.get(feature, ANYTHING) & values
-        return feature, self._describe(feature, values._replace(missing=self._region[feature].missing))
+        values = values._replace(missing=self._region[feature].missing)
+        self._tests.append((feature, values))
+        return feature, self._describe(feature, values)
 
     def _is_unusual(self, feature: int) -> bool:
         cell = self._cells[feature]
@@ -82,11 +86,24 @@ class Path:
         rule = describe_rule(self._tree, self._region, prediction, exact=self._unusual, nameable=self._nameable)
         return f"{rule[:-1]} for this row, by a blend of the branches below." if self.blends else rule
 
-    def reasons(self, contributions: Floats, direction: float) -> list[Reason]:
+    def reasons(self, contributions: Floats, output: int, direction: float) -> list[Reason]:
+        """The conditions that moved this column of the answer in this direction.
+
+        A column must contribute that way as a whole, and those of its tests that moved the answer back are left out:
+        of `500 < score <= 600`, the reason for a refusal is `score <= 600`. A test that moved nothing stays, since it
+        may have made a later one matter.
+        """
+        answers = direction * self._tree.nodes.answer[self._ids, output]
+        noise = _NOISE * float(answers.max() - answers.min() + abs(contributions).max(initial=0.0))
+        moves = [*(answers[1:] - answers[:-1]).tolist(), 0.0]  # A test at which the row stops or blends has no child.
+        region: Region = {}
+        for (feature, values), move in zip(self._tests, moves, strict=False):
+            if move >= -noise and direction * contributions[feature] > noise:
+                region[feature] = region.get(feature, ANYTHING) & values
         reasons: list[Any] = [
             self._value(feature)
             | {"condition": self._describe(feature, values), "contribution": float(contributions[feature])}
-            for feature, values in self._region.items()
+            for feature, values in region.items()
         ]
         return sorted(reasons, key=lambda reason: -direction * reason["contribution"])
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from gainwood.errors import Notice
+from gainwood.explain.report_types import Estimate
 from gainwood.tables.spec import Label
 
 MOST_COUNTERFACTUALS = 20
@@ -42,7 +43,7 @@ class Step(TypedDict):
 
 
 class Reason(TypedDict):
-    """All that the path asks of one column."""
+    """The path's tests of one column that led to the prediction, as one condition."""
 
     feature: str
     condition: str
@@ -82,12 +83,23 @@ class Explanation(TypedDict):
     probability_interval: NotRequired[
         Annotated[tuple[float, float], Field(description="Wilson's 95% interval for the explained class.")]
     ]
+    estimate: NotRequired[
+        Annotated[
+            Estimate,
+            Field(
+                description="Of `for_class`, the positive class or else the prediction. A blend has `leaves` instead."
+            ),
+        ]
+    ]
     explained_class: NotRequired[Label]
     base: Annotated[float, Field(description="The mean probability, or value, over the training rows.")]
     contributions: Annotated[
         dict[str, float], Field(description="For each column that the tree tests, the largest in size first.")
     ]
-    reasons: Annotated[list[Reason], Field(description="The one that did most for the prediction first.")]
+    reasons: Annotated[
+        list[Reason],
+        Field(description="Only the conditions that moved the row towards its prediction, the strongest first."),
+    ]
     counterfactuals: Annotated[list[Counterfactual], Field(description="Nearest first. Empty if there is none.")]
 
 

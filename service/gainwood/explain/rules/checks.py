@@ -13,6 +13,7 @@ from gainwood.explain.rules.claims import (
     Classes,
     Monotone,
     claims_of,
+    default_output,
     region_of,
     statement_of,
     tolerance_of,
@@ -22,6 +23,7 @@ from gainwood.explain.rules.types import Counterexample, Finding, Findings, Rule
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.options import ReadOptions
 from gainwood.tree.branches import ANYTHING, NOTHING
+from gainwood.tree.conditions import describe_label
 from gainwood.tree.model import Tree
 from gainwood.tree.predict import Predictions, predict
 from gainwood.tree.regions import Region
@@ -150,3 +152,21 @@ def _is_broken_by(predictions: Predictions, claim: Claim) -> bool:
     if isinstance(claim, Bounds):
         return not claim.low <= scores[0] <= claim.high
     return bool(claim.sign * scores[0] > claim.sign * scores[1] + tolerance_of(predictions.tree))
+
+
+def changed_in_meaning(old: Tree, new: Tree, rules: Sequence[Rule]) -> list[Finding]:
+    """The rules that leave their class unsaid, if the new tree would take them to be about the other one."""
+    if len(old.classes) != 2 or old.classes != new.classes or default_output(old) == default_output(new):
+        return []
+    was, now = (describe_label(tree.classes[default_output(tree)]) for tree in (old, new))
+    detail = (
+        f"The rule has no `for_class`, so it is about {was} for the present tree, but would be about {now} for this "
+        f"one. Add `for_class` to the rule, or train with positive_class={was}."
+    )
+    return [
+        Finding(
+            name=rule.name, statement=statement_of(old, rule), status="undecided", detail=detail, counterexample=None
+        )
+        for rule in rules
+        if rule.for_class is None and rule.never is None and rule.always is None
+    ]

@@ -112,6 +112,13 @@ def _output_of(tree: Tree, rule: Rule) -> int:
     if len(tree.classes) > 2:
         detail = f"The tree has {len(tree.classes)} classes. Name the one that the rule is about as `for_class`."
         raise InvalidOption(detail, option="for_class")
+    return default_output(tree)
+
+
+def default_output(tree: Tree) -> int:
+    """What a rule without `for_class` speaks of: the positive class if training named it, or else the second."""
+    if tree.positive_class is not None and tree.about.parameters.get("positive_class") is not None:
+        return tree.positive_class
     return max(len(tree.classes) - 1, 0)
 
 

@@ -62,7 +62,11 @@ class Rule(_Strict):
         max_length=20,
         description="Raising the column, with all else equal, never lowers (or raises) that value or probability.",
     )
-    for_class: Label | None = Field(None, description="For bounds and `monotonic`. Default: the second of two classes.")
+    for_class: Label | None = Field(
+        None,
+        description="For bounds and `monotonic`. Default: the `positive_class` if training named one, or else the "
+        "second of two classes.",
+    )
     complete_rows: bool = Field(False, description="Leave out rows that have a missing value.")
     whole_numbers: bool = Field(False, description="Leave out fractions in columns that had none in training.")
 

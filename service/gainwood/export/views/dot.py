@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from gainwood.export.views.outline import box_lines, edge_lines, outline, shortened, shown_nodes, summary, tint
-from gainwood.tree.conditions import describe_name
+from gainwood.export.views.outline import box_lines, edge_lines, outline, shown_nodes, tint, title_lines
 from gainwood.tree.model import Tree
 
 MOST_NODES = 20_000
 
 
 def to_dot(tree: Tree, depth: int | None = None) -> bytes:
-    title = _label([shortened(describe_name(tree.about.target)), summary(tree)])
+    title = _label(title_lines(tree))
     lines = [
         "digraph tree {",
         f'  graph [label={title}, labelloc=t, fontname="Helvetica", ordering=out];',

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gainwood.export.limits import check_size
-from gainwood.export.views.outline import box_lines, edge_lines, outline, shown_nodes, tint
+from gainwood.export.views.outline import box_lines, edge_lines, outline, shown_nodes, tint, title_lines
 from gainwood.tree.model import Tree
 
 MOST_NODES = 500  # Mermaid's `maxEdges`.
@@ -21,6 +21,8 @@ def to_mermaid(tree: Tree, depth: int | None = None) -> bytes:
         lines.append(f"  {edge}n{item.node}({_label(box_lines(item))})")
         if not item.question:
             by_colour.setdefault(item.colour, []).append(f"n{item.node}")
+    # A title would need front matter, which has an escaping of its own. `~~~` is a link that is not drawn.
+    lines += [f"  about[{_label(title_lines(tree))}] ~~~ n0", "  style about fill:none,stroke:none"]
     for index, (colour, leaves) in enumerate(by_colour.items()):
         lines.append(f"  classDef answer{index} fill:{tint(colour)},stroke:{colour},color:#0f172a")
         lines.append(f"  class {','.join(leaves)} answer{index}")

@@ -12,6 +12,7 @@ from gainwood.shares import percent
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
+from gainwood.tree.unverified import is_unverified
 
 # Neighbours differ in lightness too, for readers who confuse hues. Past these, classes share colours.
 PALETTE = ("#3b76c4", "#e8833a", "#2a9d78", "#c2497a", "#7d5fc0", "#c9a227", "#38a9c9", "#a0603c", "#7fa83c", "#6b7280")
@@ -59,7 +60,12 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
             condition=describe_branch(tree, parent, branch) if node else "",
             question=describe_name(tree.columns[nodes.feature[node]]) if is_open else "",
             prediction=prediction_text(tree, node),
-            figures=[rows_text(float(nodes.weight[node])), spread_text, *[f"{below:,} more nodes"] * is_cut],
+            figures=[
+                rows_text(float(nodes.weight[node])),
+                *(() if is_open else observed_rate(tree, node)),
+                spread_text,
+                *[f"{below:,} more nodes"] * is_cut,
+            ],
             is_cut=is_cut,
             colour=colour,
         )
@@ -70,7 +76,23 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
 def prediction_text(tree: Tree, node: int) -> str:
     if not tree.classes:
         return repr(tree.prediction_at(node)).removesuffix(".0")
-    return f"{describe_label(tree.prediction_at(node))} ({percent(tree.nodes.answer[node, tree.decisions[node]])})"
+    separator = " " if tree.positive_class is None else ", "
+    return f"{describe_label(tree.prediction_at(node))}{separator}{chance_text(tree, node)}"
+
+
+def chance_text(tree: Tree, node: int) -> str:
+    """The probability of the predicted class or, of two classes, that of the positive one."""
+    if (positive := tree.positive_class) is None:
+        return f"({percent(tree.nodes.answer[node, tree.decisions[node]])})"
+    return f"P({describe_label(tree.classes[positive])}) = {percent(tree.nodes.answer[node, positive])}"
+
+
+def observed_rate(tree: Tree, node: int) -> list[str]:
+    """The positive class's share of the node's rows, where it does not read the same as its probability."""
+    if (positive := tree.positive_class) is None:
+        return []
+    rate = percent(tree.nodes.class_counts[node, positive] / tree.nodes.weight[node])
+    return [] if rate == percent(tree.nodes.answer[node, positive]) else [f"{rate} observed"]
 
 
 def rows_text(count: float) -> str:
@@ -78,9 +100,26 @@ def rows_text(count: float) -> str:
     return "1 row" if number == "1" else f"{number} rows"
 
 
-def summary(tree: Tree) -> str:
+def headline(tree: Tree) -> str:
+    return f"{describe_name(tree.about.target)}: {'; '.join(summary(tree))}"
+
+
+def summary(tree: Tree) -> list[str]:
+    """The tree's size, and then how far it can be trusted."""
     leaves = "1 leaf" if tree.leaf_count == 1 else f"{tree.leaf_count:,} leaves"
-    return f"{tree.about.algorithm.upper()} tree, {leaves}, depth {tree.depth:,}"
+    size = f"{tree.about.algorithm.upper()} tree, {leaves}, depth {tree.depth:,}"
+    if is_unverified(tree.about):
+        return [size, "its counts are unverified"]
+    scores = tree.about.scores.cross_validated or tree.about.scores.training
+    if tree.positive_class is None or "accuracy" not in scores:
+        return [size]
+    area = f" and AUC {scores['roc_auc']:.3f}" if "roc_auc" in scores else ""
+    kind = "cross-validated" if tree.about.scores.cross_validated else "on the training rows"
+    return [size, f"accuracy {percent(scores['accuracy'])}{area}, {kind}"]
+
+
+def title_lines(tree: Tree) -> list[str]:
+    return [shortened(describe_name(tree.about.target)), *summary(tree)]
 
 
 def box_lines(item: Item) -> list[str]:

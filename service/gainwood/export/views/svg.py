@@ -10,6 +10,7 @@ from gainwood.export.views.outline import (
     PALETTE,
     Item,
     class_colour,
+    headline,
     outline,
     shown_nodes,
     summary,
@@ -65,7 +66,7 @@ def to_svg(tree: Tree, depth: int | None = None) -> bytes:
     header, top = _header(tree, min(width, 1200))
     height = _place_rows(cards, top)
     parts = [
-        element("title", _text(f"{describe_name(tree.about.target)}: {summary(tree)}")),
+        element("title", _text(headline(tree))),
         element("rect", width="100%", height="100%", fill="#ffffff"),
         *header,
         *_branches(tree, cards),
@@ -89,8 +90,12 @@ def _answer(tree: Tree, item: Item) -> str:
     if not tree.classes:
         value = float(tree.nodes.answer[item.node, 0])
         return "" if item.question else f"→ {value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"→ {value:.6g}"
-    label, _, probability = item.prediction.rpartition(" ")
-    return "" if item.question else f"→ {_wrapped(label, 13, _WIDEST_TEXT - 70, 1)[0]} {probability}"
+    if item.question:
+        return ""
+    answer = item.prediction
+    for label in map(describe_label, tree.classes if len(tree.classes) == 2 else [tree.prediction_at(item.node)]):
+        answer = answer.replace(label, _wrapped(label, 13, _WIDEST_TEXT - 70, 1)[0])
+    return f"→ {answer}"
 
 
 def _width(text: str, size: float) -> float:
@@ -153,12 +158,13 @@ def _text(text: str) -> str:
 
 def _header(tree: Tree, width: float) -> tuple[list[str], float]:
     """The title and the legend, and where they end."""
-    room, x, y = width - 2 * _MARGIN, float(_MARGIN), _MARGIN + 62
+    room, x, y = width - 2 * _MARGIN, float(_MARGIN), _MARGIN + 36
     title = _wrapped(describe_name(tree.about.target), 20, room, 1)[0]
-    parts = [
-        element("text", _text(title), x=x, y=_MARGIN + 16, font_size=20, font_weight="bold"),
-        element("text", summary(tree), x=x, y=_MARGIN + 36, font_size=12, fill=_FAINT_INK),
-    ]
+    parts = [element("text", _text(title), x=x, y=_MARGIN + 16, font_size=20, font_weight="bold")]
+    for line in summary(tree):
+        parts.append(element("text", _text(line), x=x, y=y, font_size=12, fill=_FAINT_INK))
+        y += _LINE
+    y += 9
     names = [describe_label(label) for label in tree.classes] or ["lower", "higher"]
     if len(names) > len(PALETTE):
         return parts, y - 8  # Colours repeat, so a legend would mislead; each leaf names its class.
@@ -206,7 +212,7 @@ def _card(tree: Tree, card: _Card) -> str:
         parts.append(element("text", _text(card.answer), x=_PADDING, y=y, font_size=13, font_weight="bold"))
         y += _LINE
     parts += _bar(tree, card, y - 9)
-    parts.append(element("text", card.note, x=_PADDING, y=y + 13, font_size=11, fill=_FAINT_INK))
+    parts.append(element("text", _text(card.note), x=_PADDING, y=y + 13, font_size=11, fill=_FAINT_INK))
     return element(
         "g", *parts, id=f"node-{item.node}", transform=f"translate({card.x} {card.middle - card.height / 2})"
     )

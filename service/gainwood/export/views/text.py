@@ -1,8 +1,7 @@
 """The tree as an indented outline."""
 
 from gainwood.export.limits import check_size
-from gainwood.export.views.outline import outline, shown_nodes, summary
-from gainwood.tree.conditions import describe_name
+from gainwood.export.views.outline import headline, outline, shown_nodes
 from gainwood.tree.model import Tree
 
 MOST_NODES = 200_000
@@ -12,7 +11,7 @@ MOST_INDENTS = 20_000_000  # The sum of the nodes' depths.
 def to_text(tree: Tree, depth: int | None = None) -> bytes:
     shown = shown_nodes(tree, depth, "text", MOST_NODES)
     check_size("text", int(tree.depths[shown].sum()), MOST_INDENTS, "indents", "Ask for the top of it with `depth`.")
-    lines, margins = [f"{describe_name(tree.about.target)}: {summary(tree)}"], [""]
+    lines, margins = [headline(tree)], [""]
     for item in outline(tree, shown):
         start = "all rows"
         if item.depth:

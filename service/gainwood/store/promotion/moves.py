@@ -63,6 +63,8 @@ def checked_move(
             if rules is None and (due := alias.rules if alias else None) != proved:
                 proved = due
                 continue
+            if alias and (kept := [rule for rule in alias.rules or () if rule in (proved or ())]):
+                findings = successor.changed_in_meaning(load(alias.tree), kept) or findings
             objection: GainwoodError | None = None
             if alias is None and aliases.count(connection) >= max_aliases:
                 objection = TooManyAliases(f"There are {max_aliases:,} aliases. Delete one, or raise max_aliases.")

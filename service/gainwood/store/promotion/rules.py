@@ -31,6 +31,11 @@ class Successor:
             raise ProofNeeded
         return unproved(self.tree, [Rule.model_validate(rule) for rule in rules])
 
+    def changed_in_meaning(self, old: "Tree | None", rules: Rules) -> list[Finding]:
+        from gainwood.explain.rules.checks import changed_in_meaning
+
+        return changed_in_meaning(old, self.tree, [Rule.model_validate(rule) for rule in rules]) if old else []
+
 
 def unproved_rule(alias: str, findings: list[Finding]) -> UnprovedRule:
     """The detail stands alone, since it is all that a tree's `alias_detail` has."""

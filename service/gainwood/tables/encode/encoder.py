@@ -31,7 +31,7 @@ class Encoder:
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
         self._limits.check_shape(raw.n_rows * len(self.columns), 1)
-        raw = _labelled_as(self.columns, raw, options) if raw.declared else raw
+        raw = labelled_as(self.columns, raw, options) if raw.declared else raw
         conformers = self.conformers
         if options.missing or options.decimal or options.date_format:
             conformers = [Conformer(column, options) for column in self.columns]
@@ -142,7 +142,7 @@ class Encoder:
                 )
 
 
-def _labelled_as(columns: Iterable[Column], raw: RawTable, options: ReadOptions) -> RawTable:
+def labelled_as(columns: Iterable[Column], raw: RawTable, options: ReadOptions) -> RawTable:
     """The table with value labels where these columns were trained on labels, and with codes where they were not."""
     cells = list(raw.cells)
     for column in columns:

@@ -19,6 +19,7 @@ const METRICS = {
   mae: "MAE",
   r2: "R²",
 };
+const HEADLINES = { accuracy: "accuracy", roc_auc: "AUC", rmse: "RMSE" };
 
 /** A sum of weights. */
 export const count = (value) => (value < 1 ? threeDigits : value < 1000 ? hundredths : whole)(value);
@@ -53,18 +54,22 @@ export const algorithmName = (name) => ALGORITHMS[name] ?? name;
 
 export const metricName = (name) => METRICS[name] ?? name;
 
-export const metricValue = (name, value) => (name === "accuracy" ? percent(value) : figure(value));
+export function metricValue(name, value) {
+  if (name === "roc_auc") return value?.toFixed(3) ?? NONE;
+  return name === "accuracy" ? percent(value) : figure(value);
+}
 
 /** A class as it was sent, or a regression's value. */
 export const answer = (tree, value) => (tree.task === "regression" ? figure(value) : String(value));
 
-/** The score that sums a tree up, cross-validated if there is one. */
-export function headlineScore({ task, scores }) {
-  const name = task === "regression" ? "rmse" : "accuracy";
-  const value = (scores.cross_validated ?? scores.training)?.[name];
-  if (value === undefined) return null;
-  const kind = scores.cross_validated ? "cross-validated" : "training";
-  return { value: metricValue(name, value), label: `${kind} ${name === "rmse" ? "RMSE" : name}` };
+/** The scores that sum a tree up, cross-validated if there are such. */
+export function headlineScores({ scores }) {
+  const [kind, values] = scores.cross_validated
+    ? ["cross-validated", scores.cross_validated]
+    : ["training", scores.training ?? {}];
+  return Object.entries(HEADLINES)
+    .filter(([name]) => name in values)
+    .map(([name, words]) => ({ value: metricValue(name, values[name]), label: `${kind} ${words}` }));
 }
 
 export const describeDataset = (dataset) =>

@@ -1,9 +1,11 @@
 // The textbook's formulas with a node's numbers filled in. Every result is the service's own.
 
 import { h } from "../lib/dom.js";
-import { bits, count, figure } from "../lib/format.js";
+import { bits, count, figure, percent } from "../lib/format.js";
+import { withCode } from "../lib/widgets.js";
 
 const MOST_TERMS = 8;
+const ADJUSTMENTS = { monotonic: "Kept in order", imported: "As imported" };
 
 const fraction = (top, bottom) => h("span.fraction", h("span", top), h("span.unseen", "/"), h("span", bottom));
 const share = (part, whole) => fraction(count(part), count(whole));
@@ -30,6 +32,24 @@ const entropyOf = (parts, whole) =>
   sum("−", parts.filter(Boolean), (part) => [share(part, whole), " log₂ ", share(part, whole)]);
 
 const giniOf = (counts, total) => 1 - counts.reduce((squares, part) => squares + (part / total) ** 2, 0);
+
+/** How a node's probability or value comes from its rows, as a sum and in the service's words. */
+export function estimateArithmetic(estimate) {
+  const { for_class, class_count, count: total, observed, shrinkage, prior, unadjusted, adjustment } = estimate;
+  const isClass = for_class !== undefined;
+  const [name, symbol, format] = isClass ? [`Probability of ${for_class}`, "P", percent] : ["Value", "ŷ", figure];
+  const [own, m] = [isClass ? count(class_count) : `${count(total)} × ${figure(observed)}`, count(shrinkage)];
+  const working =
+    prior === undefined
+      ? isClass && share(class_count, total)
+      : fraction(`${own} + ${m} × ${figure(prior)}`, `${count(total)} + ${m}`);
+  return h(
+    "div.stack.tight.estimate",
+    step(name, symbol, working ? [term("= ", working)] : [], format(unadjusted)),
+    adjustment && step(ADJUSTMENTS[adjustment], symbol, [], format(estimate.answer)),
+    h("small.muted", withCode(estimate.detail)),
+  );
+}
 
 export function nodeArithmetic(node) {
   if (!node.class_counts) {

@@ -37,11 +37,14 @@ export function cardOf(place, context) {
   const [column, test] = parent ? wordsFor(node.condition, parent.node.split.feature) : [tree.target, "All rows"];
   const group = parent?.node.split.groups?.[parent.node.children.indexOf(node.id)];
   const unfolded = place.children.length > 0;
-  const share = node.class_counts && percent(node.class_counts[tree.classes.indexOf(node.prediction)] / node.count, 0);
+  const hasRate = tree.positive_class !== null;
+  const rate = hasRate && [`P(${tree.positive_class})`, percent(node.estimate.answer)];
+  const share = node.class_counts && !hasRate && percent(node.estimate.observed, 0);
   const [symbol, name, spread] = node.class_counts
     ? ["H", "entropy", node.entropy.toFixed(2)]
     : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
-  const summary = `${node.condition ?? "All rows"}: ${answer(tree, node.prediction)}, ${counted(node.count, "row")}, ${name} ${spread}`;
+  const outcome = answer(tree, node.prediction) + (rate ? `, ${rate.join(" = ")}` : "");
+  const summary = `${node.condition ?? "All rows"}: ${outcome}, ${counted(node.count, "row")}, ${name} ${spread}`;
   return h(
     node.split ? "div.card" : "div.card.leaf",
     {
@@ -58,12 +61,16 @@ export function cardOf(place, context) {
       group?.length > MOST_UNCOUNTED && h("span.listed", `${counted(group.length, "value")}: `),
       test,
     ),
-    node.class_counts ? mixBar(node, palette) : spreadBar(node, palette),
+    h(
+      "div.line.bar",
+      node.class_counts ? mixBar(node, palette) : spreadBar(node, palette),
+      rate && h("span.figure", `${symbol} ${spread}`),
+    ),
     h(
       "div.line",
       palette.tag(node.prediction),
       share && h("span.figure.share", share),
-      h("span.figure", `${symbol} ${spread}`),
+      rate ? h("span.rate", h("bdi", rate[0]), h("strong", rate[1])) : h("span.figure", `${symbol} ${spread}`),
     ),
     node.split && h("span.fold", { "aria-hidden": "true", title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),
   );

@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { counted, figure, percent, signed } from "../lib/format.js";
 import { NEUTRAL, classColour } from "../lib/palette.js";
 import { button, notices, ruleText } from "../lib/widgets.js";
+import { estimateArithmetic } from "./arithmetic.js";
 import { classTable, part } from "./inspector.js";
 
 const MOST_CONTRIBUTIONS = 10;
@@ -12,7 +13,8 @@ const shown = (value) => (value === null ? "unknown" : String(value));
 
 /** `apply(changes)` writes a counterfactual into the form. */
 export function explanationOf({ explanations: [explanation], warnings }, row, { tree, palette, apply }) {
-  const { prediction, probabilities, rule, reasons, leaves, counterfactuals } = explanation;
+  const { prediction, probabilities, rule, reasons, estimate, leaves, counterfactuals } = explanation;
+  const reason = ({ condition }) => h("li", h("bdi", condition));
   const change = ([name, value]) =>
     h("li", h("bdi.muted", name), " ", h("s", shown(row[name])), " → ", h("strong", shown(value)));
   const counterfactual = ({ changes, prediction: outcome }) =>
@@ -37,20 +39,13 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
     ),
     unknowns(warnings),
     contributions(explanation, row, palette),
-    part(
-      "The rule",
-      h(
-        "p.rule",
-        ruleText(
-          rule,
-          reasons.map(({ feature }) => feature),
-        ),
-      ),
-    ),
+    reasons.length > 0 && part("Reasons, the strongest first", h("ol.reasons", reasons.map(reason))),
+    part("The rule", h("p.rule", ruleText(rule, Object.keys(explanation.contributions)))),
     part(
       "What would change it",
       counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
     ),
+    estimate && part("From the training rows", estimateArithmetic(estimate)),
   ];
 }
 

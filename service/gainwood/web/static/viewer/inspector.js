@@ -4,7 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { bits, count, counted, figure, percent } from "../lib/format.js";
 import { NEUTRAL, largest, swatch } from "../lib/palette.js";
 import { button, meter, table } from "../lib/widgets.js";
-import { nodeArithmetic, splitArithmetic } from "./arithmetic.js";
+import { estimateArithmetic, nodeArithmetic, splitArithmetic } from "./arithmetic.js";
 
 const MOST_STEPS = 6;
 const MOST_CLASSES = 6;
@@ -20,7 +20,7 @@ const REGRESSION_COLUMNS = [["#Variance removed", "variance_reduction"]];
 export const part = (title, ...children) => h("section.part", h("h3", title), children);
 
 export async function inspect(node, context, goTo) {
-  const { tree, nodes, palette } = context;
+  const { nodes, palette } = context;
   const size = `${counted(node.count, "row")}${node.id ? `, ${percent(node.count / nodes.root.count)} of all` : ""}`;
   return [
     h(
@@ -30,23 +30,12 @@ export async function inspect(node, context, goTo) {
       trail(nodes.pathTo(node.id).slice(1, -1), goTo),
     ),
     node.class_counts && classTable(node.class_counts, context, count),
-    h(
-      "p.verdict",
-      node.split ? "As a leaf it would predict " : "Predicts ",
-      palette.tag(node.prediction),
-      adjustedProbability(node, tree),
-    ),
+    h("p.verdict", node.split ? "As a leaf it would predict " : "Predicts ", palette.tag(node.prediction)),
+    !node.split && estimateArithmetic(node.estimate),
     h("div.stack.tight", nodeArithmetic(node)),
     node.split && (await splits(node, context)),
+    node.split && part("Its answer as a leaf", estimateArithmetic(node.estimate)),
   ];
-}
-
-/** `auto` and `monotonic` move a node's answer away from its counts. */
-function adjustedProbability({ prediction, probabilities, class_counts, count: total }, { classes }) {
-  if (!probabilities) return null;
-  const index = classes.indexOf(prediction);
-  const answer = percent(probabilities[index]);
-  return answer !== percent(class_counts[index] / total) && `with a probability of ${answer}`;
 }
 
 /** Each class's part of `amounts`, which are counts or probabilities. */

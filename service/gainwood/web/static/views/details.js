@@ -25,7 +25,7 @@ export function detailsView(context) {
     section("About", null, facts(tree)),
     h(
       "div.stack",
-      section("Scores", null, scoreTable(tree.scores)),
+      Object.keys(tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
       aliasSection(context),
       section("Delete", null, deletion),
     ),
@@ -39,6 +39,7 @@ function facts(tree) {
     ["Created", moment(tree.created_at)],
     ["Table", tree.dataset && h("a", { href: `#/datasets/${tree.dataset}` }, tree.dataset)],
     ["Pruned from", tree.parent && h("a", { href: treeAddress(tree.parent) }, tree.parent)],
+    ["Positive class", tree.positive_class !== null && String(tree.positive_class)],
     ["Nodes", count(tree.node_count)],
     ["Fitting took", tree.timings.fit_seconds && `${figure(tree.timings.fit_seconds)} s`],
     ["Fingerprint", h("code", tree.fingerprint)],

@@ -9,6 +9,8 @@ import { datasetSelect, field, fileButton, longTable, notices, outlet, section, 
 const METRICS = ["accuracy", "roc_auc", "log_loss", "cost", "rmse", "mae", "r2"];
 const MOST_CLASSES = 30; // In the matrix.
 
+const className = (label) => label ?? "other unseen classes";
+
 export async function evaluationView(context) {
   const { tree } = context;
   const result = outlet();
@@ -33,7 +35,7 @@ export async function evaluationView(context) {
   ];
 }
 
-function scoresOf(reply, about, { palette }) {
+function scoresOf(reply, about, { tree, palette }) {
   const scores = METRICS.filter((name) => reply[name] !== null).map((name) =>
     stat(metricValue(name, reply[name]), [
       metricName(name),
@@ -41,19 +43,19 @@ function scoresOf(reply, about, { palette }) {
     ]),
   );
   const byClass = ({ label, count: rows, precision, recall, f1, roc_auc }) => [
-    palette.tag(label),
+    palette.tag(className(label)),
     count(rows),
     percent(precision),
     percent(recall),
     figure(f1),
-    figure(roc_auc),
+    metricValue("roc_auc", roc_auc),
   ];
   return [
     section("Scores", `On ${counted(reply.row_count, "row")} of ${about}.`, h("div.stats", scores)),
     reply.confusion_matrix &&
       h(
         "div.pair",
-        matrixOf(reply),
+        matrixOf(reply, tree),
         section(
           "By class",
           null,
@@ -64,9 +66,11 @@ function scoresOf(reply, about, { palette }) {
   ];
 }
 
-function matrixOf({ confusion_matrix: matrix, classes }) {
+function matrixOf({ confusion_matrix: matrix, classes: labels }, tree) {
+  const classes = labels.map(className);
   const totals = matrix.map((row) => row.reduce((sum, value) => sum + value, 0));
   const shown = largest(totals, MOST_CLASSES);
+  const predictable = shown.filter((index) => index < tree.classes.length);
   const heading = (scope, index) => h("th", { scope, title: String(classes[index]) }, h("bdi", String(classes[index])));
   const cell = (actual, predicted) => {
     const [value, share] = [matrix[actual][predicted], matrix[actual][predicted] / totals[actual] || 0];
@@ -81,22 +85,23 @@ function matrixOf({ confusion_matrix: matrix, classes }) {
   const head = h(
     "tr",
     h("td.corner", "actual ↓ predicted →"),
-    shown.map((index) => heading("col", index)),
+    predictable.map((index) => heading("col", index)),
   );
   const rows = shown.map((actual) =>
     h(
       "tr",
       heading("row", actual),
-      shown.map((predicted) => cell(actual, predicted)),
+      predictable.map((predicted) => cell(actual, predicted)),
     ),
   );
   const part =
     shown.length < classes.length
       ? `The ${shown.length} largest of ${counted(classes.length, "class", "classes")}. `
       : "";
+  const unseen = predictable.length < shown.length ? " A class that training never saw has a row, but no column." : "";
   return section(
     "Confusion matrix",
-    `${part}Shaded by the share of each actual class.`,
+    `${part}Shaded by the share of each actual class.${unseen}`,
     h("div.scroller", h("table.matrix", { class: shown.length > 6 && "dense" }, h("thead", head), h("tbody", rows))),
   );
 }

@@ -2,7 +2,7 @@
 
 import { Problem, aliasesByTree, get, send, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { algorithmName, count, headlineScore, percent } from "../lib/format.js";
+import { algorithmName, count, headlineScores, percent } from "../lib/format.js";
 import { paletteOf } from "../lib/palette.js";
 import { button, goTo, notices, outlet, problem, section, stat, treeAddress, withCode } from "../lib/widgets.js";
 import { Nodes } from "../viewer/nodes.js";
@@ -71,7 +71,6 @@ export async function treePage(name, { signal, present, reload }) {
 }
 
 function heading({ tree, aliases }) {
-  const score = headlineScore(tree);
   return h(
     "div.tree-title",
     h(
@@ -84,7 +83,7 @@ function heading({ tree, aliases }) {
       stat(algorithmName(tree.algorithm), tree.task),
       stat(count(tree.leaf_count), tree.leaf_count === 1 ? "leaf" : "leaves"),
       stat(count(tree.depth), "deep"),
-      score && stat(score.value, score.label),
+      headlineScores(tree).map(({ value, label }) => stat(value, label)),
     ),
   );
 }

@@ -1,0 +1,23 @@
+"""Whether the figures in a `json` export are still those that were measured. This finds edits, and not forgery."""
+
+import hashlib
+
+import numpy as np
+
+from gainwood.tree.model import Tree
+
+
+def checksum_of(tree: Tree) -> str:
+    """It hashes numbers and not their text, so that any program may write the JSON anew."""
+    about, nodes, candidates = tree.about, tree.nodes, tree.candidates
+    scores = [about.scores.training, about.scores.cross_validated, about.scores.baseline]
+    scores += [each for step in about.pruning_path for each in (step.training, step.cross_validated)]
+    scores += [method.cross_validated for method in about.comparison]
+    digest = hashlib.sha256(tree.fingerprint.encode())
+    for numbers in (
+        *(nodes.weight, nodes.class_counts, nodes.blended_counts, nodes.mean, nodes.variance, nodes.answer),
+        *(candidates.node, candidates.threshold, candidates.score, candidates.figures, candidates.branches),
+        [value for each in scores if each for _, value in sorted(each.items())],
+    ):
+        digest.update((np.asarray(numbers, np.float64) + 0.0).tobytes())  # Makes -0.0 into 0.0.
+    return digest.hexdigest()
