@@ -100,6 +100,8 @@ class Conformer:
         if self.is_void:
             return np.full(len(numbers), np.nan)
         self._check_unit(unit)
+        if not self.markers.texts and self.column.unit != "%":
+            return numbers
         return NumberRules([self], have_units=bool(unit)).conform(numbers[None])[0]  # type: ignore[no-any-return]
 
     def values(self, values: Distinct, *, in_doubt: bool = False) -> NDArray[Any]:
