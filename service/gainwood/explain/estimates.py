@@ -145,7 +145,8 @@ def _of_costs(tree: Tree, node: int, expected: list[float]) -> list[str]:
     if cheapest == likeliest:
         return []
     chosen, other = describe_label(tree.classes[cheapest]), describe_label(tree.classes[likeliest])
+    least, more = f"{expected[cheapest]:.3g}", f"{expected[likeliest]:.3g}"
     return [
-        f"The likeliest class is {other}, but under `costs` the tree predicts {chosen}: "
-        f"its expected cost is {expected[cheapest]:.3g} a row, against {expected[likeliest]:.3g}."
+        f"The likeliest class is {other}, but under `costs` the tree predicts {chosen}: its expected cost is "
+        f"{least} a row, {'and that of the likeliest is no lower' if least == more else f'against {more}'}."
     ]

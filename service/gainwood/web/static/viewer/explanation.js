@@ -41,11 +41,11 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
     contributions(explanation, row, palette),
     reasons.length > 0 && part("Reasons, the strongest first", h("ol.reasons", reasons.map(reason))),
     part("The rule", h("p.rule", ruleText(rule, Object.keys(explanation.contributions)))),
+    estimate && part("From the training rows", estimateArithmetic(estimate)),
     part(
       "What would change it",
       counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
     ),
-    estimate && part("From the training rows", estimateArithmetic(estimate)),
   ];
 }
 

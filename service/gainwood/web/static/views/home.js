@@ -71,13 +71,13 @@ async function listOf(path, headings, toRow) {
 async function treeList() {
   const aliases = await aliasesByTree();
   const list = await listOf("trees", ["Predicts", "Aliases", "Algorithm", "#Leaves", "Score", "Created"], (tree) => {
-    const scores = headlineScores(tree).map(({ value, label }) => h("div", value, h("small", label)));
+    const scores = headlineScores(tree).map(({ value, label }) => h("div", value, " ", h("small", label)));
     return [
       [h("a.name", { href: treeAddress(tree.id) }, tree.target), h("small.id", tree.id)],
       (aliases.get(tree.id) ?? []).map((name) => h("a.chip", { href: treeAddress(name) }, name)),
       algorithmName(tree.algorithm) + (tree.parent ? ", pruned" : ""),
       tree.leaf_count && count(tree.leaf_count),
-      scores.length ? h("div.row", scores) : h("span.chip", { class: tree.status }, tree.status),
+      scores.length ? scores : h("span.chip", { class: tree.status }, tree.status),
       h("time", moment(tree.created_at)),
     ];
   });
