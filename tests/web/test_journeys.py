@@ -53,7 +53,9 @@ def test_the_weighted_example_grows_with_its_weights_and_shows_what_auto_tried(s
     page.get_by_role("button", name="Who buys a computer").click()
     press(page, "Grow the tree")
 
-    expect(page.get_by_role("treeitem").first).to_have_accessible_name("All rows: 買, 1,024 rows, entropy 0.95")
+    expect(page.get_by_role("treeitem").first).to_have_accessible_name(
+        "All rows: 買, P(不買) = 37.4%, 1,024 rows, entropy 0.95"
+    )
     page.get_by_role("link", name="Pruning").click()
     expect(page.locator("tr.chosen")).to_have_count(1)
     expect(page.locator(".curve polyline")).to_have_count(2)

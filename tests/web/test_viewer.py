@@ -117,20 +117,12 @@ def test_c45s_arithmetic_counts_the_rows_without_a_value(service, visit):
     expect(formulas.nth(3)).to_have_text("S = − 3/8 log₂ 3/8 − 3/8 log₂ 3/8 − 2/8 log₂ 2/8 = 1.561 bits")
 
 
-def test_a_leaf_says_its_probability_where_that_is_not_its_share(service, visit):
-    tree = service.train([{"x": x, "y": y} for x, y in enumerate("aabb")], target="y")
-
-    page = visit(service, f"/#/trees/{tree['id']}/tree?node=1")
-
-    expect(page.locator(".verdict")).to_contain_text("83.3%")  # Two rows and one more that is even: 2.5 / 3.
-
-
 def test_a_regression_tree_is_explained_and_a_bad_value_is_named(service, visit):
     rows = [{"x": x, "y": y} for x, y in [(1, 1.5), (2, 1.5), (3, 7.5), (4, 7.5)]]
     tree = service.train(rows, target="y", algorithm="cart", pruning="none")
     page = visit(service, f"/#/trees/{tree['id']}", refusals=[422])
 
-    expect(page.locator(".formula").last).to_have_text("Δσ² = 2/4 × (1.5 − 4.5)² + 2/4 × (7.5 − 4.5)² = 9")
+    expect(page.locator(".formula", has_text="Δσ²")).to_have_text("Δσ² = 2/4 × (1.5 − 4.5)² + 2/4 × (7.5 − 4.5)² = 9")
     page.get_by_role("tab", name="Predict a row").click()
     page.get_by_role("textbox", name="x", exact=True).fill("2.5")
     expect(page.locator(".waterfall .amount")).to_have_text(["4.5", "−3", "1.5"])

@@ -141,7 +141,9 @@ def test_the_interval_is_wilsons_for_the_explained_class():
 
     assert explanation["probability_interval"] == pytest.approx((0.30940, 0.49800), abs=1e-5)  # As from SciPy.
     assert explanation["base"] + explanation["contributions"]["x"] == pytest.approx(0.4)
-    assert explanation["reasons"][0]["contribution"] == pytest.approx(0.6 - 159 / 200)  # Still for the prediction.
+    assert explanation["reasons"] == []  # They are still for the prediction, "no", which x = 1 speaks against.
+    (reason,) = explain(tree, {"x": 0}, for_class="yes")["reasons"]
+    assert reason["contribution"] == pytest.approx(0.99 - 159 / 200)
 
 
 def test_reasons_are_ranked_by_what_they_did_for_the_decision():
