@@ -29,7 +29,7 @@ class Rules:
     min_leaf: float
     min_loss: float  # A node with less impurity than this, times its weight, is not split.
     most_categories: int  # Categorical features with more are not used.
-    features_per_node: int  # If positive, a node looks at only this many, drawn at random.
+    features_per_node: int  # A node looks at only this many, drawn at random.
     grid: float  # Every weight is a multiple of this.
     candidate_floor: float  # Nodes at least this heavy record their candidates.
     least_rows: int  # Nodes with fewer wait for a later round.
@@ -70,6 +70,7 @@ class Node:
     action: int  # What the plan says to do here.
     planned: int  # Its node in the plan.
     seed: int
+    n_offered: int  # How many features it draws.
     lower: float  # Bounds on its answer, from monotonic splits above it.
     upper: float
     # Known once it is opened.
@@ -90,6 +91,7 @@ class Split:
     gain: float  # The fall in weight × impurity.
     score: float
     verdict: int
+    offered: bool  # Whether the node may use the feature.
     forced: bool  # Then its branches are given, whatever the algorithm would make.
     information: float  # Its split information.
     penalty: float

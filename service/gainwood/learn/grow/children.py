@@ -9,8 +9,8 @@ from gainwood.learn.index.partition import partition, route
 from gainwood.learn.split.choose_by_gain import choose_by_gain
 from gainwood.learn.split.choose_by_gain_ratio import choose_by_gain_ratio
 from gainwood.learn.split.finalize import finalize, rescore
+from gainwood.learn.split.offered import next_seed
 from gainwood.learn.split.planned import check_forced, take_planned_test
-from gainwood.learn.split.search import next_seed
 from gainwood.learn.state import (
     DRAFTS,
     GROUPS,
@@ -37,6 +37,9 @@ def divide(work: Work, lists: Longs) -> bool:
         chosen = signed(plan.tests.feature[node.planned])
         take_planned_test(rules, data, state, lists, plan)
     if chosen < 0:
+        if node.n_offered < len(data.features):  # None of the drawn features can split these rows, so draw more.
+            node.n_offered, node.seed = 2 * node.n_offered, next_seed(node.seed, -2)
+            _start_again(node, output, node.planned)
         return False
     finalize(rules, scoring, data, state, lists, chosen)
     if node.action == FORCE:
@@ -44,7 +47,8 @@ def divide(work: Work, lists: Longs) -> bool:
     if node.action != REGROW:
         first_weight, second_weight = weight_of(scoring, state.branches[0]), weight_of(scoring, state.branches[1])
         if min(first_weight, second_weight) == 0.0:
-            _skip(node, output, state.planned[int(first_weight == 0.0)])
+            # A kept test that was made on other rows may send all of these one way.
+            _start_again(node, output, state.planned[int(first_weight == 0.0)])
             return False
         rescore(rules, scoring, state, scratch, state.splits[chosen])
 
@@ -74,8 +78,7 @@ def divide(work: Work, lists: Longs) -> bool:
 
 
 @inline_kernel
-def _skip(node: Node, output: OutputBuffers, planned: int) -> None:
-    """A kept test that was made on other rows may send all of these one way. The node then starts again from there."""
+def _start_again(node: Node, output: OutputBuffers, planned: int) -> None:
     node.planned, node.missing_stop = planned, node.missing_start
     output.pending[output.used[PENDING]] = node
     output.used[PENDING] += 1
@@ -102,7 +105,7 @@ def _queue_children(work: Work, split: Split, direction: int, blended_weight: fl
         child.depth, child.parent, child.branch = node.depth + 1, output.used[DRAFTS] - 1, branch
         child.parent_thread = output.thread
         child.planned = node.planned if node.action == REGROW else state.planned[branch]
-        child.seed = next_seed(node.seed, branch)
+        child.seed, child.n_offered = next_seed(node.seed, branch), work.rules.features_per_node
         if direction and split.test == THRESHOLD:  # All below stay on their side of the middle.
             left, right = state.branches[0], state.branches[1]
             middle = (

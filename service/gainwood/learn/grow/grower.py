@@ -90,6 +90,7 @@ class Grower:
         data, scoring = self._data._replace(weight=weight), self._scoring(growth)
         root = records(Node, 1)
         root[0].stop, root[0].parent, root[0].seed = n_rows, -1, growth.seed
+        root[0].n_offered = rules.features_per_node
         root[0].lower, root[0].upper, root[0].unit = -np.inf, np.inf, 1.0
         try:
             Growth(rules, scoring, data, plan or regrowing(), per_thread, self.max_nodes, progress).run(root)
@@ -133,7 +134,7 @@ class Grower:
         rules.small_branches, rules.penalises_thresholds = choices.small_branches, choices.penalises_thresholds
         rules.slack, rules.max_depth = choices.tolerance, growth.max_depth or 2**31
         rules.min_leaf = (growth.min_leaf_count or 0.0) * (1.0 if rules.slack else 1.0 - 1e-9)  # Ten of 0.1 make 1.
-        rules.min_loss, rules.features_per_node = growth.min_loss, growth.features_per_node
+        rules.min_loss, rules.features_per_node = growth.min_loss, growth.features_per_node or 2**31
         rules.most_categories = growth.most_categories or 2**31
         rules.grid, rules.candidate_floor = self.sample.grid, candidate_floor
         return rules

@@ -6,6 +6,7 @@ from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
 from gainwood.learn.grow.node_plan import MAKE_LEAF, REGROW
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.partition import take_share
+from gainwood.learn.split.offered import offer_features
 from gainwood.learn.state import (
     DRAFTS,
     PENDING,
@@ -56,10 +57,14 @@ def open_node(work: Work) -> bool:
 
     node.recorded = node.weight >= rules.candidate_floor
     node.action = plan.actions[node.planned] if node.planned >= 0 else MAKE_LEAF
-    if node.action != REGROW:
-        return node.action != MAKE_LEAF
     heavy = node.weight >= 2 * rules.min_leaf - rules.slack
-    return mixed and heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
+    allowed = heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
+    if node.action == MAKE_LEAF or (node.action == REGROW and not (mixed and allowed)):
+        return False
+    offer_features(rules, node, data.features, state.splits)
+    if node.action != REGROW:
+        state.splits[plan.tests.feature[node.planned]].offered = True
+    return True
 
 
 @inline_kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, Records, inline_kernel, lean_kernel
+from gainwood.kernels import Longs, inline_kernel, lean_kernel
 from gainwood.learn.index.entries import MISSING_RANK, Run, rank_of
 from gainwood.learn.index.histograms import as_run, fill_histogram, histogram_of
 from gainwood.learn.split.categorical import search_multiway, search_subset
 from gainwood.learn.split.numeric import NO_GAIN, search_threshold
-from gainwood.learn.state import BINNED, LISTED, SQUARED_ERROR, Data, Feature, Node, NodeState, Rules, Scoring, Scratch
+from gainwood.learn.state import BINNED, LISTED, SQUARED_ERROR, Data, NodeState, Rules, Scoring, Scratch
 from gainwood.learn.sums import add, clear, sum_entries
 from gainwood.tree.candidates import LOWER_SCORE
 from gainwood.tree.nodes import LEAF
@@ -27,7 +27,7 @@ def search(
         feature, split = data.features[index], state.splits[index]
         split.test, split.verdict, split.penalty, split.threshold = LEAF, LOWER_SCORE, 0.0, np.nan
         split.forced = False
-        if to_beat + node.tolerance >= node.loss or not _is_offered(rules, node, data.features, index):
+        if to_beat + node.tolerance >= node.loss or not split.offered:
             continue
         histogram, run = histogram_of(state, feature), Run(lists[0], state.weight, state.moment)
         if feature.storage == LISTED:
@@ -66,19 +66,3 @@ def count_known(entries: Longs) -> int:
     while n_known and rank_of(entries[n_known - 1]) == MISSING_RANK:
         n_known -= 1
     return n_known
-
-
-@inline_kernel
-def next_seed(seed: int, step: int) -> int:
-    """A pseudo-random number of 31 bits. A node's comes from its path, so threads do not change it."""
-    mixed = (seed + step + 1) * 1_103_515_245 & 0x7FFFFFFF
-    return (mixed ^ mixed >> 15) * 1_664_525_107 >> 17 & 0x7FFFFFFF
-
-
-@inline_kernel
-def _is_offered(rules: Rules, node: Node, features: Records[Feature], index: int) -> bool:
-    if features[index].categorical and features[index].n_bins > rules.most_categories:
-        return False
-    return not rules.features_per_node or bool(
-        next_seed(node.seed, 7919 * (index + 1)) % len(features) < rules.features_per_node
-    )
