@@ -2,7 +2,7 @@
 
 import argparse
 import json
-import statistics
+from statistics import mean, median
 
 import numpy as np
 
@@ -22,39 +22,79 @@ PEERS = {"j48": "J48", "sklearn_tuned": "tuned scikit-learn", "rpart_tuned": "tu
 def cross_validate(name, **options):
     """Each fold's tree with its evaluation."""
     table, roles = dataset(name)
+    folds = []
     for fold in range(N_FOLDS):
         held_out = np.arange(table.n_rows) % N_FOLDS == fold
         tree = fit(table.subset(np.flatnonzero(~held_out)), TrainingOptions(**roles, **options), threads=THREADS)
         rows = table.take(np.flatnonzero(held_out))
-        yield tree, evaluate(tree, recode(rows, tree.columns, ()), recode(rows, [tree.about.target], ()).cells(0))
+        scores = evaluate(tree, recode(rows, tree.columns, ()), recode(rows, [tree.about.target], ()).cells(0))
+        folds.append((tree, scores))
+    return folds
 
 
-def pooled(folds, score):
-    return np.average([score(scores) for _, scores in folds], weights=[scores.count for _, scores in folds])
+def pooled(folds, name, power=1):
+    values, counts = zip(*((getattr(scores, name) ** power, scores.count) for _, scores in folds), strict=True)
+    return np.average(values, weights=counts) ** (1 / power)
+
+
+def leaves(folds):
+    return mean(tree.leaf_count for tree, _ in folds)
+
+
+def reported(folds, name):
+    """What the trees said of themselves."""
+    return mean(tree.about.scores.cross_validated[name] for tree, _ in folds)
+
+
+def print_table(rows, decimals):
+    for name, row in (rows | {"mean": np.mean(list(rows.values()), axis=0)}).items():
+        print_row(name, *(f"{each:.{digits}f}" for each, digits in zip(row, decimals, strict=True)))
+
+
+def ranking(seed):
+    peers = {
+        "sklearn_tuned": "tuned scikit-learn",
+        "sklearn_12_leaves": "scikit-learn, 12 leaves",
+        "forest": "its forest",
+    }
+    ours = ("`auto`", "`max_leaves=12`", "`cart`")
+    print_head("ROC AUC", *ours, *peers.values(), "leaves", "tuned's leaves", "log loss", "reported − held out")
+    rows = {}
+    for name, entry in json.loads(shared_path("datasets/rare/index.json").read_text()).items():
+        runs = [
+            cross_validate(f"rare/{name}", seed=seed, **way) for way in ({}, {"max_leaves": 12}, {"algorithm": "cart"})
+        ]
+        areas, theirs = [mean(scores.roc_auc for _, scores in folds) for folds in runs], entry["peers"]
+        sizes = leaves(runs[0]), theirs["sklearn_tuned"]["leaves"]
+        gap = reported(runs[0], "roc_auc") - areas[0]
+        rows[name] = [*areas, *(theirs[peer]["auc"] for peer in peers), *sizes, pooled(runs[0], "log_loss"), gap]
+    print_table(rows, [3] * 6 + [1, 1, 3, 3])
 
 
 def classification(names, seed):
-    print_head("dataset", "`auto`", *PEERS.values(), "leaves", "J48's leaves")
-    rows = []
+    print_head(
+        "accuracy", "`auto`", *PEERS.values(), "leaves", "J48's leaves", "ROC AUC", "log loss", "reported − held out"
+    )
+    rows = {}
     for name in names:
-        folds, theirs = list(cross_validate(name, seed=seed)), reference(name)["cv"]
-        accuracies = [pooled(folds, lambda scores: scores.accuracy), *(theirs[peer]["accuracy"] for peer in PEERS)]
-        n_leaves = statistics.mean(tree.leaf_count for tree, _ in folds)
-        rows.append([*(100 * each for each in accuracies), n_leaves, theirs["j48"]["leaves"]])
-        print_row(name, *(f"{each:.1f}" for each in rows[-1]))
-    print_row("mean", *(f"{each:.2f}" for each in np.mean(rows, axis=0)))
+        folds, theirs = cross_validate(name, seed=seed), reference(name)["cv"]
+        accuracies = [100 * pooled(folds, "accuracy"), *(100 * theirs[peer]["accuracy"] for peer in PEERS)]
+        others = pooled(folds, "roc_auc"), pooled(folds, "log_loss"), 100 * reported(folds, "accuracy") - accuracies[0]
+        rows[name] = [*accuracies, leaves(folds), theirs["j48"]["leaves"], *others]
+    print_table(rows, [2] + [1] * 6 + [3, 3, 1])
+    print(f"\nLeaves over J48's, at the median: {median(row[5] / row[6] for row in rows.values()):.2f}")
+    print(f"Reported accuracy is {mean(abs(row[-1]) for row in rows.values()):.2f} points from held-out, either way.")
 
 
 def regression(names, seed):
-    print_head("dataset", "RMSE", "of tuned scikit-learn's", "leaves", "its leaves")
-    ratios = []
+    print_head("dataset", "RMSE over tuned scikit-learn's", "leaves", "its leaves", "reported RMSE over held out")
+    rows = {}
     for name in names:
-        folds, theirs = list(cross_validate(name, seed=seed)), reference(name)["cv"]["sklearn_tuned"]
-        rmse = pooled(folds, lambda scores: scores.rmse**2) ** 0.5
-        ratios.append(rmse / theirs["rmse"])
-        n_leaves = statistics.mean(tree.leaf_count for tree, _ in folds)
-        print_row(name, f"{rmse:.5g}", f"{ratios[-1]:.3f}", f"{n_leaves:.0f}", f"{theirs['leaves']:.0f}")
-    print_row("mean", "", f"{statistics.mean(ratios):.3f}", "", "")
+        folds, theirs = cross_validate(name, seed=seed), reference(name)["cv"]["sklearn_tuned"]
+        rmse = pooled(folds, "rmse", 2)
+        rows[name] = [rmse / theirs["rmse"], leaves(folds), theirs["leaves"], reported(folds, "rmse") / rmse]
+    print_table(rows, [3, 0, 0, 3])
+    print(f"\nLeaves over scikit-learn's, at the median: {median(row[1] / row[2] for row in rows.values()):.2f}")
 
 
 def costs(seed):
@@ -66,13 +106,19 @@ def costs(seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
     index = json.loads(shared_path("datasets/index.json").read_text())
     tasks = {
         name: entry["task"] for name, entry in index.items() if not entry.get("textbook") and not entry.get("large")
     }
-    classification([name for name, task in tasks.items() if task == "classification"], seed)
-    regression([name for name, task in tasks.items() if task == "regression"], seed)
-    costs(seed)
+    parts = {
+        "ranking": ranking,
+        "classification": lambda seed: classification([name for name in tasks if tasks[name] != "regression"], seed),
+        "regression": lambda seed: regression([name for name in tasks if tasks[name] == "regression"], seed),
+        "costs": costs,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        parts[part](arguments.seed)

@@ -18,7 +18,7 @@ WAYS = [
     (3, {"algorithm": "c4.5", "pruning": "error_based", "min_leaf_count": 1}),
     (2, {"algorithm": "c4.5", "pruning": "entropy_loss", "max_depth": 2, "costs": "balanced"}),
     (5, {"criterion": "entropy", "max_leaves": 4, "weight": "w"}),
-    (2, {"monotonic": {"x0": "increasing"}, "min_leaf_count": 3}),
+    (2, {"monotonic": {"x0": "increasing"}, "min_leaf_count": 3, "positive_class": "v0000"}),
     (0, {"pruning": "cost_complexity", "alpha": 0.01, "weight": "w"}),
 ]
 

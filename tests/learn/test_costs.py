@@ -67,7 +67,7 @@ def test_pruning_keeps_a_split_that_only_costs_make_worthwhile(algorithm, prunin
     table = {"x": [0, 0, 1, 1], "y": "abab", "w": [495, 5, 350, 150]}
     options = {"algorithm": algorithm, "pruning": pruning, "weight": "w"}
 
-    assert train(table, **options).leaf_count == 1
+    assert train(table, **options, metric="accuracy").leaf_count == 1
     assert labels(train(table, **options, costs={"b": {"a": 10}}), [{"x": 0}, {"x": 1}]) == ["a", "b"]
 
 

@@ -20,7 +20,7 @@ WAYS = {
     "cart cross-validated": (2, {"pruning": "cost_complexity"}),
     "cart costs": (3, {"pruning": "cost_complexity", "costs": COSTS, "criterion": "entropy"}),
     "cart balanced": (2, {"pruning": "cost_complexity", "costs": "balanced"}),
-    "cart monotonic": (2, {"monotonic": {"x0": "increasing"}, "max_leaves": 30}),
+    "cart monotonic": (2, {"monotonic": {"x0": "increasing"}, "max_leaves": 30, "positive_class": "v0001"}),
     "regression": (0, {}),
     "regression cross-validated": (0, {"pruning": "cost_complexity"}),
 }
@@ -65,7 +65,9 @@ def test_the_order_of_the_rows_changes_nothing(way, weights):
 def test_steps_of_equal_cross_validated_cost_go_to_the_smaller_tree(costs):
     """Rounding in the sum of the costs must not settle the tie: it depends on the order of the rows."""
     for seed in range(40):
-        path = train(samples.generated(seed, 70), pruning="cost_complexity", costs=costs).about.pruning_path
+        path = train(
+            samples.generated(seed, 70), pruning="cost_complexity", costs=costs, metric="accuracy"
+        ).about.pruning_path
         chosen = next(step for step in path if step.chosen)
         as_good = [step for step in path if step.cross_validated["cost"] <= chosen.cross_validated["cost"] + 1e-12]
 

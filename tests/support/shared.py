@@ -18,8 +18,9 @@ def shared_path(name):
 
 def dataset_entry(name):
     """The dataset's `target`, `task`, `categorical` columns and so on, with its `path`."""
-    entry = json.loads(shared_path("datasets/index.json").read_text())[name]
-    return entry | {"path": shared_path(f"datasets/{entry['file']}")}
+    folder = Path("datasets", name).parent  # Those with a rare class are `rare/NAME`.
+    entry = json.loads(shared_path(folder / "index.json").read_text())[Path(name).name]
+    return {"task": "classification", "categorical": None} | entry | {"path": shared_path(folder / entry["file"])}
 
 
 def reference(name):

@@ -6,9 +6,10 @@ from functools import cache
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.formats.json import read_rows
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
-from gainwood.tables.read import read_file, read_rows
+from gainwood.tables.read import read_file
 from gainwood.tree.predict import predict
 from tests.support.shared import dataset_entry
 

@@ -1,49 +1,78 @@
-"""What a user should be told about a table's columns, and about the tree that they gave."""
+"""What a user should be told about a tree, and the options that it was grown with."""
 
-import re
+import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.errors import Notice
+from gainwood.kernels import Floats
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE
+from gainwood.learn.select.folds import Folds
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
 
-_FEWEST_ROWS_FOR_AN_ID = 5
-_DISTINCT_SHARE_OF_AN_ID = 0.8
-# Numbers that are all different are mostly measurements, so only a name marks them as an ID.
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|row|row_?(id|num|number)|no|nr)\.?$)|[a-z](Id|ID)$|[编編序][号號]"
-)
 _GIVEAWAY = 0.99
+_BEYOND_CHANCE, _PLAINLY = 2.0, 3.0  # In standard errors.
 
 
-def id_like(sample: Sample) -> list[int]:
-    """The features that name rows rather than describe them."""
-    found = []
-    for index, column in enumerate(sample.columns):
-        if column.is_categorical or (column.whole and column.type == "numeric" and _ID_NAME.search(column.name)):
-            cells = sample.cells(index)
-            n_distinct = column.distinct_count or len(np.unique(cells))
-            n_known = len(cells) - column.missing_count  # Or more, with weights.
-            if n_distinct >= max(_FEWEST_ROWS_FOR_AN_ID, _DISTINCT_SHARE_OF_AN_ID * n_known):
-                n_known = sample.copies[cells >= 0 if column.is_categorical else ~np.isnan(cells)].sum()
-                found += [index] * bool(n_distinct > _DISTINCT_SHARE_OF_AN_ID * n_known)
-    return found
+def no_better_than_baseline(tree: Tree, folds: Folds | None = None) -> list[Notice]:
+    """A single leaf is not, and neither is a tree that ranks or predicts held-out rows as well as chance would."""
+    scores, counts = tree.about.scores.cross_validated or {}, tree.nodes.class_counts[0]
+    if tree.leaf_count == 1:
+        detail = "The tree is a single leaf, which gives every row the same answer. It is no better than guessing."
+        if tree.about.algorithm == "c4.5":
+            detail += " C4.5 keeps only splits that correct errors; `auto` also keeps those that separate risk."
+        return [Notice("no_better_than_baseline", detail, tree.about.target.name)]
+    if not folds or folds.n_rows <= MOST_ROWS_OF_A_TINY_TABLE:
+        return []
+    if "roc_auc" in scores:
+        shares, n_rows = counts / counts.sum(), folds.n_rows
+        auc_error = math.sqrt(np.mean(1 / (12 * n_rows * shares * (1 - shares))) / (len(shares) - 1))
+        accuracy_error = math.sqrt(shares.max() * (1 - shares.max()) / n_rows)
+        leads = (scores["roc_auc"] - 0.5) / auc_error, (scores["accuracy"] - shares.max()) / accuracy_error
+        if max(leads) > _BEYOND_CHANCE:
+            return []
+        figure = f"ROC AUC is {scores['roc_auc']:.2f}, where chance gives 0.5"
+    elif scores.get("r2", 1.0) > 0.0:
+        return []
+    else:
+        figure = f"R² is {scores['r2']:.2f}"
+    detail = f"On held-out rows the tree is no better than a single leaf: its {figure}. Its splits may be noise."
+    return [Notice("no_better_than_baseline", detail, tree.about.target.name)]
 
 
-def id_warning(name: str, *, left_out: bool) -> Notice:
-    advice = (
-        "It was left out." if left_out else "A tree that splits on it will not carry over to new rows: `ignore` it."
-    )
-    return Notice("id_column", f"Column '{name}' differs in nearly every row, like an ID. {advice}", name)
+def against_monotonic(sample: Sample) -> list[Notice]:
+    """The monotonic columns whose rank correlation with the target is plainly of the other sign."""
+    warnings = []
+    for index in np.flatnonzero([] if sample.directions is None else sample.directions).tolist():
+        assert sample.directions is not None
+        cells, name = sample.cells(index), sample.columns[index].name
+        known = ~np.isnan(cells)
+        weight, target = sample.weights_or_ones[known], (sample.labels if sample.n_classes else sample.target)[known]
+        x, y = (_centred_ranks(values, weight) for values in (cells[known], target))
+        spread = math.sqrt((weight @ x**2) * (weight @ y**2))
+        if sample.directions[index] * (weight @ (x * y)) * math.sqrt(len(x)) < -_PLAINLY * spread:
+            detail = (
+                f"In the data, '{name}' plainly works against the direction that `monotonic` gives it, so the tree "
+                "can hardly use it. Check the direction, and `positive_class`."
+            )
+            warnings.append(Notice("against_monotonic", detail, name))
+    return warnings
 
 
-def tree_warnings(tree: Tree, sample: Sample) -> list[Notice]:
+def _centred_ranks(values: NDArray[Any], weight: Floats) -> Floats:
+    place = np.unique(values, return_inverse=True)[1]
+    shares = np.bincount(place, weight) / (weight.sum() or 1.0)
+    return np.asarray(shares.cumsum() - shares / 2 - 0.5)[place]
+
+
+def tree_warnings(tree: Tree, folds: Folds) -> list[Notice]:
     """For `auto`, whose users may not know what to look for."""
     scores, warnings = tree.about.scores, []
-    if scores.cross_validated is None or sample.n_copies <= MOST_ROWS_OF_A_TINY_TABLE:
+    if scores.cross_validated is None or folds.n_rows <= MOST_ROWS_OF_A_TINY_TABLE:
         return []
     metric = "accuracy" if tree.classes else "r2"
     unexplained = 1.0 - scores.cross_validated[metric] > (1.0 - _GIVEAWAY) * (1.0 - scores.baseline[metric])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gainwood.kernels import Floats
+from gainwood.learn.plan import DEFAULT_CONFIDENCE
 
 _LEAST_FACTOR = 1e-6  # A class that may be missed for free must still weigh something.
 
@@ -22,6 +23,16 @@ def error_weights(costs: Floats | None) -> Floats:
         return np.empty((0, 0))
     regrets = _regrets(costs)
     return regrets / regrets[regrets > 0].mean()  # type: ignore[no-any-return]
+
+
+def are_uneven(costs: Floats | None) -> bool:
+    """Whether some mistakes cost more than others."""
+    return costs is not None and len(np.unique(_regrets(costs)[~np.eye(len(costs), dtype=bool)])) > 1
+
+
+def default_confidence(costs: Floats | None) -> float:
+    """Quinlan's. Uneven costs rest on the few dear mistakes, which makes a leaf's estimate less sure."""
+    return 0.1 if are_uneven(costs) else DEFAULT_CONFIDENCE
 
 
 def _regrets(costs: Floats) -> Floats:

@@ -3,24 +3,27 @@
 import time
 from dataclasses import replace
 
-import numpy as np
-
-from gainwood.kernels import Ints
+from gainwood.kernels import Floats
 from gainwood.learn import advice
+from gainwood.learn.costs import default_confidence
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
+from gainwood.learn.ordered import as_groups, as_ranks
 from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of
+from gainwood.learn.prune.blended import blended_rows
 from gainwood.learn.prune.path import report
-from gainwood.learn.prune.shrinkage import shrunk
+from gainwood.learn.roles import assign_roles, positive_class_of
 from gainwood.learn.sample import Sample, prepare
 from gainwood.learn.select import auto
-from gainwood.learn.select.choice import choose
-from gainwood.learn.select.cross_validation import Trial, Trials
-from gainwood.learn.select.folds import deal
+from gainwood.learn.select.choice import Choice, choose, unbiased_losses
+from gainwood.learn.select.cross_validation import Trials
+from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Method, Progress, with_candidates
+from gainwood.learn.select.path_losses import as_scores
 from gainwood.learn.split.c45_thresholds import snap_thresholds
 from gainwood.tables.table import Table
 from gainwood.tree.model import About, Tree
+from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import Comparison, TreeScores
 
 
@@ -35,62 +38,78 @@ def fit(
 ) -> Tree:
     started = time.perf_counter()
     plan = make_plan(options, table.columns, max_classes=max_classes)
-    options, automatic = plan.options, plan.algorithm == "auto"
-    sample, warnings = prepare(table, plan)
-    ids = advice.id_like(sample)
-    warnings += [advice.id_warning(sample.columns[index].name, left_out=automatic) for index in ids]
-    if automatic:
-        sample = sample.without_features(ids)
-
-    validated = automatic or options.cross_validate or Method(options).path_value is None
-    folds = deal(sample, options.seed) if validated else None
-    trials = Trials(sample, folds, threads, max_nodes, _directions(options, sample), progress)
+    given, options, automatic = options, plan.options, plan.algorithm == "auto"
+    asked = options.cross_validate or (options.cross_validate is None and (options.group or options.time))
+    described, table, warnings = prepare(table, plan)
+    described, folds, notices = assign_roles(
+        described, table, plan, bool(automatic or asked or Method(options).path_value is None)
+    )
+    sample = folds.sample if folds else as_ranks(described)
+    trials = Trials(sample, folds, threads, max_nodes, progress)
     comparison: list[Comparison] = []
     if automatic:
-        trial, step, comparison = auto.best_of(auto.methods_for(options, sample), trials)
+        choice, expected, comparison = auto.best_of(auto.methods_for(options, trials.folds), trials)
     else:
-        trial, step = _by_name(Method(options), trials, folds.n_folds if folds and folds.n_folds > 1 else 0)
+        choice, expected = _by_name(Method(_suited(options, given, sample)), trials, folds)
 
-    tree = _finish(trial, step, trials)
-    warnings = [*plan.warnings, *warnings, *(advice.tree_warnings(tree, sample) if automatic else ())]
+    tree = _finish(choice, expected, trials, described)
+    warnings = [*plan.warnings, *warnings, *notices, *advice.against_monotonic(sample)]
+    warnings += advice.no_better_than_baseline(tree, folds) or (
+        advice.tree_warnings(tree, trials.folds) if automatic else []
+    )
     progress(1.0)
     about = replace(tree.about, comparison=comparison, warnings=warnings, fit_seconds=time.perf_counter() - started)
     return replace(tree, about=about)
 
 
-def _directions(options: TrainingOptions, sample: Sample) -> Ints:
-    signs = {name: 1 if way == "increasing" else -1 for name, way in (options.monotonic or {}).items()}
-    return np.array([signs.get(column.name, 0) for column in sample.columns], np.int32)
+def _suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> TrainingOptions:
+    """The defaults that depend on the rows."""
+    if options.pruning == "error_based" and given.confidence_factor is None:
+        return options.model_copy(update={"confidence_factor": default_confidence(sample.costs)})
+    if options.pruning == "cost_complexity" and given.pruning is None and given.alpha is None and sample.has_rare_class:
+        # To Gini, telling 1% from 4% is worth next to nothing, so it would prune such splits before it prunes noise.
+        return options.model_copy(update={"pruning": "entropy_loss"})
+    return options
 
 
-def _by_name(method: Method, trials: Trials, n_folds: int) -> tuple[Trial, int]:
+def _by_name(method: Method, trials: Trials, folds: Folds | None) -> tuple[Choice, Floats | None]:
+    n_folds = folds.n_folds if folds else 0
     trials.n_planned = 1 + n_folds + bool(n_folds)
     (trial,) = trials.start([method])
+    if not folds or not n_folds:
+        return Choice(trial, trial.path.chosen or 0, 0), None
     trials.validate([trial], n_folds)
-    if trial.path.chosen is not None:
-        return trial, trial.path.chosen
-    return trial, choose([trial], trials.sample, automatic=False)[0][0]
+    (choice,) = choose([trial], folds, automatic=False)
+    return choice, unbiased_losses([trial], choice, folds, automatic=False)
 
 
-def _finish(trial: Trial, step: int, trials: Trials) -> Tree:
-    method, sample, path = trial.method, trials.sample, trial.path
-    strength = method.shrinkage * sample.copy_weight
-    steps = report(shrunk(trial.grown.nodes, strength), path, sample.costs, trial.held_out, step, sample)
+def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: Sample) -> Tree:
+    """`described` is the sample with its ordered categories as they were."""
+    (trial, step, shrinkage, _), sample = choice, trials.sample
+    method, path = trial.method, trial.path
+    strength = trials.folds.weight_of(method.shrinkages[shrinkage]) if shrinkage else 0.0
+    held_out = trial.held_out()[shrinkage] if trial.fold_losses else None
+    steps = report(trial.grown.answering(strength, sample), path, sample.costs, held_out, step, sample)
     grown = with_candidates(trials.grower, method, trial.cut(step))
     if method.growth.choices.penalises_thresholds:
         snap_thresholds((grown.nodes, grown.candidates), trials.grower.sorted_values, trials.grower.threads)
-    cross_validated = {path.parameter: steps[step].value} if path.chosen is None else {}
+    parameters = parameters_of(method.options) | method.departures(strength)
+    if path.chosen is None:
+        parameters[path.parameter] = steps[step].value
+    if method.options.positive_class is not None:
+        parameters["positive_class"] = sample.target_column.categories[positive_class_of(method.options, sample)]
+    cross_validated = None if expected is None else as_scores(expected, sample.costs, grown.nodes.variance)
     about = About(
         algorithm=method.algorithm,
         target=sample.target_column,
-        columns=sample.columns,
+        columns=described.columns,
         costs=None if sample.costs is None else sample.costs.tolist(),
-        parameters=parameters_of(method.options) | cross_validated | method.departures,
-        scores=TreeScores(
-            steps[step].training, steps[step].cross_validated, steps[-1].training, len(trial.fold_losses) or None
-        ),
+        parameters=parameters,
+        scores=TreeScores(steps[step].training, cross_validated, steps[-1].training, len(trial.fold_losses) or None),
         pruning_path=steps,
-        category_counts=sample.category_counts(),
-        fingerprint_version=2,
+        blended_rows=blended_rows(grown.nodes, sample),
+        category_counts=described.category_counts(),
     )
-    return Tree(about, shrunk(grown.nodes, strength), grown.candidates)
+    nodes = as_groups(grown.answering(strength, sample), described.columns)
+    tree = Tree(about, nodes, as_groups(grown.candidates, described.columns))
+    return replace(tree, about=replace(about, fingerprint_version=2)) if tests_names(tree) else tree

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from gainwood.tables.spec import Label
+
 PruningMethod = Literal["none", "min_gain", "entropy_loss", "error_based", "cost_complexity"]
 Criterion = Literal["gini", "entropy", "squared_error"]
 
@@ -27,7 +29,10 @@ class PruningOptions(BaseModel):
         "Cross-validated if left out of a training.",
     )
     confidence_factor: float | None = Field(
-        None, gt=0, lt=1, description="Lower prunes more; default 0.25. Selects `error_based` pruning."
+        None,
+        gt=0,
+        lt=1,
+        description="Lower prunes more; default 0.25, or 0.1 with `costs`. Selects `error_based` pruning.",
     )
     max_depth: _Size | None = Field(None, description="The root has depth 0.")
     max_leaves: _Size | None = Field(None, description="The best splits are kept first.")
@@ -58,11 +63,28 @@ class TrainingOptions(PruningOptions):
     criterion: Criterion | None = Field(
         None, description="For CART: `gini` (default) or `entropy`; `squared_error` for regression."
     )
+    positive_class: Label | None = Field(
+        None,
+        description="Of two classes, the one that rates, ranking figures and `monotonic` speak of. "
+        "Default: 1, true or yes where the labels are such, otherwise the rarer.",
+    )
+    metric: Literal["accuracy", "roc_auc", "log_loss"] | None = Field(
+        None, description="What cross-validation chooses by. The default serves all three."
+    )
+    group: str | None = Field(
+        None, description="A column. Rows that share its value stay in one fold. It is no feature."
+    )
+    time: str | None = Field(
+        None, description="A column. Each fold trains on the past and tests on what follows. It is no feature."
+    )
+    ordered: dict[str, list[Label]] | None = Field(
+        None, description="Categorical column → its levels from low to high. Splits keep neighbours together."
+    )
     min_leaf_count: float | None = Field(
         None, gt=0, description="The least weight in a leaf. Default: 2 for C4.5, otherwise no limit."
     )
     monotonic: dict[str, Literal["increasing", "decreasing"]] | None = Field(
-        None, description="For CART: how the value, or the second of two classes, may move with a numeric column."
+        None, description="For CART: how the value, or the positive class's probability, may move with a column."
     )
     fixed: list[str] | None = Field(None, description="Columns that counterfactuals may not change.")
     increase_only: list[str] | None = Field(None, description="Columns that counterfactuals may only raise.")
@@ -70,4 +92,6 @@ class TrainingOptions(PruningOptions):
     cross_validate: bool | None = Field(
         None, description="Report cross-validated scores even if there is nothing for them to choose."
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="Deals the folds of cross-validation.")
+    seed: int = Field(
+        0, ge=0, lt=2**32, description="Decides which rows go into which fold, and all else that is drawn at random."
+    )

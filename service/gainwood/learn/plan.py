@@ -6,14 +6,17 @@ from typing import Any, Literal
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, UnknownColumn, did_you_mean
 from gainwood.learn.algorithms import ALGORITHMS
+from gainwood.learn.labels import index_of, with_levels
 from gainwood.learn.options import PruningMethod, PruningOptions, TrainingOptions
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
+from gainwood.tree.model import affirmative_class
 
 DEFAULT_MAX_CLASSES = 1_000
 DEFAULT_CONFIDENCE = 0.25
 MOST_WHOLE_CLASSES = 20  # A whole-number target with more distinct values is taken for a quantity.
 _MOST_PACKED_CLASSES = 2_048
+_ROLES = ("target", "weight", "group", "time")  # Of columns that are no features.
 _CONSTRAINTS = ("monotonic", "fixed", "increase_only", "decrease_only")
 _METHODS_OF: dict[str, tuple[PruningMethod, ...]] = {
     "min_gain": ("min_gain",),
@@ -30,6 +33,8 @@ class Plan:
     columns: tuple[Column, ...]  # The whole table's.
     target: int
     weight: int | None
+    group: int | None
+    time: int | None
     features: tuple[int, ...]
     warnings: tuple[Notice, ...]
 
@@ -54,10 +59,9 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
     names = {column.name: index for index, column in enumerate(columns)}
     options = _spelt_as_in(names, options)
     target, features = names[options.target], _features(options, names)
-    weight = None if options.weight is None else names[options.weight]
-    if weight is not None:
-        _check_weight(columns[weight], is_target=weight == target)
-    elif options.weight_kind:
+    weight, group, time = (names.get(getattr(options, role)) for role in _ROLES[1:])
+    _check_roles(options, names, columns)
+    if options.weight_kind and weight is None:
         raise InvalidOption("`weight_kind` describes `weight`, which is not given. Give both or neither.")
     task, warnings = _task(options, columns[target])
     regression = task == "regression"
@@ -65,14 +69,15 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
         _check_regression(options, columns[target])
     else:
         _check_classes(options, columns[target], min(max_classes, _MOST_PACKED_CLASSES))
-    _check_constraints(options, {columns[index].name: columns[index] for index in features})
+    named = {columns[index].name: with_levels(columns[index], options) for index in features}
+    _check_constraints(options, named)
     resolved = {"task": task, "pruning": pruning_method(options, regression=regression)}
     if weight is not None:
         resolved["weight_kind"] = options.weight_kind or "frequency"
     options = options.model_copy(update=resolved)
     if options.algorithm != "auto":
         options = with_defaults(options)
-    return Plan(options, tuple(columns), target, weight, features, warnings)
+    return Plan(options, tuple(columns), target, weight, group, time, features, warnings)
 
 
 def with_defaults(options: TrainingOptions) -> TrainingOptions:
@@ -125,7 +130,7 @@ def _spelt_as_in(names: dict[str, int], options: TrainingOptions) -> TrainingOpt
         raise UnknownColumn(f"`{option}` names '{name}', which the table does not have.{advice}", column=name)
 
     spellings: dict[str, Any] = {}
-    for option in ("target", "weight", "features", "ignore", *_CONSTRAINTS):
+    for option in (*_ROLES, "features", "ignore", "ordered", *_CONSTRAINTS):
         match getattr(options, option):
             case str(name):
                 spellings[option] = spelt(option, name)
@@ -142,20 +147,26 @@ def _features(options: TrainingOptions, names: dict[str, int]) -> tuple[int, ...
     if options.features == []:
         raise InvalidOption("`features` is empty. Name some columns, or leave it out to use all.", option="features")
     option, named = ("ignore", options.ignore or []) if options.features is None else ("features", options.features)
-    for role, name in (("target", options.target), ("weight", options.weight)):
-        if name in named:
+    roles = {getattr(options, role): role for role in _ROLES}
+    for name, role in roles.items():
+        if name in named and (option == "features" or role in ("target", "weight")):
             raise InvalidOption(f"'{name}' is the {role}. Take it out of `{option}`.")
-    used = set(named) if option == "features" else names.keys() - {*named, options.target, options.weight}
+    used = set(named) if option == "features" else names.keys() - {*named, *roles}
     return tuple(index for name, index in names.items() if name in used)
 
 
-def _check_weight(column: Column, *, is_target: bool) -> None:
-    if is_target:
-        raise InvalidOption(f"'{column.name}' cannot be both `target` and `weight`. Name another column.")
-    if column.type != "numeric":
-        raise InvalidValue(
-            f"The weight column '{column.name}' is {column.type}. Weights must be numbers.", column=column.name
-        )
+def _check_roles(options: TrainingOptions, names: dict[str, int], columns: Sequence[Column]) -> None:
+    roles: dict[str, str] = {}
+    for role in _ROLES:
+        if (name := getattr(options, role)) is None:
+            continue
+        if roles.setdefault(name, role) != role:
+            raise InvalidOption(f"'{name}' cannot be both `{roles[name]}` and `{role}`. Name another column.")
+        found = columns[names[name]].type
+        if role == "weight" and found != "numeric":
+            raise InvalidValue(f"The weight column '{name}' is {found}. Weights must be numbers.", column=name)
+        if role == "time" and found == "categorical":
+            raise InvalidValue(f"The time column '{name}' is categorical. It must hold dates or numbers.", column=name)
 
 
 def _task(options: TrainingOptions, target: Column) -> tuple[str, tuple[Notice, ...]]:
@@ -185,6 +196,8 @@ def _needing_classes(options: TrainingOptions) -> str | None:
         f"criterion={options.criterion}": options.criterion in ("gini", "entropy"),
         f"pruning={options.pruning}": options.pruning in ("entropy_loss", "error_based"),
         "`costs`": options.costs is not None,
+        "`positive_class`": options.positive_class is not None,
+        "`metric`": options.metric is not None,
         "`confidence_factor`": options.confidence_factor is not None,
     }
     return next((option for option, given in needs.items() if given), None)
@@ -215,10 +228,19 @@ def _check_classes(options: TrainingOptions, target: Column, max_classes: int) -
             "Check that it is the right column; for a quantity use CART with task=regression.",
             column=target.name,
         )
-    if options.monotonic and target.distinct_count > 2:
+    for option in ("monotonic", "positive_class"):
+        if getattr(options, option) not in (None, {}) and target.distinct_count > 2:
+            raise InvalidOption(
+                f"`{option}` needs two classes{' or regression' * (option == 'monotonic')}, but '{target.name}' has "
+                f"{target.distinct_count} classes. Leave it out."
+            )
+    classes = target.categories or [target.class_label(value or 0.0) for value in (target.minimum, target.maximum)]
+    if options.positive_class is not None:
+        index_of(options.positive_class, classes, "positive_class", target.name)
+    elif options.monotonic and target.distinct_count == 2 and affirmative_class(classes) is None:
         raise InvalidOption(
-            f"`monotonic` needs two classes or regression, but '{target.name}' has {target.distinct_count} classes. "
-            "Leave it out."
+            f"`monotonic` could mean the chance of '{classes[0]}' or of '{classes[1]}'. Name one as `positive_class`.",
+            option="positive_class",
         )
 
 
@@ -227,13 +249,17 @@ def _check_constraints(options: TrainingOptions, features: dict[str, Column]) ->
         if getattr(options, option) and options.algorithm in ("id3", "c4.5"):
             raise InvalidOption(f"`{option}` is for CART. Leave it out, or use algorithm=cart.")
     limited: dict[str, str] = {}
-    for option in _CONSTRAINTS:
+    for option in (*_CONSTRAINTS, "ordered"):
         for name in getattr(options, option) or ():
             if name not in features:
                 raise InvalidOption(f"`{option}` names '{name}', which is not a feature. Leave it out.", column=name)
-            if features[name].is_categorical and option != "fixed":
+            if option == "monotonic" and features[name].is_categorical and not features[name].levels:
                 raise InvalidOption(
-                    f"`{option}` needs an ordered column, but '{name}' is categorical. Leave it out.", column=name
+                    f"`monotonic` needs an order, but '{name}' is categorical. Give it in `ordered`.", column=name
                 )
-            if option != "monotonic" and limited.setdefault(name, option) != option:
+            if features[name].is_categorical and option.endswith("_only"):
+                raise InvalidOption(
+                    f"`{option}` needs numbers or dates, but '{name}' is categorical. Leave it out.", column=name
+                )
+            if option not in ("monotonic", "ordered") and limited.setdefault(name, option) != option:
                 raise InvalidOption(f"'{name}' is in both `{limited[name]}` and `{option}`. Keep one.", column=name)

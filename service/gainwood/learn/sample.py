@@ -1,25 +1,30 @@
 """The rows to learn from: a table with its target, its weights and its costs made ready."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, did_you_mean
+from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge
 from gainwood.kernels import Floats, Ints, Longs
+from gainwood.learn.costs import are_uneven
 from gainwood.learn.index.entries import MISSING_RANK
+from gainwood.learn.labels import index_of, with_levels
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
 from gainwood.tables.spec import MISSING, Column, label_order
 from gainwood.tables.table import Table
 from gainwood.tree.scores import usable_rows
 
+Hashes = NDArray[np.uint64]
+
 _LEAST_TOTAL_WEIGHT, _MOST_TOTAL_WEIGHT = 1e-9, 1e15
 _SURVEY_MEAN_WEIGHT = 10.0
+_RARE_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,7 @@ class Sample:
     grid: float
     whole_rows: bool  # Whether a row is one observation whatever its weight.
     costs: Floats | None = None  # [actual, predicted]
+    directions: Ints | None = None  # By feature: 1 or -1 if the value, or the last class's share, is monotonic in it.
 
     @property
     def n_rows(self) -> int:
@@ -56,6 +62,15 @@ class Sample:
     def class_weights(self) -> Floats:
         return np.bincount(self.labels, self.weight if len(self.weight) else None, self.n_classes).astype(np.float64)
 
+    @property
+    def has_rare_class(self) -> bool:
+        """Of two, and with no costs that make up for it."""
+        return (
+            self.n_classes == 2
+            and not are_uneven(self.costs)
+            and self.class_weights.min() < _RARE_SHARE * self.total_weight
+        )
+
     @cached_property
     def copies(self) -> Longs:
         """How many observations each row is."""
@@ -66,9 +81,15 @@ class Sample:
     def n_copies(self) -> int:
         return int(self.copies.sum())
 
-    @property
-    def copy_weight(self) -> float:
-        return self.total_weight / self.n_copies
+    @cached_property
+    def row_hashes(self) -> Hashes:
+        """Equal only for rows that are alike in every feature, in the target and in the weight of one copy."""
+        target = self.labels if self.n_classes else np.unique(self.target, return_inverse=True)[1]  # In any unit.
+        return hashed([target, self.weights_or_ones / self.copies], self.feature_hashes)
+
+    @cached_property
+    def feature_hashes(self) -> Hashes:
+        return hashed(map(self.cells, range(len(self.columns))), np.zeros(self.n_rows, np.uint64))
 
     def cells(self, feature: int) -> NDArray[Any]:
         return (self.codes if self.columns[feature].is_categorical else self.numbers)[self.slots[feature]]  # type: ignore[no-any-return]
@@ -85,12 +106,23 @@ class Sample:
         return replace(self, columns=tuple(self.columns[index] for index in kept), slots=self.slots[kept])
 
 
+def hashed(columns: Iterable[NDArray[Any]], start: Hashes) -> Hashes:
+    hashes = start.copy()
+    for cells in columns:
+        hashes ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)  # One NaN, and one zero.
+        for shift, multiplier in ((32, 0x9E3779B97F4A7C15), (29, 0xBF58476D1CE4E5B9)):
+            hashes ^= hashes >> np.uint64(shift)
+            hashes *= np.uint64(multiplier)
+    return hashes
+
+
 def grid_for(total_weight: float) -> float:
     """The finest spacing at which weights that make up this total add without rounding."""
     return math.ldexp(1.0, math.frexp(total_weight)[1] - 52)
 
 
-def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
+def prepare(table: Table, plan: Plan) -> tuple[Sample, Table, list[Notice]]:
+    """The sample, and the table of the same rows."""
     if table.n_rows >= MISSING_RANK:
         raise TooLarge(f"A tree trains on fewer than {MISSING_RANK:,} rows. Send a sample, or merge rows by weight.")
     options, given_weight = plan.options, None if plan.weight is None else table.cells(plan.weight)
@@ -111,7 +143,7 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
         target_column = Column(target_column.name, "categorical", classes, distinct_count=len(classes))
     weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), options, warnings)
     sample = Sample(
-        columns=tuple(table.columns[index] for index in plan.features),
+        columns=tuple(with_levels(table.columns[index], options) for index in plan.features),
         slots=table.slots[list(plan.features)],
         numbers=table.numbers,
         codes=table.codes,
@@ -122,7 +154,7 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, list[Notice]]:
         grid=grid_for(weight.sum() if len(weight) else table.n_rows),
         whole_rows=options.weight_kind == "sampling",
     )
-    return replace(sample, costs=_costs(options, sample)), warnings
+    return replace(sample, costs=_costs(options, sample)), table, warnings
 
 
 def _weights(weight: Floats, options: TrainingOptions, warnings: list[Notice]) -> Floats:
@@ -154,18 +186,10 @@ def _costs(options: TrainingOptions, sample: Sample) -> Floats | None:
     costs = 1.0 - np.eye(sample.n_classes)
     if options.costs == "balanced":
         return costs * (sample.total_weight / (sample.n_classes * sample.class_weights))[:, None]
-    # JSON keys are text, so a class that is not goes by its JSON spelling. Text comes last, and wins a clash.
-    names = {
-        label if isinstance(label, str) else msgspec.json.encode(label).decode(): index
-        for index, label in enumerate(sample.target_column.categories)
-    }
+    place = cache(partial(index_of, labels=sample.target_column.categories, option="costs", column=options.target))
     for actual, row in options.costs.items():
-        for name in (actual, *row):
-            if name not in names:
-                advice = did_you_mean(name, names) or f" Its classes are {', '.join(list(names)[:20])}."
-                raise InvalidOption(f"`costs` names '{name}', which is no class of '{options.target}'.{advice}")
         for predicted, cost in row.items():
-            costs[names[actual], names[predicted]] = cost
+            costs[place(actual), place(predicted)] = cost
     if (costs.diagonal() > costs.min(axis=1)).any() or (sample.n_classes > 1 and (costs == costs[:, :1]).all()):
         raise InvalidOption("Under these `costs` the right answer is not the cheapest. Make mistakes cost more.")
     return costs

@@ -15,6 +15,7 @@ from gainwood.tree.descent import reach
 
 _WAYS: list[dict[str, Any]] = [
     {"algorithm": "auto"},
+    {"algorithm": "auto", "monotonic": {"many": "increasing"}},
     {"algorithm": "cart", "pruning": "min_gain"},
     {"algorithm": "id3", "pruning": "error_based"},
 ]
@@ -28,7 +29,7 @@ def compile_kernels() -> None:
         Column("kind", "categorical", ("a", "b")),
         Column("y", "categorical", ("no", "yes")),
     ]
-    cells = [rows * 1.0, rows % 3 * 1.0, rows % 2, rows // 12]
+    cells = [np.where(rows % 7, rows * 0.5, np.nan), rows % 3 * 1.0, rows % 2, ((rows // 12) ^ (rows % 11 == 5))]
     table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
     for way in _WAYS:
         tree = fit(table, TrainingOptions(target="y", **way))

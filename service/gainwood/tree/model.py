@@ -16,7 +16,7 @@ from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
-from gainwood.tree.report import Comparison, PruningStep, TreeScores
+from gainwood.tree.report import BlendedRows, Comparison, PruningStep, TreeScores
 
 Algorithm = Literal["id3", "c4.5", "cart"]
 Task = Literal["classification", "regression"]
@@ -43,6 +43,9 @@ class About:
     category_counts: dict[str, list[int]] = field(
         default_factory=dict
     )  # By column and code: rows, whatever they weigh.
+    blended_rows: list[BlendedRows] = field(
+        default_factory=list
+    )  # For scoring the tree after pruning, if not too many.
     fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 

@@ -11,6 +11,7 @@ from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, Nodes
 
 FEWEST_COMMON_ROWS = 10
+_FEWEST_NAMES = 30
 
 
 @cached(WeakKeyDictionary(), key=lambda tree: tree)
@@ -22,6 +23,12 @@ def common_bits(tree: Tree) -> dict[int, int]:
         for feature in tree.used_features.tolist()
         if tree.columns[feature].is_categorical
     }
+
+
+def tests_names(tree: Tree) -> bool:
+    """Whether it tests a column of many categories that are mostly rare, as those of names and emails are."""
+    counts = (np.array(tree.about.category_counts.get(name, ())) for name in tree.required_columns)
+    return any(len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS for rows in counts)
 
 
 def row_counts(tree: Tree) -> list[Floats]:

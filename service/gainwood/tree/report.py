@@ -35,3 +35,13 @@ class Comparison:
     cross_validated: dict[str, float]
     folds: int  # On a large table, methods are compared on the first folds only.
     chosen: bool
+
+
+@dataclass(frozen=True)
+class BlendedRows:
+    """Training rows of one class that C4.5 shared out among the same leaves. It has none of their cells."""
+
+    label: int
+    weight: float
+    leaves: list[int]
+    shares: list[float]

@@ -141,6 +141,9 @@ def _check_counts(tree: Tree) -> None:
         require(np.abs(nodes.class_counts.sum(axis=1) - nodes.weight) <= slack, "class counts do not add up")
         adds_up = np.abs(nodes.answer.sum(axis=1) - 1) < 1e-6
         require(adds_up.all() and (nodes.answer >= 0).all(), "probabilities do not add up to 1")
+    for rows in tree.about.blended_rows:
+        fits = 0 <= rows.label < len(tree.classes) and len(rows.leaves) == len(rows.shares) and rows.weight > 0
+        require(fits and all(0 <= leaf < len(nodes.test) for leaf in rows.leaves), "its blended rows are wrong")
     if len(nodes.blended_counts):
         require(nodes.blended_counts.sum(axis=1) < nodes.weight, "a node blends all of its rows")
 

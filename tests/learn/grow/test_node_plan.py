@@ -1,5 +1,7 @@
 """Forced tests, regrowing and grafting, against hand calculation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -24,8 +26,8 @@ KIND, X = 0, 1
 
 def grow(plan, algorithm="cart", columns=COLUMNS, directions=None, **limits):
     table, choices = table_of(columns), ALGORITHMS[algorithm]
-    sample, _ = prepare(table, make_plan(TrainingOptions(target="y"), table.columns))
-    grower = Grower(sample, directions=directions)
+    sample, _, _ = prepare(table, make_plan(TrainingOptions(target="y"), table.columns))
+    grower = Grower(replace(sample, directions=directions))
     return grower.grow(GrowthOptions(choices, choices.criterion, **limits), plan=plan, candidate_floor=0.0)
 
 

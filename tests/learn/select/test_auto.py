@@ -43,17 +43,32 @@ def test_loan_gives_the_books_three_leaves_under_the_simplest_name():
     assert tree.required_columns == ["有工作", "有自己的房子"]
 
 
-def test_weighted_buys_computer_gets_all_but_one_right():
+def test_weighted_buys_computer_gets_the_books_tree():
     tree = auto(example("buys_computer.csv"), target="買計算機", weight="計數")
 
+    assert (tree.about.algorithm, tree.leaf_count, tree.columns[tree.nodes.feature[0]].name) == ("id3", 5, "年齡")
     assert tree.about.scores.training["accuracy"] == 1023 / 1024
+    assert not codes(tree)
 
 
-def test_a_small_leaf_claims_no_certainty_and_its_counts_stay_true():
-    tree = auto({"x": [1, 2, 8, 9], "y": "aabb"})
+def test_a_leaf_among_noise_claims_no_certainty_and_its_counts_stay_true():
+    tree = auto({"shift": ["night"] * 10 + ["day"] * 20, "y": ["yes"] * 4 + ["no"] * 26})
+    m = tree.about.parameters["shrinkage"]
 
-    assert tree.nodes.class_counts.tolist() == [[2, 2], [2, 0], [0, 2]]
-    assert tree.nodes.answer[1] == pytest.approx([2.5 / 3, 0.5 / 3])  # By hand: two rows, and one like the parent.
+    assert tree.nodes.class_counts.tolist() == [[26, 4], [20, 0], [6, 4]]
+    assert m > 0
+    assert tree.nodes.answer[1:, 1] == pytest.approx([m * 4 / 30 / (20 + m), (4 + m * 4 / 30) / (10 + m)])
+
+
+@pytest.mark.parametrize("n_each", [2, 10, 200])
+def test_a_table_without_noise_gets_exact_answers(n_each):
+    plans = ["basic", "plus", "gold"] * n_each
+
+    assert labels(auto({"plan": plans, "y": [10, 20, 1000.5] * n_each}), [{"plan": "plus"}, {"plan": "gold"}]) == [
+        20,
+        1000.5,
+    ]
+    assert set(auto({"plan": plans, "y": plans}).nodes.answer[1:].flat) == {0, 1}
 
 
 def test_the_comparison_names_every_algorithm_and_the_one_chosen():
@@ -62,7 +77,9 @@ def test_the_comparison_names_every_algorithm_and_the_one_chosen():
 
     assert {entry.algorithm for entry in about.comparison} == {"id3", "c4.5", "cart"}
     assert chosen.algorithm == about.algorithm
-    assert chosen.cross_validated == pytest.approx(about.scores.cross_validated)
+    assert [chosen.cross_validated] == [
+        pytest.approx(step.cross_validated) for step in about.pruning_path if step.chosen
+    ]
 
 
 def test_a_distilled_tree_has_the_statistics_of_the_real_rows_and_a_path_that_prune_follows():
@@ -106,7 +123,7 @@ def test_row_order_threads_and_weights_for_repeats_change_nothing(n_classes):
 
 def test_ids_are_left_out_but_a_measurement_that_never_repeats_is_not():
     rows = range(60)
-    table = {"name": [f"n{row}" for row in rows], "CustomerID": list(rows), "size": list(rows)}
+    table = {"name": [f"n{row}" for row in rows], "CustomerID": list(rows), "size": [row * 7 for row in rows]}
     tree = auto(table | {"y": [row > 20 for row in rows]})
 
     assert [column.name for column in tree.columns] == ["size"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gainwood.errors import InvalidOption
-from gainwood.kernels import Floats, Ints, records
+from gainwood.kernels import Floats, records
 from gainwood.learn.algorithms import Choices
 from gainwood.learn.costs import class_factors
 from gainwood.learn.grow.assemble import assemble_candidates, assemble_nodes
@@ -47,15 +47,13 @@ class GrowthOptions:
 class Grower:
     """Grows any number of trees on one sample, one after another, from one sort."""
 
-    def __init__(
-        self, sample: Sample, threads: int = 1, max_nodes: int = DEFAULT_MAX_NODES, directions: Ints | None = None
-    ) -> None:
+    def __init__(self, sample: Sample, threads: int = 1, max_nodes: int = DEFAULT_MAX_NODES) -> None:
         threads = threads if sample.n_rows * len(sample.columns) >= _CELLS_WORTH_THREADS else 1
         self.sample, self.threads = sample, threads
         self.max_nodes = min(max_nodes, _MOST_CLASS_COUNTS // max(sample.n_classes, 1))
         self._data = presort(sample, threads)
-        if directions is not None:
-            self._data.features["direction"] = directions
+        if sample.directions is not None:
+            self._data.features["direction"] = sample.directions
         self._factors = class_factors(sample.costs, sample.class_weights) if sample.n_classes else np.ones(2)
         self._x_log_x = np.empty(0)
         self._buffers_by_blending: dict[bool, list[ThreadBuffers]] = {}

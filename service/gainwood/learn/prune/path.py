@@ -11,6 +11,7 @@ from gainwood.learn.prune.levels import SAME_LEVEL, added_leaves
 from gainwood.learn.prune.min_gain import min_gain_levels
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.path_losses import as_scores, row_losses, training_losses
+from gainwood.learn.select.spans import Arrivals
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.report import PruningStep
 
@@ -80,7 +81,9 @@ def report(
     gone, n_steps = first_gone(path.level, path.values), len(path.values)
     n_leaves = leaf_counts(nodes, gone, n_steps)
     if sample and len(nodes.blended_counts):  # A blended answer is no one node's, so it takes the rows.
-        training = row_losses(nodes, sample, sample.weights_or_ones, gone, n_steps)
+        training = row_losses(
+            Arrivals(nodes, sample, sample.weights_or_ones, gone, n_steps), nodes.answer, sample, n_steps
+        )
     else:
         training = training_losses(nodes, costs, gone, n_steps)
     return [

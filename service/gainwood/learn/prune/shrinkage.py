@@ -1,21 +1,47 @@
-"""A leaf of two rows should not claim certainty, so each node's answer is drawn towards its parent's."""
+"""A leaf of two rows should not claim certainty, so each node's answer is drawn towards a prior (an m-estimate)."""
 
-from gainwood.kernels import Floats, Ints, lean_kernel
-from gainwood.tree.nodes import Nodes, parents
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.kernels import Floats, Ints, Longs, lean_kernel
+from gainwood.tree.nodes import THRESHOLD, Nodes, parents
 
 
-def shrunk(nodes: Nodes, strength: float) -> Nodes:
-    """As if each node had `strength` more rows, which answer as its parent does (an m-estimated_errors)."""
+def shrunk(nodes: Nodes, strength: float, prior: Floats | None = None, directions: Ints | None = None) -> Floats:
+    """(count × own answer + strength × prior) / (count + strength). Without a `prior`, it is the parent's answer."""
     if not strength:
-        return nodes
-    answer = nodes.answer.copy()
-    _shrink(parents(nodes), nodes.weight, strength, answer)
-    return nodes._replace(answer=answer)
+        return nodes.answer
+    answer = nodes.mean[:, None].copy() if len(nodes.mean) else nodes.class_counts / nodes.weight[:, None]
+    _shrink(parents(nodes), nodes.weight, strength, answer[:0] if prior is None else prior, answer)
+    if directions is not None:
+        _keep_order(nodes, np.append(directions, 0)[nodes.feature] * (nodes.test == THRESHOLD), answer)
+    return answer
 
 
 @lean_kernel
-def _shrink(parent: Ints, weight: Floats, strength: float, answer: Floats) -> None:
+def _shrink(parent: Ints, weight: Floats, strength: float, prior: Floats, answer: Floats) -> None:
     for node in range(1, len(parent)):
-        pull = strength / (weight[node] + strength)
+        pull, towards = strength / (weight[node] + strength), prior[node] if len(prior) else answer[parent[node]]
         for column in range(answer.shape[1]):
-            answer[node, column] += pull * (answer[parent[node], column] - answer[node, column])
+            answer[node, column] += pull * (towards[column] - answer[node, column])
+
+
+def _keep_order(nodes: Nodes, direction: NDArray[Any], answer: Floats) -> None:
+    """Below a monotonic split, each side's answers are clipped to its side of the two children's midpoint."""
+    bounds = np.tile([-np.inf, np.inf], (len(answer), 1))
+    _pass_bounds_down(nodes.child_start, nodes.children, direction, answer, bounds)
+    clipped = answer[:, -1].clip(*bounds.T)
+    answer[:, 0], answer[:, -1] = np.where(clipped == answer[:, -1], answer[:, 0], 1.0 - clipped), clipped
+
+
+@lean_kernel
+def _pass_bounds_down(start: Ints, children: Ints, direction: Longs, answer: Floats, bounds: Floats) -> None:
+    for node in range(len(answer)):
+        own = children[start[node] : start[node + 1]]
+        for child in own:
+            bounds[child, 0], bounds[child, 1] = bounds[node, 0], bounds[node, 1]
+        if direction[node]:
+            middle = min(max(answer[own[0], -1] / 2 + answer[own[1], -1] / 2, bounds[node, 0]), bounds[node, 1])
+            bounds[own[int(direction[node] < 0)], 1] = bounds[own[int(direction[node] > 0)], 0] = middle

@@ -2,24 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from gainwood.errors import TreeTooLarge
-from gainwood.kernels import Floats, Ints
+from gainwood.kernels import Floats
 from gainwood.learn.grow.grower import Grower
-from gainwood.learn.prune.best_first import beyond_best_first
-from gainwood.learn.prune.levels import gone_at, split_gains
+from gainwood.learn.prune.levels import gone_at
 from gainwood.learn.prune.path import Path, first_gone, leaf_counts, levels, path_of
-from gainwood.learn.prune.shrinkage import shrunk
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.distil import distil
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Grown, Method, Progress, build
 from gainwood.learn.select.path_losses import N_LOSSES, row_losses
+from gainwood.learn.select.spans import Arrivals
 from gainwood.threads import share_out
-from gainwood.tree.candidates import no_candidates
-from gainwood.tree.nodes import Nodes, collapse
+from gainwood.tree.nodes import Nodes
 
 _FEWEST_CELLS_FOR_A_GROWER_EACH = 6_000  # With fewer, threads mostly wait for the interpreter.
 _MOST_CELLS_FOR_A_GROWER_EACH = 1_000_000
@@ -30,15 +29,14 @@ class Trial:
     method: Method
     grown: Grown
     path: Path
-    fold_losses: dict[int, Floats] = field(default_factory=dict)  # Each of shape (n_steps, N_LOSSES).
-    fold_trees: dict[int, tuple[Nodes, Floats]] = field(default_factory=dict)  # With levels; kept if distilled.
+    fold_losses: dict[int, Floats] = field(default_factory=dict)  # Each (n_shrinkages, n_steps, N_LOSSES).
+    fold_trees: dict[int, tuple[Grown, Floats]] = field(default_factory=dict)  # With levels; kept if distilled.
 
-    @property
-    def held_out(self) -> Floats | None:
-        losses = [self.fold_losses[fold] for fold in sorted(self.fold_losses)]
-        return sum(losses, np.zeros(N_LOSSES)) if losses else None
+    def held_out(self, but: int | None = None) -> Floats:
+        """The losses over the folds so far, or over all but one."""
+        return sum((self.fold_losses[fold] for fold in sorted(self.fold_losses) if fold != but), np.zeros(N_LOSSES))
 
-    @property
+    @cached_property
     def leaf_counts(self) -> Floats:
         return leaf_counts(self.grown.nodes, first_gone(self.path.level, self.path.values), len(self.path.values))
 
@@ -49,14 +47,12 @@ class Trial:
 class Trials:
     """Small tables give each thread its own trees to grow. Large ones have one set of lists, which threads share."""
 
-    def __init__(
-        self, sample: Sample, folds: Folds | None, threads: int, max_nodes: int, directions: Ints, progress: Progress
-    ) -> None:
+    def __init__(self, sample: Sample, folds: Folds | None, threads: int, max_nodes: int, progress: Progress) -> None:
         self.sample, self._folds, self._progress = sample, folds, progress
         n_cells = sample.n_rows * len(sample.columns)
         apart = folds is not None and _FEWEST_CELLS_FOR_A_GROWER_EACH <= n_cells <= _MOST_CELLS_FOR_A_GROWER_EACH
         n_growers = threads if apart else 1
-        self._growers = [Grower(sample, threads // n_growers, max_nodes, directions) for _ in range(n_growers)]
+        self._growers = [Grower(sample, threads // n_growers, max_nodes) for _ in range(n_growers)]
         self.n_planned, self._n_done = 1, 0
 
     @property
@@ -85,13 +81,12 @@ class Trials:
 
         def validate(thread: int, job: tuple[Trial, int]) -> None:
             trial, fold = job
-            kept = self.sample.weights_or_ones - self.folds.held_out(fold)
-            grown, level = self._grow(thread, trial.method, kept, final=False)
+            grown, level = self._grow(thread, trial.method, self.folds.split(fold)[0], final=False)
             if trial.method.path_method == "entropy_loss":  # It counts bits, of which a fold has fewer.
                 level = level * (self.sample.total_weight / grown.nodes.weight[0])
             if trial.method.distilled:
-                trial.fold_trees[fold] = grown.nodes, level
-            self._score(trial, fold, grown.nodes, level)
+                trial.fold_trees[fold] = grown, level
+            self._score(trial, fold, grown, level)
 
         jobs = [(trial, fold) for trial in reversed(trials) for fold in range(n_folds) if fold not in trial.fold_losses]
         share_out(validate, jobs, len(self._growers))
@@ -100,9 +95,9 @@ class Trials:
         """A distilled tree's path is priced on made-up rows. From its cut on, it gets one that `/prune` can follow."""
         method, grown = trial.method, trial.cut(step)
         restarted = Trial(method, grown, path_of(self._levels(method, grown.nodes), method.path_method, 0.0))
-        for fold, (nodes, level) in trial.fold_trees.items():
-            cut, _ = collapse(nodes, gone_at(level, trial.path.typical[step]))
-            self._score(restarted, fold, cut, self._levels(method, cut))
+        for fold, (grown, level) in trial.fold_trees.items():
+            cut = grown.without(gone_at(level, trial.path.typical[step]))
+            self._score(restarted, fold, cut, self._levels(method, cut.nodes))
         return restarted
 
     @property
@@ -110,10 +105,11 @@ class Trials:
         assert self._folds is not None
         return self._folds
 
-    def _score(self, trial: Trial, fold: int, nodes: Nodes, level: Floats) -> None:
+    def _score(self, trial: Trial, fold: int, grown: Grown, level: Floats) -> None:
         gone, n_steps = first_gone(level, trial.path.typical), len(trial.path.typical)
-        nodes = shrunk(nodes, trial.method.shrinkage * self.sample.copy_weight)
-        trial.fold_losses[fold] = row_losses(nodes, self.sample, self.folds.held_out(fold), gone, n_steps)
+        arrivals = Arrivals(grown.nodes, self.sample, self.folds.split(fold)[1], gone, n_steps)
+        answers = (grown.answering(self.folds.weight_of(rows), self.sample).answer for rows in trial.method.shrinkages)
+        trial.fold_losses[fold] = np.array([row_losses(arrivals, each, self.sample, n_steps) for each in answers])
 
     def _levels(self, method: Method, nodes: Nodes) -> Floats:
         return levels(nodes, method.path_method, method.growth.criterion, self.sample.costs)
@@ -131,14 +127,7 @@ class Trials:
         return grown, self._levels(method, grown.nodes)
 
     def _distilled(self, grower: Grower, method: Method, weight: Floats | None, _final: bool) -> tuple[Grown, Floats]:
-        weight = self.sample.weights_or_ones if weight is None else weight
-        nodes, twin = distil(grower, method.growth, self.folds, weight, method.options.seed)
-        if method.options.max_leaves:
-            gains = split_gains(twin, method.growth.criterion, None)
-            beyond, _ = beyond_best_first(twin, gains, method.options.max_leaves)
-            nodes, twin = collapse(nodes, beyond)[0], collapse(twin, beyond)[0]
-        level = levels(twin, "cost_complexity", method.growth.criterion, None)
-        return Grown(nodes, no_candidates(self.sample.n_classes)), level
+        return distil(grower, method, self.folds, self.sample.weights_or_ones if weight is None else weight)
 
     def _advance(self, part: float) -> None:
         self._progress(min((self._n_done + part) / self.n_planned, 1.0))

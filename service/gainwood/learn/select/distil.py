@@ -1,59 +1,105 @@
 """A tree whose tests a forest chose (after Breiman and Shang's born-again trees, and Domingos's CMM).
 
-Deep in a tree few rows are left, and the best split is mostly luck. So a small random forest labels many made-up
-rows, and the tests are chosen on those. The forest and its rows are then thrown away: the real rows go through
-the tests, which gives every node its true statistics and removes the tests that they do not need.
+Deep in a tree few rows are left, and the best split is mostly luck. So a small random forest answers many made-up
+rows, and the tests are chosen on those. The real rows then go through the tests, which gives every node its true
+statistics and removes the tests that they do not need. Of the forest, only its mean answer at each node is kept.
 """
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.kernels import Floats
+from gainwood.learn.forest import members
 from gainwood.learn.grow.grower import Grower, GrowthOptions
 from gainwood.learn.grow.node_plan import keeping
+from gainwood.learn.prune.best_first import beyond_best_first
+from gainwood.learn.prune.levels import split_gains
+from gainwood.learn.prune.path import levels
 from gainwood.learn.sample import Sample, grid_for
 from gainwood.learn.select.folds import Folds
+from gainwood.learn.select.method import Grown, Method
+from gainwood.tables.spec import Column
 from gainwood.tables.table import slots_of
+from gainwood.tree.candidates import no_candidates
 from gainwood.tree.descent import reach
 from gainwood.tree.model import decide
-from gainwood.tree.nodes import Nodes
+from gainwood.tree.nodes import Nodes, add_up, collapse, parents
 
-_FOREST_TREES = 32
 _MADE_UP_PER_ROW = 10
-_FEWEST_MADE_UP, _MOST_MADE_UP = 3_000, 100_000
-_SWAPPED_SHARE = 0.3  # A made-up row is a real one with this share of its cells taken from others.
+_NUMBER = Column("", "numeric")
 
 
-def distil(grower: Grower, growth: GrowthOptions, folds: Folds, weight: Floats, seed: int) -> tuple[Nodes, Nodes]:
-    """The tree, and its twin with the statistics of the made-up rows, which say better what to prune."""
-    random = np.random.default_rng(seed)
-    rows, counts = folds.distinct(weight)
-    n_made_up = int(np.clip(_MADE_UP_PER_ROW * counts.sum(), _FEWEST_MADE_UP, _MOST_MADE_UP))
-    made_up = _make_up(grower.sample, rows, counts, n_made_up, random)
+class _Teaching(NamedTuple):
+    tree_count: int
+    fewest_rows: int  # Made-up ones.
+    most_rows: int
+    swapped_share: float  # A made-up row is a real one with this share of its cells taken from others.
+
+
+# A forest with leaves of one row has fine detail near the real rows. One with larger leaves is smooth everywhere.
+_FINE = _Teaching(32, 3_000, 100_000, 0.3)
+_SMOOTH = _Teaching(48, 8_000, 40_000, 0.8)
+_REGRESSION = _Teaching(32, 8_000, 40_000, 0.5)
+
+
+def distil(grower: Grower, method: Method, folds: Folds, weight: Floats) -> tuple[Grown, Floats]:
+    """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune."""
+    sample, growth, random = grower.sample, method.growth, np.random.default_rng(method.options.seed)
+    (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
+    tree_count, fewest, most, swapped_share = _REGRESSION if not sample.n_classes else _SMOOTH if smooth else _FINE
+    n_made_up = int(np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
+    made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
-    features_per_node = max(2, round(1.3 * math.sqrt(len(made_up.columns))))
-    for _ in range(_FOREST_TREES):
-        drawn = np.zeros(len(weight))
-        drawn[rows] = random.poisson(counts)
-        member = replace(growth, max_depth=None, features_per_node=features_per_node, seed=int(random.integers(2**30)))
-        nodes, _ = grower.grow(member, drawn if drawn.any() else weight)
+    for nodes, _ in members(grower, _member_growth(method, sample), folds, weight, tree_count, random):
         answers += nodes.answer.take(reach(nodes, made_up.slots, made_up.numbers, made_up.codes)[0], axis=0)
-    _label(made_up, answers[:n_made_up] / _FOREST_TREES, grower.sample.costs)
+    answers /= tree_count
 
+    learning = replace(growth, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3))
+    if not sample.n_classes or sample.has_rare_class or (sample.n_classes == 2 and smooth):
+        # With a rare class nearly every label is the common one, so the tree learns the probability. On the scale
+        # of asin √p, the step from 1% to 4% is as long as that from 50% to 60%, as it is in standard errors.
+        target = np.arcsin(np.sqrt(answers[:, 1].clip(0.0, 1.0))) if sample.n_classes else answers[:, 0].copy()
+        made_up = replace(made_up, target_column=_NUMBER, labels=made_up.labels[:0], target=target)
+        least_loss = float(target.var()) * n_made_up / (3 * max(counts.sum(), 1_000))  # Pruning would remove the rest.
+        learning = replace(learning, criterion="squared_error", min_loss=least_loss)
+    else:
+        _label(made_up, answers[:n_made_up], sample.costs)
     student = Grower(made_up, grower.threads)
-    tests, _ = student.grow(replace(growth, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3)))
-    nodes, _ = grower.grow(growth, weight, plan=keeping(tests))
-    return nodes, student.grow(growth, plan=keeping(nodes))[0]
+    nodes, _ = grower.grow(growth, weight, plan=keeping(student.grow(learning)[0]))
+    on_made_up, _ = student.grow(learning, plan=keeping(nodes))
+    grown = Grown(nodes, no_candidates(sample.n_classes), _means_by_node(nodes, made_up, answers))
+    if max_leaves := method.options.max_leaves:
+        beyond, _ = beyond_best_first(on_made_up, split_gains(on_made_up, learning.criterion, None), max_leaves)
+        grown, on_made_up = grown.without(beyond), collapse(on_made_up, beyond)[0]
+    return grown, levels(on_made_up, "cost_complexity", learning.criterion, None)
+
+
+def _member_growth(method: Method, sample: Sample) -> GrowthOptions:
+    n_features = max(2, round(1.3 * math.sqrt(len(sample.columns)))) * (1 if sample.n_classes else 2)
+    criterion = "entropy" if sample.n_classes and method.forest_leaf > 1 else method.growth.criterion
+    return replace(
+        method.growth,
+        criterion=criterion,
+        max_depth=None,
+        min_leaf_count=method.forest_leaf,
+        features_per_node=n_features,
+    )
+
+
+def _means_by_node(nodes: Nodes, made_up: Sample, answers: Floats) -> Floats:
+    ends, parent = reach(nodes, made_up.slots, made_up.numbers, made_up.codes)[0], parents(nodes)
+    sums = np.array([np.bincount(ends, values, len(parent)) for values in (np.ones(len(ends)), *answers.T)])
+    for values in sums:
+        add_up(parent, values)
+    return np.ascontiguousarray((sums[1:] / sums[0]).T)
 
 
 def _label(made_up: Sample, answers: Floats, costs: Floats | None) -> None:
     """With costs, a row also weighs what its second best decision would lose, so that close calls count for little."""
-    if not made_up.n_classes:
-        made_up.target[: len(answers)] = answers[:, 0]
-        return
     made_up.labels[: len(answers)] = decide(answers, costs)
     if costs is not None and len(costs) > 1:
         expected = np.sort(answers @ costs, axis=1)
@@ -62,16 +108,21 @@ def _label(made_up: Sample, answers: Floats, costs: Floats | None) -> None:
 
 
 def _make_up(
-    sample: Sample, rows: NDArray[np.intp], counts: Floats, n_made_up: int, random: np.random.Generator
+    sample: Sample,
+    rows: NDArray[np.intp],
+    counts: Floats,
+    n_made_up: int,
+    random: np.random.Generator,
+    swapped_share: float,
 ) -> Sample:
-    """The made-up rows, still with the targets of the rows that they were made from, and then the real ones."""
+    """The made-up rows, still with the classes of the rows that they were made from, and then the real ones."""
     pool = random.choice(rows, n_made_up, p=counts / counts.sum())
     bases, slots = np.append(pool, rows), slots_of(sample.columns)
     n_categorical = sum(column.is_categorical for column in sample.columns)
     numbers = np.empty((len(slots) - n_categorical, len(bases)))
     codes = np.empty((n_categorical, len(bases)), np.int32)
     for column, own_slot, slot in zip(sample.columns, sample.slots, slots, strict=True):
-        sources, swapped = bases.copy(), np.flatnonzero(random.random(n_made_up) < _SWAPPED_SHARE)
+        sources, swapped = bases.copy(), np.flatnonzero(random.random(n_made_up) < swapped_share)
         sources[swapped] = pool[random.integers(n_made_up, size=len(swapped))]
         if column.is_categorical:
             codes[slot] = sample.codes[own_slot, sources]
@@ -84,7 +135,6 @@ def _make_up(
         numbers=numbers,
         codes=codes,
         labels=sample.labels[bases] if sample.n_classes else sample.labels,
-        target=sample.target if sample.n_classes else sample.target[bases],
         weight=np.append(np.ones(n_made_up), np.ceil(counts / grid) * grid),
         grid=grid,
         costs=None,  # The forest's labels already heed them.

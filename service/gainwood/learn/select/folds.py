@@ -1,66 +1,118 @@
-"""Folds that do not depend on the order of the rows, and that treat a weight as repeated rows."""
+"""Folds that do not depend on the order of the rows, and that keep each case on one side."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Longs
-from gainwood.learn.sample import Sample
+from gainwood.kernels import Flags, Floats, Longs
+from gainwood.learn.sample import Hashes, Sample, hashed
 
 _MOST_LEFT_OUT_SINGLY = 10
 _MOST_FOR_FIVE_FOLDS = 500_000
 
 
-@dataclass(frozen=True, eq=False)
 class Folds:
-    """Rows stand in a canonical order, each as a number of copies, and the copies are dealt like cards."""
+    """Rows stand in an order given by their class and a hash, and go to the folds in turn.
 
-    n_folds: int
-    sample: Sample
-    keys: NDArray[np.uint64]  # Equal only for rows that are alike in everything.
-    first_copy: Longs
+    Ordinarily a row of weight 3 is three rows, which go to three folds. With `cases`, a key for each row, whole cases
+    take their turns. With `times`, the later half of the rows is cut into periods, each tested after training on all
+    before it.
+    """
 
-    def held_out(self, fold: int) -> Floats:
-        """Each row's weight in the fold."""
-        copies, grid = self.sample.copies, self.sample.grid
-        before = self.first_copy + (self.n_folds - 1 - fold)
-        in_fold = (before + copies) // self.n_folds - before // self.n_folds
-        return np.rint(self.sample.weights_or_ones / copies * in_fold / grid) * grid
+    def __init__(
+        self,
+        sample: Sample,
+        seed: int,
+        cases: Hashes | None = None,
+        times: Floats | None = None,
+        *,
+        repeated: bool = False,
+    ) -> None:
+        self.sample, self._times, salt = sample, times, [np.full(1, float(seed))]
+        self._keys = hashed(salt, sample.row_hashes)
+        if sample.n_classes:
+            self._keys = sample.labels.astype(np.uint64) << np.uint64(53) | self._keys >> np.uint64(11)
+        # How many observations there are, and what one weighs.
+        self.n_rows = len(self._kinds[0]) if repeated else sample.n_copies
+        self.row_weight = sample.total_weight / self.n_rows
+        self._case = None if cases is None else self._in_turn(hashed(salt, cases))
+        self.n_cases = sample.n_copies if self._case is None else int(self._case.max()) + 1
+        n_folds = (
+            self.n_cases if self.n_cases <= _MOST_LEFT_OUT_SINGLY else 5 if self.n_rows <= _MOST_FOR_FIVE_FOLDS else 3
+        )
+        self._periods = [] if times is None else self._cut_periods(times, min(n_folds, 5))
+        self.n_folds = len(self._periods) if times is not None else n_folds if n_folds > 1 else 0
+
+    def split(self, fold: int) -> tuple[Floats, Floats]:
+        """Each row's weight in training, and in the test."""
+        weight = self.sample.weights_or_ones
+        if self._times is not None:
+            past, tested = self._sides(self._times, *self._periods[-1 - fold])  # The latest says most.
+            return weight * past, weight * tested
+        if self._case is not None:
+            held_out = weight * (self._case % self.n_folds == fold)
+        else:
+            copies, grid = self.sample.copies, self.sample.grid
+            before = self._first_copy + (self.n_folds - 1 - fold)
+            in_fold = (before + copies) // self.n_folds - before // self.n_folds
+            held_out = np.rint(weight / copies * in_fold / grid) * grid
+        return weight - held_out, held_out
+
+    def weight_of(self, n_rows: float) -> float:
+        """What so many observations weigh, as a round number."""
+        return float(f"{n_rows * self.row_weight:.3g}") if self.row_weight != 1.0 else float(n_rows)
+
+    def needed_to_hold_out(self, n_rows: int) -> int:
+        """How many folds it takes."""
+        return -(-n_rows * self.n_folds * (1 if self._times is None else 2) // self.n_rows)
 
     def distinct(self, weight: Floats) -> tuple[NDArray[np.intp], Floats]:
-        """One row of each kind that has weight, in the canonical order, and how many copies that weight makes."""
+        """One row of each kind that has weight, in the folds' order, and how many observations that weight makes."""
         rows, kind = self._kinds
-        counts = np.bincount(kind, weight) / self.sample.copy_weight
+        counts = np.bincount(kind, weight) / self.row_weight
         return rows[counts > 0], counts[counts > 0]
+
+    def bootstrap(self, weight: Floats, random: np.random.Generator) -> Floats:
+        """Each row's weight, counted in observations, when the cases are drawn with replacement."""
+        if self._case is not None:
+            counts = np.ceil(weight / self.row_weight * 1024) / 1024  # Multiples of 2⁻¹⁰ add without rounding.
+            drawn: Floats = counts * random.poisson(1.0, self.n_cases)[self._case]
+            return drawn if drawn.any() else counts
+        (rows, counts), drawn = self.distinct(weight), np.zeros(len(weight))
+        drawn[rows] = random.poisson(counts)
+        return drawn if drawn.any() else weight
 
     @cached_property
     def _kinds(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return np.unique(self.keys, return_index=True, return_inverse=True)[1:]
+        return np.unique(self._keys, return_index=True, return_inverse=True)[1:]
 
+    @cached_property
+    def _first_copy(self) -> Longs:
+        order, first_copy = np.argsort(self._keys), np.empty(self.sample.n_rows, np.int64)
+        first_copy[order] = self.sample.copies[order].cumsum() - self.sample.copies[order]
+        return first_copy
 
-def deal(sample: Sample, seed: int) -> Folds:
-    """Five folds, stratified by class; three for a very large table, and one a row for a very small one."""
-    keys = _keys(sample, seed)
-    order = np.argsort(keys)
-    first_copy = np.empty(sample.n_rows, np.int64)
-    first_copy[order] = sample.copies[order].cumsum() - sample.copies[order]
-    n_copies = sample.n_copies
-    n_folds = n_copies if n_copies <= _MOST_LEFT_OUT_SINGLY else 5 if n_copies <= _MOST_FOR_FIVE_FOLDS else 3
-    return Folds(n_folds, sample, keys, first_copy)
+    def _in_turn(self, cases: Hashes) -> NDArray[np.intp]:
+        """Each row's case, numbered by mean class and then by key, so that each fold gets some of a rare class."""
+        case, copies = np.unique(cases, return_inverse=True)[1], self.sample.copies
+        if not self.sample.n_classes:
+            return case
+        mean_class = np.bincount(case, copies * self.sample.labels) / np.bincount(case, copies)
+        return np.argsort(np.argsort(mean_class, kind="stable"))[case]
 
+    def _cut_periods(self, times: Floats, n_folds: int) -> list[tuple[float, float]]:
+        values, index = np.unique(times, return_inverse=True)
+        shares = np.bincount(index, self.sample.copies).cumsum() / self.sample.n_copies
+        last_before = np.searchsorted(shares, np.linspace(0.5, 1.0, n_folds + 1)[:-1] - 1e-9)
+        starts = [*values[np.unique(np.minimum(last_before + 1, len(values) - 1))].tolist(), np.inf]
+        return [period for period in pairwise(starts) if all(side.any() for side in self._sides(times, *period))]
 
-def _keys(sample: Sample, seed: int) -> NDArray[np.uint64]:
-    """The row's class, and then a hash of the row."""
-    hashes = np.full(sample.n_rows, seed, np.uint64)
-    features = [sample.cells(index) for index in range(len(sample.columns))]
-    target = sample.labels if sample.n_classes else np.unique(sample.target, return_inverse=True)[1]  # In any unit.
-    for cells in (*features, target, sample.weights_or_ones / sample.copies):
-        hashes ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)  # One NaN, and one zero.
-        for shift, multiplier in ((32, 0x9E3779B97F4A7C15), (29, 0xBF58476D1CE4E5B9)):
-            hashes ^= hashes >> np.uint64(shift)
-            hashes *= np.uint64(multiplier)
-    if sample.n_classes:
-        return sample.labels.astype(np.uint64) << np.uint64(53) | hashes >> np.uint64(11)
-    return hashes
+    def _sides(self, times: Floats, start: float, end: float) -> tuple[Flags, Flags]:
+        """Of the cases that have rows on both sides, every other one stays in training and the rest in the test."""
+        past, tested = times < start, (start <= times) & (times < end)
+        if self._case is None:
+            return past, tested
+        both = (np.bincount(self._case, past) * np.bincount(self._case, tested) > 0)[self._case]
+        return past & ~(both & (self._case % 2 == 0)), tested & ~(both & (self._case % 2 == 1))

@@ -17,7 +17,9 @@ from gainwood.learn.prune.best_first import beyond_best_first
 from gainwood.learn.prune.error_based import confidence_for, correcting_nothing, no_better_than_a_leaf
 from gainwood.learn.prune.levels import split_gains
 from gainwood.learn.prune.path import path_method
+from gainwood.learn.prune.shrinkage import shrunk
 from gainwood.learn.prune.subtree_raising import prune_and_raise
+from gainwood.learn.sample import Sample
 from gainwood.tree.candidates import Candidates, renumber
 from gainwood.tree.model import Algorithm
 from gainwood.tree.nodes import LEAF, Nodes, collapse
@@ -31,16 +33,21 @@ _FLOOR_PER_LEAF = 16
 class Grown:
     nodes: Nodes
     candidates: Candidates
+    prior: Floats | None = None  # If it was distilled: the forest's mean answer at each node.
 
     def without(self, to_leaf: Flags) -> "Grown":
         if not (to_leaf & (self.nodes.test != LEAF)).any():
             return self
         nodes, kept = collapse(self.nodes, to_leaf)
+        prior = None if self.prior is None else self.prior[kept]
         if not len(self.candidates.node):
-            return Grown(nodes, self.candidates)
+            return Grown(nodes, self.candidates, prior)
         new_id = np.full(len(to_leaf), -1, np.int32)
         new_id[kept] = np.where(nodes.test == LEAF, -1, np.arange(len(kept)))
-        return Grown(nodes, renumber(self.candidates, new_id))
+        return Grown(nodes, renumber(self.candidates, new_id), prior)
+
+    def answering(self, strength: float, sample: Sample) -> Nodes:
+        return self.nodes._replace(answer=shrunk(self.nodes, strength, self.prior, sample.directions))
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,18 @@ class Method:
     """A named algorithm with all its options, and what only `auto` adds to them."""
 
     options: TrainingOptions
-    shrinkage: float = 0.0  # In rows.
-    distilled: bool = False
+    shrinkages: tuple[float, ...] = (0.0,)  # To choose from, in rows. The first is none.
+    forest_leaf: int = 0  # If positive, the tree is distilled from a forest whose leaves have this many rows.
     most_categories: int = 0  # If positive, columns with more are not used.
 
     @property
     def algorithm(self) -> Algorithm:
         assert self.options.algorithm != "auto"
         return self.options.algorithm
+
+    @property
+    def distilled(self) -> bool:
+        return self.forest_leaf > 0
 
     @property
     def growth(self) -> GrowthOptions:
@@ -76,9 +87,15 @@ class Method:
         """Where the path is cut; None if that is for cross-validation to say."""
         return self.options.value if self.options.pruning == self.path_method else 0.0
 
-    @property
-    def departures(self) -> dict[str, Any]:
-        added = {"shrinkage": self.shrinkage, "distilled": self.distilled, "most_categories": self.most_categories}
+    def departures(self, strength: float) -> dict[str, Any]:
+        """The parameters that no option gives."""
+        added = {
+            "shrinkage": strength,
+            "prior": "forest" if self.distilled and strength else None,
+            "distilled": self.distilled,
+            "forest_leaf_count": self.forest_leaf,
+            "most_categories": self.most_categories,
+        }
         return {name: value for name, value in added.items() if value}
 
 
@@ -132,4 +149,4 @@ def with_candidates(grower: Grower, method: Method, grown: Grown) -> Grown:
     if np.isin(heaviest, grown.candidates.node).all():
         return grown
     floor = float(grown.nodes.weight[heaviest].min())
-    return Grown(*grower.grow(method.growth, plan=keeping(grown.nodes), candidate_floor=floor))
+    return Grown(*grower.grow(method.growth, plan=keeping(grown.nodes), candidate_floor=floor), grown.prior)

@@ -1,48 +1,55 @@
-"""A tree's losses at every step of its pruning path, on its own rows and on rows that were held out.
-
-`first_gone[node]` is the first step at which the node's split is gone. It answers from then until its parent's is.
-"""
+"""A tree's losses at every step of its pruning path."""
 
 import numpy as np
 
-from gainwood.kernels import Floats, Ints, Longs, inline_kernel, kernel
+from gainwood.kernels import Floats, Longs, lean_kernel
 from gainwood.learn.sample import Sample
-from gainwood.learn.sums import add, clear
-from gainwood.tree.branches import branch_of, cell_at
-from gainwood.tree.model import DECISION_TOLERANCE, decide
-from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes, parents
+from gainwood.learn.select.spans import Arrivals, Spans, own_spans
+from gainwood.tree.model import decide
+from gainwood.tree.nodes import Nodes
 from gainwood.tree.scores import LEAST_PROBABILITY
 
-# The columns of a row of losses, each a weighted sum. SQUARED is the Brier score for classes.
-WEIGHT, ERRORS, COST, LOG_LOSS, SQUARED = range(5)
-N_LOSSES = 5
+# The columns of a row of losses, each a weighted sum. SQUARED is the Brier score for classes. MISRANKED is
+# 1 − ROC AUC times RANKED, the weight of the rows that it was measured on: none, if they were all of one class.
+WEIGHT, ERRORS, COST, LOG_LOSS, SQUARED, MISRANKED, RANKED = range(7)
+N_LOSSES = 7
+
+
+def losses_of(spans: Spans, costs: Floats | None, n_steps: int, *, regression: bool) -> Floats:
+    """Shape (n_steps, N_LOSSES)."""
+    weight = spans.sums[:, 0] if regression else np.einsum("nk->n", spans.sums)
+    used = np.flatnonzero((spans.first < spans.last) & (weight > 0.0))
+    first, last, answer, sums = spans = Spans._make(array.take(used, axis=0) for array in spans)
+    by_span = {WEIGHT: (weight := weight[used])}
+    if regression:
+        by_span[SQUARED] = weight * (sums[:, 2] + (answer[:, 0] - sums[:, 1]) ** 2)
+    else:
+        decisions = decide(answer, costs)
+        by_span[ERRORS] = weight - sums[np.arange(len(sums)), decisions]
+        by_span[COST] = by_span[ERRORS] if costs is None else np.einsum("nk,nk->n", sums, costs.T[decisions])
+        by_span[LOG_LOSS] = -np.einsum("nk,nk->n", sums, np.log(np.maximum(answer, LEAST_PROBABILITY)))
+        by_span[SQUARED] = weight * (1.0 + np.einsum("nk,nk->n", answer, answer)) - 2.0 * np.einsum(
+            "nk,nk->n", sums, answer
+        )
+    losses = np.zeros((n_steps + 1, N_LOSSES))
+    for column, values in by_span.items():
+        losses[:, column] = np.bincount(first, values, n_steps + 1) - np.bincount(last, values, n_steps + 1)
+    losses = losses[:-1].cumsum(axis=0).clip(min=0.0)
+    if not regression and np.count_nonzero(totals := sums[first == 0].sum(axis=0)) > 1:
+        losses[:, RANKED] = losses[:, WEIGHT]
+        losses[:, MISRANKED] = losses[:, WEIGHT] * _misranked_share(spans, weight, totals, n_steps)
+    return losses
+
+
+def row_losses(arrivals: Arrivals, answer: Floats, sample: Sample, n_steps: int) -> Floats:
+    parts = (
+        losses_of(spans, sample.costs, n_steps, regression=not sample.n_classes) for spans in arrivals.spans(answer)
+    )
+    return sum(parts, np.zeros(N_LOSSES))
 
 
 def training_losses(nodes: Nodes, costs: Floats | None, first_gone: Longs, n_steps: int) -> Floats:
-    """From the nodes' own statistics, shape (n_steps, N_LOSSES). A row that C4.5 shared out counts in parts."""
-    by_node = {WEIGHT: nodes.weight}
-    if len(nodes.mean):
-        by_node[SQUARED] = nodes.weight * (nodes.variance + (nodes.answer[:, 0] - nodes.mean) ** 2)
-    else:
-        counts, decisions = nodes.class_counts, decide(nodes.answer, costs)
-        by_node[ERRORS] = nodes.weight - counts[np.arange(len(counts)), decisions]
-        by_node[LOG_LOSS] = -np.einsum("nk,nk->n", counts, np.log(np.maximum(nodes.answer, LEAST_PROBABILITY)))
-        by_node[COST] = by_node[ERRORS] if costs is None else np.einsum("nk,nk->n", counts, costs.T[decisions])
-    last = np.append(first_gone, n_steps)[parents(nodes)]
-    answering = np.flatnonzero(first_gone < last)
-    first, last, losses = first_gone[answering], last[answering], np.zeros((n_steps + 1, N_LOSSES))
-    for column, values in by_node.items():
-        losses[:, column] = np.bincount(first, values[answering], n_steps + 1)
-        losses[:, column] -= np.bincount(last, values[answering], n_steps + 1)
-    return losses[:-1].cumsum(axis=0).clip(min=0.0)
-
-
-def row_losses(nodes: Nodes, sample: Sample, weight: Floats, first_gone: Longs, n_steps: int) -> Floats:
-    """Of the sample's rows with these weights, as `/predict` would answer them. Shape (n_steps, N_LOSSES)."""
-    costs = np.empty((0, 0)) if sample.costs is None else sample.costs
-    rows = sample.slots, sample.numbers, sample.codes, sample.labels, sample.target, weight
-    tolerance = DECISION_TOLERANCE * (costs.max(initial=0.0) or 1.0)
-    return _row_losses(nodes, first_gone, n_steps, *rows, costs, tolerance)[:-1].cumsum(axis=0)
+    return losses_of(own_spans(nodes, first_gone, n_steps), costs, n_steps, regression=len(nodes.mean) > 0)
 
 
 def as_scores(losses: Floats, costs: Floats | None, variance: Floats) -> dict[str, float]:
@@ -51,76 +58,37 @@ def as_scores(losses: Floats, costs: Floats | None, variance: Floats) -> dict[st
     if len(variance):
         return {"rmse": means[SQUARED] ** 0.5, "r2": 1.0 - means[SQUARED] / float(variance[0]) if variance[0] else 1.0}
     scores = {"accuracy": max(1.0 - means[ERRORS], 0.0), "log_loss": means[LOG_LOSS]}
+    if means[RANKED]:
+        scores["roc_auc"] = max(1.0 - means[MISRANKED] / means[RANKED], 0.0)
     return scores if costs is None else scores | {"cost": means[COST]}
 
 
-@kernel
-def _row_losses(
-    nodes: Nodes,
-    first_gone: Longs,
-    n_steps: int,
-    slots: Ints,
-    numbers: Floats,
-    codes: Ints,
-    labels: Ints,
-    target: Floats,
-    weight: Floats,
-    costs: Floats,
-    tolerance: float,
-) -> Floats:
-    """The change in each loss at each step. A row's answer changes at few steps, and is judged only there."""
-    changes = np.zeros((n_steps + 1, N_LOSSES))
-    answer_changes, changed = np.zeros((n_steps + 1, nodes.answer.shape[1])), np.zeros(n_steps + 1)
-    answer, losses = np.zeros(nodes.answer.shape[1]), np.zeros(N_LOSSES)
-    pending = np.zeros((len(nodes.test), 3))  # Node, share, and the step at which its parent takes over.
-    for row in range(len(weight)):
-        if weight[row] == 0.0:
-            continue
-        pending[0, 0], pending[0, 1], pending[0, 2], n_pending = 0, 1.0, n_steps, 1
-        while n_pending:
-            n_pending -= 1
-            node, share, last = int(pending[n_pending, 0]), pending[n_pending, 1], int(pending[n_pending, 2])
-            branch = STOP
-            if nodes.test[node] != LEAF and first_gone[node]:
-                branch = branch_of(nodes, node, cell_at(nodes, node, slots, numbers, codes, row))
-            first = 0 if branch == STOP else first_gone[node]
-            if first < last:
-                add(answer_changes[first], nodes.answer[node], share)
-                add(answer_changes[last], nodes.answer[node], -share)
-                changed[first] = 1.0
-            if branch != STOP:
-                start = nodes.child_start[node] + max(branch, 0)
-                for child in nodes.children[start : nodes.child_start[node + 1] if branch == BLEND else start + 1]:
-                    part = nodes.weight[child] / nodes.weight[node] if branch == BLEND else 1.0
-                    pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2] = child, share * part, first
-                    n_pending += 1
-        clear(answer)
-        clear(losses)
-        for step in range(n_steps):
-            if changed[step]:
-                add(answer, answer_changes[step], 1.0)
-                clear(answer_changes[step])
-                changed[step] = 0.0
-                add(changes[step], losses, -weight[row])
-                if len(labels):
-                    _judge(answer, labels[row], costs, tolerance, losses)
-                else:
-                    losses[WEIGHT], losses[SQUARED] = 1.0, (answer[0] - target[row]) ** 2
-                add(changes[step], losses, weight[row])
-    return changes
+def _misranked_share(spans: Spans, weight: Floats, totals: Floats, n_steps: int) -> Floats:
+    """1 − ROC AUC by step: the mean over the classes that have rows, each against the rest. Of two, one tells all."""
+    labels = np.flatnonzero(totals)[int(len(totals) == 2) :]
+    span, place = np.nonzero(spans.answer[:, labels] > 0.0)
+    order = np.argsort(-spans.answer[span, labels[place]])
+    seen = np.zeros((len(labels), n_steps, 6))
+    _count_misranked(spans, weight, labels, span[order], place[order], seen)
+    positives, negatives = totals[labels, None], (totals.sum() - totals[labels])[:, None]
+    at_zero = (positives - seen[:, :, 1]) * (negatives + seen[:, :, 2]) / 2
+    return ((seen[:, :, 0] + at_zero) / (positives * negatives)).mean(axis=0).clip(0.0, 1.0)  # type: ignore[no-any-return]
 
 
-@inline_kernel
-def _judge(probabilities: Floats, label: int, costs: Floats, tolerance: float, losses: Floats) -> None:
-    decision, best, squares = 0, -np.inf, 0.0
-    for predicted in range(len(probabilities)):
-        squares += probabilities[predicted] ** 2
-        merit = 0.0 if len(costs) else probabilities[predicted]
-        for actual in range(len(costs)):
-            merit -= probabilities[actual] * costs[actual, predicted]
-        if merit > best + tolerance:
-            decision, best = predicted, merit
-    losses[WEIGHT], losses[ERRORS] = 1.0, decision != label
-    losses[COST] = costs[label, decision] if len(costs) else losses[ERRORS]
-    losses[LOG_LOSS] = -np.log(probabilities[label] if probabilities[label] > 1e-13 else LEAST_PROBABILITY)
-    losses[SQUARED] = squares - 2.0 * probabilities[label] + 1.0
+@lean_kernel
+def _count_misranked(spans: Spans, weight: Floats, labels: Longs, order: Longs, places: Longs, seen: Floats) -> None:
+    """Go down the probabilities, and count the pairs in which a negative row comes first. A tie counts half.
+
+    By class and step, `seen` has those pairs, the positives and the negatives so far, the last probability, and the
+    positives and the negatives that have it.
+    """
+    for index in range(len(order)):
+        span, label = order[index], labels[places[index]]
+        probability, positive = spans.answer[span, label], spans.sums[span, label]
+        negative = weight[span] - positive
+        for step in range(spans.first[span], spans.last[span]):
+            own = seen[places[index], step]
+            if own[3] != probability:
+                own[3], own[4], own[5] = probability, 0.0, 0.0
+            own[0] += positive * (own[2] + (negative - own[5]) / 2) + negative * own[4] / 2
+            own[1], own[2], own[4], own[5] = own[1] + positive, own[2] + negative, own[4] + positive, own[5] + negative

@@ -1,0 +1,70 @@
+"""Columns that name rows, or the people behind them, and describe nothing."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.kernels import Longs
+from gainwood.tables.spec import Column
+
+_FEWEST_ROWS_FOR_AN_ID = 5
+_DISTINCT_SHARE_OF_AN_ID = 0.8
+_FEWEST_COUNTED, _FEWEST_COUNTED_FROM_ANYWHERE = 20, 100
+_FEWEST_GROUPS = 20
+_MOST_ROWS_OF_A_GROUP = 20  # On average. With more, a `shop_id` is a category that new rows will have too.
+
+_SUFFIX = r"(id|uuid|guid|key|no|nr)"
+_PERSON = r"(cust|customer|client|user|patient|member|account|applicant|borrower|household|subject|person|employee)"
+# Numbers that are all different are mostly measurements, so it takes a name to mark them as an ID.
+_ID_NAME = re.compile(rf"(?i:(^|[\W_]){_SUFFIX}\.?$)|[a-z](Id|ID)$|[编編序][号號]")
+_ROW_NAME = re.compile(rf"{_ID_NAME.pattern}|(?i:(^|[\W_])(index|row|row_?(id|num|number))$)")
+_PERSON_NAME = re.compile(
+    rf"(?i)(^|[\W_])({_PERSON}[\W_]?({_SUFFIX}|num|number|ref|name)|e-?mail|ssn|iban)\.?$|^{_PERSON}$"
+)
+_PERSON_VALUE = re.compile(r"[^@\s]+@[^@\s]+\.\w+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_SERIAL = re.compile(r"([^\W\d]+[-_ ]?)\d{3,}")
+
+
+def names_rows(column: Column, cells: NDArray[Any], copies: Longs) -> bool:
+    """Whether nearly every row has its own value, as with an application's number or a row counter."""
+    if not column.is_categorical and not _is_whole(column):
+        return False
+    n_known = len(cells) - column.missing_count
+    if not column.is_categorical and not _ROW_NAME.search(column.name):
+        return _is_counter(column, cells, n_known)
+    n_distinct = _count_distinct(column, cells)
+    if n_distinct < max(_FEWEST_ROWS_FOR_AN_ID, _DISTINCT_SHARE_OF_AN_ID * n_known):
+        return False
+    if column.is_categorical and not _ID_NAME.search(column.name):  # In a table of counts, each category has one row.
+        n_known = copies[cells >= 0].sum()
+    return bool(n_distinct > _DISTINCT_SHARE_OF_AN_ID * n_known)
+
+
+def names_groups(column: Column, cells: NDArray[Any]) -> bool:
+    """Whether it is an identifier that repeats, such as a customer's number or an email."""
+    if not column.is_categorical and not _is_whole(column):
+        return False
+    some = [str(label) for label in column.categories[:: len(column.categories) // 50 + 1]]
+    personal = _PERSON_NAME.search(column.name) or (some and all(map(_PERSON_VALUE.fullmatch, some)))
+    prefixes = {match and match[1] for match in map(_SERIAL.fullmatch, some)}
+    if not (personal or _ID_NAME.search(column.name) or (len(prefixes) == 1 and None not in prefixes)):
+        return False
+    n_distinct, n_known = _count_distinct(column, cells), len(cells) - column.missing_count
+    return _FEWEST_GROUPS <= n_distinct < n_known and bool(personal or n_known <= _MOST_ROWS_OF_A_GROUP * n_distinct)
+
+
+def _is_counter(column: Column, cells: NDArray[Any], n_known: int) -> bool:
+    """Each number once, with few gaps. A short run must start at 0 or 1, or it may be ages or years."""
+    lowest, highest = column.minimum or 0.0, column.maximum or 0.0
+    long_enough = n_known >= (_FEWEST_COUNTED if lowest in (0, 1) else _FEWEST_COUNTED_FROM_ANYWHERE)
+    return long_enough and n_known - 1 <= highest - lowest < 2 * n_known and _count_distinct(column, cells) == n_known
+
+
+def _is_whole(column: Column) -> bool:
+    return column.type == "numeric" and column.whole
+
+
+def _count_distinct(column: Column, cells: NDArray[Any]) -> int:
+    return len(np.unique(cells[~np.isnan(cells)])) if column.distinct_count is None else column.distinct_count
