@@ -1,5 +1,6 @@
 """The client against a real service."""
 
+import json
 import subprocess
 import sys
 
@@ -140,3 +141,20 @@ def test_the_reply_types_have_the_fields_of_the_openapi_document(service, name):
     schema = service.client.get("/openapi.json").json()["components"]["schemas"][name]
 
     assert getattr(replies, name).__annotations__.keys() == schema["properties"].keys()
+
+
+@pytest.mark.parametrize(("positive", "other"), [(0, 1), (False, True), ("bad", "good")])
+def test_training_options_keep_their_types_by_json_query_and_form(client, service, positive, other):
+    rows = [{"grade": x % 3 + 1, "branch": x % 5, "y": positive if x % 3 else other} for x in range(30)]
+    file = json.dumps(rows).encode()
+    options = {"positive_class": positive, "metric": "roc_auc", "group": "branch", "ordered": {"grade": [3, 2, 1]}}
+    options |= {"target": "y", "algorithm": "cart"}
+    fields = {name: value if isinstance(value, str) else json.dumps(value) for name, value in options.items()}
+    fields |= {"categorical": "grade", "wait": "240"}
+
+    by_json, by_query = (client.train(table, categorical=["grade"], **options) for table in (rows, file))
+    by_form = service.client.post("/trees", files={"file": file}, data=fields).json()
+
+    for tree in (by_json, by_query, by_form):
+        assert repr(tree["positive_class"]) == repr(positive)
+        assert {name: tree["parameters"][name] for name in ("metric", "group", "ordered")}.items() <= options.items()

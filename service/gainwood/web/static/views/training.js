@@ -51,6 +51,7 @@ export function trainingForm(dataset, source, ignored) {
       h("summary", "More options"),
       h(
         "div.fields.narrow",
+        field("Positive class", h("input", { name: "positive_class", placeholder: "default" })),
         field("Max depth", numberInput("max_depth")),
         field("Max leaves", numberInput("max_leaves")),
         field("Min leaf count", fraction("min_leaf_count")),
