@@ -20,4 +20,4 @@ def is_unverified(about: About) -> bool:
 def as_unverified(about: About) -> About:
     """Without what training measured of the tree that it once was."""
     warnings = about.warnings if is_unverified(about) else [UNVERIFIED, *about.warnings]
-    return replace(about, scores=TreeScores(), pruning_path=[], comparison=[], warnings=warnings)
+    return replace(about, scores=TreeScores(), pruning_path=[], comparison=[], blended_rows=[], warnings=warnings)

@@ -51,6 +51,13 @@ def test_sampling_weights_sent_as_counts_do_not_either():
     assert ("repeated_rows", "w") in codes(tree)
 
 
+def test_shrinkage_is_stated_in_the_unit_of_the_counts():
+    tree = auto({"shift": ["night"] * 10 + ["day"] * 20, "y": ["yes"] * 4 + ["no"] * 26, "w": [0.5] * 30}, weight="w")
+    m = tree.about.parameters["shrinkage"]
+
+    assert tree.nodes.answer[1, 1] == pytest.approx(m * 4 / 30 / (10 + m))
+
+
 @pytest.mark.parametrize(
     ("name", "spelt"),
     [("customer_id", int), ("Customer No", str), ("who", "u{}@example.com".format), ("ref", "C-{}".format)],

@@ -20,6 +20,6 @@ def test_the_tree_ranks_later_applications_as_well_as_it_says(name, options):
     tree, later = auto(case(name), target="status", threads=2, **options), case("applications_later")
 
     scores = evaluate(tree, recode(later, tree.columns, ()), recode(later, [tree.about.target], ()).cells(0))
-    assert scores.roc_auc >= (0.71 if name == "applications" else 0.70)  # scikit-learn's, with 12 leaves, is 0.71.
+    assert scores.roc_auc >= 0.71  # scikit-learn's on all applications, with 12 leaves.
     assert tree.about.scores.cross_validated["accuracy"] == pytest.approx(scores.accuracy, abs=0.01)
     assert tree.about.scores.cross_validated["roc_auc"] == pytest.approx(scores.roc_auc, abs=0.03)

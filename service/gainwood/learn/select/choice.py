@@ -79,8 +79,8 @@ def choose(trials: Sequence[Trial], folds: Folds, *, automatic: bool, but: int |
 def best(choices: Sequence[Choice]) -> Choice:
     """The one of least loss. But where a tree fits a table without noise, a larger or a shrunk one only blurs it."""
     winner = choices[_first_least(np.array([choice.loss for choice in choices]))]
-    smaller = [each for each in choices if each.trial.leaf_counts[each.step] < winner.trial.leaf_counts[winner.step]]
-    exact = filter(_is_exact, [*smaller, winner] if winner.trial.method.distilled else [winner])
+    no_larger = [each for each in choices if each.trial.leaf_counts[each.step] <= winner.trial.leaf_counts[winner.step]]
+    exact = filter(_is_exact, no_larger if winner.trial.method.distilled else [winner])
     return next((choice._replace(shrinkage=0) for choice in exact), winner)
 
 
