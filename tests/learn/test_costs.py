@@ -30,9 +30,9 @@ def test_the_default_tree_costs_15_percent_less_than_refusing_every_loan():
 
 
 @pytest.mark.parametrize("algorithm", ["c4.5", "cart"])
-def test_a_named_algorithm_costs_10_percent_less_than_refusing_every_loan(algorithm):
+def test_a_named_algorithm_costs_15_percent_less_than_refusing_every_loan(algorithm):
     """ID3 does not prune by default, and no cost changes the decision of a pure leaf."""
-    assert credit_cost(algorithm=algorithm, pruning=None) <= 0.9 * 700
+    assert credit_cost(algorithm=algorithm, pruning=None) <= 0.85 * 700
 
 
 @each_algorithm

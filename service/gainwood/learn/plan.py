@@ -71,6 +71,8 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
         _check_classes(options, columns[target], min(max_classes, _MOST_PACKED_CLASSES))
     named = {columns[index].name: with_levels(columns[index], options) for index in features}
     _check_constraints(options, named)
+    if not regression:
+        _check_positive_class(options, columns[target])
     resolved = {"task": task, "pruning": pruning_method(options, regression=regression)}
     if weight is not None:
         resolved["weight_kind"] = options.weight_kind or "frequency"
@@ -234,6 +236,9 @@ def _check_classes(options: TrainingOptions, target: Column, max_classes: int) -
                 f"`{option}` needs two classes{' or regression' * (option == 'monotonic')}, but '{target.name}' has "
                 f"{target.distinct_count} classes. Leave it out."
             )
+
+
+def _check_positive_class(options: TrainingOptions, target: Column) -> None:
     classes = target.categories or [target.class_label(value or 0.0) for value in (target.minimum, target.maximum)]
     if options.positive_class is not None:
         index_of(options.positive_class, classes, "positive_class", target.name)
