@@ -5,6 +5,7 @@ import numpy as np
 from gainwood.kernels import Floats
 from gainwood.learn.plan import DEFAULT_CONFIDENCE
 
+MIN_LEAF_COUNT_WITH_COSTS = 5.0  # For C4.5. A leaf of two rows says too little to risk a dear mistake on.
 _LEAST_FACTOR = 1e-6  # A class that may be missed for free must still weigh something.
 
 

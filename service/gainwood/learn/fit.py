@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 from gainwood.kernels import Floats
 from gainwood.learn import advice
-from gainwood.learn.costs import default_confidence
+from gainwood.learn.costs import MIN_LEAF_COUNT_WITH_COSTS, are_uneven, default_confidence
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_groups, as_ranks
@@ -64,12 +65,15 @@ def fit(
 
 def _suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> TrainingOptions:
     """The defaults that depend on the rows."""
+    suited: dict[str, Any] = {}
     if options.pruning == "error_based" and given.confidence_factor is None:
-        return options.model_copy(update={"confidence_factor": default_confidence(sample.costs)})
+        suited["confidence_factor"] = default_confidence(sample.costs)
+        if options.min_leaf_count and given.min_leaf_count is None and are_uneven(sample.costs):
+            suited["min_leaf_count"] = MIN_LEAF_COUNT_WITH_COSTS
     if options.pruning == "cost_complexity" and given.pruning is None and given.alpha is None and sample.has_rare_class:
         # To Gini, telling 1% from 4% is worth next to nothing, so it would prune such splits before it prunes noise.
-        return options.model_copy(update={"pruning": "entropy_loss"})
-    return options
+        suited["pruning"] = "entropy_loss"
+    return options.model_copy(update=suited)
 
 
 def _by_name(method: Method, trials: Trials, folds: Folds | None) -> tuple[Choice, Floats | None]:

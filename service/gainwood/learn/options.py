@@ -17,7 +17,9 @@ class PruningOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     pruning: PruningMethod | None = Field(
-        None, description="Default: `none` for ID3, `error_based` for C4.5, `cost_complexity` for CART."
+        None,
+        description="Default: `none` for ID3, `error_based` for C4.5, and `cost_complexity` for CART, "
+        "or `entropy_loss` if one of two classes is rare.",
     )
     min_gain: float | None = Field(
         None, ge=0, description="Merge, from the bottom up, splits that gain less. Selects `min_gain` pruning."
@@ -81,7 +83,7 @@ class TrainingOptions(PruningOptions):
         None, description="Categorical column → its levels from low to high. Splits keep neighbours together."
     )
     min_leaf_count: float | None = Field(
-        None, gt=0, description="The least weight in a leaf. Default: 2 for C4.5, otherwise no limit."
+        None, gt=0, description="The least weight in a leaf. Default: 2 for C4.5 (5 with `costs`), otherwise no limit."
     )
     monotonic: dict[str, Literal["increasing", "decreasing"]] | None = Field(
         None, description="For CART: how the value, or the positive class's probability, may move with a column."

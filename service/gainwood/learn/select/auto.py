@@ -18,6 +18,7 @@ from gainwood.tree.report import Comparison
 _SHRINKAGES = (0.0, 1.0, 4.0, 16.0, 64.0, 256.0)  # In rows.
 # Beyond this many cells a forest costs much, and the real rows suffice. One with large leaves is cheaper.
 _MOST_CELLS_DISTILLED, _MOST_CELLS_DISTILLED_FOR_RANKING = 250_000, 1_000_000
+_MOST_CELLS_DISTILLED_TWICE = 100_000  # With a rare class.
 _REGRESSION_FOREST_LEAF = 3
 _MOST_ORDINARY_CATEGORIES = 100  # A column with more lets a split fit noise, so trees are also tried without it.
 _ROWS_TO_COMPARE_ON = 10_000  # Once this many are held out, only the leading method goes through the other folds.
@@ -48,7 +49,8 @@ def methods_for(options: TrainingOptions, folds: Folds) -> list[Method]:
 
     methods = [method(way) for way in ways if not (tiny and "min_leaf_count" in way)]
     if not tiny and sample.columns and not (options.pruning or options.min_leaf_count):
-        methods += [method(cart, 1 if sample.n_classes else _REGRESSION_FOREST_LEAF)] * small
+        if n_cells <= (_MOST_CELLS_DISTILLED_TWICE if sample.has_rare_class else _MOST_CELLS_DISTILLED):
+            methods.append(method(cart, 1 if sample.n_classes else _REGRESSION_FOREST_LEAF))
         if sample.n_classes == 2 and n_cells <= _MOST_CELLS_DISTILLED_FOR_RANKING:
             methods.append(method(cart, min(max(n_rows // 60, 3), 15)))
     if most_categories > _MOST_ORDINARY_CATEGORIES:
