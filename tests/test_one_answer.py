@@ -159,26 +159,20 @@ class Ways:
     def postgres(self, tree, value):
         return self._run("run_postgres", psycopg.DataError, tree, value, "postgres_connection")
 
-    def _as_field(self, tree, value):
-        """A field of PMML or ONNX has one type, and the caller converts to it."""
-        is_double = tree.local.columns[0].type == "numeric"
-        return [] if is_double and isinstance(value, str) else [as_json(value)]
-
     def pypmml(self, tree, value):
-        return next(
-            (self._run("run_pmml", (), tree, each, "pypmml_model") for each in self._as_field(tree, value)), None
-        )
+        return self._run("run_pmml", (), tree, as_json(value), "pypmml_model")
 
     def jpmml(self, tree, value):
-        fields = self._as_field(tree, value)
-        return next((self._run("run_jpmml", ValueError, tree, each, "jpmml_backend") for each in fields), None)
+        return self._run("run_jpmml", ValueError, tree, as_json(value), "jpmml_backend")
 
     def onnx(self, tree, value):
         if tree.local.columns[0].type == "datetime" and value is not None:
             if not isinstance(value, datetime):
                 return None
             value = value.replace(tzinfo=UTC).timestamp()
-        return next((self._run("run_onnx", InvalidArgument, tree, each) for each in self._as_field(tree, value)), None)
+        if tree.local.columns[0].type == "numeric" and isinstance(value, str):
+            return None
+        return self._run("run_onnx", InvalidArgument, tree, as_json(value))
 
 
 @pytest.fixture(scope="module")
@@ -220,3 +214,12 @@ def test_an_empty_row_keeps_its_place(service, trees, form):
     reply = service.predict(trees("markers among numbers").id, sent.get(form), **options)
 
     assert reply["predictions"] == ["high", "gap", "low"]
+
+
+@pytest.mark.parametrize("first_row", [b",n/k", b"n/k,n/k"])
+def test_a_first_row_of_markers_is_not_left_out_as_units(service, trees, first_row):
+    tree, file = trees("markers among numbers").id, b"age,x\n" + first_row + b"\n30,9\n40,1\n"
+    dataset = service.store(file, missing="n/k")["id"]
+
+    assert service.predict(tree, file)["predictions"] == ["gap", "high", "low"]
+    assert service.predict(tree, None, dataset=dataset)["predictions"] == ["gap", "high", "low"]

@@ -45,7 +45,7 @@ def _column_types(tree, rows):
 
 
 def _outcomes(tree, results):
-    return [(result[0], list(result[2 : 2 + len(tree.classes)]), result[1]) for result in results]
+    return [(result[0], list(result[1 : 1 + len(tree.classes)]), result[1 + len(tree.classes)]) for result in results]
 
 
 def run_sqlite(tree, rows):

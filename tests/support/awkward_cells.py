@@ -69,8 +69,8 @@ CASES = {
             Cell(1.125, "low"),
             Cell("1,5", "low"),
             Cell("2.5", "low"),
-            Cell("1.500", "high", SQL | STORED),
-            Cell("2.000", "high", SQL | STORED),
+            Cell("1.500", "high", SQL | PMML | STORED),
+            Cell("2.000", "high", SQL | PMML | STORED),
         ],
     ),
     "decimal points": Case(
@@ -98,7 +98,10 @@ CASES = {
             Cell(50, "fifty"),
             Cell(np.float32(0.1), "tenth"),
             Cell("0.10", "tenth"),
-            Cell("1e+05", "many"),
+            *(Cell(value, "many") for value in ("1e+05", "1.000E+05", "1.0e+5")),
+            *(Cell(value, "fifty") for value in ("5e+01", "5.000000000000000000e+01")),
+            *(Cell(value, "tenth") for value in ("1.00e-01", "1.000000000000000056e-01")),  # As numpy writes it.
+            Cell("5.010e+01", "other"),
             Cell(500, "other"),
         ],
         {"algorithm": "id3"},
@@ -123,6 +126,19 @@ CASES = {
             Cell("Ａ型（1）", "type"),
             Cell("ΟΔΌΣ", "road"),
             Cell("Cafe", "other"),
+        ],
+        {"algorithm": "id3"},
+    ),
+    "accents that are partly composed": Case(
+        {"Hà Nội": "north", "Quận Bình Thạnh, Thành phố Hồ Chí Minh, Việt Nam": "south", "Crème brûlée": "sweet"},
+        [
+            *(Cell(value, "north") for value in ("Hà Nô\u0323i", "HA\u0300 NÔ\u0323I", "hà no\u0302\u0323i")),
+            Cell(
+                "Quâ\u0323n Bi\u0300nh Tha\u0323nh, Tha\u0300nh phô\u0301 Hô\u0300 Chi\u0301 Minh, Viê\u0323t Nam",
+                "south",
+            ),
+            Cell("Cre\u0300me brûle\u0301e", "sweet"),
+            Cell("Hà Nôi", "other"),
         ],
         {"algorithm": "id3"},
     ),

@@ -13,7 +13,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.context import ForkServerContext, ForkServerProcess
 from pathlib import Path
@@ -23,7 +24,15 @@ import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from gainwood import logs
-from gainwood.errors import Crashed, DatabaseUnavailable, GainwoodError, NotEnoughMemory, NotReady, unexpected
+from gainwood.errors import (
+    Crashed,
+    DatabaseUnavailable,
+    GainwoodError,
+    InvalidTable,
+    NotEnoughMemory,
+    NotReady,
+    unexpected,
+)
 from gainwood.settings import Settings
 from gainwood.store.database import Database
 from gainwood.tables.options import Limits
@@ -32,6 +41,8 @@ Result = TypeVar("Result")
 
 WATCH_SECONDS = 0.1
 _MOST_BYTES_KEPT = 256 * 2**20  # A child whose allocators hold on to more after a task is replaced.
+# Not SIGKILL, which is how a lack of memory ends a process.
+_EXIT_CODES_OF_A_FAULT = (-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGFPE, -signal.SIGILL)
 
 
 class _Process(ForkServerProcess):
@@ -55,7 +66,12 @@ _CONTEXT = _Context()
 class ChildStatus(ctypes.Structure):
     """Memory that a child shares with its parent."""
 
-    _fields_ = (("pid", ctypes.c_int64), ("idle_bytes", ctypes.c_int64), ("progress", ctypes.c_double))
+    _fields_ = (
+        ("pid", ctypes.c_int64),
+        ("idle_bytes", ctypes.c_int64),
+        ("progress", ctypes.c_double),
+        ("is_parsing", ctypes.c_bool),
+    )
 
 
 @dataclass(frozen=True)
@@ -79,7 +95,7 @@ class Child:
 
     def run(self, task: Callable[..., Result], *args: Any, watch: Callable[[], None] = lambda: None) -> Result:
         """`watch` is called while the task runs. If it raises, the child is stopped."""
-        self.status.progress = 0.0
+        self.status.progress, self.status.is_parsing = 0.0, False
         try:
             outcome: Result | GainwoodError = self._await(task, args, watch)
         except BaseException:
@@ -116,7 +132,10 @@ class Child:
             return future.result()
         except (ProcessExpired, RuntimeError, EOFError, OSError) as error:
             self._refuse_if_stopping()
-            logs.log("A child process died", logging.WARNING, exit_code=getattr(error, "exitcode", None))
+            exit_code = getattr(error, "exitcode", None)
+            logs.log("A child process died", logging.WARNING, exit_code=exit_code)
+            if self.status.is_parsing and exit_code in _EXIT_CODES_OF_A_FAULT:
+                raise InvalidTable("The file is damaged, and cannot be read. Save it again, or send CSV.") from error
             raise Crashed("The process that did the work died, perhaps for lack of memory. Try again.") from error
 
     def _living_pool(self) -> ProcessPool:
@@ -236,7 +255,8 @@ def _initialize(settings: Settings, status: ChildStatus, parent_pid: int) -> Non
     with suppress(OSError):  # When memory runs out, Linux is to take a child and not the service.
         Path("/proc/self/oom_score_adj").write_text("1000")
     logs.configure(settings)
-    _context = TaskContext(settings, Database(settings.database), settings.limits, status)
+    limits = replace(settings.limits, note_parsing=partial(setattr, status, "is_parsing"))
+    _context = TaskContext(settings, Database(settings.database), limits, status)
     status.idle_bytes = _resident_bytes(os.getpid())
     status.pid = os.getpid()
 

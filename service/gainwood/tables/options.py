@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -77,11 +79,19 @@ class Limits:
     max_columns: int = 10_000
     max_cells: int = 250_000_000
     shares_process: bool = False  # With other requests, as a small table does.
+    note_parsing: Callable[[bool], None] | None = None  # Tells the parent whether a crash would be the file's fault.
 
-    def require_own_process(self) -> None:
-        """For a parser that a damaged file can crash or stall. The request then starts again as a large one."""
+    @contextmanager
+    def own_process(self) -> Iterator[None]:
+        """Around a parser that a damaged file can crash or stall. A small request starts again as a large one."""
         if self.shares_process:
             raise TooLarge("This format is read in a process of its own.")
+        note = self.note_parsing or (lambda _: None)
+        note(True)
+        try:
+            yield
+        finally:
+            note(False)
 
     def check_shape(self, n_rows: int, n_columns: int, what: str = "table") -> None:
         if n_columns > self.max_columns:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood import packing
-from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column, levels_among
+from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column, Label, levels_among
 
 FORMAT_VERSION = 1
 _MAGIC = b"GWTABLE\0"
+_NOTES = ("spellings", "labels")  # The fields that are stored as JSON.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Table:
     codes: NDArray[np.int32]  # (n_categorical_columns, n_rows), C order.
     absent: frozenset[str] = frozenset()  # Of rows to predict: the columns that some of them left out.
     spellings: dict[str, list[str]] | None = None  # Of a dataset: examples of how each column's cells were written.
+    labels: dict[str, list[tuple[Label, str]]] | None = None  # Of a dataset: its file's codes and their value labels.
 
     @classmethod
     def of(cls, columns: Sequence[Column], cells: Sequence[NDArray[Any]], n_rows: int) -> "Table":
@@ -106,12 +108,13 @@ def _is_whole(column: Column, values: NDArray[np.float64]) -> bool:
 
 def pack_table(table: Table) -> Iterator[packing.Buffer]:
     arrays: dict[str, NDArray[Any]] = {"numbers": table.numbers, "codes": table.codes}
-    if table.spellings:
-        arrays["spellings"] = np.frombuffer(msgspec.json.encode(table.spellings), np.uint8)
+    for name in _NOTES:
+        if note := getattr(table, name):
+            arrays[name] = np.frombuffer(msgspec.json.encode(note), np.uint8)
     return packing.pack(_MAGIC, FORMAT_VERSION, table.columns, arrays)
 
 
 def unpack_table(data: packing.Buffer) -> Table:
     columns, arrays = packing.unpack(data, _MAGIC, FORMAT_VERSION, tuple[Column, ...])
-    spellings = msgspec.json.decode(arrays["spellings"].data) if "spellings" in arrays else None
-    return Table(columns, arrays["numbers"], arrays["codes"], spellings=spellings)
+    notes = {name: msgspec.json.decode(arrays[name].data) for name in _NOTES if name in arrays}
+    return Table(columns, arrays["numbers"], arrays["codes"], **notes)

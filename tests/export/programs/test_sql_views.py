@@ -1,5 +1,6 @@
 """The SQL export as a view over a table that has more than the tree's columns."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -40,21 +41,27 @@ def test_a_filter_on_the_view_uses_the_tables_index(database):
     assert database.execute(query).fetchall() == [("high",)]
 
 
+def test_postgres_works_each_row_out_once(postgres_connection):
+    with postgres_connection.transaction(force_rollback=True):
+        postgres_connection.execute("CREATE TABLE input_rows AS SELECT generate_series(1, 3000) AS x")
+        plan = str(postgres_connection.execute(f"EXPLAIN ANALYZE {export(train(TRAINING), 'sql').decode()}").fetchall())
+
+    assert max(map(int, re.findall(r"loops=(\d+)", plan))) == 3000
+
+
 @pytest.mark.parametrize("most_nodes_in_a_case", [0, 9])
-def test_a_tables_own_prediction_never_passes_for_the_trees(database, most_nodes_in_a_case, monkeypatch):
+@pytest.mark.parametrize(("own", "answer"), [("prediction", "high"), ("node_id", 2), ("probability_high", 1)])
+def test_a_tables_own_column_never_passes_for_the_trees(database, own, answer, most_nodes_in_a_case, monkeypatch):
     monkeypatch.setattr(sql, "MOST_NODES_IN_A_CASE", most_nodes_in_a_case)
-    database.execute("CREATE TABLE input_rows AS SELECT 'old' AS prediction, 2 AS x")
+    database.execute(f"CREATE TABLE input_rows AS SELECT 7 AS {own}, 2 AS x")
     create_view(database, train(TRAINING), prefix="new_")
     query = export(train(TRAINING), "sql").decode()
 
-    assert database.execute("SELECT new_prediction, prediction FROM scored").fetchall() == [("high", "old")]
+    assert database.execute(f"SELECT new_{own}, {own} FROM scored").fetchall() == [(answer, 7)]
     if isinstance(database, sqlite3.Connection):
         cursor = database.execute(query)
-        assert (
-            dict(zip(next(zip(*cursor.description, strict=True)), cursor.fetchone(), strict=True))["prediction"]
-            == "high"
-        )
-        assert database.execute(f"SELECT prediction FROM ({query})").fetchall() == [("high",)]
+        assert dict(zip([each[0] for each in cursor.description], cursor.fetchone(), strict=True))[own] == answer
+        assert database.execute(f"SELECT {own} FROM ({query})").fetchall() == [(answer,)]
     else:
         with pytest.raises(psycopg.errors.AmbiguousColumn):
             database.execute(query)

@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, as ReadStat and pandas write them."""
 
 import io
+import zipfile
 from datetime import date, datetime, time
 from pathlib import Path
 
@@ -139,3 +140,19 @@ def test_texts_count_by_their_unpacked_size(written):
         assert len(data) < 1_000_000
         with pytest.raises(TooLarge, match="max_file_bytes"):
             raw(data, Limits(max_file_bytes=1_000_000))
+
+
+def test_a_stata_header_that_claims_millions_of_columns_is_refused_at_once():
+    data = stata(pd.DataFrame({"x": [1.0]}), version=119).replace(b"<K>\1\0\0\0", b"<K>\1\0\x7f\0")
+
+    with pytest.raises(TooLarge, match="8,323,073 columns"):
+        raw(data)
+
+
+def test_a_sas_column_with_a_damaged_description_is_refused():
+    with zipfile.ZipFile(Path(__file__).with_name("sas_with_catalog.zip")) as archive:
+        data = bytearray(archive.read(next(name for name in archive.namelist() if name.endswith("bdat"))))
+    data[11464] = 255
+
+    with pytest.raises(InvalidTable, match="SAS file cannot be read"):
+        raw(bytes(data))

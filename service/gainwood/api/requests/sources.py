@@ -39,9 +39,11 @@ Sent = bytes | Path  # A body in memory or on disk.
 Source = Sent | Row  # Or a dataset's row.
 
 
-def open_table(context: TaskContext, source: Source, options: ReadOptions) -> RawTable | Table:
+def open_table(context: TaskContext, loaded: LoadedTree, source: Source, options: ReadOptions) -> RawTable | Table:
     if isinstance(source, bytes | Path):
-        return read_file(source, options, context.limits)
+        # The reader needs training's markers, or it would take a first row of them for a row of units.
+        markers = [*loaded.tree.about.target.missing_markers, *(options.missing or ())]
+        return read_file(source, options.model_copy(update={"missing": markers}), context.limits)
     return datasets.load_table(context.database, source)
 
 

@@ -54,7 +54,7 @@ async def evaluate_tree(tree: TreeName, request: Request, service: TheService) -
 
 
 def _evaluate(context: TaskContext, loaded: LoadedTree, source: Source, options: EvaluateRequest) -> Reply:
-    about, table = loaded.tree.about, open_table(context, source, options)
+    about, table = loaded.tree.about, open_table(context, loaded, source, options)
     context.limits.check_shape(len(loaded.tree.classes) ** 2, 1, "confusion matrix")
 
     def cells(column: Column) -> NDArray[Any]:

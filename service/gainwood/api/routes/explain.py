@@ -68,7 +68,7 @@ async def explain_predictions(tree: TreeName, request: Request, service: TheServ
 def _explain(
     context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, caller: Caller
 ) -> Reply:
-    table = open_table(context, source, options)
+    table = open_table(context, loaded, source, options)
     rows = rows_for(context, loaded, table, options)
     if context.is_inline and not is_quick(loaded.tree, rows):
         raise NeedsChild

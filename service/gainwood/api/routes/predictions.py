@@ -167,7 +167,7 @@ async def _answer_plain(
 def _answer_table(
     context: TaskContext, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
 ) -> Reply:
-    table = open_table(context, source, options)
+    table = open_table(context, loaded, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
     rows = rows_for(context, loaded, table, options)
     warnings = reading_warnings(table)

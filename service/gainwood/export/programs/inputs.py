@@ -1,9 +1,12 @@
 """The service's rules for reading a cell, as tables that an exported program can look a value up in."""
 
+import math
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
+from functools import lru_cache
+from itertools import permutations, product
 from typing import Literal, NamedTuple
 
 from gainwood.export.limits import inexact
@@ -11,12 +14,19 @@ from gainwood.tables.encode.conform import Conformer, Unreadable
 from gainwood.tables.spec import MISSING, Column, Label
 from gainwood.tables.values.categories import folded
 from gainwood.tables.values.cells import BLANKS, HALF_WIDTH, NO_QUANTITY, clean
-from gainwood.tables.values.codes import DECIMAL, loose_key
+from gainwood.tables.values.codes import DECIMAL, exponent_forms, loose_key
 from gainwood.tree.model import Tree
 
 # What the service replaces within a text, in this order: other line ends, and no-break spaces.
 REPLACED = {blank: plain for blank in ("\r\n", *BLANKS) if (plain := clean(f"a{blank}a")[1:-1]) != blank}
+_MOST_DECOMPOSED_FORMS = 64
+# Vietnamese keyboards compose a vowel, and then add its tone. Decomposing puts the dot below first.
+_VIETNAMESE_TONES = re.compile("([\u0300\u0301\u0303\u0309\u0323])")
+_TONE_FIRST = re.compile("(\u0323)([\u0302\u0306])")
 _FULL_WIDTH = {half: full for full, half in HALF_WIDTH.items()}
+
+
+EXPONENT_FORM = re.compile(r"(-?[0-9](?:\.[0-9]+)?)(e[+-][0-9]{1,2})")
 
 
 class Input(NamedTuple):
@@ -49,11 +59,35 @@ def _input(column: Column, listed: list[int]) -> Input:
     loose = {key: code for key, code in conformer.codes.loose.items() if code in wanted}
     exact = {text: code for text, code in conformer.codes.exact.items() if code in wanted or loose_key(text) in loose}
     loose |= {form: code for text, code in exact.items() if loose.get(loose_key(text)) == code for form in _forms(text)}
-    return Input(column, [], [], conformer.largest, _with_decomposed(exact), _with_decomposed(loose), _folds(loose))
+    exact, loose = _with_decomposed(exact), _with_decomposed(loose)
+    return Input(column, [], [], conformer.largest, exact, loose, _folds(loose))
 
 
 def _with_decomposed(codes: dict[str, int]) -> dict[str, int]:
-    return {unicodedata.normalize("NFD", text): code for text, code in codes.items()} | codes
+    return {form: code for text, code in codes.items() if not text.isascii() for form in _decomposed(text)} | codes
+
+
+def _decomposed(text: str) -> list[str]:
+    """The texts that Unicode takes for this one. Of too many, the two that keyboards and file systems give."""
+    wholly, by_letter = unicodedata.normalize("NFD", text), list(map(_ways_to_write, text))
+    if math.prod(map(len, by_letter)) <= _MOST_DECOMPOSED_FORMS:
+        return [wholly, *map("".join, product(*by_letter))]
+    pieces = _VIETNAMESE_TONES.split(_TONE_FIRST.sub(r"\2\1", wholly))
+    return [wholly, "".join(unicodedata.normalize("NFC", piece) for piece in pieces)]
+
+
+@lru_cache(maxsize=1024)
+def _ways_to_write(letter: str) -> list[str]:
+    """With any of its accents as characters of their own."""
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    if not all(map(unicodedata.combining, accents)):  # The parts of a Korean syllable.
+        return [letter]
+    forms = {
+        unicodedata.normalize("NFC", base + "".join(order[:n_composed])) + "".join(order[n_composed:])
+        for order in permutations(accents)
+        for n_composed in range(len(accents) + 1)
+    }
+    return sorted(form for form in forms if unicodedata.normalize("NFC", form) == letter) or [letter]
 
 
 def _folds(keys: Iterable[str]) -> dict[str, str]:
@@ -69,10 +103,8 @@ def _forms(text: str) -> Iterator[str]:
     key = loose_key(text)
     if len(folded(text)) != len(text):  # Straße is strasse to the service.
         yield "".join(folded(letter) if len(folded(letter)) == 1 else letter for letter in text).rstrip(".")
-    if DECIMAL.fullmatch(key) and key.strip("-.0"):  # R writes 1e+05, and Postgres 1e-05.
-        digits, _, exponent = f"{Decimal(key).normalize():e}".partition("e")
-        if abs(int(exponent)) > 3 and loose_key(form := f"{digits}e{int(exponent):+03d}") == key:
-            yield form
+    if DECIMAL.fullmatch(key) and key.strip("-.") and math.isfinite(float(key)):
+        yield from sorted(form for form in exponent_forms(float(key)) if loose_key(form) == key)
 
 
 def check_reads_iso_dates(format_name: str, tree: Tree) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from onnx import TensorProto
 
-from gainwood.export.programs.inputs import REPLACED, Input
+from gainwood.export.programs.inputs import EXPONENT_FORM, REPLACED, Input
 from gainwood.export.programs.onnx_graph import Graph
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tables.values.cells import BLANKS
@@ -68,10 +68,12 @@ def _patterns(source: Input) -> Iterator[dict[int, str]]:
 
     def loosely(key: str) -> str:
         zeros, point = f"{written('0')}*", written(".")
-        if not DECIMAL.fullmatch(key):
+        digits, exponent = form.groups() if (form := EXPONENT_FORM.fullmatch(key)) else (key, "")
+        if not DECIMAL.fullmatch(digits):
             return f"{written(key)}{point}*"
-        end = zeros if "." in key else f"(?:{point}{zeros})?"
-        return f"{'' if key.startswith('-') else zeros}{written(key)}{end}{point}*"
+        start = "" if exponent or digits.startswith("-") else zeros
+        end = zeros if "." in digits else f"(?:{point}{zeros})?"
+        return f"{start}{written(digits)}{end}{written(exponent)}{point}*"
 
     yield _by_code((code, loosely(key)) for key, code in source.loose.items() if len(key) <= _LONGEST_TEXT)
 

@@ -28,7 +28,7 @@ _HEADER = """\
 <!--
 A decision tree, exported by Gainwood. Outer spaces in a value do not count.
   missing     no value, NaN, "", "?", "null" and the markers given in training
-  numbers     doubles; 25% is 0.25
+  numbers     numbers, or text with no thousands separator or unit; 25% is 0.25; other text gives no prediction
   dates       ISO 8601 text, UTC if it has no zone; other text gives no prediction
   categories  text; one that training never saw goes where the service sends it
 -->
@@ -51,12 +51,7 @@ class _Writer:
         # Inputs, derived fields and outputs share one set of names.
         prefixes = ("gainwood" + "_" * length for length in count(1))
         self.prefix = next(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in self.names))
-        self.cells = {
-            feature: source.column.name
-            if source.column.type == "numeric"
-            else f"{self.prefix}{feature} {source.column.name}"
-            for feature, source in self.inputs.items()
-        }
+        self.cells = {feature: f"{self.prefix}{feature} {each.column.name}" for feature, each in self.inputs.items()}
 
     def document(self) -> Iterator[str]:
         tree, target, blending = self.tree, self.tree.about.target.name, self.tree.blends
@@ -69,8 +64,7 @@ class _Writer:
         yield element("DataField", *values, name=target, optype=optype, dataType=self.target_type)
         yield "\n</DataDictionary>\n<TransformationDictionary>\n"
         for feature, source in self.inputs.items():
-            if source.column.type != "numeric":
-                yield from cell_fields(source, self.cells[feature])
+            yield from cell_fields(source, self.cells[feature])
         if blending:
             yield from self._blending_fields()
         yield "</TransformationDictionary>\n"
@@ -106,9 +100,9 @@ class _Writer:
         return "\n" + element("OutputField", *content, name=name, **attributes)
 
     def _guarded(self, nodes: Iterator[str]) -> Iterable[str]:
-        """A row with an unreadable date ends at a node without a score, above the tree."""
-        dates = (self.cells[feature] for feature, source in self.inputs.items() if source.column.type == "datetime")
-        tests = [element("SimplePredicate", field=f"{cell} unreadable", operator="equal", value=0) for cell in dates]
+        """A row with an unreadable number or date ends at a node without a score, above the tree."""
+        cells = (self.cells[feature] for feature, source in self.inputs.items() if not source.column.is_categorical)
+        tests = [element("SimplePredicate", field=f"{cell} unreadable", operator="equal", value=0) for cell in cells]
         if not tests:
             return nodes
         is_readable = element("CompoundPredicate", "<True/>", *tests, booleanOperator="and")

@@ -1,5 +1,6 @@
 """PMML's expressions, and the fields that read a row's cells."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 
 from gainwood.export.markup import element, escaped
@@ -8,12 +9,14 @@ from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tables.values.cells import BLANKS
 
 # With no square brackets or spaces: PMML4S cuts a constant short at them.
+_NUMBER = r"^(?:\+|-)?(?:\d+\.?\d*|\.\d+)(?:(?:e|E)(?:\+|-)?\d+)?$"
 _CLOCK = r"(\d\d):(\d\d)(?::(\d\d)(?:(\.\d{1,6})\d*)?)?(?:Z|(\+|-)(\d\d):?(\d\d)?)?"
 _MOMENT = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:(?:T|\u00a0){_CLOCK})?$"
 # So within a text these stand for a space and a line end. No text that the service has cleaned holds them.
 _STAND_INS = {" ": "\u00a0", "\n": "\u2007"}
 # The end of `loose_key`: final periods, then a number's trailing and leading zeros.
 _LOOSENINGS = (r"(?s)^(.*?)\.++$", r"^(-?\d*+)\.0*+$", r"^(-?\d*+\.\d*?)0++$", r"^(?=\d*+\.?\d*+$)0+(.)")
+_PADDED_DIGITS = r"^(-?\d)(?:\.0*+|(\.\d*?)0++)(e(?:\+|-)\d\d?)$"  # Before an exponent.
 
 
 def field(name: str) -> str:
@@ -34,25 +37,25 @@ def derived(name: str, expression: str, data_type: str = "double") -> str:
 
 
 def data_field(source: Input) -> str:
-    if source.column.type != "numeric":
-        return element("DataField", name=source.column.name, optype="categorical", dataType="string") + "\n"
-    markers = [*source.missing_texts, *source.missing_numbers]
-    values = (element("Value", value=marker, property="missing") for marker in markers)
-    valid = element("Interval", closure="closedClosed", leftMargin=-source.largest, rightMargin=source.largest)
-    return element("DataField", valid, *values, name=source.column.name, optype="continuous", dataType="double") + "\n"
+    """Text, also for numbers: in a field of doubles, pypmml takes `$9` for a missing value before the model sees it."""
+    return element("DataField", name=source.column.name, optype="categorical", dataType="string") + "\n"
 
 
 def cell_fields(source: Input, cell: str) -> Iterator[str]:
-    """Up to the field `cell`: seconds since 1970, or a category's code, MISSING or UNSEEN.
+    """Up to the field `cell`: a number, seconds since 1970, or a category's code, MISSING or UNSEEN.
 
-    A date also has the field `<cell> unreadable`, which is 1 or 0.
+    A number or a date also has the field `<cell> unreadable`, which is 1 or 0.
     """
     sent, text, code = field(source.column.name), f"{cell} text", field(f"{cell} exact")
     yield derived(text, apply("if", apply("isMissing", sent), _string("?"), _cleaned(sent)), "string")
     # Consumers hand a NaN to a field of text as 'NaN', which is among these.
     yield derived(f"{cell} exact", _lookup(text, source.exact or dict.fromkeys(source.missing_texts, MISSING)))
     if not source.column.is_categorical:
-        yield from _moment_fields(source, text, cell)
+        yield from (_number_fields if source.column.type == "numeric" else _moment_fields)(source, text, cell)
+        is_known, value = apply("equal", field(f"{cell} valid"), 1), field(f"{cell} value")
+        if markers := list(filter(math.isfinite, source.missing_numbers)):
+            is_known = apply("and", is_known, apply("isNotIn", value, *markers))
+        yield derived(cell, apply("if", is_known, value))
         is_unreadable = apply("and", apply("equal", field(f"{cell} valid"), 0), apply("equal", code, UNSEEN))
         yield derived(f"{cell} unreadable", apply("if", is_unreadable, 1, 0))
     elif source.loose:
@@ -85,7 +88,7 @@ def _loose_key(text: str, folds: Mapping[str, str]) -> str:
     key = apply("if", apply("matches", text, _string(r"\P{ASCII}")), key, lowered)
     for pattern in _LOOSENINGS:
         key = _replaced(key, pattern, "$1")
-    return key
+    return _replaced(key, _PADDED_DIGITS, "$1$2$3")
 
 
 def _lookup(text: str, codes: Mapping[str, int]) -> str:
@@ -103,6 +106,18 @@ def _lookup(text: str, codes: Mapping[str, int]) -> str:
 
 def _string(text: str) -> str:
     return element("Constant", escaped(text), dataType="string")
+
+
+def _number_fields(source: Input, text: str, cell: str) -> Iterator[str]:
+    written, value = field(text), field(f"{cell} value")
+    if source.column.decimal == ",":  # No number is passed as 1.500, so that is text, and may mean 1500.
+        written = _replaced(_replaced(written, r"\.\d\d0$", "?"), ",", ".")
+    is_number = apply("matches", written, _string(_NUMBER))
+    yield derived(f"{cell} value", apply("if", is_number, written, _string("0")))
+    is_usual = apply("lessOrEqual", apply("abs", value), source.largest)
+    if markers := list(filter(math.isfinite, source.missing_numbers)):
+        is_usual = apply("or", is_usual, apply("isIn", value, *markers))
+    yield derived(f"{cell} valid", apply("if", apply("and", is_number, is_usual), 1, 0))
 
 
 def _moment_fields(source: Input, text: str, cell: str) -> Iterator[str]:
@@ -129,12 +144,7 @@ def _moment_fields(source: Input, text: str, cell: str) -> Iterator[str]:
         total = apply("+", apply("*", total, factor), part)
     if time_only:
         total = apply("-", total, apply("*", _whole(total, 86_400 * 10**6), 86_400 * 10**6))
-    seconds = field(f"{cell} seconds")
-    yield derived(f"{cell} seconds", apply("/", total, 10**6))
-    is_known = apply("equal", field(f"{cell} valid"), 1)
-    if source.missing_numbers:
-        is_known = apply("and", is_known, apply("isNotIn", seconds, *source.missing_numbers))
-    yield derived(cell, apply("if", is_known, seconds))
+    yield derived(f"{cell} value", apply("/", total, 10**6))
 
 
 def _days_before(year: str, month: str) -> str:

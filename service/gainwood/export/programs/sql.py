@@ -24,8 +24,8 @@ _COMMA = ",\n"
 
 _HEADER = """\
 -- A decision tree, exported by Gainwood. Fingerprint: {fingerprint}
--- One query for SQLite 3.35+ and PostgreSQL 12+. For each input row it gives {prefix}prediction, {prefix}node_id,
--- {prefix}probability_<class> if the tree has classes, and then the row's own columns.
+-- One query for SQLite 3.35+ and PostgreSQL 12+. For each input row it gives {prefix}prediction,
+-- {prefix}probability_<class> if the tree has classes, {prefix}node_id, and then the row's own columns.
 --
 -- A column may have its natural type or be text. Outer spaces do not count.
 --   missing     NULL, '', '?', 'null' and the markers given in training; among numbers and dates also 'NA' and NaN
@@ -33,6 +33,13 @@ _HEADER = """\
 --   dates       ISO 8601, in UTC or with no zone: for timestamptz, SET TIME ZONE 'UTC'
 --   categories  any value; one that training never saw goes where the service sends it
 -- A row with a number or date that it cannot read gets a NULL prediction.
+"""
+_ONCE_FOR_EACH_ROW = "WHERE TRUE OR RANDOM() = 0 -- Always true. Without RANDOM, Postgres works each row out twice."
+# SQL can neither drop nor rename a column of `*`. Of two with one name, some drivers give the first and some the last.
+_NO_NAME_TWICE = """\
+-- If the table has a column with one of these names, SQLite renames it, and Postgres stops here.
+-- Then export the tree with a `prefix` for the answers.
+WHERE TRUE OR {prediction} IS NULL OR 0 IN ({others})
 """
 
 
@@ -49,27 +56,30 @@ def to_sql(tree: Tree, table: str = "input_rows", prefix: str = "") -> bytes:
     own_names = {column.name.lower() for column in tree.columns}
     if not prefix and own_names.intersection(map(str.lower, _output_names(tree, ""))):
         prefix = "gainwood_"
-    names = list(map(name, _output_names(tree, prefix)))
+    prediction, node_id, *probabilities = map(name, _output_names(tree, prefix))
     is_float = label_type(tree.classes) == "double"
-    values = ["CAST(o.prediction AS DOUBLE PRECISION)" if is_float else "o.prediction", "o.node_id"]
-    values += [f"CAST(o.p{index} AS DOUBLE PRECISION)" for index in range(len(tree.classes))]
-    outputs = "".join(f"\n  {value} AS {output}," for value, output in zip(values, names, strict=True))
+    values = [f"{'CAST(o.prediction AS DOUBLE PRECISION)' if is_float else 'o.prediction'} AS {prediction}"]
+    values += [f"CAST(o.p{index} AS DOUBLE PRECISION) AS {output}" for index, output in enumerate(probabilities)]
     cells = cell_tables(inputs, of_one_row=by_case)
     if by_case:  # Row by row, so that a filter on the result reaches the table and its indexes.
         answers, case = _by_case(tree)
-        node = f"WITH {_COMMA.join(cells)}\nSELECT {case}\nFROM gainwood_cells AS c"
-        tables, rows = [answers], f"{source} AS i LEFT JOIN gainwood_answers AS o ON o.node_id = (\n{node}\n)"
+        node = f"WITH {_COMMA.join(cells)}\nSELECT {case}\nFROM gainwood_cells AS c\n{_ONCE_FOR_EACH_ROW}"
+        tables, values = [answers], [*values, "i.*"]
+        rows = (
+            f"(SELECT (\n{node}\n) AS {node_id}, i.* FROM {source} AS i) AS i\n"
+            f"LEFT JOIN gainwood_answers AS o ON o.node_id = i.{node_id}"
+        )
     else:
         numbered = f"SELECT t.*, ROW_NUMBER() OVER () AS gainwood_row FROM {source} AS t"
         tables = [f"gainwood_input AS MATERIALIZED (\n  {numbered}\n)", *cells, *_by_walk(tree)]
+        values += [f"o.node_id AS {node_id}", "i.*"]
         rows = "gainwood_input AS i LEFT JOIN gainwood_outcomes AS o ON o.gainwood_row = i.gainwood_row"
-    tables.append(f"gainwood_scored AS (SELECT{outputs}\n  i.*\nFROM {rows}\n)")
+    outputs = ",\n  ".join(values)
     return (
         f"{_HEADER.format(fingerprint=tree.fingerprint, prefix=prefix)}"
         f"WITH {'' if by_case else 'RECURSIVE '}{_COMMA.join(tables)}\n"
-        f"-- If the table has its own {prefix}prediction, SQLite renames that column, and Postgres stops here.\n"
-        "-- Then export the tree with a `prefix` for the answers.\n"
-        f"SELECT * FROM gainwood_scored WHERE TRUE OR {names[0]} IS NULL\n"
+        f"SELECT * FROM (SELECT\n  {outputs}\nFROM {rows}\n) AS scored\n"
+        f"{_NO_NAME_TWICE.format(prediction=prediction, others=', '.join([*probabilities, node_id]))}"
         + ("" if by_case else "ORDER BY gainwood_row\n")
     ).encode()
 

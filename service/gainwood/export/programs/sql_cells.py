@@ -141,8 +141,13 @@ def _lowered(text: str, folds: dict[str, str]) -> str:
 def _without_zeros(word: str) -> str:
     """The end of `loose_key`."""
     short = f"CASE WHEN {word} LIKE '%.%' THEN RTRIM(RTRIM({word}, '0'), '.') ELSE {word} END"
+    digits = f"RTRIM(RTRIM({word}, '{_DIGITS}'), 'e+-')"  # Those before an exponent.
+    exponent = f"SUBSTR({word}, LENGTH({digits}) + 1)"
     return (
-        f"CASE WHEN TRIM(LTRIM({word}, '-'), '{_DIGITS}') NOT IN ('', '.') THEN {word}\n"
+        f"CASE WHEN LTRIM({word}, '-') LIKE '_.%' AND TRIM(LTRIM({digits}, '-'), '{_DIGITS}') = '.'\n"
+        f"            AND RTRIM({exponent}, '{_DIGITS}') IN ('e+', 'e-')\n"
+        f"          THEN RTRIM(RTRIM({digits}, '0'), '.') || {exponent}\n"
+        f"          WHEN TRIM(LTRIM({word}, '-'), '{_DIGITS}') NOT IN ('', '.') THEN {word}\n"
         f"          ELSE COALESCE(NULLIF(LTRIM({short}, '0'), ''), SUBSTR({word}, 1, 1)) END"
     )
 

@@ -16,8 +16,7 @@ from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
 from gainwood.tables.values.categories import Markers
 from gainwood.tables.values.cells import ABSENT, Cells, clean, listed, shown
-from gainwood.tables.values.codes import loose_key
-from gainwood.tables.values.labels import labelled
+from gainwood.tables.values.labels import labelled, was_trained_on
 
 _MOST_LAYOUTS_CACHED = 8
 
@@ -148,7 +147,7 @@ def labelled_as(columns: Iterable[Column], raw: RawTable, options: ReadOptions) 
     for column in columns:
         name = find_name(column.name, raw.declared)
         labels = raw.declared[name].labels if name else {}
-        if name and {loose_key(clean(label)) for label in labels.values()} & set(map(loose_key, column.categories)):
+        if name and was_trained_on(labels, column):
             markers = Markers([*column.missing_markers, *(options.missing or ())])
             cells[raw.position(name)] = labelled(raw.cells[raw.position(name)], labels, markers)
     return replace(raw, cells=cells)

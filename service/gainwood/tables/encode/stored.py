@@ -24,6 +24,7 @@ from gainwood.tables.raw import RawTable
 from gainwood.tables.spec import MISSING, Column
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import Distinct, ParsedText, is_text, plain, shown
+from gainwood.tables.values.labels import labelled, was_trained_on
 
 _MOST_SPELLINGS_OF_A_KIND = 20
 # Any text; words such as NA; numbers like 1.500; dates like 01/02/2024. RE2's syntax.
@@ -44,7 +45,12 @@ def with_spellings(table: Table, raw: RawTable, options: ReadOptions) -> Table:
             spellings[column.name] = []
         elif not isinstance(cells, ParsedText):
             spellings[column.name] = _spellings(cells)
-    return replace(table, spellings=spellings)
+    labels = {
+        name: [(code, label) for code, label in declared.labels.items() if code is not None]
+        for name, declared in raw.declared.items()
+        if declared.labels
+    }
+    return replace(table, spellings=spellings, labels=labels)
 
 
 def _spellings(cells: Any) -> list[str]:
@@ -80,6 +86,8 @@ def recode(table: Table, columns: Sequence[Column], required: Collection[str], a
 def _recoded(table: Table, index: int, conformer: Conformer) -> NDArray[Any]:
     stored, name = table.columns[index], conformer.column.name
     try:
+        if labels := dict((table.labels or {}).get(stored.name, ())):
+            return conformer.values(_codes_or_labels(stored, table.cells(index), labels, conformer))
         cells = _conformed(stored, table.cells(index), conformer)
     except Unreadable as fault:
         detail = f"In column '{name}', row {fault.row} of the dataset has {shown(fault.value)}, {fault.problem}"
@@ -94,19 +102,33 @@ def _recoded(table: Table, index: int, conformer: Conformer) -> NDArray[Any]:
     return cells
 
 
+def _codes_or_labels(stored: Column, cells: NDArray[Any], labels: dict[Any, str], conformer: Conformer) -> Distinct:
+    """A column that had value labels, as whichever the tree was trained on."""
+    values, code_of = _values(stored, cells), {plain(label): code for code, label in labels.items()}
+    codes = [code_of.get(value, value) for value in values.values]
+    if was_trained_on(labels, conformer.column):
+        return Distinct(list(map(plain, labelled(codes, labels, conformer.markers))), values.index)
+    return Distinct(codes, values.index)
+
+
 def _conformed(stored: Column, cells: NDArray[Any], conformer: Conformer) -> NDArray[Any]:
     wanted = conformer.column
     if stored.is_categorical:
         if stored.categories == wanted.categories and not wanted.missing_markers:
             return cells
-        codes = np.flatnonzero(np.bincount(cells - MISSING)) + MISSING  # Only these can be at fault.
-        labels = [None if code == MISSING else stored.categories[code] for code in codes.tolist()]
-        return conformer.values(Distinct(labels, codes.searchsorted(cells)))
-    if (stored.type, stored.time_only) == (wanted.type, wanted.time_only):
+    elif (stored.type, stored.time_only) == (wanted.type, wanted.time_only):
         with suppress(Unreadable):  # Value by value, the row is found.
             return conformer.numbers(cells, stored.unit)
+    return conformer.values(_values(stored, cells))
+
+
+def _values(stored: Column, cells: NDArray[Any]) -> Distinct:
+    if stored.is_categorical:
+        codes = np.flatnonzero(np.bincount(cells - MISSING)) + MISSING  # Only these can be at fault.
+        categories = [None if code == MISSING else stored.categories[code] for code in codes.tolist()]
+        return Distinct(categories, codes.searchsorted(cells))
     numbers, index = np.unique(cells, return_inverse=True)
-    return conformer.values(Distinct([_as_sent(stored, number) for number in numbers.tolist()], index))
+    return Distinct([_as_sent(stored, number) for number in numbers.tolist()], index)
 
 
 def _as_sent(stored: Column, cell: float) -> Any:

@@ -44,7 +44,7 @@ def read_delimited(text: Text, options: ReadOptions, limits: Limits, *, keep_pla
             rows = (row for row in rows if row.cells)
         if declared:
             next(rows)
-        header, first_rows, rows = survey(_with_aligned_names(rows, sample, delimiter), options.header_row, reading)
+        header, first_rows, rows = survey(_with_aligned_names(rows, sample, delimiter), options, reading)
         body = Body(header, reading, limits, keep_places=keep_places)
         if size > SMALL_FILE_BYTES and delimiter != " " and first_rows and (len(header.names) > 1 or not double_spaced):
             first = next(rows)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gainwood.errors import InvalidTable
+from gainwood.errors import GainwoodError, InvalidTable
 from gainwood.tables.formats.periods import Period, starts_of
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import Declared, Format, RawTable, Reading, checked_names
@@ -58,6 +58,7 @@ _DATE_FORMATS: dict[str, dict[str, Period]] = {
 _ARROW_TYPES = {"string": pa.large_string(), "float": pa.float32(), "double": pa.float64()}
 _XPORT_RECORD_BYTES = 80
 _MOST_UNLABELLED_CATEGORIES = 50
+_STATA_HEADER = re.compile(rb"(?s)<stata_dta>.{,50}(?P<order>[LM]SF)</byteorder><K>(?P<n_columns>.{2,4})</K>")
 _LONG_TEXT = re.compile(rb"GSO.{8}(?:.{4})?[\x81\x82](.{4})", re.DOTALL)
 
 Read = Callable[..., tuple[dict[str, list[Any]], Any]]  # To the columns and pyreadstat's metadata.
@@ -71,40 +72,12 @@ def read_statistical(
     data: bytes, dialect: Dialect, options: ReadOptions, limits: Limits, catalog: bytes | None = None
 ) -> RawTable:
     """`catalog` is SAS's file of value labels."""
-    limits.require_own_process()
     if (dialect.reader == "read_por" and not data.rstrip(b"\r\n\x1a ").endswith(b"Z")) or (
         dialect.reader == "read_xport" and len(data) % _XPORT_RECORD_BYTES
     ):  # These two do not say how many rows they have.
         raise InvalidTable("The file is cut short. Send it again.")
-    import pyreadstat  # Slow to import, and seldom needed.
-
-    encoding = {"encoding": options.encoding} if options.encoding and dialect.reader != "read_por" else {}
-
-    def read(**how: Any) -> Any:
-        reader = partial(getattr(pyreadstat, dialect.reader), disable_datetime_conversion=True, **encoding)
-        return reader(io.BytesIO(data), output_format="dict", **how)
-
-    try:
-        _check_size(data, read, limits)
-        columns, about = read()
-        label_sets = (
-            pyreadstat.read_sas7bcat(io.BytesIO(catalog), output_format="dict", **encoding)[1].value_labels
-            if catalog
-            else {}
-        )
-    except (
-        pyreadstat.ReadstatError,
-        pyreadstat.PyreadstatError,
-        ValueError,
-        LookupError,
-        OverflowError,
-        OSError,
-    ) as error:
-        raise InvalidTable(
-            f"The {_PROGRAMS[dialect.format]} file cannot be read ({error}). "
-            "Save it again, or set `encoding` if its text is at fault."
-        ) from error
-    label_sets = {_format_name(name): labels for name, labels in label_sets.items()}
+    with limits.own_process():
+        columns, about, label_sets = _parsed(data, dialect, options, limits, catalog)
     names, cells, declared = checked_names(name or "" for name in columns), list[Cells](), {}
     for name, variable in zip(names, list(columns), strict=True):
         kind = _ARROW_TYPES.get(about.readstat_variable_types[variable], pa.int64())
@@ -119,7 +92,37 @@ def read_statistical(
     return RawTable(names, cells, len(cells[0]) if cells else 0, reading, declared=declared)  # type: ignore[arg-type]
 
 
+def _parsed(
+    data: bytes, dialect: Dialect, options: ReadOptions, limits: Limits, catalog: bytes | None
+) -> tuple[dict[str, list[Any]], Any, dict[str, dict[Any, str]]]:
+    """The columns, pyreadstat's metadata, and the catalog's value labels by the name of their format."""
+    import pyreadstat  # Slow to import, and seldom needed.
+
+    encoding = {"encoding": options.encoding} if options.encoding and dialect.reader != "read_por" else {}
+
+    def read(**how: Any) -> Any:
+        reader = partial(getattr(pyreadstat, dialect.reader), disable_datetime_conversion=True, **encoding)
+        return reader(io.BytesIO(data), output_format="dict", **how)
+
+    try:
+        _check_size(data, read, limits)
+        columns, about = read()
+        label_sets = {}
+        if catalog:
+            label_sets = pyreadstat.read_sas7bcat(io.BytesIO(catalog), output_format="dict", **encoding)[1].value_labels
+        return columns, about, {_format_name(name): labels for name, labels in label_sets.items()}
+    except (GainwoodError, MemoryError):
+        raise
+    except Exception as error:  # A damaged file can make pyreadstat raise almost anything.
+        raise InvalidTable(
+            f"The {_PROGRAMS[dialect.format]} file cannot be read ({error}). "
+            "Save it again, or set `encoding` if its text is at fault."
+        ) from error
+
+
 def _check_size(data: bytes, read: Read, limits: Limits) -> None:
+    if header := _STATA_HEADER.match(data):  # ReadStat makes room for the columns before it reads any.
+        limits.check_shape(0, int.from_bytes(header["n_columns"], "big" if header["order"] == b"MSF" else "little"))
     about = read(metadataonly=True)[1]
     n_columns, widths = len(about.column_names), about.variable_storage_width
     row_bytes = max(sum(widths.values()), 1)

@@ -17,8 +17,9 @@ from gainwood.tables.layout.columns import named_columns
 from gainwood.tables.layout.header import ROWS_SURVEYED, Header, Row, filled, find_header, is_blank
 from gainwood.tables.layout.subtotals import find_subtotals
 from gainwood.tables.layout.totals import count_summary_rows, is_named_as_summary
-from gainwood.tables.options import Limits
+from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import MOST_ROWS_NAMED, RawTable, Reading, line_word, unnamed
+from gainwood.tables.values.categories import Markers
 from gainwood.tables.values.cells import Cells, ParsedText, counted, listed, row_at, take_rows
 
 _CELLS_PER_BATCH = 50_000
@@ -29,8 +30,9 @@ _MARKED_NOTE = re.compile(r"#|```|\(\d+ rows?\b")
 _PROSE = re.compile(r"[#*] |```|[^:]+: |(\S+ +){3}")
 
 
-def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tuple[Header, list[Row], Iterator[Row]]:
+def survey(rows: Iterator[Row], options: ReadOptions, reading: Reading) -> tuple[Header, list[Row], Iterator[Row]]:
     """The header, the first rows under it that are not blank, and all of the rows under it."""
+    header_row = options.header_row
     seen: list[Row] = []
     first: list[Row] = []
     for row in rows:
@@ -40,7 +42,7 @@ def survey(rows: Iterator[Row], header_row: int | None, reading: Reading) -> tup
             seen.append(row)
         if len(first) == ROWS_SURVEYED or len(seen) == _MOST_ROWS_SEARCHED:
             break
-    header = find_header(first, header_row, line_word(reading))
+    header = find_header(first, header_row, line_word(reading), Markers(options.missing or ()))
     sample = [row for row in first if row.line > header.last_line]
     return header, sample, chain((row for row in seen if row.line > header.last_line), rows)
 

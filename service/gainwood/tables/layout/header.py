@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gainwood.errors import AmbiguousTable, InvalidOption, InvalidTable
+from gainwood.tables.values.categories import Markers
 from gainwood.tables.values.cells import BLANKS, NO_QUANTITY, clean, listed, plain, text_of
 from gainwood.tables.values.dates import read_moment
 from gainwood.tables.values.numbers import read_number
@@ -45,7 +46,7 @@ class Header:
         return self.line if self.units is None else self.units.line
 
 
-def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: str) -> Header:
+def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: str, markers: Markers) -> Header:
     """`first_rows` reach past `header_row`, and hold no blank row."""
     if not first_rows and not header_row:
         raise InvalidTable("The file is empty. Send a header and at least one row.")
@@ -63,7 +64,8 @@ def find_header(first_rows: Sequence[Row], header_row: int | None, line_word: st
         at = lines.index(header_row)
     header, below = first_rows[at], first_rows[at + 1 :]
     names = [clean(cell) if isinstance(cell, str) else text_of(plain(cell)) for cell in header.cells]
-    units = below[0] if below and _is_units(below[0], below[1:]) else None
+    has_marker = below and any(is_word(cell) and plain(cell) in markers for cell in below[0].cells)
+    units = below[0] if below and _is_units(below[0], below[1:]) and not has_marker else None
     others = [row for row in below if row.cells != header.cells]
     is_unlike_data = _has_word_over_quantities(header, others) or (
         len(names) > 1 and min(map(len, names)) > 1 and not _recurring(header, others)

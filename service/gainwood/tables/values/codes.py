@@ -15,18 +15,26 @@ _PYTHON_NULLS = ("None", "nan", "NaN", "<NA>")  # What clients make of a missing
 # A category with one of these keys changes what other values mean.
 RESERVED_KEYS = frozenset(word.lower() for words in (*_TRUTH_WORDS, _PYTHON_NULLS) for word in words)
 DECIMAL = re.compile(r"-?[0-9]*(\.[0-9]*)?")
-_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]{1,30})?e[+-][0-9]{1,2}")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]*)?e[+-][0-9]{1,2}")
+_PADDING = re.compile(r"\.0*(?=e)|(?<=[0-9])0+(?=e)")
 
 
 def loose_key(label: Label) -> str:
     """The same for "Low", "LOW" and "low.", and for "50", "00050", "50.0" and "5e+01". Each export does likewise."""
     key = folded(text_of(label)).rstrip(".")
-    if _SCIENTIFIC.fullmatch(key):
+    if _SCIENTIFIC.fullmatch(key) and _PADDING.sub("", key) in exponent_forms(float(key)):
         key = f"{Decimal(repr(float(key))):f}"
     if not DECIMAL.fullmatch(key):
         return key
     key = key.rstrip("0").rstrip(".") if "." in key else key
     return key.lstrip("0") or key[:1]
+
+
+def exponent_forms(number: float) -> set[str]:
+    """How programs write it with an exponent, less the zeros that pad its digits. numpy writes 19 digits."""
+    texts = (f"{Decimal(repr(number)).normalize():e}", *(f"{number:.{decimals}e}" for decimals in range(15, 19)))
+    parts = (_PADDING.sub("", text).split("e") for text in texts)
+    return {f"{digits}e{int(exponent):+0{width}d}" for digits, exponent in parts for width in (2, 3)}
 
 
 class Codes:

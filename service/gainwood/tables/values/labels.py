@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gainwood.tables.spec import Column
 from gainwood.tables.values.categories import Markers
-from gainwood.tables.values.cells import Cells, distinct
+from gainwood.tables.values.cells import Cells, clean, distinct
+from gainwood.tables.values.codes import loose_key
+
+
+def was_trained_on(labels: Mapping[Any, str], column: Column) -> bool:
+    """Whether a tree's column holds these labels, and not their codes."""
+    return not {loose_key(clean(label)) for label in labels.values()}.isdisjoint(map(loose_key, column.categories))
 
 
 def labelled(cells: Cells, labels: Mapping[Any, str], markers: Markers) -> list[Any]:

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from string import ascii_uppercase
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -38,17 +39,18 @@ def workbook_format(archive: zipfile.ZipFile) -> Format | None:
 
 def read_workbook(data: bytes, format: Format, options: ReadOptions, limits: Limits, *, keep_places: bool) -> RawTable:
     try:
-        outline = _outline(data, format, limits)
-        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            sheet, warnings = _choose_sheet(workbook, options.sheet, with_merged=format != "ods")
-            limits.check_shape(sheet.height - 1, sheet.width)
-            merged = outline.merged.get(sheet.name, []) if format == "ods" else sheet.merged_cell_ranges
-            rows = list(_rows(sheet, merged))
+        with nullcontext() if format == "xlsx" else limits.own_process():
+            outline = _outline(data, format, limits)
+            with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+                sheet, warnings = _choose_sheet(workbook, options.sheet, with_merged=format != "ods")
+                limits.check_shape(sheet.height - 1, sheet.width)
+                merged = outline.merged.get(sheet.name, []) if format == "ods" else sheet.merged_cell_ranges
+                rows = list(_rows(sheet, merged))
     except (calamine.CalamineError, ExpatError, ParseError, KeyError, OSError, RuntimeError, ValueError) as error:
         raise InvalidTable(f"The workbook cannot be read ({error}). Save it again as xlsx or CSV.") from error
     reading, uncalculated = Reading(format, sheet=sheet.name), outline.uncalculated.get(sheet.name, [])
     try:
-        header, _, below = survey(iter(rows), options.header_row, reading)
+        header, _, below = survey(iter(rows), options, reading)
     except AmbiguousTable:
         _refuse_uncalculated(uncalculated, sheet.name)
         raise
@@ -63,8 +65,6 @@ def read_workbook(data: bytes, format: Format, options: ReadOptions, limits: Lim
 
 
 def _outline(data: bytes, format: Format, limits: Limits) -> Outline:
-    if format != "xlsx":
-        limits.require_own_process()
     if format == "xls":
         return outline_of_xls(data, limits)
     with opened_zip(data, limits) as archive:
