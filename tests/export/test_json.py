@@ -73,8 +73,8 @@ def test_a_tree_written_by_hand_predicts():
 
 
 def test_a_newer_version_is_refused_whatever_its_shape():
-    with pytest.raises(NewerFormat, match="version 2"):
-        imported({"format": "gainwood-tree", "version": 2, "nodes": "elsewhere"})
+    with pytest.raises(NewerFormat, match="version 3"):
+        imported({"format": "gainwood-tree", "version": 3, "nodes": "elsewhere"})
 
 
 def test_a_changed_tree_is_refused_until_its_fingerprint_is_left_out():

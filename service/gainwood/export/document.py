@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from gainwood.tables.spec import Label
 
 FORMAT = "gainwood-tree"
-VERSION = 1
+VERSION = 2
 
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 Count = Annotated[float, Meta(ge=0, le=1e18)]

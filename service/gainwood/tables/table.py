@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gainwood import packing
 from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column, Label, levels_among
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"GWTABLE\0"
 _NOTES = ("spellings", "labels")  # The fields that are stored as JSON.
 

@@ -9,7 +9,7 @@ from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import Nodes
 from gainwood.tree.validate import validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"GWTREE\0\0"
 
 
