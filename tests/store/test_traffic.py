@@ -66,7 +66,7 @@ def test_a_long_outage_costs_only_the_oldest_counts(database, loaded, monkeypatc
     async def serve():
         counter = serving.TrafficCounter(query)
         for count in (1, 10, 100):
-            counter.count(loaded, serving.Counted(count, part(loaded, 0, count).counts))
+            counter.count(loaded, serving.Counted(count, frozenset(), part(loaded, 0, count).counts))
             with pytest.raises(DatabaseUnavailable):
                 await counter.flush()
         await counter.flush()

@@ -10,7 +10,8 @@ from gainwood.logs import log
 from gainwood.store import blobs, counters
 from gainwood.store.database import Database
 
-_PAUSE_SECONDS = 2.0
+_LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 2.0, 10.0
+_PAUSE_PER_WORK = 10  # Writers wait while the file is written anew, which each training can call for.
 
 
 def start_upkeep(database: Database) -> None:
@@ -18,11 +19,13 @@ def start_upkeep(database: Database) -> None:
 
     def repeat() -> None:
         while True:
+            started = time.monotonic()
             try:
                 tidy(database)
             except Exception as error:
                 log("The upkeep of the database failed", logging.WARNING, error)
-            time.sleep(_PAUSE_SECONDS)
+            pause = _PAUSE_PER_WORK * (time.monotonic() - started)
+            time.sleep(min(max(pause, _LEAST_PAUSE_SECONDS), _MOST_PAUSE_SECONDS))
 
     if database.files:
         threading.Thread(target=repeat, name="gainwood-upkeep", daemon=True).start()

@@ -13,6 +13,7 @@ from sqlalchemy import exc
 
 from gainwood.errors import DatabaseUnavailable
 from gainwood.packing import Buffer, damaged
+from gainwood.store import counters
 from gainwood.store.database import Database
 from gainwood.store.schema import BLOB_OWNERS, now, pieces
 
@@ -76,6 +77,7 @@ def release(connection: sa.Connection, *blobs: str | None) -> None:
     """Call in the transaction that stops naming them, and `discard` after it. If that fails, the sweep is prompt."""
     for blob in filter(None, blobs):
         connection.execute(pieces.insert(), {"blob": blob, "position": _RELEASED, "data": b""})
+        counters.add(connection, counters.DELETIONS)
 
 
 def discard(database: Database, *blobs: str | None) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gainwood import packing
 from gainwood.errors import DamagedData, DatasetInUse, NotFound
-from gainwood.store import blobs, counters, resources
+from gainwood.store import blobs, resources
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, datasets, trees
@@ -74,7 +74,6 @@ def delete(database: Database, dataset_id: str, caller: Caller) -> None:
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
         blobs.release(connection, dataset.table_blob, dataset.columns_blob)
-        counters.add(connection, counters.DELETIONS)
     blobs.discard(database, dataset.table_blob, dataset.columns_blob)
 
 

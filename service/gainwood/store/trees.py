@@ -99,5 +99,4 @@ def delete(database: Database, name: str, caller: Caller, *, force: bool) -> Non
         connection.execute(trees.delete().where(trees.c.id == row.id))
         counters.add(connection, counters.REVISION)
         blobs.release(connection, row.tree_blob, row.table_blob)
-        counters.add(connection, counters.DELETIONS)
     blobs.discard(database, row.tree_blob, row.table_blob)

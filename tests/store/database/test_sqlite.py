@@ -12,8 +12,9 @@ from random import Random
 
 import pytest
 
+from gainwood.errors import TimedOut
 from gainwood.jobs.upkeep import tidy
-from gainwood.store import blobs, datasets, schema
+from gainwood.store import blobs, datasets, schema, trainings
 from gainwood.store.database import Database
 from gainwood.store.keys import Caller
 from gainwood.store.migrate import migrate
@@ -90,19 +91,30 @@ def test_a_database_of_the_first_release_loses_what_it_had_deleted_and_shrinks_f
     service.predict("cart", rows)
 
 
-def test_no_copy_stays_of_a_row_that_sqlite_had_moved(tmp_path):
+def store_dataset(database, number, blob):
+    row = {"id": f"ds_{number:020}", "table_blob": blob, "columns_blob": "", "summary": {}, "details": {}}
+    database.execute(schema.datasets.insert().values(row))
+    return lambda: datasets.delete(database, row["id"], Caller(None, "admin"))
+
+
+def queue_training(database, number, blob):
+    row = {"id": f"tr_{number:020}", "table_blob": blob, "status": "queued", "summary": {}, "details": {}}
+    database.execute(schema.trees.insert().values(row))
+    return lambda: trainings.fail(database, row["id"], TimedOut("It took too long."))
+
+
+@pytest.mark.parametrize("own", [store_dataset, queue_training])
+def test_no_copy_stays_of_a_row_that_sqlite_had_moved(tmp_path, own):
     database = Database(f"sqlite:///{tmp_path}/gainwood.db")
     migrate(database)
     chance, kept, deleted = Random(6), [], []  # With this seed, SQLite 3.40 leaves a copy.
     for number in range(150):
         word = f"<{number:06}>"
         with blobs.staged(database, [word.encode() * int(2 ** chance.uniform(4, 11))]) as blob:
-            row = {"id": f"ds_{number:020}", "table_blob": blob, "columns_blob": "", "summary": {}, "details": {}}
-            database.execute(schema.datasets.insert().values(row))
-        kept.append((row["id"], word))
+            kept.append((own(database, number, blob), word))
         if len(kept) > chance.randint(10, 40):
-            dataset, word = kept.pop(chance.randrange(len(kept)))
-            datasets.delete(database, dataset, Caller(None, "admin"))
+            let_go, word = kept.pop(chance.randrange(len(kept)))
+            let_go()
             deleted.append(word)
 
     tidy(database)
