@@ -52,12 +52,13 @@ async def serving():
     [
         (b"", b""),
         (b"GET / HTTP/1.1\r\nX: ", b"x"),
+        (POST % b"" + b"four", b""),
         (POST % b"" + b"fourGET / HT", b""),
         (POST % b"", b""),
         (POST.replace(b"4", b"99999") % b"refused", b"x"),
         (POST % b"large" + b"four", b""),
     ],
-    ids=["silent", "endless head", "second head", "no body", "body after the reply", "reply unread"],
+    ids=["silent", "endless head", "idle", "second head", "no body", "body after the reply", "reply unread"],
 )
 def test_a_client_that_stalls_is_dropped_and_one_that_waits_for_its_reply_is_not(sent, trickled):
     async def run():

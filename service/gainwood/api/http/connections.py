@@ -34,7 +34,6 @@ class Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        self._unset_keepalive_if_required()
         rest: bytes | memoryview = data
         try:
             while rest:
@@ -76,6 +75,13 @@ class Connection(HttpToolsProtocol):
             super().on_message_complete()
             if self.flow.read_paused and not self.pipeline:
                 self.flow.resume_reading()  # Only a connection that is being read is seen to close.
+
+    def on_response_complete(self) -> None:
+        """uvicorn's own would set a timer after each reply, but `drop_stalled` ends idle connections too."""
+        if self.pipeline:
+            super().on_response_complete()
+        elif self.flow.read_paused and not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def resume_writing(self) -> None:
         self._steps += 1

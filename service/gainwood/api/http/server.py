@@ -15,7 +15,7 @@ import uvicorn
 
 from gainwood.api.app import build_app
 from gainwood.api.http.access import Access
-from gainwood.api.http.connections import IDLE_TIMEOUT_SECONDS, Connection, drop_stalled
+from gainwood.api.http.connections import Connection, drop_stalled
 from gainwood.api.http.guard import Guard
 from gainwood.api.service import Service
 from gainwood.errors import DatabaseUnavailable
@@ -53,7 +53,6 @@ def run_server(
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=IDLE_TIMEOUT_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_timeout_seconds,  # type: ignore[arg-type]
     )
     server = _Server(config, service, on_ready)

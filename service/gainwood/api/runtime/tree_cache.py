@@ -37,7 +37,10 @@ class TreeCache:
 
     def peek(self, name: str) -> LoadedTree | None:
         """The tree of this id or alias, if it is in memory."""
-        return self._trees.get(self._aliases.get(name, name))
+        try:  # Its `get` would look twice.
+            return self._trees[self._aliases.get(name, name)]
+        except KeyError:
+            return None
 
     async def get(self, name: str) -> LoadedTree:
         return self.peek(name) or await asyncio.shield(self._load_once(name))
