@@ -87,7 +87,8 @@ def profiled(column: Column, cells: NDArray[Any]) -> Column:
     distinct = np.unique(head)
     if len(distinct) <= MOST_DISTINCT_COUNTED and len(head) < len(known):
         if highest - lowest < len(known) and (np.rint(known) == known).all():  # Counting is faster than sorting.
-            distinct = np.flatnonzero(np.bincount((known - lowest).astype(np.intp))) + lowest
+            offsets = np.subtract(known, lowest, out=np.empty(len(known), np.intp), casting="unsafe")
+            distinct = np.flatnonzero(np.bincount(offsets)) + lowest
         else:
             distinct = np.unique(known)
     counted = len(distinct) <= MOST_DISTINCT_COUNTED

@@ -1,6 +1,8 @@
 """Predictions as a file."""
 
-from collections.abc import Iterator, Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -11,28 +13,45 @@ import pyarrow.csv as arrow_csv
 from gainwood.tables.options import Limits
 from gainwood.tables.values.cells import is_text, python_values, text_of
 
+TableFormat = Literal["csv", "parquet", "arrow"]
+
 # A spreadsheet would run text that starts so, unless it is a signed number. RE2's syntax.
 _FORMULA = r"^(?:[\t\r]|[\s\pZ]*[=+\-@＝＋－＠])"
 _SIGNED_NUMBER = r"^ *[+-][0-9.,]*[0-9](?:[eE][+-]?[0-9]+)?%? *$"
 
 
-def write_table(columns: Mapping[str, Any], format: Literal["csv", "parquet", "arrow"], limits: Limits) -> bytes:
+def write_table(columns: Mapping[str, Any], format: TableFormat, limits: Limits) -> bytes:
     """Each column is a list, a numpy array or an Arrow array. NaN and None are written as missing."""
     limits.check_shape(max(map(len, columns.values()), default=0), len(columns), "reply")
-    names, arrays = list(columns), [_array(cells) for cells in columns.values()]
-    sink = pa.BufferOutputStream()
+    return b"".join(write_in_parts([columns], format))
+
+
+def write_in_parts(parts: Iterable[Mapping[str, Any]], format: TableFormat) -> Iterator[bytes]:
+    """The bytes of one file, from one or more runs of rows whose columns have the same types."""
+    tables, sink = (_table(columns, format) for columns in parts), io.BytesIO()
+    first = next(tables)
+    with _writer_of(format)(sink, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
+
+
+def _table(columns: Mapping[str, Any], format: TableFormat) -> Any:
+    names, arrays = list(columns), [as_array(cells) for cells in columns.values()]
     if format == "csv":
-        names = _defused(pa.chunked_array([names], pa.string())).to_pylist()
-        arrow_csv.write_csv(pa.Table.from_arrays([_for_csv(cells) for cells in arrays], names), sink)
-    elif format == "parquet":
+        names, arrays = _defused(pa.chunked_array([names], pa.string())).to_pylist(), list(map(_for_csv, arrays))
+    return pa.Table.from_arrays(arrays, names)
+
+
+def _writer_of(format: TableFormat) -> Any:
+    if format == "parquet":
         import pyarrow.parquet as parquet  # Slow to import.
 
-        parquet.write_table(pa.Table.from_arrays(arrays, names), sink)
-    else:
-        table = pa.Table.from_arrays(arrays, names)
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+        return parquet.ParquetWriter
+    return arrow_csv.CSVWriter if format == "csv" else pa.ipc.new_stream
 
 
 def json_columns(columns: Mapping[str, Any], rows_in_a_part: int) -> Iterator[bytes]:
@@ -41,12 +60,12 @@ def json_columns(columns: Mapping[str, Any], rows_in_a_part: int) -> Iterator[by
         yield b"%s%s:[" % (b"]," if at else b"{", msgspec.json.encode(name))
         for start in range(0, len(cells), rows_in_a_part):
             part = cells[start : start + rows_in_a_part]
-            values = part if isinstance(part, list) else python_values(_array(part))
+            values = part if isinstance(part, list) else python_values(as_array(part))
             yield b"," * (start > 0) + msgspec.json.encode(values, enc_hook=str)[1:-1]
     yield b"]}"
 
 
-def _array(cells: Any) -> Any:
+def as_array(cells: Any) -> Any:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         array = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
         return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array

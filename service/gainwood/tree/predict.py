@@ -1,12 +1,12 @@
 """Rows to answers. One predictor serves all three algorithms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gainwood.errors import Notice, UncertainValue
-from gainwood.kernels import Floats, Ints, Longs, kernel
+from gainwood.kernels import Flags, Floats, Ints, Longs, kernel
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import branch_of, cell_at
@@ -47,6 +47,18 @@ class Predictions:
             decisions[self.blended_rows] = decide(self.blended_answers, self.tree.cost_matrix)
         return decisions
 
+    def part(self, start: int, stop: int) -> "Predictions":
+        """The answers of these rows. The warnings stay those of all rows."""
+        if not start and stop >= len(self.node_ids):
+            return self
+        blended = slice(*self.blended_rows.searchsorted([start, stop]))
+        return replace(
+            self,
+            node_ids=self.node_ids[start:stop],
+            blended_rows=self.blended_rows[blended] - start,
+            blended_answers=self.blended_answers[blended],
+        )
+
     def labels(self) -> list[Label]:
         classes = self.tree.classes
         return [classes[index] for index in self.decisions.tolist()] if classes else self.answers[:, 0].tolist()
@@ -57,7 +69,10 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges)
     if not len(doubtful):
         return Predictions(tree, node_ids, doubtful, tree.nodes.answer[:0], [])
-    answers, counts, named = follow_all(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful)
+    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
+    answers, counts, named = follow_all(
+        tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful, blended
+    )
     warnings = []
     for feature, doubt in zip(*np.nonzero(counts), strict=True):
         (code, trouble), spec, count = _DOUBTS[doubt], tree.columns[feature], int(counts[feature, doubt])
@@ -70,25 +85,23 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
             advice = "Correct the row, or leave out `strict` to get an answer with a warning."
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
-    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
-    if not blended.all():
-        doubtful, answers = doubtful[blended], answers[blended]
-    return Predictions(tree, node_ids, doubtful, answers, warnings)
+    return Predictions(tree, node_ids, doubtful if blended.all() else doubtful[blended], answers, warnings)
 
 
 @kernel
 def follow_all(
-    nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, rows: Longs
+    nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, rows: Longs, blended: Flags
 ) -> tuple[Floats, Longs, Longs]:
     """Follow every branch that these rows take.
 
-    Returns their answers, and by feature and doubt the number of rows that met it and the first of them.
+    Returns the answers of the `blended` ones, and by feature and doubt the number of rows that met it and the first.
     """
-    answers = np.zeros((len(rows), nodes.answer.shape[1]))
+    answers = np.zeros((np.count_nonzero(blended), nodes.answer.shape[1]))
     counts = np.zeros((len(slots), len(_DOUBTS)), np.int64)
     counted_row = np.zeros((len(slots), len(_DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
     named = np.empty((len(slots), len(_DOUBTS), MOST_ROWS_NAMED), np.int64)
     pending, shares = np.empty(len(nodes.test), np.int64), np.empty(len(nodes.test))
+    n_answered = 0
     for index, row in enumerate(rows):
         pending[0], shares[0], n_pending = 0, 1.0, 1
         while n_pending:
@@ -104,8 +117,8 @@ def follow_all(
                     counts[feature, doubt] += 1
                     counted_row[feature, doubt] = row + 1
             if branch == STOP:
-                for column in range(answers.shape[1]):
-                    answers[index, column] += share * nodes.answer[node, column]
+                for column in range(answers.shape[1] if blended[index] else 0):
+                    answers[n_answered, column] += share * nodes.answer[node, column]
             elif branch == BLEND:
                 for child in nodes.children[nodes.child_start[node] : nodes.child_start[node + 1]]:
                     pending[n_pending], shares[n_pending] = (child, share * nodes.weight[child] / nodes.weight[node])
@@ -113,4 +126,5 @@ def follow_all(
             else:
                 pending[n_pending], shares[n_pending] = (nodes.children[nodes.child_start[node] + branch], share)
                 n_pending += 1
+        n_answered += blended[index]
     return answers, counts, named

@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 from tests.support.service import Service, children_of, eventually, expect, is_running, problem
@@ -162,20 +164,30 @@ def test_a_request_past_the_memory_ceiling_is_refused_and_the_next_is_served(nar
 
 
 N_ROWS = 2_000_000
+PREDICT, INFER = "/trees/stump/predict", "/v2/models/stump/infer"
+
+
+def one_tensor(element, n_rows):
+    tensor = b'{"name":"x","shape":[%d,1],"datatype":"FP64","data":[%s]}' % (n_rows, b",".join([element] * n_rows))
+    return b'{"inputs":[%s],"outputs":[{"name":"predict"},{"name":"predict_proba"}]}' % tensor
+
+
+DENSE_REQUESTS = {
+    "whole": (PREDICT, "*/*", lambda: one_cell_rows(b"1", N_ROWS)),
+    "fraction": (PREDICT, "*/*", lambda: one_cell_rows(b"0.5", N_ROWS // 2)),
+    "blended": (PREDICT, "*/*", lambda: one_cell_rows(b"null", N_ROWS // 2)),
+    "out of range": (PREDICT, "*/*", lambda: one_cell_rows(b"9", N_ROWS)),
+    "lines": (PREDICT, "*/*", lambda: b'{"x":1}\n' * (N_ROWS // 2)),
+    "csv reply": (PREDICT, "text/csv", lambda: one_cell_rows(b"1", N_ROWS)),
+    "stored": ("/datasets", "*/*", lambda: one_cell_rows(b"1", N_ROWS)),
+    "tensor": (INFER, "*/*", lambda: one_tensor(b"[1]", N_ROWS)),
+    "flat tensor": (INFER, "*/*", lambda: one_tensor(b"1", 2 * N_ROWS)),
+}
 
 
 @pytest.mark.skipif(not Path("/proc/self/clear_refs").exists(), reason="Only Linux keeps a peak that can be reset.")
-@pytest.mark.parametrize(
-    ("path", "make_body"),
-    [
-        ("/trees/stump/predict", lambda: one_cell_rows(b"1", N_ROWS)),
-        ("/trees/stump/predict", lambda: one_cell_rows(b"0.5", N_ROWS)),
-        ("/trees/stump/predict", lambda: one_cell_rows(b"null", N_ROWS // 2)),
-        ("/trees/stump/predict", lambda: b'{"x":1}\n' * (N_ROWS // 2)),
-    ],
-    ids=["whole", "fraction", "blended", "lines"],
-)
-def test_json_of_one_cell_rows_peaks_under_12_times_its_size(narrow, path, make_body):
+@pytest.mark.parametrize(("path", "accept", "make_body"), DENSE_REQUESTS.values(), ids=DENSE_REQUESTS)
+def test_json_of_one_cell_rows_peaks_under_12_times_its_size(narrow, path, accept, make_body):
     def memory(field):
         return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[1])
 
@@ -187,7 +199,7 @@ def test_json_of_one_cell_rows_peaks_under_12_times_its_size(narrow, path, make_
     Path(f"/proc/{child.pid}/clear_refs").write_text("5")
     body, before = make_body(), memory("VmRSS")
 
-    assert narrow.client.post(path, content=body).is_success
+    assert narrow.client.post(path, content=body, headers={"Accept": accept}).is_success
     assert len(body) < memory("VmHWM") - before < 12 * len(body)
 
 
@@ -201,3 +213,48 @@ def test_a_long_reply_has_the_answers_of_its_rows_sent_alone(narrow):
     assert reply["probabilities"] == [[1, 0], [0.5, 0.5], [0, 1]] * repeats + [[0, 1]] * 2 * repeats
     assert reply["node_ids"] == [1, 0, 2] * repeats + [2] * 2 * repeats
     assert reply["warnings"][0]["row_count"] == repeats
+
+
+@pytest.mark.parametrize(
+    ("accept", "read"),
+    [
+        ("text/csv", pyarrow.csv.read_csv),
+        ("application/vnd.apache.parquet", pyarrow.parquet.read_table),
+        ("application/vnd.apache.arrow.stream", lambda file: pa.ipc.open_stream(file).read_all()),
+    ],
+)
+def test_a_long_table_reply_is_one_file_with_every_row_in_its_place(narrow, accept, read):
+    """Only the last id is text, yet the column must have one type."""
+    repeats = 20_000
+    ids = [*range(3 * repeats - 1), "last"]
+    rows = [{"id": each, "x": x} for each, x in zip(ids, [0, None, 1] * repeats, strict=True)]
+
+    reply = narrow.send(PREDICT, rows, {"Accept": accept}, keep=["id"])
+
+    assert read(pa.BufferReader(reply.content)).to_pydict() == {
+        "id": list(map(str, ids)),
+        "prediction": ["a", "a", "b"] * repeats,
+        "probability_a": [1, 0.5, 0] * repeats,
+        "probability_b": [0, 0.5, 1] * repeats,
+        "node_id": [1, 0, 2] * repeats,
+    }
+
+
+def test_a_long_inference_has_the_answers_of_its_rows_sent_alone(narrow):
+    repeats = 20_000
+    tensor = {"name": "x", "shape": [3 * repeats], "datatype": "FP32", "data": [0, None, 1] * repeats}
+    outputs = [{"name": name} for name in ("predict", "predict_proba", "leaf_id")]
+
+    reply = expect(200, narrow.client.post(INFER, json={"inputs": [tensor], "outputs": outputs}))
+
+    expected = [["a", "a", "b"], [1, 0, 0.5, 0.5, 0, 1], [1, 0, 2]]
+    assert [output["data"] for output in reply["outputs"]] == [each * repeats for each in expected]
+
+
+def test_kept_columns_may_make_a_long_reply_of_a_request_that_runs_in_the_serving_process(narrow):
+    """The rows and their answers are few enough for it, but not with the kept column counted too."""
+    n_rows = 28_000
+
+    reply = narrow.predict("stump", [{"x": 1}] * n_rows, keep=["x"])
+
+    assert (reply["predictions"], reply["kept"]) == (["b"] * n_rows, {"x": [1] * n_rows})

@@ -26,6 +26,13 @@ class Reply(Response):
         self.body, self.status_code = body, status
         self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
 
+    @classmethod
+    def in_parts(cls, parts: Iterator[bytes], media_type: bytes = JSON) -> "Reply":
+        """Only for a child to return."""
+        reply = cls(b"", media_type)
+        reply.parts = parts
+        return reply
+
     def with_headers(self, headers: Mapping[str, str]) -> "Reply":
         self.raw_headers += [(name.lower().encode(), value.encode()) for name, value in headers.items()]
         return self

@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from fastapi import APIRouter, Request
@@ -30,12 +31,10 @@ from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
-from gainwood.tables.write import write_table
+from gainwood.tables.write import TableFormat, as_array, write_in_parts, write_table
 from gainwood.tree.predict import Predictions, predict
 
 router = APIRouter(tags=["predictions"])
-
-TableFormat = Literal["csv", "parquet", "arrow"]
 
 _MEDIA_TYPES: dict[TableFormat, str] = {
     "csv": "text/csv; charset=utf-8",
@@ -43,6 +42,7 @@ _MEDIA_TYPES: dict[TableFormat, str] = {
     "arrow": "application/vnd.apache.arrow.stream",
 }
 _MOST_WARNINGS_IN_HEADER, _LONGEST_NAME_IN_HEADER = 10, 50  # Proxies limit the size of headers.
+_CELLS_IN_A_PART = 2**18  # Of a long table. In Parquet each part is a row group.
 _NO_OPTIONS = ReadOptions()
 _ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 
@@ -185,22 +185,49 @@ def _reply(
     kept: dict[str, Any],
     limits: Limits,
 ) -> Reply:
-    if table_format is None and rows.n_rows * (loaded.cells_per_row + len(kept)) <= INLINE_CELLS:
+    # Only a child can send a reply in parts.
+    is_whole = limits.shares_process or rows.n_rows * (loaded.cells_per_row + len(kept)) <= INLINE_CELLS
+    if table_format is not None:
+        reply = _table_reply(loaded, predictions, table_format, kept, limits, is_whole=is_whole)
+    elif is_whole:
         reply = Reply(b"".join(loaded.json_parts(predictions, kept)) if kept else loaded.as_json(predictions))
-    elif table_format is None:
-        reply = Reply(b"")
-        reply.parts = loaded.json_parts(predictions, kept)
     else:
-        answers = _answer_columns(loaded, predictions)
-        for name in kept.keys() & answers.keys():
-            raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
-        if table_format == "arrow" and not kept and rows.n_rows * len(answers) <= limits.max_cells:
-            body = loaded.plain_arrow.write(answers)
-        else:
-            body = write_table(kept | answers, table_format, limits)
-        reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
+        reply = Reply.in_parts(loaded.json_parts(predictions, kept))
     reply.served = Tally(predictions, rows)
     return reply
+
+
+def _table_reply(
+    loaded: LoadedTree,
+    predictions: Predictions,
+    table_format: TableFormat,
+    kept: dict[str, Any],
+    limits: Limits,
+    *,
+    is_whole: bool,
+) -> Reply:
+    media_type = _MEDIA_TYPES[table_format].encode()
+    answers = _answer_columns(loaded, predictions if is_whole else predictions.part(0, 0))
+    for name in kept.keys() & answers.keys():
+        raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
+    if not is_whole:
+        limits.check_shape(len(predictions.node_ids), width := len(kept) + len(answers), "reply")
+        parts = _table_parts(loaded, predictions, kept, _CELLS_IN_A_PART // width + 1)
+        reply = Reply.in_parts(write_in_parts(parts, table_format), media_type)
+    elif table_format == "arrow" and not kept:
+        reply = Reply(loaded.plain_arrow.write(answers), media_type)
+    else:
+        reply = Reply(write_table(kept | answers, table_format, limits), media_type)
+    return reply.with_headers(_table_headers(loaded, predictions))
+
+
+def _table_parts(
+    loaded: LoadedTree, predictions: Predictions, kept: dict[str, Any], n_rows: int
+) -> Iterator[dict[str, Any]]:
+    arrays = {name: as_array(cells) for name, cells in kept.items()}  # Whole, so that each has one type.
+    for start in range(0, len(predictions.node_ids), n_rows):
+        answers = _answer_columns(loaded, predictions.part(start, start + n_rows))
+        yield {name: array[start : start + n_rows] for name, array in arrays.items()} | answers
 
 
 def _answer_columns(loaded: LoadedTree, predictions: Predictions) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A tree in memory, ready to answer: its encoder, and each node's answer as JSON."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -120,7 +119,7 @@ class LoadedTree:
         for opening, elements_of in (*arrays, (b'],"node_ids":[', _node_ids_of)):
             yield opening
             for start in range(0, len(predictions.node_ids), step):
-                yield b"," * (start > 0) + elements_of(_part_of(predictions, start, start + step))
+                yield b"," * (start > 0) + elements_of(predictions.part(start, start + step))
         if kept:
             yield b'],"kept":'
             yield from json_columns(kept, _CELLS_IN_A_PART)
@@ -139,15 +138,3 @@ class LoadedTree:
 
 def _node_ids_of(predictions: Predictions) -> bytes:
     return _encode(predictions.node_ids.tolist())[1:-1]
-
-
-def _part_of(predictions: Predictions, start: int, stop: int) -> Predictions:
-    if stop - start >= len(predictions.node_ids):
-        return predictions
-    blended = slice(*predictions.blended_rows.searchsorted([start, stop]))
-    return replace(
-        predictions,
-        node_ids=predictions.node_ids[start:stop],
-        blended_rows=predictions.blended_rows[blended] - start,
-        blended_answers=predictions.blended_answers[blended],
-    )

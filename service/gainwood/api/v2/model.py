@@ -1,6 +1,6 @@
 """A tree as a model of the Open Inference Protocol: its columns are the inputs, and its answers the outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -31,6 +31,7 @@ from gainwood.tree.predict import Predictions, predict
 _OPTIONS = ("strict", "allow_absent", "missing", "decimal", "date_format", "for_class", "desired", "counterfactuals")
 _NO_OPTIONS = ExplainRequest.model_validate({})
 _ONLY_PREDICT = [RequestOutput.model_validate({"name": "predict"})]
+_CELLS_IN_A_PART = 100_000
 _FEW_ROWS = 100  # Up to here, reading row by row costs less than setting up each column.
 
 
@@ -74,19 +75,20 @@ def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, frami
     warnings, outputs = predictions.warnings, []
     for output, binary in wanted.items():
         datatype, width, content_type = kinds[output]
-        cells: Elements
+        parts: Iterable[Elements]
         if output == "explanation":
             explained = explain_rows(tree, loaded.id, rows, options, hide_rare=not caller.may_read_training_data)
-            cells, warnings = list(map(_json_text, explained["explanations"])), explained["warnings"]
+            parts, warnings = [list(map(_json_text, explained["explanations"]))], explained["warnings"]
         else:
-            cells = _answers(predictions, output, kinds[output])
+            parts = _answers_in_parts(predictions, output, kinds[output])
         about = {"content_type": content_type} if content_type else {}
-        outputs.append(Output(output, datatype, [rows.n_rows, width], cells, about, binary))
+        outputs.append(Output(output, datatype, [rows.n_rows, width], parts, about, binary))
     about = _about(loaded) | ({"warnings": _json_text(warnings)} if warnings else {})
     if (codec := parameters.get("content_type")) in ("pd", "np"):  # MLServer picks the reply's decoder by it.
         about["content_type"] = str(codec)
     echo = {} if request.id is None else {"id": request.id}
-    reply = write_reply({"model_name": name, "model_version": loaded.id, **echo, "parameters": about}, outputs)
+    fields = {"model_name": name, "model_version": loaded.id, **echo, "parameters": about}
+    reply = write_reply(fields, outputs, in_parts=not context.is_inline)
     reply.served = Tally(predictions, rows)
     return reply
 
@@ -158,6 +160,12 @@ def _rows(
         compact(each) if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns
     ]
     return rows_for(context, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
+
+
+def _answers_in_parts(predictions: Predictions, output: str, kind: _Kind) -> Iterator[Elements]:
+    step = _CELLS_IN_A_PART // (len(predictions.tree.classes) + 1) + 1
+    for start in range(0, len(predictions.node_ids), step):
+        yield _answers(predictions.part(start, start + step), output, kind)
 
 
 def _answers(predictions: Predictions, output: str, kind: _Kind) -> Elements:

@@ -4,7 +4,7 @@ import io
 import math
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from gainwood.api.http.replies import Reply, json_reply
+from gainwood.api.http.replies import Reply
 from gainwood.api.requests.sources import Sent
-from gainwood.api.runtime.offload import INLINE_BYTES, INLINE_CELLS
+from gainwood.api.runtime.offload import INLINE_BYTES
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput
 from gainwood.errors import MalformedRequest
 from gainwood.tables.formats.json_batches import (
@@ -27,6 +27,7 @@ from gainwood.tables.formats.json_batches import (
     decode_members,
     lazily,
     shared,
+    small_integers,
     spell_constants,
 )
 from gainwood.tables.options import Limits
@@ -69,7 +70,7 @@ class Output:
     name: str
     datatype: Datatype
     shape: list[int]
-    elements: Elements  # Flat; texts for BYTES.
+    parts: Iterable[Elements]  # The elements in order, flat; texts for BYTES.
     parameters: dict[str, Any]
     binary: bool
 
@@ -101,36 +102,35 @@ def read_request(body: Sent, framing: Framing, limits: Limits) -> tuple[Inferenc
     return request, elements
 
 
-def write_reply(fields: dict[str, Any], outputs: list[Output]) -> Reply:
-    described, blocks = [], []
-    for output in outputs:
-        tensor: dict[str, Any] = {"name": output.name, "shape": output.shape, "datatype": output.datatype}
-        if output.binary:
-            blocks.append(_to_block(output))
-            tensor["parameters"] = output.parameters | {"binary_data_size": len(blocks[-1])}
-        else:
-            tensor |= {"parameters": output.parameters, "data": _as_json(output.elements)}
-        described.append(tensor)
+def write_reply(fields: dict[str, Any], outputs: list[Output], *, in_parts: bool) -> Reply:
+    blocks = {output.name: _to_block(output) for output in outputs if output.binary}
+    parts = _json_parts(fields, outputs, blocks)
     if not blocks:
-        return json_reply(fields | {"outputs": described})
-    text = msgspec.json.encode(fields | {"outputs": described})
-    return Reply(b"".join([text, *blocks]), b"application/octet-stream").with_headers({JSON_LENGTH: str(len(text))})
+        return Reply.in_parts(parts) if in_parts else Reply(b"".join(parts))
+    text = b"".join(parts)
+    body = b"".join([text, *blocks.values()])
+    return Reply(body, b"application/octet-stream").with_headers({JSON_LENGTH: str(len(text))})
 
 
 def as_list(elements: Elements) -> list[Any]:
     return elements if isinstance(elements, list) else elements.tolist()
 
 
-def _as_json(elements: Elements) -> object:
-    """A long output is encoded in parts, since each of its elements becomes an object on the way."""
-    if len(elements) <= INLINE_CELLS:
-        return as_list(elements)
-    text = bytearray()
-    for start in range(0, len(elements), INLINE_CELLS):
-        text += b"," + msgspec.json.encode(as_list(elements[start : start + INLINE_CELLS]))[1:-1]
-    text[:1] = b"["
-    text += b"]"
-    return msgspec.Raw(text)
+def _json_parts(fields: dict[str, Any], outputs: list[Output], blocks: dict[str, bytes]) -> Iterator[bytes]:
+    """Each element becomes an object on the way, so a long output is never encoded at once."""
+    encode = msgspec.json.encode
+    yield encode(fields)[:-1] + b',"outputs":['
+    for number, output in enumerate(outputs):
+        parameters = output.parameters | ({"binary_data_size": len(blocks[output.name])} if output.binary else {})
+        tensor = {"name": output.name, "shape": output.shape, "datatype": output.datatype, "parameters": parameters}
+        yield b"," * (number > 0) + encode(tensor)[:-1]
+        if not output.binary:
+            yield b',"data":['
+            for index, part in enumerate(output.parts):
+                yield b"," * (index > 0) + encode(as_list(part))[1:-1]
+            yield b"]"
+        yield b"}"
+    yield b"]}"
 
 
 def _unpack(packed: bytes, framing: Framing, limits: Limits) -> bytes:
@@ -190,7 +190,7 @@ def _binary_size(tensor: RequestInput) -> int | None:
     return size
 
 
-def _flat(tensor: RequestInput) -> list[Any]:
+def _flat(tensor: RequestInput) -> Elements:
     first, shape, data, tensor.data = tensor.data or [], tensor.shape, list[Any](), None
     is_nested = len(shape) == 2 and first and isinstance(first[0], list)
     try:
@@ -198,12 +198,15 @@ def _flat(tensor: RequestInput) -> list[Any]:
             if is_nested and not all(isinstance(row, list) and len(row) == shape[1] for row in batch):
                 raise _wrong(tensor, f"has the shape {shape}, but not every row of its data has {shape[1]:,} elements.")
             cells = list(chain.from_iterable(batch)) if is_nested else batch
-            data += shared(cells) if is_nested and isinstance(first, LongArray) else cells
+            if tensor.datatype in ("FP16", "FP32"):
+                cells = _as_printed(cells, _DTYPES[tensor.datatype])
+            data += shared(cells) if isinstance(first, LongArray) else cells
     except (Undecodable, UnicodeError) as error:
         raise _wrong(tensor, f"has data that cannot be read: {error}. Correct it.") from None
     if len(data) != math.prod(shape):
         raise _wrong(tensor, f"has the shape {shape}, but {len(data):,} elements. Correct one of the two.")
-    return _as_printed(data, _DTYPES[tensor.datatype]) if tensor.datatype in ("FP16", "FP32") else data
+    packed = small_integers(data)
+    return data if packed is None else packed
 
 
 def _as_printed(data: list[Any], dtype: np.dtype[Any]) -> list[Any]:
@@ -248,13 +251,17 @@ def _texts(tensor: RequestInput, block: bytes, count: int) -> list[str]:
 
 def _decode_each(tensor: RequestInput, texts: Elements) -> list[Any]:
     try:
-        return [None if text is None else msgspec.json.decode(text) for text in texts]
+        return [None if text is None else msgspec.json.decode(text) for text in as_list(texts)]
     except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
         raise _wrong(tensor, f"has the content type {JSON_ELEMENTS}, but an element that is not JSON text.") from None
 
 
 def _to_block(output: Output) -> bytes:
     if output.datatype != "BYTES":
-        return np.asarray(output.elements, _DTYPES[output.datatype]).tobytes()
-    framed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(output.elements)}
-    return b"".join(map(framed.__getitem__, output.elements))
+        return b"".join(np.asarray(part, _DTYPES[output.datatype]).tobytes() for part in output.parts)
+    return b"".join(map(_framed, output.parts))
+
+
+def _framed(texts: Elements) -> bytes:
+    framed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(texts)}
+    return b"".join(map(framed.__getitem__, texts))

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTable
 from gainwood.tables.values.cells import Cells
@@ -132,11 +133,16 @@ def shared(cells: list[Any]) -> list[Any]:
 
 
 def compact(cells: list[Any]) -> Cells:
+    packed = small_integers(cells)
+    return cells if packed is None else pa.chunked_array([packed])
+
+
+def small_integers(cells: list[Any]) -> NDArray[np.int16] | None:
     """A long column of small whole numbers in two bytes a cell, which is as little as its text can take."""
     if len(cells) > _LONG_COLUMN and type(cells[0]) is int and set(map(type, cells)) == {int}:
         with suppress(OverflowError):
-            return pa.chunked_array([np.array(cells, np.int16)])
-    return cells
+            return np.array(cells, np.int16)
+    return None
 
 
 def spell_constants(text: bytes | bytearray) -> bytearray | None:

@@ -147,6 +147,8 @@ def plain_numbers(cells: Cells, mark: DecimalMark) -> NDArray[np.float64] | None
                 part = cells[start : start + _CELLS_AT_ONCE]
                 known = [None if cell is ABSENT else cell for cell in part] if ABSENT in part else part
                 numbers[start : start + len(part)] = msgspec.convert(known, list[float | None])
+        elif isinstance(cells, pa.ChunkedArray) and pa.types.is_integer(cells.type):
+            return cells.to_numpy().astype(np.float64)  # type: ignore[no-any-return]  # Arrow would keep the memory.
         else:
             floats = _arrow_floats(cells, mark)
             if floats is None:
@@ -163,7 +165,7 @@ def _arrow_floats(cells: Any, mark: DecimalMark) -> Any:
     kind = cells.type
     if is_narrow_float(kind):
         return pa.chunked_array([widened(cells.to_numpy())])
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_null(kind):
+    if pa.types.is_floating(kind) or pa.types.is_null(kind):
         return cells if kind == pa.float64() else cells.cast(pa.float64(), safe=False)
     if pa.types.is_decimal(kind):  # Arrow's own cast does not give the nearest float.
         return cells.cast(pa.string()).cast(pa.float64())
