@@ -30,7 +30,8 @@ def blended_rows(nodes: Nodes, sample: Sample) -> list[BlendedRows]:
         return []
     naming_leaves = nodes._replace(answer=(np.arange(len(nodes.test))[:, None] == leaves).astype(np.float64))
     ranges = np.zeros((len(sample.slots), 2))  # They matter only to warnings.
-    shares = follow_all(naming_leaves, sample.slots, sample.numbers, sample.codes, ranges, rows)[0]
+    every = np.ones(len(rows), np.bool_)
+    shares = follow_all(naming_leaves, sample.slots, sample.numbers, sample.codes, ranges, rows, every)[0]
     weights: Counter[tuple[int, bytes]] = Counter()
     for label, weight, own in zip(
         sample.labels[rows].tolist(), sample.weights_or_ones[rows].tolist(), shares, strict=True
