@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from gainwood.errors import InvalidOption
-from gainwood.tree.nodes import LEAF, groups_of
+from gainwood.explain.rules.checks import check
+from gainwood.explain.rules.types import Rule
+from gainwood.tree.nodes import LEAF, children_of, groups_of
 from gainwood.tree.predict import predict
 from gainwood.tree.validate import validate
 from tests.support.trees import encode, labels, train
@@ -16,12 +18,13 @@ TABLE = {"grade": [*LEVELS, None] * 8, "y": [0, 1, 0, 1, 1] * 8}
 @pytest.mark.parametrize("algorithm", ["id3", "c4.5", "cart", "auto"])
 def test_every_split_keeps_neighbours_together(algorithm):
     tree = validate(train(TABLE, algorithm=algorithm, pruning=None, ordered={"grade": ["none", *LEVELS]}))
-    names = tree.columns[0].categories
+    names, reaching = tree.columns[0].categories, {0: [0, 1, 2, 3]}
 
     assert labels(tree, [{"grade": level} for level in LEVELS]) == [0, 1, 0, 1]
     for node in np.flatnonzero(tree.nodes.test != LEAF):
         low, high = ([LEVELS.index(names[code]) for code in group] for group in groups_of(tree.nodes, node))
-        assert sorted(low) + sorted(high) == [0, 1, 2, 3]
+        assert sorted(low) + sorted(high) == sorted(reaching[node])  # And no level that went elsewhere.
+        reaching.update(zip(children_of(tree.nodes, node).tolist(), (low, high), strict=True))
 
 
 def test_monotonic_follows_the_levels():
@@ -29,6 +32,23 @@ def test_monotonic_follows_the_levels():
     chances = predict(tree, encode(tree, [{"grade": level} for level in LEVELS])).answers[:, 1]
 
     assert chances.tolist() == [0, 0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_check_of_monotonic_agrees_with_trying_every_row(seed):
+    grade, x, noise = np.random.default_rng(seed).integers(0, [[4], [3], [6]], (3, 80))
+    table = {"grade": [LEVELS[rank] for rank in grade], "x": x.tolist(), "y": (grade + x + noise > 4).tolist()}
+    constraint = {"monotonic": {"grade": "increasing"}} if seed % 2 else {}
+    tree = train(table, algorithm="cart", ordered={"grade": LEVELS}, **constraint)
+    rows = [{"grade": level, "x": value} for value in (0, 1, 2, None) for level in LEVELS]
+    steps = np.diff(predict(tree, encode(tree, rows)).answers[:, 1].reshape(4, 4))
+
+    for way, sign in (("increasing", 1), ("decreasing", -1)):
+        (finding,) = check(tree, "tree", [Rule(monotonic={"grade": way})])["results"]
+        assert finding["status"] == ("proved" if (sign * steps > -1e-12).all() else "refuted")
+        if finding["counterexample"]:
+            lower, higher = (LEVELS.index(row["grade"]) for row in finding["counterexample"]["rows"])
+            assert lower < higher
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,6 @@ def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: 
         blended_rows=blended_rows(grown.nodes, sample),
         category_counts=described.category_counts(),
     )
-    nodes = as_groups(grown.answering(strength, sample), described.columns)
-    tree = Tree(about, nodes, as_groups(grown.candidates, described.columns))
+    nodes = as_groups(grown.answering(strength, sample), described.columns, grown.nodes)
+    tree = Tree(about, nodes, as_groups(grown.candidates, described.columns, grown.nodes))
     return replace(tree, about=replace(about, fingerprint_version=2)) if tests_names(tree) else tree

@@ -46,13 +46,21 @@ def names_groups(column: Column, cells: NDArray[Any]) -> bool:
     """Whether it is an identifier that repeats, such as a customer's number or an email."""
     if not column.is_categorical and not _is_whole(column):
         return False
-    some = [str(label) for label in column.categories[:: len(column.categories) // 50 + 1]]
-    personal = _PERSON_NAME.search(column.name) or (some and all(map(_PERSON_VALUE.fullmatch, some)))
-    prefixes = {match and match[1] for match in map(_SERIAL.fullmatch, some)}
+    personal, prefixes = names_people(column), {match and match[1] for match in map(_SERIAL.fullmatch, _some(column))}
     if not (personal or _ID_NAME.search(column.name) or (len(prefixes) == 1 and None not in prefixes)):
         return False
     n_distinct, n_known = _count_distinct(column, cells), len(cells) - column.missing_count
     return _FEWEST_GROUPS <= n_distinct < n_known and bool(personal or n_known <= _MOST_ROWS_OF_A_GROUP * n_distinct)
+
+
+def names_people(column: Column) -> bool:
+    """By its name, or by values that are emails or UUIDs."""
+    some = _some(column)
+    return bool(_PERSON_NAME.search(column.name) or (some and all(map(_PERSON_VALUE.fullmatch, some))))
+
+
+def _some(column: Column) -> list[str]:
+    return [str(label) for label in column.categories[:: len(column.categories) // 50 + 1]]
 
 
 def _is_counter(column: Column, cells: NDArray[Any], n_known: int) -> bool:

@@ -1,23 +1,33 @@
 """What each column is for: a feature, the group or the time of the folds, or an identifier that is left out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from gainwood.errors import InvalidValue, Notice
 from gainwood.kernels import Ints
-from gainwood.learn.identifiers import names_groups, names_rows
+from gainwood.learn.identifiers import names_groups, names_people, names_rows
 from gainwood.learn.labels import index_of
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
 from gainwood.learn.plan import Plan
-from gainwood.learn.sample import Sample
+from gainwood.learn.sample import Hashes, Sample
 from gainwood.learn.select.cases import cases_of, copies_are_one_case
 from gainwood.learn.select.folds import Folds
 from gainwood.tables.table import Table
 from gainwood.tree.model import default_positive_class
 
 _REPEATED_SHARE_TO_MENTION = 0.1
+
+
+class _Cases(NamedTuple):
+    keys: Hashes | None = None
+    repeated: bool = False
+    groups: Sequence[int] = ()  # The identifiers that were found to repeat, and whose rows stay together.
+    warnings: Sequence[Notice] = ()
 
 
 def assign_roles(
@@ -36,17 +46,16 @@ def assign_roles(
     left_out = {*groups, *ids} & {*spare} & {*plan.features} if automatic else set()
     if len(left_out) == len(plan.features) == 1 and not sample.columns[0].is_categorical and not groups:
         left_out = set()  # A table's only feature is meant to be used, even if it counts the rows.
-    group = plan.group
-    if group is None and groups:  # Accounts belong to customers, so the coarsest keeps the others together too.
-        group = min(groups, key=lambda index: table.columns[index].distinct_count or table.n_rows)
+    unlisted_ids = [at for at, index in enumerate(plan.features) if index in {*ids, *left_out} and index in spare]
+    cases = _cases(as_ranks(sample.without_features(unlisted_ids)), table, plan, groups) if validated else _Cases()
     warnings = [
-        _id_warning(table.columns[index].name, index in left_out) for index in sorted({*ids, *left_out} - {group})
+        _id_warning(table.columns[index].name, index in left_out)
+        for index in sorted({*ids, *left_out} - {*cases.groups})
     ]
-    if group is not None and plan.group is None:
-        warnings.append(_group_warning(table.columns[group].name, group in left_out))
+    warnings += [_group_warning(table.columns[index].name, index in left_out) for index in cases.groups]
     sample = sample.without_features([at for at, index in enumerate(plan.features) if index in left_out])
     sample = replace(sample, directions=_directions(options, sample))
-    return sample, _folds(as_ranks(sample), table, plan, group, warnings) if validated else None, warnings
+    return sample, _folds(as_ranks(sample), table, plan, cases) if validated else None, [*warnings, *cases.warnings]
 
 
 def positive_class_of(options: TrainingOptions, sample: Sample) -> int:
@@ -64,26 +73,46 @@ def _directions(options: TrainingOptions, sample: Sample) -> Ints | None:
     return np.array([signs.get(column.name, 0) for column in sample.columns], np.int32)
 
 
-def _folds(sample: Sample, table: Table, plan: Plan, group: int | None, warnings: list[Notice]) -> Folds:
-    options, repeated = plan.options, copies_are_one_case(sample)
-    cases = None
-    if repeated or group is not None:
-        cases = cases_of(sample, None if group is None else table.cells(group), repeated)
+def _cases(plain: Sample, table: Table, plan: Plan, groups: list[int]) -> _Cases:
+    """`plain` has no identifiers, which would make copies look different."""
+
+    def n_cases(index: int) -> int:
+        return (table.columns[index].distinct_count or table.n_rows) + table.columns[index].missing_count
+
+    # By what matters most, should they not all fit: the named group, people, copies, and then shops and the like.
+    groups, repeated = sorted(groups, key=n_cases), copies_are_one_case(plain)
+    people = [index for index in groups if names_people(table.columns[index])]
+    order: list[int | None] = [*([] if plan.group is None else [plan.group]), *people, *[None] * repeated]
+    order += [index for index in groups if index not in people]
+    if not order:
+        return _Cases()
+    keys, fits = cases_of(plain, [plain.feature_hashes if at is None else table.cells(at) for at in order], repeated)
+    kept, warnings = list(compress(order, fits)), []
+    n_different = len(np.unique(plain.row_hashes)) if repeated else plain.n_copies
+    if plain.n_copies - n_different >= _REPEATED_SHARE_TO_MENTION * plain.n_copies:
+        detail = (
+            f"The table counts {plain.n_copies:,} rows but has only {n_different:,} different ones, far fewer than "
+            "chance would give. Copies of a row "
+        )
+        if None in kept:
+            detail += "were taken for one case, and kept together in cross-validation."
+        else:
+            detail += "lie in different groups and so in different folds. The cross-validated scores may be too good."
+        warnings.append(Notice("repeated_rows", detail, plan.options.weight))
+    return _Cases(keys, repeated, [index for index in groups if index in kept], warnings)
+
+
+def _folds(sample: Sample, table: Table, plan: Plan, cases: _Cases) -> Folds:
+    options = plan.options
     times = None if plan.time is None else table.cells(plan.time)
     if times is not None and np.isnan(times).any():
         raise InvalidValue(
             f"{np.isnan(times).sum():,} rows have no value in the time column '{options.time}'. Give each its time.",
             column=options.time,
         )
-    folds = Folds(sample, options.seed, cases, times, repeated=repeated)
+    folds = Folds(sample, options.seed, cases.keys, times, repeated=cases.repeated)
     if not folds.n_folds and (name := options.time or options.group):
         raise InvalidValue(f"Column '{name}' has too few values to train on some and test on others.", column=name)
-    if sample.n_copies - folds.n_rows >= _REPEATED_SHARE_TO_MENTION * sample.n_copies:
-        detail = (
-            f"The table counts {sample.n_copies:,} rows but has only {folds.n_rows:,} different ones, far fewer than "
-            "chance would give. Copies of a row were taken for one case, and kept together in cross-validation."
-        )
-        warnings.append(Notice("repeated_rows", detail, options.weight))
     return folds
 
 

@@ -114,6 +114,67 @@ def test_each_fold_trains_on_the_past_and_tests_on_what_follows(grouped):
         assert bool(set(shop[training]) & set(shop[test])) != grouped
 
 
+def straddling(keys, folds):
+    """The keys that some fold has on both sides."""
+    keys = np.array(keys)
+    assert len(folds) == 5
+    return {key for training, test in folds for key in np.intersect1d(keys[training], keys[test])}
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "cart"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"row_id": list(range(1_800))},
+        {"loan_id": [1, *range(1, 1_800)]},
+        {"dealer_id": [row % 100 for row in range(1_800)]},
+    ],
+    ids=["all different", "one twice", "across the copies"],
+)
+def test_an_id_does_not_part_the_copies_of_a_row(algorithm, other):
+    columns = customers()
+    customer = columns.pop("customer_id")
+
+    assert not straddling(
+        customer, folds_of(columns | other, algorithm=algorithm, ignore=list(other.keys() - {"row_id"}))
+    )
+
+
+@pytest.mark.parametrize(
+    ("other", "also_together"),
+    [
+        ({"dealer_id": [row % 100 for row in range(1_800)]}, False),
+        ({"user_id": [row // 41 if row % 20 == 0 else None for row in range(1_800)]}, True),
+        ({"household_id": [(row + 3) // 6 + row // 30 for row in range(1_800)]}, True),
+    ],
+)
+def test_another_identifier_does_not_part_the_rows_of_a_customer(other, also_together):
+    columns = customers() | {"amount": np.random.default_rng(1).random(1_800).tolist()}
+    folds, (cells,) = folds_of(columns | other), other.values()
+
+    assert not straddling(columns["customer_id"], folds)
+    assert also_together != bool(straddling([-1 - row if key is None else key for row, key in enumerate(cells)], folds))
+
+
+def test_a_named_group_keeps_customers_together_too_or_says_that_copies_were_parted():
+    columns = customers()
+    moving = [(row + 3) // 6 + row // 12 for row in range(1_800)]
+    folds = folds_of(columns | {"branch": moving}, group="branch")
+    del columns["customer_id"]
+    tree = auto(columns | {"branch": [row % 10 for row in range(1_800)]}, group="branch", algorithm="cart")
+
+    assert not straddling(moving, folds) | straddling(np.arange(1_800) // 6, folds)
+    assert "may be too good" in tree.about.warnings[0].detail
+
+
+def test_a_customer_who_is_in_every_period_is_tested_in_one():
+    columns = customers(10) | {"month": list(range(10)) * 300}
+    folds = folds_of(columns, time="month")
+
+    assert not straddling(columns["customer_id"], folds)
+    assert sorted(np.concatenate([test // 10 for _, test in folds])) == list(range(300))
+
+
 def test_a_rule_that_reverses_over_time_is_not_reported_as_holding():
     x, day = np.random.default_rng(0).random(600), np.arange(600) // 6
     columns = {"x": x.tolist(), "day": day.tolist(), "y": ((x > 0.5) == (day < 50)).tolist()}

@@ -99,8 +99,9 @@ def claims_of(tree: Tree, rule: Rule) -> list[Claim]:
         return [Bounds(output, low, math.inf if rule.at_most is None else rule.at_most + tolerance_of(tree))]
     claims: list[Claim] = []
     for name, direction in rule.monotonic.items():
-        if tree.columns[feature := feature_named(tree, name, "monotonic")].is_categorical:
-            detail = f"`monotonic` names '{name}', whose categories have no order. Name a column of numbers or dates."
+        column = tree.columns[feature := feature_named(tree, name, "monotonic")]
+        if column.is_categorical and not column.levels:
+            detail = f"`monotonic` names '{name}', whose categories have no order. Train with it in `ordered`."
             raise InvalidOption(detail, column=name, option="monotonic")
         claims.append(Monotone(output, feature, 1 if direction == "increasing" else -1))
     return claims

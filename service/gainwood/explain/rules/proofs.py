@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from heapq import nsmallest
 from typing import Literal
 
@@ -12,6 +13,7 @@ from gainwood.explain.diff.overlaps import Boxes, OverBudget, Overlap, overlaps
 from gainwood.explain.region_walk import Piece, Router, Tiling, Walk, tile
 from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
 from gainwood.kernels import Flags, Floats
+from gainwood.tables.values.levels import ranks_of
 from gainwood.tree.branches import ANYTHING, KNOWN, Values, branches_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
@@ -123,13 +125,24 @@ def _least_below(tree: Tree, scores: Floats) -> Floats:
 def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget: int) -> Search:
     """Two pieces break the claim if they meet in every other column, and the one further along has the lower score."""
     tree, feature = router.tree, claim.feature
-    known = narrowed(within, feature, KNOWN)
+    column = tree.columns[feature]
+    ranks = ranks_of(column) if column.levels else None  # An unseen category has no place in the order.
+    known = narrowed(within, feature, KNOWN if ranks is None else KNOWN._replace(bits=(1 << len(ranks)) - 1))
     if known is None or feature not in tree.used_features:
         return Search(n_regions=1)
     tiling = tile(router, known, lambda _: False, blend_budget)
     ends, tolerance = tiling.ends, tolerance_of(tree)
     scores = np.array([np.nan if end.is_open else claim.sign * router.answer(end.walk)[claim.output] for end in ends])
-    highs = np.array([end.walk.region[feature].high for end in ends])
+
+    @cache
+    def extreme(values: Values, *, highest: bool) -> tuple[float, Values]:
+        """How far along these values lie, and those of them to take a row from. Intervals do not overlap."""
+        if ranks is None:
+            return values.high, values
+        code = (max if highest else min)(values.codes(column), key=lambda code: ranks[code])
+        return ranks[code], values._replace(bits=1 << code)
+
+    lows = np.array([extreme(end.walk.region[feature], highest=False)[0] for end in ends])
     least = {end: np.inf if end.is_open else score for end, score in zip(ends, scores.tolist(), strict=True)}
     for piece in reversed(tiling.pieces):
         if piece.parts:
@@ -137,7 +150,8 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
 
     def keep(overlap: Overlap) -> Flags:
         piece, members, _ = overlap
-        return (scores[members] > least[piece] + tolerance) & (highs[members] < piece.walk.region[feature].high)
+        high: float = extreme(piece.walk.region[feature], highest=True)[0]
+        return (scores[members] > least[piece] + tolerance) & (lows[members] < high)
 
     def place(piece: Piece) -> tuple[int, Values]:
         return piece.feature, ANYTHING if piece.feature == feature else piece.values
@@ -146,7 +160,11 @@ def _search_pairs(router: Router, within: Region, claim: Monotone, blend_budget:
     result, shares = Search(len(ends), gap=_gap_of(tiling)), np.array([end.share for end in ends])
     try:
         for piece, members, met in overlaps(boxes, shares, tiling, place, keep):
-            result.violations.append(_pair(ends[members[met.argmax()]].walk.region, piece.walk.region, feature))
+            lower, higher = (
+                region | {feature: extreme(region[feature], highest=highest)[1]}
+                for region, highest in ((ends[members[met.argmax()]].walk.region, False), (piece.walk.region, True))
+            )
+            result.violations.append(_pair(lower, higher, feature))
     except OverBudget:
         result.gap = "size"
     result.violations = nsmallest(MOST_VIOLATIONS, result.violations, key=lambda pair: _n_unusual(tree, pair[0]))

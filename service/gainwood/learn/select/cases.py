@@ -1,5 +1,6 @@
 """Which rows are one case, and so must never sit on both sides of a fold."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ _TIMES_CHANCE = 10.0
 _MOST_DISAGREEMENT = 0.25  # Among rows with the same features, as a share of that among all rows.
 _FEWEST_CASES, _FEWEST_WITHOUT_A_MEASUREMENT = 20, 200
 _VALUES_OF_A_MEASUREMENT = 10
+_LARGEST_JOINED_SHARE = 0.1  # Half a fold.
 
 
 def copies_are_one_case(sample: Sample) -> bool:
@@ -46,10 +48,39 @@ def _pairs(counts: NDArray[Any]) -> float:
     return float(np.square(counts, dtype=np.float64).sum())
 
 
-def cases_of(sample: Sample, group: NDArray[Any] | None, repeated: bool) -> Hashes:
-    """A key for each row's case. A row with no value in `group` is a case of its own."""
-    own = sample.feature_hashes if repeated else sample.row_hashes
-    if group is None:
-        return own
-    known = group != MISSING if group.dtype == np.int32 else ~np.isnan(group)
-    return np.where(known, hashed([group], np.ones(sample.n_rows, np.uint64)), own)
+def cases_of(sample: Sample, links: Sequence[NDArray[Any]], repeated: bool) -> tuple[Hashes, list[bool]]:
+    """A key for each row's case, and which of the `links` the cases keep together. A link is a column of identifiers.
+
+    The first link is always kept, and a row with no value in it is a case of its own. A later link joins the cases
+    that share a value, unless that chains too many rows together to deal them into folds.
+    """
+    cases, kept = _keys(links[0], sample.feature_hashes if repeated else sample.row_hashes), [True]
+    for link in links[1:]:
+        joined = _joined(cases, _keys(link, cases))
+        kept.append(_largest(joined, sample) <= max(_largest(cases, sample), _LARGEST_JOINED_SHARE * sample.n_copies))
+        cases = joined if kept[-1] else cases
+    return cases, kept
+
+
+def _keys(link: NDArray[Any], if_missing: Hashes) -> Hashes:
+    if link.dtype == np.uint64:  # Keys already.
+        return link
+    known = link != MISSING if link.dtype == np.int32 else ~np.isnan(link)
+    return np.where(known, hashed([link], np.ones(len(link), np.uint64)), if_missing)
+
+
+def _joined(cases: Hashes, others: Hashes) -> Hashes:
+    """Connected components: each row gets the least of the `cases` that a chain of shared keys leads to."""
+    keys, case = np.unique(cases, return_inverse=True)
+    first, other = np.unique(others, return_index=True, return_inverse=True)[1:]
+    root, neighbour = np.arange(len(keys)), case[first][other]
+    while (apart := root[case] != root[neighbour]).any():
+        case_root, neighbour_root = root[case[apart]], root[neighbour[apart]]
+        np.minimum.at(root, np.maximum(case_root, neighbour_root), np.minimum(case_root, neighbour_root))
+        while (root[root] != root).any():
+            root = root[root]
+    return keys[root[case]]
+
+
+def _largest(cases: Hashes, sample: Sample) -> float:
+    return float(np.bincount(np.unique(cases, return_inverse=True)[1], sample.copies).max())

@@ -12,6 +12,8 @@ from gainwood.learn.sample import Hashes, Sample, hashed
 _MOST_LEFT_OUT_SINGLY = 10
 _MOST_FOR_FIVE_FOLDS = 500_000
 
+_Period = tuple[float, float, int, int]  # Its start, its end, its turn, and the number of turns.
+
 
 class Folds:
     """Rows stand in an order given by their class and a hash, and go to the folds in turn.
@@ -102,17 +104,22 @@ class Folds:
         mean_class = np.bincount(case, copies * self.sample.labels) / np.bincount(case, copies)
         return np.argsort(np.argsort(mean_class, kind="stable"))[case]
 
-    def _cut_periods(self, times: Floats, n_folds: int) -> list[tuple[float, float]]:
+    def _cut_periods(self, times: Floats, n_folds: int) -> list[_Period]:
         values, index = np.unique(times, return_inverse=True)
         shares = np.bincount(index, self.sample.copies).cumsum() / self.sample.n_copies
         last_before = np.searchsorted(shares, np.linspace(0.5, 1.0, n_folds + 1)[:-1] - 1e-9)
         starts = [*values[np.unique(np.minimum(last_before + 1, len(values) - 1))].tolist(), np.inf]
-        return [period for period in pairwise(starts) if all(side.any() for side in self._sides(times, *period))]
+        periods = [(*bounds, turn, max(len(starts) - 1, 2)) for turn, bounds in enumerate(pairwise(starts))]
+        return [period for period in periods if all(side.any() for side in self._sides(times, *period))]
 
-    def _sides(self, times: Floats, start: float, end: float) -> tuple[Flags, Flags]:
-        """Of the cases that have rows on both sides, every other one stays in training and the rest in the test."""
+    def _sides(self, times: Floats, start: float, end: float, turn: int, n_turns: int) -> tuple[Flags, Flags]:
+        """A case with rows on both sides is tested if this is its turn, and otherwise stays in training.
+
+        Were the same cases tested in every period, the other folds' choice would have seen each fold's answers.
+        """
         past, tested = times < start, (start <= times) & (times < end)
         if self._case is None:
             return past, tested
         both = (np.bincount(self._case, past) * np.bincount(self._case, tested) > 0)[self._case]
-        return past & ~(both & (self._case % 2 == 0)), tested & ~(both & (self._case % 2 == 1))
+        in_turn = self._case % n_turns == turn
+        return past & ~(both & in_turn), tested & ~(both & ~in_turn)
