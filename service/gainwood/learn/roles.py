@@ -46,16 +46,20 @@ def assign_roles(
     left_out = {*groups, *ids} & {*spare} & {*plan.features} if automatic else set()
     if len(left_out) == len(plan.features) == 1 and not sample.columns[0].is_categorical and not groups:
         left_out = set()  # A table's only feature is meant to be used, even if it counts the rows.
-    unlisted_ids = [at for at, index in enumerate(plan.features) if index in {*ids, *left_out} and index in spare]
-    cases = _cases(as_ranks(sample.without_features(unlisted_ids)), table, plan, groups) if validated else _Cases()
+    sample = sample.without_features([at for at, index in enumerate(plan.features) if index in left_out])
+    sample = replace(sample, directions=_directions(options, sample))
+    cases, folds = _Cases(), None
+    if validated:
+        ranked, names = as_ranks(sample), {table.columns[index].name for index in ids if index in spare}
+        kept_ids = [at for at, column in enumerate(ranked.columns) if column.name in names]
+        cases = _cases(ranked.without_features(kept_ids) if kept_ids else ranked, table, plan, groups)
+        folds = _folds(ranked, table, plan, cases)
     warnings = [
         _id_warning(table.columns[index].name, index in left_out)
         for index in sorted({*ids, *left_out} - {*cases.groups})
     ]
     warnings += [_group_warning(table.columns[index].name, index in left_out) for index in cases.groups]
-    sample = sample.without_features([at for at, index in enumerate(plan.features) if index in left_out])
-    sample = replace(sample, directions=_directions(options, sample))
-    return sample, _folds(as_ranks(sample), table, plan, cases) if validated else None, [*warnings, *cases.warnings]
+    return sample, folds, [*warnings, *cases.warnings]
 
 
 def positive_class_of(options: TrainingOptions, sample: Sample) -> int:
