@@ -28,9 +28,9 @@ _NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "y
 
 @dataclass(frozen=True)
 class About:
-    """The part of a tree that is stored as JSON."""
+    """The part of a model that is stored as JSON."""
 
-    algorithm: Algorithm
+    algorithm: Algorithm | Literal["forest"]
     target: Column  # Categorical, with the classes as its categories, unless the task is regression.
     columns: tuple[Column, ...]  # The features that training could use, in the table's order.
     costs: list[list[float]] | None = None  # [actual class][predicted class]
@@ -50,10 +50,11 @@ class About:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Model:
+    """What a tree and a forest share."""
+
     about: About
     nodes: Nodes
-    candidates: Candidates
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -88,26 +89,6 @@ class Tree:
     def leaf_count(self) -> int:
         return self.node_count - int(np.count_nonzero(self.nodes.test != LEAF))
 
-    @property
-    def depth(self) -> int:
-        return int(self.depths.max())
-
-    @cached_property
-    def blends(self) -> bool:
-        return bool((self.nodes.missing_branch == BLEND).any())
-
-    @cached_property
-    def parents(self) -> Ints:
-        return parents(self.nodes)
-
-    @cached_property
-    def depths(self) -> Ints:
-        return depths(self.nodes)
-
-    @cached_property
-    def subtree_sizes(self) -> Ints:
-        return subtree_sizes(self.nodes)
-
     @cached_property
     def slots(self) -> Ints:
         return slots_of(self.columns)
@@ -126,20 +107,6 @@ class Tree:
         return ranges
 
     @cached_property
-    def meets_missing(self) -> Flags:
-        """Whether a missing value can reach each inner node's test, or has gone another way at a test above."""
-        nodes, parent = self.nodes, self.parents[self.nodes.children]
-        missing, branch = nodes.missing_branch[parent], np.arange(len(parent)) - nodes.child_start[parent]
-        closed = nodes.children[(missing != branch) & (missing != BLEND)]
-        # With one run of all node ids for each feature, a subtree that is closed to its missing value is an interval.
-        offset = nodes.feature.astype(np.int64) * len(nodes.test)
-        starts, at = offset[self.parents[closed]] + closed, offset + np.arange(len(nodes.test))
-        n_begun, n_ended = (
-            np.sort(ends).searchsorted(at, "right") for ends in (starts, starts + self.subtree_sizes[closed])
-        )
-        return n_begun == n_ended  # type: ignore[no-any-return]
-
-    @cached_property
     def used_features(self) -> Ints:
         return np.unique(self.nodes.feature[self.nodes.test != LEAF])
 
@@ -155,33 +122,12 @@ class Tree:
         return {feature: np.unique(codes[owners == feature]).tolist() for feature in np.unique(owners).tolist()}
 
     @cached_property
-    def split_figures(self) -> Floats:
-        return split_figures(self.nodes)
-
-    @cached_property
-    def importance(self) -> dict[str, float]:
-        """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
-        inner = self.nodes.test != LEAF
-        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, GAIN]
-        totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
-        ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
-        return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}
-
-    @cached_property
     def cost_matrix(self) -> Floats | None:
         return None if self.about.costs is None else np.array(self.about.costs, dtype=np.float64)
 
     @cached_property
-    def decisions(self) -> Ints:
-        """The class that each node of a classification tree predicts."""
-        return decide(self.nodes.answer, self.cost_matrix)
-
-    def prediction_at(self, node: int) -> Label:
-        return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
-
-    @cached_property
     def fingerprint(self) -> str:
-        """A hash of the tests and the answers: of what the tree does, and nothing of how it came about."""
+        """A hash of the tests and the answers: of what the model does, and nothing of how it came about."""
         nodes = self.nodes
         used = {feature: self.columns[feature] for feature in self.used_features.tolist()}
         codes = nodes.category_code.copy()
@@ -208,6 +154,66 @@ class Tree:
         ):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Model):
+    candidates: Candidates
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
+
+    @cached_property
+    def blends(self) -> bool:
+        return bool((self.nodes.missing_branch == BLEND).any())
+
+    @cached_property
+    def parents(self) -> Ints:
+        return parents(self.nodes)
+
+    @cached_property
+    def depths(self) -> Ints:
+        return depths(self.nodes)
+
+    @cached_property
+    def subtree_sizes(self) -> Ints:
+        return subtree_sizes(self.nodes)
+
+    @cached_property
+    def meets_missing(self) -> Flags:
+        """Whether a missing value can reach each inner node's test, or has gone another way at a test above."""
+        nodes, parent = self.nodes, self.parents[self.nodes.children]
+        missing, branch = nodes.missing_branch[parent], np.arange(len(parent)) - nodes.child_start[parent]
+        closed = nodes.children[(missing != branch) & (missing != BLEND)]
+        # With one run of all node ids for each feature, a subtree that is closed to its missing value is an interval.
+        offset = nodes.feature.astype(np.int64) * len(nodes.test)
+        starts, at = offset[self.parents[closed]] + closed, offset + np.arange(len(nodes.test))
+        n_begun, n_ended = (
+            np.sort(ends).searchsorted(at, "right") for ends in (starts, starts + self.subtree_sizes[closed])
+        )
+        return n_begun == n_ended  # type: ignore[no-any-return]
+
+    @cached_property
+    def split_figures(self) -> Floats:
+        return split_figures(self.nodes)
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
+        inner = self.nodes.test != LEAF
+        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, GAIN]
+        totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
+        ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
+        return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}
+
+    @cached_property
+    def decisions(self) -> Ints:
+        """The class that each node of a classification tree predicts."""
+        return decide(self.nodes.answer, self.cost_matrix)
+
+    def prediction_at(self, node: int) -> Label:
+        return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
 
 
 def affirmative_class(classes: Sequence[Label]) -> int | None:

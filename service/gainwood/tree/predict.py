@@ -11,11 +11,11 @@ from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.descent import NO_DOUBT, doubt_at, reach
-from gainwood.tree.model import Tree, decide
+from gainwood.tree.model import Model, Tree, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
-_DOUBTS = (  # In the order of `doubt_at`.
+DOUBTS = (  # In the order of `doubt_at`.
     ("missing_value", "is missing"),
     ("unseen_category", "has a value that training never saw"),
     ("out_of_range", "is far outside training's range of {} to {}"),
@@ -48,8 +48,7 @@ class Predictions:
         return decisions
 
     def labels(self) -> list[Label]:
-        classes = self.tree.classes
-        return [classes[index] for index in self.decisions.tolist()] if classes else self.answers[:, 0].tolist()
+        return labels_of(self.tree, self.decisions) if self.tree.classes else self.answers[:, 0].tolist()
 
 
 def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
@@ -58,9 +57,18 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     if not len(doubtful):
         return Predictions(tree, node_ids, doubtful, tree.nodes.answer[:0], [])
     answers, counts, named = follow_all(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful)
+    warnings = warnings_of(tree, counts, named, strict=strict)
+    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
+    if not blended.all():
+        doubtful, answers = doubtful[blended], answers[blended]
+    return Predictions(tree, node_ids, doubtful, answers, warnings)
+
+
+def warnings_of(model: Model, counts: Longs, named: Longs, *, strict: bool) -> list[Notice]:
+    """`counts` and `named` are as from `follow_all`. Under `strict` the first warning is raised instead."""
     warnings = []
     for feature, doubt in zip(*np.nonzero(counts), strict=True):
-        (code, trouble), spec, count = _DOUBTS[doubt], tree.columns[feature], int(counts[feature, doubt])
+        (code, trouble), spec, count = DOUBTS[doubt], model.columns[feature], int(counts[feature, doubt])
         ends = (spec.label(end or 0) for end in (spec.minimum, spec.maximum) if spec.type == "numeric")
         column, trouble = spec.name, trouble.format(*ends)
         first_rows = named[feature, doubt, :count].tolist()
@@ -70,10 +78,12 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
             advice = "Correct the row, or leave out `strict` to get an answer with a warning."
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
-    blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
-    if not blended.all():
-        doubtful, answers = doubtful[blended], answers[blended]
-    return Predictions(tree, node_ids, doubtful, answers, warnings)
+    return warnings
+
+
+def labels_of(model: Model, decisions: Ints) -> list[Label]:
+    classes = model.classes
+    return [classes[index] for index in decisions.tolist()]
 
 
 @kernel
@@ -85,9 +95,9 @@ def follow_all(
     Returns their answers, and by feature and doubt the number of rows that met it and the first of them.
     """
     answers = np.zeros((len(rows), nodes.answer.shape[1]))
-    counts = np.zeros((len(slots), len(_DOUBTS)), np.int64)
-    counted_row = np.zeros((len(slots), len(_DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
-    named = np.empty((len(slots), len(_DOUBTS), MOST_ROWS_NAMED), np.int64)
+    counts = np.zeros((len(slots), len(DOUBTS)), np.int64)
+    counted_row = np.zeros((len(slots), len(DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
+    named = np.empty((len(slots), len(DOUBTS), MOST_ROWS_NAMED), np.int64)
     pending, shares = np.empty(len(nodes.test), np.int64), np.empty(len(nodes.test))
     for index, row in enumerate(rows):
         pending[0], shares[0], n_pending = 0, 1.0, 1

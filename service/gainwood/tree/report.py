@@ -11,6 +11,7 @@ class TreeScores:
     cross_validated: dict[str, float] | None = None
     baseline: dict[str, float] = field(default_factory=dict)  # Of a single leaf, on the training rows.
     folds: int | None = None
+    out_of_bag: dict[str, float] | None = None  # Of a forest: each row is answered by the members that never saw it.
 
 
 @dataclass(frozen=True)

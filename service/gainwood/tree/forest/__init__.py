@@ -1,0 +1,1 @@
+"""A random forest as a model: its members, its answers and its stored form."""
