@@ -90,6 +90,12 @@ class NotExpressible(GainwoodError):
     code, status = "not_expressible", 422
 
 
+class NeedsOneTree(GainwoodError):
+    """The request has a meaning only for a single tree, and this is a forest."""
+
+    code, status = "needs_one_tree", 422
+
+
 class DamagedData(GainwoodError):
     """A stored tree or dataset fails its checksum or its validation."""
 
