@@ -11,7 +11,7 @@ from gainwood.kernels import Floats
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE
 from gainwood.learn.select.folds import Folds
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import LEAF
 
 _GIVEAWAY = 0.99
@@ -26,6 +26,10 @@ def no_better_than_baseline(tree: Tree, folds: Folds | None = None) -> list[Noti
         if tree.about.algorithm == "c4.5":
             detail += " C4.5 keeps only splits that correct errors; `auto` also keeps those that separate risk."
         return [Notice("no_better_than_baseline", detail, tree.about.target.name)]
+    return no_better_than_chance(tree, scores, counts, folds)
+
+
+def no_better_than_chance(model: Model, scores: dict[str, float], counts: Floats, folds: Folds | None) -> list[Notice]:
     if not folds or folds.n_rows <= MOST_ROWS_OF_A_TINY_TABLE:
         return []
     if "roc_auc" in scores:
@@ -40,8 +44,9 @@ def no_better_than_baseline(tree: Tree, folds: Folds | None = None) -> list[Noti
         return []
     else:
         figure = f"R² is {scores['r2']:.2f}"
-    detail = f"On held-out rows the tree is no better than a single leaf: its {figure}. Its splits may be noise."
-    return [Notice("no_better_than_baseline", detail, tree.about.target.name)]
+    kind = "tree" if isinstance(model, Tree) else "forest"
+    detail = f"On held-out rows the {kind} is no better than a single leaf: its {figure}. Its splits may be noise."
+    return [Notice("no_better_than_baseline", detail, model.about.target.name)]
 
 
 def against_monotonic(sample: Sample) -> list[Notice]:

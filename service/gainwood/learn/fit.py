@@ -1,4 +1,4 @@
-"""A table and options in, a finished tree out."""
+"""A table and options in, a finished tree or forest out."""
 
 import time
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from gainwood.kernels import Floats
 from gainwood.learn import advice
 from gainwood.learn.costs import default_confidence
+from gainwood.learn.forest.fit import fit_forest
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_groups, as_ranks
@@ -22,6 +23,7 @@ from gainwood.learn.select.method import Method, Progress, with_candidates
 from gainwood.learn.select.path_losses import as_scores
 from gainwood.learn.split.c45_thresholds import snap_thresholds
 from gainwood.tables.table import Table
+from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import About, Tree
 from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import Comparison, TreeScores
@@ -35,9 +37,12 @@ def fit(
     max_nodes: int = DEFAULT_MAX_NODES,
     max_classes: int = DEFAULT_MAX_CLASSES,
     progress: Progress = lambda _: None,
-) -> Tree:
+) -> Tree | Forest:
     started = time.perf_counter()
     plan = make_plan(options, table.columns, max_classes=max_classes)
+    if plan.algorithm == "forest":
+        forest = fit_forest(table, plan, threads, max_nodes, progress)
+        return replace(forest, about=replace(forest.about, fit_seconds=time.perf_counter() - started))
     given, options, automatic = options, plan.options, plan.algorithm == "auto"
     asked = options.cross_validate or (options.cross_validate is None and (options.group or options.time))
     described, table, warnings = prepare(table, plan)

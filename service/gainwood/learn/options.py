@@ -9,6 +9,8 @@ from gainwood.tables.spec import Label
 PruningMethod = Literal["none", "min_gain", "entropy_loss", "error_based", "cost_complexity"]
 Criterion = Literal["gini", "entropy", "squared_error"]
 
+MOST_TREES = 2_000
+
 _Size = Annotated[int, Field(gt=0, lt=2**31)]
 _Cost = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -45,8 +47,14 @@ class PruningOptions(BaseModel):
 
 class TrainingOptions(PruningOptions):
     target: str = Field(description="The column to predict.")
-    algorithm: Literal["auto", "id3", "c4.5", "cart"] = Field(
-        "auto", description="`auto` is the best tree that cross-validation finds."
+    algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"] = Field(
+        "auto", description="`auto` is the best tree that cross-validation finds. `forest` is a random forest."
+    )
+    tree_count: int | None = Field(None, gt=0, le=MOST_TREES, description="The trees of a forest. Default: 100.")
+    features_per_split: _Size | None = Field(
+        None,
+        description="How many columns, drawn at random, each split of a forest chooses among. "
+        "Default: the square root of their number, or half of them for regression.",
     )
     task: Literal["classification", "regression"] | None = Field(
         None, description="Default: regression for a numeric target with fractions or over 20 distinct values."
@@ -61,7 +69,7 @@ class TrainingOptions(PruningOptions):
         None, description="Actual class → predicted class → cost, or `balanced`. A mistake not listed costs 1."
     )
     criterion: Criterion | None = Field(
-        None, description="For CART: `gini` (default) or `entropy`; `squared_error` for regression."
+        None, description="For CART and forests: `gini` (default) or `entropy`; `squared_error` for regression."
     )
     positive_class: Label | None = Field(
         None,
@@ -84,7 +92,7 @@ class TrainingOptions(PruningOptions):
         None, gt=0, description="The least weight in a leaf. Default: 2 for C4.5, otherwise no limit."
     )
     monotonic: dict[str, Literal["increasing", "decreasing"]] | None = Field(
-        None, description="For CART: how the value, or the positive class's probability, may move with a column."
+        None, description="For CART and forests: how the value, or the positive class's chance, may move with a column."
     )
     fixed: list[str] | None = Field(None, description="Columns that counterfactuals may not change.")
     increase_only: list[str] | None = Field(None, description="Columns that counterfactuals may only raise.")

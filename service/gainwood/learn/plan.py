@@ -14,6 +14,7 @@ from gainwood.tree.model import affirmative_class
 
 DEFAULT_MAX_CLASSES = 1_000
 DEFAULT_CONFIDENCE = 0.25
+DEFAULT_TREE_COUNT = 100
 MOST_WHOLE_CLASSES = 20  # A whole-number target with more distinct values is taken for a quantity.
 _MOST_PACKED_CLASSES = 2_048
 _ROLES = ("target", "weight", "group", "time")  # Of columns that are no features.
@@ -22,6 +23,14 @@ _METHODS_OF: dict[str, tuple[PruningMethod, ...]] = {
     "min_gain": ("min_gain",),
     "alpha": ("cost_complexity", "entropy_loss"),
     "confidence_factor": ("error_based",),
+}
+_NOT_FOR_FORESTS = {
+    ("pruning", *_METHODS_OF): "its trees are not pruned. Limit them with max_depth, max_leaves or min_leaf_count",
+    ("metric", "cross_validate"): "it is scored out of bag, without cross-validation",
+    (
+        "time",
+    ): "its out-of-bag scores would mix past and future. Put the column in `ignore`, and evaluate on later rows",
+    _CONSTRAINTS[1:]: "it gives no counterfactuals",
 }
 
 
@@ -61,6 +70,7 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
     target, features = names[options.target], _features(options, names)
     weight, group, time = (names.get(getattr(options, role)) for role in _ROLES[1:])
     _check_roles(options, names, columns)
+    _check_forest(options, len(features))
     if options.weight_kind and weight is None:
         raise InvalidOption("`weight_kind` describes `weight`, which is not given. Give both or neither.")
     task, warnings = _task(options, columns[target])
@@ -82,9 +92,12 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
 
 def with_defaults(options: TrainingOptions) -> TrainingOptions:
     """Fill in what the named algorithm does unless told otherwise."""
-    choices = ALGORITHMS[options.algorithm]
+    forest = options.algorithm == "forest"
+    choices = ALGORITHMS["cart" if forest else options.algorithm]
     defaults: dict[str, Any] = {"pruning": options.pruning or choices.pruning, "min_leaf_count": choices.min_leaf_count}
-    if options.algorithm == "cart":  # The others have no choice of criterion.
+    if forest:
+        defaults |= {"pruning": None, "tree_count": DEFAULT_TREE_COUNT}
+    if forest or options.algorithm == "cart":  # The others have no choice of criterion.
         defaults["criterion"] = "squared_error" if options.task == "regression" else choices.criterion
     if defaults["pruning"] == "error_based":
         defaults["confidence_factor"] = DEFAULT_CONFIDENCE
@@ -116,6 +129,8 @@ def memory_needed(plan: Plan, n_rows: int) -> int:
     lists = sum(1 if (column.distinct_count or n_rows) < 256 else 8 for column in features)
     n_bins = sum(len(column.categories) or 256 for column in features)
     width = 2 if plan.task == "regression" else plan.columns[plan.target].distinct_count or 2
+    if plan.algorithm == "forest":  # The lists once more, and each row's votes and answers out of bag.
+        lists += lists + (plan.options.tree_count or 0) + 4 * 8 * width
     return n_rows * (table + lists + 64) + 2 * 8 * n_bins * width
 
 
@@ -167,6 +182,26 @@ def _check_roles(options: TrainingOptions, names: dict[str, int], columns: Seque
             raise InvalidValue(f"The weight column '{name}' is {found}. Weights must be numbers.", column=name)
         if role == "time" and found == "categorical":
             raise InvalidValue(f"The time column '{name}' is categorical. It must hold dates or numbers.", column=name)
+
+
+def _check_forest(options: TrainingOptions, n_features: int) -> None:
+    if options.algorithm != "forest":
+        for option in ("tree_count", "features_per_split"):
+            if getattr(options, option):
+                raise InvalidOption(
+                    f"`{option}` is for a forest. Leave it out, or use algorithm=forest.", option=option
+                )
+        return
+    for names, reason in _NOT_FOR_FORESTS.items():
+        for option in names:
+            value = getattr(options, option)
+            if value is not False and value not in (None, []) and (option, value) != ("pruning", "none"):
+                raise InvalidOption(f"Leave out `{option}`. It has no meaning for a forest: {reason}.", option=option)
+    if (options.features_per_split or 0) > n_features:
+        raise InvalidOption(
+            f"`features_per_split` is {options.features_per_split}, but the features number {n_features}. Lower it.",
+            option="features_per_split",
+        )
 
 
 def _task(options: TrainingOptions, target: Column) -> tuple[str, tuple[Notice, ...]]:

@@ -24,7 +24,7 @@ def assign_roles(
     sample: Sample, table: Table, plan: Plan, validated: bool
 ) -> tuple[Sample, Folds | None, list[Notice]]:
     """The sample without its identifiers, its folds, and what a user should know of them."""
-    options, automatic = plan.options, plan.algorithm == "auto"
+    options, automatic = plan.options, plan.algorithm in ("auto", "forest")
     listed = {*(options.features or ()), *(options.monotonic or ()), *(options.ordered or ())}
     spare = [
         index

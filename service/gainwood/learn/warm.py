@@ -14,6 +14,7 @@ from gainwood.tables.table import Table, profiled
 from gainwood.tree.descent import reach
 
 _WAYS: list[dict[str, Any]] = [
+    {"algorithm": "forest", "tree_count": 2, "max_leaves": 3},
     {"algorithm": "auto"},
     {"algorithm": "auto", "monotonic": {"many": "increasing"}},
     {"algorithm": "cart", "pruning": "min_gain"},

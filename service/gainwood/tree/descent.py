@@ -27,7 +27,7 @@ Rows = NDArray[np.uint16]  # Counted from the start of their block.
 
 NO_DOUBT, IS_MISSING, IS_UNSEEN, IS_OUT_OF_RANGE = -1, 0, 1, 2
 
-_BLOCK_ROWS = 2**13
+BLOCK_ROWS = 2**13
 _FEWEST_ROWS_TOGETHER = 3
 _CELLS_IN_A_CACHE_LINE = 8
 _BUSY_SHARE = 0.03  # Of the rows, that test a column.
@@ -36,7 +36,7 @@ _MOST_THREADS = 2  # Reading the cells soon takes all the memory's speed.
 _NO_SLOTS, _NO_ROWS = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     slots: Ints
     numbers: Floats
     codes: Ints
@@ -86,7 +86,7 @@ def _descend_alone(
     nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, node_ids: Ints, doubtful: Flags
 ) -> bool:
     """For one row the call is most of the cost, and that of a lean kernel is less. Says if the row is doubtful."""
-    _walk(nodes, unsigned(0), _Block(slots, numbers, codes, ranges, signed(0), node_ids, doubtful), signed(0))
+    _walk(nodes, unsigned(0), Block(slots, numbers, codes, ranges, signed(0), node_ids, doubtful), signed(0))
     return bool(doubtful[0])
 
 
@@ -108,24 +108,25 @@ def _descend(
     The `busy` slots are first read in order, which brings them into the cache several times as fast. The sum of
     what was read is returned only so that the compiler keeps the reads.
     """
-    most_rows, read = min(_BLOCK_ROWS, stop - start), 0.0
+    most_rows, read = min(BLOCK_ROWS, stop - start), 0.0
     lists, pending = np.empty((2, most_rows), np.uint16), np.empty((most_rows + 1, 4), np.int32)
     spare = np.empty(2 * most_rows + 1, np.int32)
-    for first in range(start, stop, _BLOCK_ROWS):
-        block = _Block(slots, numbers, codes, ranges, first, node_ids[first:], doubtful[first:])
-        n_rows = min(_BLOCK_ROWS, stop - first)
+    for first in range(start, stop, BLOCK_ROWS):
+        block = Block(slots, numbers, codes, ranges, first, node_ids[first:], doubtful[first:])
+        n_rows = min(BLOCK_ROWS, stop - first)
         for slot in busy:
             for cell in numbers[slot, first : first + n_rows : _CELLS_IN_A_CACHE_LINE]:
                 read += cell
-        _descend_block(nodes, block, n_rows, lists, pending, spare)
+        for row in range(n_rows):
+            lists[0, row] = row
+        descend_block(nodes, signed(0), block, n_rows, lists, pending, spare)
     return read
 
 
 @inner_kernel
-def _descend_block(nodes: Nodes, block: _Block, n_rows: int, lists: Rows, pending: Ints, spare: Ints) -> None:
-    for row in range(n_rows):
-        lists[0, row] = row
-    n_pending = _push(pending, 0, 0, 0, 0, n_rows)
+def descend_block(nodes: Nodes, root: int, block: Block, n_rows: int, lists: Rows, pending: Ints, spare: Ints) -> None:
+    """Find the nodes of the first `n_rows` rows in `lists[0]`."""
+    n_pending = _push(pending, 0, root, 0, 0, n_rows)
     while n_pending:
         n_pending -= 1
         node, side = unsigned(pending[n_pending, 0]), unsigned(pending[n_pending, 1])
@@ -157,7 +158,7 @@ def _push(pending: Ints, n_pending: int, node: int, side: int, low: int, high: i
 
 
 @inline_kernel
-def _step(nodes: Nodes, node: int, block: _Block, row: int) -> int:
+def _step(nodes: Nodes, node: int, block: Block, row: int) -> int:
     """The row's branch. If that is none, the row ends here."""
     cell = cell_at(nodes, node, block.slots, block.numbers, block.codes, block.first + signed(row))
     block.node_ids[row] = node
@@ -166,7 +167,7 @@ def _step(nodes: Nodes, node: int, block: _Block, row: int) -> int:
 
 
 @inline_kernel
-def _walk(nodes: Nodes, node: int, block: _Block, row: int) -> None:
+def _walk(nodes: Nodes, node: int, block: Block, row: int) -> None:
     while nodes.test[node] != LEAF:
         branch = _step(nodes, node, block, row)
         if branch < 0:
@@ -176,7 +177,7 @@ def _walk(nodes: Nodes, node: int, block: _Block, row: int) -> None:
 
 
 @inline_kernel
-def _divide_by_threshold(nodes: Nodes, node: int, block: _Block, rows: Rows, divided: Rows) -> tuple[int, int]:
+def _divide_by_threshold(nodes: Nodes, node: int, block: Block, rows: Rows, divided: Rows) -> tuple[int, int]:
     """Fills `divided` from both ends, and says how far."""
     cells, threshold = block.numbers[block.slots[nodes.feature[node]], block.first :], nodes.threshold[node]
     lowest, highest = block.ranges[nodes.feature[node], 0], block.ranges[nodes.feature[node], 1]
@@ -208,7 +209,7 @@ def _routes(nodes: Nodes, node: int, room: Ints) -> Ints:
 
 
 @inline_kernel
-def _divide(nodes: Nodes, node: int, block: _Block, rows: Rows, divided: Rows, ends: Ints, routes: Ints) -> None:
+def _divide(nodes: Nodes, node: int, block: Block, rows: Rows, divided: Rows, ends: Ints, routes: Ints) -> None:
     """A counting sort. Branch b gets `divided[ends[b] : ends[b + 1]]`."""
     for branch in range(len(ends)):
         ends[branch] = 0

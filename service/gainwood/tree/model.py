@@ -108,7 +108,7 @@ class Model:
 
     @cached_property
     def used_features(self) -> Ints:
-        return np.unique(self.nodes.feature[self.nodes.test != LEAF])
+        return np.flatnonzero(np.bincount(self.nodes.feature + 1)[1:]).astype(np.int32)  # A leaf's is -1.
 
     @cached_property
     def required_columns(self) -> list[str]:
@@ -201,11 +201,8 @@ class Tree(Model):
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
-        inner = self.nodes.test != LEAF
-        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, GAIN]
-        totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
-        ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
-        return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}
+        removed = removed_by_feature(self.nodes, self.split_figures, len(self.columns), self.nodes.weight[0])
+        return importance_of(self, removed)
 
     @cached_property
     def decisions(self) -> Ints:
@@ -214,6 +211,18 @@ class Tree(Model):
 
     def prediction_at(self, node: int) -> Label:
         return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
+
+
+def removed_by_feature(nodes: Nodes, figures: Floats, n_features: int, total_weight: float) -> Floats:
+    """The entropy, or the variance, that the splits on each feature remove."""
+    inner = nodes.test != LEAF
+    removed = nodes.weight[inner] / total_weight * figures[inner, GAIN]
+    return np.bincount(nodes.feature[inner], removed, n_features).astype(np.float64)
+
+
+def importance_of(model: Model, removed: Floats) -> dict[str, float]:
+    ranked = sorted(model.used_features, key=lambda feature: -removed[feature])
+    return {model.columns[feature].name: float(removed[feature] / (removed.sum() or 1.0)) for feature in ranked}
 
 
 def affirmative_class(classes: Sequence[Label]) -> int | None:

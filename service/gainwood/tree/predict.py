@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.errors import Notice, UncertainValue
-from gainwood.kernels import Floats, Ints, Longs, kernel
+from gainwood.kernels import Floats, Ints, Longs, inline_kernel, kernel
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import branch_of, cell_at
@@ -86,6 +86,13 @@ def labels_of(model: Model, decisions: Ints) -> list[Label]:
     return [classes[index] for index in decisions.tolist()]
 
 
+@inline_kernel
+def count_doubt(counts: Longs, named: Longs, feature: int, doubt: int, row: int) -> None:
+    if counts[feature, doubt] < MOST_ROWS_NAMED:
+        named[feature, doubt, counts[feature, doubt]] = row
+    counts[feature, doubt] += 1
+
+
 @kernel
 def follow_all(
     nodes: Nodes, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats, rows: Longs
@@ -109,9 +116,7 @@ def follow_all(
                 branch = branch_of(nodes, node, cell)
                 feature, doubt = nodes.feature[node], doubt_at(nodes, node, cell, ranges)
                 if doubt != NO_DOUBT and counted_row[feature, doubt] != row + 1:
-                    if counts[feature, doubt] < MOST_ROWS_NAMED:
-                        named[feature, doubt, counts[feature, doubt]] = row
-                    counts[feature, doubt] += 1
+                    count_doubt(counts, named, feature, doubt, row)
                     counted_row[feature, doubt] = row + 1
             if branch == STOP:
                 for column in range(answers.shape[1]):

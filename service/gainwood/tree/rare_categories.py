@@ -7,7 +7,7 @@ from cachetools import cached
 
 from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import BLEND, Nodes
 
 FEWEST_COMMON_ROWS = 10
@@ -25,7 +25,7 @@ def common_bits(tree: Tree) -> dict[int, int]:
     }
 
 
-def tests_names(tree: Tree) -> bool:
+def tests_names(tree: Model) -> bool:
     """Whether it tests a column of many categories that are mostly rare, as those of names and emails are."""
     counts = (np.array(tree.about.category_counts.get(name, ())) for name in tree.required_columns)
     return any(len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS for rows in counts)

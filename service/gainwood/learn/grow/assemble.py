@@ -89,21 +89,24 @@ def _categories(per_thread: Sequence[ThreadBuffers], listed: Ints) -> Ints:
 
 @kernel
 def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The drafts in preorder, each draft's place there, and the children by place. The root is drafted first."""
+    """The drafts in preorder, each draft's place there, and the children by place. Roots go by their `branch`."""
     n_nodes = len(parent)
     first_child, child_start = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, np.int32)
     order, new_id = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
-    drafted, children = np.zeros(n_nodes - 1, np.int32), np.zeros(n_nodes - 1, np.int32)
-    stack, n_stacked = np.zeros(n_nodes, np.int32), 1
     for draft in range(n_nodes):
         first_child[draft + 1] = first_child[draft] + n_branches[draft]
-    for draft in range(1, n_nodes):
-        drafted[first_child[parent[draft]] + branch[draft]] = draft
+    drafted, children = np.zeros(first_child[-1], np.int32), np.zeros(first_child[-1], np.int32)
+    stack, n_stacked = np.zeros(n_nodes, np.int32), n_nodes - len(children)
+    for draft in range(n_nodes):
+        if parent[draft] < 0:
+            stack[n_stacked - 1 - branch[draft]] = draft
+        else:
+            drafted[first_child[parent[draft]] + branch[draft]] = draft
     for node in range(n_nodes):
         n_stacked -= 1
         draft = order[node] = stack[n_stacked]
         new_id[draft], child_start[node + 1] = node, child_start[node] + n_branches[draft]
-        if node:
+        if parent[draft] >= 0:
             children[child_start[new_id[parent[draft]]] + branch[draft]] = node
         for place in range(first_child[draft + 1] - 1, first_child[draft] - 1, -1):
             stack[n_stacked] = drafted[place]

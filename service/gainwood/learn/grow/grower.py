@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gainwood.errors import InvalidOption
-from gainwood.kernels import Floats, records
+from gainwood.kernels import Floats, Records, records
 from gainwood.learn.algorithms import Choices
 from gainwood.learn.costs import class_factors
 from gainwood.learn.grow.assemble import assemble_candidates, assemble_nodes
@@ -44,13 +44,17 @@ class GrowthOptions:
     seed: int = 0
 
 
+def most_nodes(sample: Sample, max_nodes: int) -> int:
+    return min(max_nodes, _MOST_CLASS_COUNTS // max(sample.n_classes, 1))
+
+
 class Grower:
     """Grows any number of trees on one sample, one after another, from one sort."""
 
     def __init__(self, sample: Sample, threads: int = 1, max_nodes: int = DEFAULT_MAX_NODES) -> None:
         threads = threads if sample.n_rows * len(sample.columns) >= _CELLS_WORTH_THREADS else 1
         self.sample, self.threads = sample, threads
-        self.max_nodes = min(max_nodes, _MOST_CLASS_COUNTS // max(sample.n_classes, 1))
+        self.max_nodes = most_nodes(sample, max_nodes)
         self._data = presort(sample, threads)
         if sample.directions is not None:
             self._data.features["direction"] = sample.directions
@@ -73,29 +77,13 @@ class Grower:
         `weight` replaces the sample's, and leaves out rows of weight 0. Without a `plan`, the whole tree is grown anew.
         """
         blends = growth.choices.missing == "fractional" and any(column.missing_count for column in self.sample.columns)
-        if blends not in self._buffers_by_blending:
-            per_thread = [
-                ThreadBuffers(self._data, self.sample.n_classes, blends, thread) for thread in range(self.threads)
-            ]
-            self._buffers_by_blending[blends] = per_thread
-        per_thread = self._buffers_by_blending[blends]
+        per_thread = self._buffers(blends)
         n_rows, weight = self._restore_lists(self.sample.weight if weight is None else weight, per_thread)
         if blends and not len(weight):
             weight = np.ones(self.sample.n_rows)
-        for own in per_thread:
-            own.start(weight)
-        rules = self._rules(growth, candidate_floor)
-        data, scoring = self._data._replace(weight=weight), self._scoring(growth)
         root = records(Node, 1)
-        root[0].stop, root[0].parent, root[0].seed = n_rows, -1, growth.seed
-        root[0].n_offered = rules.features_per_node
-        root[0].lower, root[0].upper, root[0].unit = -np.inf, np.inf, 1.0
-        try:
-            Growth(rules, scoring, data, plan or regrowing(), per_thread, self.max_nodes, progress).run(root)
-        except BrokenPlan as fault:
-            raise InvalidOption(f"The forced test {fault}. Force another, or loosen the limit.") from None
-        nodes, new_ids = assemble_nodes(per_thread, self.sample, growth.choices.small_branches)
-        return nodes, assemble_candidates(per_thread, nodes, new_ids)
+        root[0].stop, root[0].seed = n_rows, growth.seed
+        return self._grow_from(root, growth, weight, per_thread, plan, candidate_floor, progress)
 
     def sorted_values(self, index: int) -> Floats:
         """Of a number. Any missing ones come last."""
@@ -105,6 +93,37 @@ class Grower:
         sort_again(data.lists, int(feature.place), np.empty(self.sample.n_rows, np.int64))
         values: Floats = self.sample.cells(index).take(data.lists[feature.place] & ROW_MASK)
         return values
+
+    def _buffers(self, blends: bool) -> list[ThreadBuffers]:
+        if blends not in self._buffers_by_blending:
+            per_thread = [
+                ThreadBuffers(self._data, self.sample.n_classes, blends, thread) for thread in range(self.threads)
+            ]
+            self._buffers_by_blending[blends] = per_thread
+        return self._buffers_by_blending[blends]
+
+    def _grow_from(
+        self,
+        roots: Records[Node],
+        growth: GrowthOptions,
+        weight: Floats,
+        per_thread: list[ThreadBuffers],
+        plan: NodePlan | None = None,
+        candidate_floor: float = np.inf,
+        progress: Callable[[float], None] | None = None,
+    ) -> tuple[Nodes, Candidates]:
+        for own in per_thread:
+            own.start(weight)
+        rules = self._rules(growth, candidate_floor)
+        data, scoring = self._data._replace(weight=weight), self._scoring(growth)
+        roots["parent"], roots["n_offered"] = -1, rules.features_per_node
+        roots["lower"], roots["upper"], roots["unit"] = -np.inf, np.inf, 1.0
+        try:
+            Growth(rules, scoring, data, plan or regrowing(), per_thread, self.max_nodes, progress).run(roots)
+        except BrokenPlan as fault:
+            raise InvalidOption(f"The forced test {fault}. Force another, or loosen the limit.") from None
+        nodes, new_ids = assemble_nodes(per_thread, self.sample, growth.choices.small_branches)
+        return nodes, assemble_candidates(per_thread, nodes, new_ids)
 
     def _restore_lists(self, weight: Floats, per_thread: list[ThreadBuffers]) -> tuple[int, Floats]:
         """Sort the lists again, which is cheaper than keeping a copy, and put the rows of weight 0 last."""

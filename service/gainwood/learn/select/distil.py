@@ -6,6 +6,7 @@ statistics and removes the tests that they do not need. Of the forest, only its 
 """
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.kernels import Floats
-from gainwood.learn.forest import members
+from gainwood.learn.forest.members import cells_of, members
+from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import Grower, GrowthOptions
 from gainwood.learn.grow.node_plan import keeping
 from gainwood.learn.prune.best_first import beyond_best_first
@@ -26,6 +28,8 @@ from gainwood.tables.spec import Column
 from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import no_candidates
 from gainwood.tree.descent import reach
+from gainwood.tree.forest.model import roots_of
+from gainwood.tree.forest.predict import add_answers
 from gainwood.tree.model import decide
 from gainwood.tree.nodes import Nodes, add_up, collapse, parents
 
@@ -46,7 +50,9 @@ _SMOOTH = _Teaching(48, 8_000, 40_000, 0.8)
 _REGRESSION = _Teaching(32, 8_000, 40_000, 0.5)
 
 
-def distil(grower: Grower, method: Method, folds: Folds, weight: Floats) -> tuple[Grown, Floats]:
+def distil(
+    grower: Grower, method: Method, folds: Folds, weight: Floats, on_members: Callable[[Nodes], None] = lambda _: None
+) -> tuple[Grown, Floats]:
     """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune."""
     sample, growth, random = grower.sample, method.growth, np.random.default_rng(method.options.seed)
     (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
@@ -54,8 +60,9 @@ def distil(grower: Grower, method: Method, folds: Folds, weight: Floats) -> tupl
     n_made_up = int(np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
     made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
-    for nodes, _ in members(grower, _member_growth(method, sample), folds, weight, tree_count, random):
-        answers += nodes.answer.take(reach(nodes, made_up.slots, made_up.numbers, made_up.codes)[0], axis=0)
+    for nodes in small_forest(grower, method, folds, weight, tree_count, random):
+        add_answers(nodes, roots_of(nodes), cells_of(made_up), answers, threads=grower.threads)
+        on_members(nodes)
     answers /= tree_count
 
     learning = replace(growth, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3))
@@ -78,7 +85,15 @@ def distil(grower: Grower, method: Method, folds: Folds, weight: Floats) -> tupl
     return grown, levels(on_made_up, "cost_complexity", learning.criterion, None)
 
 
-def _member_growth(method: Method, sample: Sample) -> GrowthOptions:
+def small_forest(
+    grower: Grower, method: Method, folds: Folds, weight: Floats, tree_count: int, random: np.random.Generator
+) -> Iterator[Nodes]:
+    batches = BatchGrower(grower.sample, tree_count, grower.threads, grower.max_nodes)
+    growth = member_growth(method, grower.sample)
+    return members(batches, growth, lambda _: folds.bootstrap(weight, random), range(tree_count), random)
+
+
+def member_growth(method: Method, sample: Sample) -> GrowthOptions:
     n_features = max(2, round(1.3 * math.sqrt(len(sample.columns)))) * (1 if sample.n_classes else 2)
     criterion = "entropy" if sample.n_classes and method.forest_leaf > 1 else method.growth.criterion
     return replace(

@@ -85,6 +85,15 @@ class Folds:
         return drawn if drawn.any() else weight
 
     @cached_property
+    def units(self) -> NDArray[np.intp]:
+        """Each row's case or, without cases, its kind: identical rows share one. Numbered in the folds' order."""
+        return self._kinds[1] if self._case is None else self._case
+
+    @property
+    def has_cases(self) -> bool:
+        return self._case is not None
+
+    @cached_property
     def _kinds(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         return np.unique(self._keys, return_index=True, return_inverse=True)[1:]
 

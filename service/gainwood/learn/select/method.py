@@ -62,6 +62,7 @@ class Method:
     @property
     def algorithm(self) -> Algorithm:
         assert self.options.algorithm != "auto"
+        assert self.options.algorithm != "forest"
         return self.options.algorithm
 
     @property

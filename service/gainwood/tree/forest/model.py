@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gainwood.kernels import Ints
+from gainwood.kernels import Ints, Longs
 from gainwood.tree.candidates import no_candidates
 from gainwood.tree.model import About, Model, Tree
 from gainwood.tree.nodes import BLEND, LEAF, Nodes, depths
@@ -19,19 +19,13 @@ class Forest(Model):
     """`nodes` has the members end to end, with ids that run on, so that one kernel call walks them all."""
 
     roots: Ints  # (n_members + 1,) Member k has the nodes from roots[k] up to roots[k + 1].
-    importance: dict[str, float]  # The mean of the members', largest first.
+    importance: dict[str, float]  # As a tree's, over the splits of all members.
 
     @classmethod
     def of(cls, about: About, members: Sequence[Nodes], importance: dict[str, float]) -> "Forest":
         """Members from outside this process go through `validated_forest` instead."""
-        roots = _starts([len(member.test) for member in members])
-        arrays = {name: [getattr(member, name) for member in members] for name in Nodes._fields}
-        arrays["children"] = [member.children + root for member, root in zip(members, roots, strict=False)]
-        for name in ("child_start", "category_start"):
-            offsets = _starts([start[-1] for start in arrays[name]])
-            arrays[name] = [start[:-1] + offset for start, offset in zip(arrays[name], offsets, strict=False)]
-            arrays[name].append(offsets[-1:])
-        return cls(about, Nodes(*map(np.concatenate, arrays.values())), roots, importance)
+        nodes = joined(members)
+        return cls(about, nodes, roots_of(nodes), importance)
 
     @property
     def tree_count(self) -> int:
@@ -46,22 +40,50 @@ class Forest(Model):
         """Of the deepest member."""
         return max(int(depths(member).max()) for member in self.members)
 
+    @cached_property
+    def first_tests(self) -> Longs:
+        """For each used feature, the first node that tests it."""
+        features, nodes = np.unique(self.nodes.feature, return_index=True)
+        return nodes[features >= 0]
+
     def member(self, index: int) -> Tree:
         """An ordinary tree, counted from 0. Its counts are those of its bootstrap sample."""
         about = replace(self.about, algorithm="cart", scores=TreeScores(), warnings=[])
         return Tree(about, self.member_nodes(index), no_candidates(len(self.classes)))
 
     def member_nodes(self, index: int) -> Nodes:
-        nodes, (first, end) = self.nodes, self.roots[index : index + 2]
-        child_start, category_start = nodes.child_start[first : end + 1], nodes.category_start[first : end + 1]
-        listed = slice(category_start[0], category_start[-1])
-        return Nodes(*(array[first:end] for array in nodes))._replace(
-            child_start=child_start - child_start[0],
-            children=nodes.children[child_start[0] : child_start[-1]] - first,
-            category_start=category_start - category_start[0],
-            category_code=nodes.category_code[listed],
-            category_branch=nodes.category_branch[listed],
-        )
+        return member_between(self.nodes, *self.roots[index : index + 2])
+
+
+def joined(parts: Sequence[Nodes]) -> Nodes:
+    """Trees, or runs of trees, end to end."""
+    arrays = {name: [getattr(part, name) for part in parts] for name in Nodes._fields}
+    firsts = _starts([len(part.test) for part in parts])
+    arrays["children"] = [part.children + first for part, first in zip(parts, firsts, strict=False)]
+    for name in ("child_start", "category_start"):
+        offsets = _starts([start[-1] for start in arrays[name]])
+        arrays[name] = [start[:-1] + offset for start, offset in zip(arrays[name], offsets, strict=False)]
+        arrays[name].append(offsets[-1:])
+    return Nodes._make(map(np.concatenate, arrays.values()))
+
+
+def roots_of(nodes: Nodes) -> Ints:
+    """Where each of the joined trees starts, and where the last ends."""
+    is_root = np.ones(len(nodes.test) + 1, np.bool_)
+    is_root[nodes.children] = False
+    return np.flatnonzero(is_root).astype(np.int32)
+
+
+def member_between(nodes: Nodes, first: int, end: int) -> Nodes:
+    child_start, category_start = nodes.child_start[first : end + 1], nodes.category_start[first : end + 1]
+    listed = slice(category_start[0], category_start[-1])
+    return Nodes._make(array[first:end] for array in nodes)._replace(
+        child_start=child_start - child_start[0],
+        children=nodes.children[child_start[0] : child_start[-1]] - first,
+        category_start=category_start - category_start[0],
+        category_code=nodes.category_code[listed],
+        category_branch=nodes.category_branch[listed],
+    )
 
 
 def validated_forest(about: About, members: Sequence[Nodes], importance: dict[str, float]) -> Forest:

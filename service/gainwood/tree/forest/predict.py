@@ -2,19 +2,35 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gainwood.errors import Notice
-from gainwood.kernels import Floats, Ints, Longs, kernel, unsigned
+from gainwood.kernels import Bytes, Flags, Floats, Ints, Longs, kernel, signed, unsigned
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
+from gainwood.threads import share_out
 from gainwood.tree.branches import branch_of, cell_at
-from gainwood.tree.descent import NO_DOUBT, doubt_at
+from gainwood.tree.descent import NO_DOUBT, Block, descend_block, doubt_at
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import LEAF, Nodes
-from gainwood.tree.predict import DOUBTS, MOST_ROWS_NAMED, Predictions, labels_of, predict, warnings_of
+from gainwood.tree.predict import DOUBTS, MOST_ROWS_NAMED, Predictions, count_doubt, labels_of, predict, warnings_of
+
+_ROWS_TOGETHER = 2**15  # More than a tree takes, since members are deep and their lower nodes get few rows each.
+_DESCENTS_WORTH_THREADS = 2**15
+_MOST_THREADS = 2
+_ONE_VOTE_EACH = np.empty((0, 0), np.uint8)
+
+
+class Cells(NamedTuple):
+    """Rows as `reach` takes them."""
+
+    slots: Ints
+    numbers: Floats
+    codes: Ints
+    ranges: Floats
 
 
 @dataclass(eq=False)
@@ -42,36 +58,97 @@ def predict_model(model: Tree | Forest, rows: Table, *, strict: bool = False) ->
 
 
 def predict_forest(forest: Forest, rows: Table, *, strict: bool = False) -> ForestPredictions:
-    cells = forest.slots, rows.numbers, rows.codes, forest.usual_ranges
-    answers, counts, named = _walk_members(forest.nodes, forest.roots, *cells)
+    answers = np.zeros((rows.n_rows, forest.nodes.answer.shape[1]))
+    cells = Cells(forest.slots, rows.numbers, rows.codes, forest.usual_ranges)
+    doubtful = add_answers(forest.nodes, forest.roots, cells, answers, threads=_MOST_THREADS)
+    answers /= forest.tree_count
+    if not len(doubtful):
+        return ForestPredictions(forest, answers, [])
+    counts, named = _count_doubts(forest.nodes, forest.roots, forest.first_tests, *cells, doubtful)
     return ForestPredictions(forest, answers, warnings_of(forest, counts, named, strict=strict))
 
 
+def add_answers(
+    nodes: Nodes, roots: Ints, cells: Cells, sums: Floats, votes: Bytes = _ONE_VOTE_EACH, *, threads: int = 1
+) -> Longs:
+    """Add each member's answer to each row's `sums`, in the members' order. Returns the rows that met a doubt.
+
+    `votes`, shape (n_members, n_rows), says how many times each answer is added.
+    """
+    n_rows = len(sums)
+    doubtful = np.zeros(n_rows, np.bool_)
+    if n_rows * len(roots) < _DESCENTS_WORTH_THREADS:
+        _add_answers(nodes, roots, *cells, votes, 0, n_rows, sums, doubtful)
+        return doubtful.nonzero()[0]
+    size = -(-n_rows // (threads * -(-n_rows // (threads * _ROWS_TOGETHER))))  # Equal parts, as many for each thread.
+
+    def add(_thread: int, start: int) -> None:
+        _add_answers(nodes, roots, *cells, votes, start, min(start + size, n_rows), sums, doubtful)
+
+    share_out(add, range(0, n_rows, size), threads)
+    return doubtful.nonzero()[0]
+
+
 @kernel
-def _walk_members(
-    nodes: Nodes, roots: Ints, slots: Ints, numbers: Floats, codes: Ints, ranges: Floats
-) -> tuple[Floats, Longs, Longs]:
-    answers = np.zeros((numbers.shape[1], nodes.answer.shape[1]))
+def _add_answers(
+    nodes: Nodes,
+    roots: Ints,
+    slots: Ints,
+    numbers: Floats,
+    codes: Ints,
+    ranges: Floats,
+    votes: Bytes,
+    start: int,
+    stop: int,
+    sums: Floats,
+    doubtful: Flags,
+) -> None:
+    n_rows = stop - start
+    lists, pending = np.empty((2, n_rows), np.uint16), np.empty((n_rows + 1, 4), np.int32)
+    spare, node_ids, rows = np.empty(2 * n_rows + 1, np.int32), np.empty(n_rows, np.int32), np.empty(n_rows, np.uint16)
+    block = Block(slots, numbers, codes, ranges, start, node_ids, doubtful[start:])
+    for member in range(len(roots) - 1):
+        n_answered = signed(0)
+        for row in range(n_rows):
+            lists[0, n_answered] = rows[n_answered] = row
+            n_answered += votes[member, start + row] > 0 if len(votes) else True
+        descend_block(nodes, signed(roots[member]), block, n_answered, lists, pending, spare)
+        for index in range(n_answered):
+            row, node = unsigned(start + rows[index]), unsigned(node_ids[rows[index]])
+            for column in range(sums.shape[1]):
+                sums[row, column] += (votes[member, row] if len(votes) else 1) * nodes.answer[node, column]
+
+
+@kernel
+def _count_doubts(
+    nodes: Nodes,
+    roots: Ints,
+    first_tests: Longs,
+    slots: Ints,
+    numbers: Floats,
+    codes: Ints,
+    ranges: Floats,
+    rows: Longs,
+) -> tuple[Longs, Longs]:
+    """As `follow_all` counts them. A row goes through members only until each of its doubtful cells has been tested."""
     counts = np.zeros((len(slots), len(DOUBTS)), np.int64)
-    counted_row = np.zeros((len(slots), len(DOUBTS)), np.int64)
     named = np.empty((len(slots), len(DOUBTS), MOST_ROWS_NAMED), np.int64)
-    for row in range(len(answers)):
+    untested = np.full(len(slots), NO_DOUBT)
+    for row in rows:
+        n_untested = 0
+        for test in first_tests:
+            doubt = doubt_at(nodes, test, cell_at(nodes, test, slots, numbers, codes, row), ranges)
+            untested[nodes.feature[test]] = doubt
+            n_untested += doubt != NO_DOUBT
         for root in roots[:-1]:
-            node = unsigned(root)
-            while nodes.test[node] != LEAF:
-                cell = cell_at(nodes, node, slots, numbers, codes, row)
-                feature, doubt = nodes.feature[node], doubt_at(nodes, node, cell, ranges)
-                if doubt != NO_DOUBT and counted_row[feature, doubt] != row + 1:
-                    if counts[feature, doubt] < MOST_ROWS_NAMED:
-                        named[feature, doubt, counts[feature, doubt]] = row
-                    counts[feature, doubt] += 1
-                    counted_row[feature, doubt] = row + 1
-                branch = branch_of(nodes, node, cell)
+            node = signed(root)
+            while n_untested > 0 and nodes.test[node] != LEAF:
+                feature = nodes.feature[node]
+                if untested[feature] != NO_DOUBT:
+                    count_doubt(counts, named, feature, untested[feature], row)
+                    untested[feature], n_untested = NO_DOUBT, n_untested - 1
+                branch = branch_of(nodes, node, cell_at(nodes, node, slots, numbers, codes, row))
                 if branch < 0:
                     break
-                node = unsigned(nodes.children[nodes.child_start[node] + branch])
-            for column in range(answers.shape[1]):
-                answers[row, column] += nodes.answer[node, column]
-        for column in range(answers.shape[1]):
-            answers[row, column] /= len(roots) - 1
-    return answers, counts, named
+                node = signed(nodes.children[nodes.child_start[node] + branch])
+    return counts, named

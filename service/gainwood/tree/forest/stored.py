@@ -1,4 +1,4 @@
-"""A forest as bytes, and back. Links between nodes, and the counts and answers that follow from leaves, are left out."""
+"""A forest as bytes, and back. Links, counts and answers that follow from the rest are left out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ def _derive(arrays: Arrays, n_classes: int) -> tuple[Nodes, Ints]:
 def _links(inner: Flags) -> tuple[Ints, Ints]:
     """The roots and the children of binary trees that are laid end to end in preorder.
 
-    `unread` rises by one after a split and falls by one after a leaf. A split's second child is the next node at its level:
+    `unread` rises after a split and falls after a leaf. A split's second child is the next node that has the same:
 
         node    split split leaf leaf leaf | leaf
         unread  0     1     2    1    0    | -1

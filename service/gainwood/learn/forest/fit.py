@@ -1,0 +1,165 @@
+"""A table and a plan in, a finished forest out."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count, pairwise
+
+import numpy as np
+
+from gainwood.errors import Notice, TreeTooLarge
+from gainwood.kernels import Floats, Ints
+from gainwood.learn import advice
+from gainwood.learn.forest.bags import Bags
+from gainwood.learn.forest.losses import losses_on
+from gainwood.learn.forest.members import cells_of, members
+from gainwood.learn.grow.batches import BatchGrower, batch_size
+from gainwood.learn.grow.grower import GrowthOptions, most_nodes
+from gainwood.learn.options import TrainingOptions
+from gainwood.learn.ordered import as_groups
+from gainwood.learn.plan import DEFAULT_TREE_COUNT, Plan, parameters_of
+from gainwood.learn.prune.best_first import beyond_best_first
+from gainwood.learn.prune.levels import split_gains
+from gainwood.learn.roles import assign_roles, positive_class_of
+from gainwood.learn.sample import Sample, prepare
+from gainwood.learn.select.folds import Folds
+from gainwood.learn.select.method import Method, Progress
+from gainwood.learn.select.path_losses import as_scores
+from gainwood.tables.table import Table
+from gainwood.threads import share_out
+from gainwood.tree.figures import split_figures
+from gainwood.tree.forest.model import Forest, joined, member_between, roots_of
+from gainwood.tree.forest.predict import add_answers
+from gainwood.tree.model import About, importance_of, removed_by_feature
+from gainwood.tree.nodes import Nodes, collapse
+from gainwood.tree.rare_categories import tests_names
+from gainwood.tree.report import TreeScores
+
+_MOST_CELLS_IN_ALL_GROWERS = 2**25  # Each has its own lists. Past this, threads share one grower.
+_SAFE_SHARE = 0.8  # Of the node limit, since the trial member may be smaller than the others.
+
+
+def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress: Progress) -> Forest:
+    described, table, warnings = prepare(table, plan)
+    described, folds, notices = assign_roles(described, table, plan, validated=True)
+    assert folds is not None
+    sample, options = folds.sample, plan.options
+    n_offered = min(options.features_per_split or _default_features_per_split(sample), len(sample.columns))
+    growing = _Growing(folds, options.model_copy(update={"features_per_split": n_offered}), threads, max_nodes)
+    warnings = [*plan.warnings, *warnings, *notices, *advice.against_monotonic(sample), *growing.keep_within_limit()]
+    nodes, removed = growing.run(progress)
+    roots, parameters = roots_of(nodes), parameters_of(growing.options)
+    if sample.n_classes == 2:  # A member's own counts might make the other class the rarer.
+        parameters["positive_class"] = sample.target_column.categories[positive_class_of(options, sample)]
+    about = About(
+        algorithm="forest",
+        target=sample.target_column,
+        columns=described.columns,
+        costs=None if sample.costs is None else sample.costs.tolist(),
+        parameters=parameters,
+        scores=_scores(nodes, roots, growing.bags, sample, threads),
+        category_counts=described.category_counts(),
+    )
+    forest = Forest(about, as_groups(nodes, described.columns), roots, {})
+    warnings += advice.no_better_than_chance(forest, about.scores.out_of_bag or {}, sample.class_weights, folds)
+    about = replace(about, warnings=warnings, fingerprint_version=2 if tests_names(forest) else 1)
+    progress(1.0)
+    return replace(forest, about=about, importance=importance_of(forest, removed))
+
+
+def _default_features_per_split(sample: Sample) -> int:
+    return math.ceil(math.sqrt(len(sample.columns)) if sample.n_classes else len(sample.columns) / 2)
+
+
+class _Growing:
+    """Threads take a batch of members each. A batch has its own random numbers, so it is the same on any thread."""
+
+    def __init__(self, folds: Folds, options: TrainingOptions, threads: int, max_nodes: int) -> None:
+        self.options, self._folds, sample = options, folds, folds.sample
+        self._tree_count, self._max_nodes = options.tree_count or DEFAULT_TREE_COUNT, most_nodes(sample, max_nodes)
+        self._size = batch_size(sample, self._tree_count)
+        n_growers = min(threads, max(_MOST_CELLS_IN_ALL_GROWERS // (sample.n_rows * (len(sample.columns) + 8)), 1))
+        n_growers = min(n_growers, -(-self._tree_count // self._size))
+        self._growers = share_out(
+            lambda *_: BatchGrower(sample, self._tree_count, threads // n_growers, max_nodes),
+            range(n_growers),
+            n_growers,
+        )
+        self.bags = Bags(folds, self._tree_count)
+
+    def keep_within_limit(self) -> list[Notice]:
+        """Unless the user has limited the trees, their leaves are enlarged until a trial member is small enough."""
+        options, room = self.options, _SAFE_SHARE * self._max_nodes / self._tree_count
+        if options.min_leaf_count or options.max_depth or options.max_leaves or 2 * self._folds.sample.n_rows <= room:
+            return []
+        n_rows = 1
+        while (size := len(next(self._members(0, range(1))).test)) > max(room, 1):
+            n_rows = math.ceil(n_rows * max(size / room, 1.2))
+            self.options = options.model_copy(update={"min_leaf_count": self._folds.weight_of(n_rows)})
+        if n_rows == 1:
+            return []
+        detail = (
+            f"Whole trees would take the forest past {self._max_nodes:,} nodes, so `min_leaf_count` was set to "
+            f"{self.options.min_leaf_count:g}. For finer trees, lower `tree_count`."
+        )
+        return [Notice("forest_limited", detail)]
+
+    def run(self, progress: Progress) -> tuple[Nodes, Floats]:
+        """The members end to end, and what their splits on each feature remove."""
+        sizes: list[int] = []
+        sample, done = self._folds.sample, count(1)
+        batches = [
+            range(self._tree_count)[start : start + self._size] for start in range(0, self._tree_count, self._size)
+        ]
+
+        def grow(thread: int, batch: range) -> tuple[Nodes, Floats]:
+            self._check_size(sum(sizes))  # Stops this thread if another has passed the limit.
+            (nodes,) = self._members(thread, batch)
+            if self.options.max_leaves:
+                nodes = joined([self._best_first(member_between(nodes, *ends)) for ends in pairwise(roots_of(nodes))])
+            sizes.append(len(nodes.test))
+            progress(next(done) / (len(batches) + 1))
+            return nodes, removed_by_feature(nodes, split_figures(nodes), len(sample.columns), sample.total_weight)
+
+        parts, removed = zip(*share_out(grow, batches, len(self._growers)), strict=True)
+        self._check_size(sum(sizes))
+        return joined(parts), np.sum(removed, axis=0)
+
+    @property
+    def _growth(self) -> GrowthOptions:
+        growth = Method(self.options.model_copy(update={"algorithm": "cart"})).growth
+        return replace(growth, features_per_node=self.options.features_per_split or 0)
+
+    def _members(self, thread: int, which: range) -> Iterator[Nodes]:
+        random = np.random.default_rng([self.options.seed, which.start])
+        return members(
+            self._growers[thread], self._growth, lambda member: self.bags.draw(member, random), which, random
+        )
+
+    def _best_first(self, nodes: Nodes) -> Nodes:
+        gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)
+        return collapse(nodes, beyond_best_first(nodes, gains, self.options.max_leaves or 0)[0])[0]
+
+    def _check_size(self, n_nodes: int) -> None:
+        if n_nodes > self._max_nodes:
+            raise TreeTooLarge(
+                f"The forest grew past {self._max_nodes:,} nodes in all. Lower tree_count or max_depth, or raise "
+                "min_leaf_count."
+            )
+
+
+def _scores(nodes: Nodes, roots: Ints, bags: Bags, sample: Sample, threads: int) -> TreeScores:
+    """A row that every member drew has no answer out of bag, and is left out."""
+    sums, weight = np.zeros((sample.n_rows, sample.n_classes or 1)), sample.weights_or_ones
+    if sample.n_classes:
+        usual, variance = sample.class_weights / sample.total_weight, np.empty(0)
+    else:
+        usual = sample.target[:1] + np.average(sample.target - sample.target[0], weights=weight)
+        variance = np.average((sample.target - usual) ** 2, weights=weight, keepdims=True)
+    baseline = as_scores(losses_on(sample, weight, sums + usual), sample.costs, variance)
+    add_answers(nodes, roots, cells_of(sample), sums, bags.votes, threads=threads)
+    votes = bags.votes.sum(axis=0, dtype=np.uint32)
+    if not (scored := votes > 0).any():
+        return TreeScores(baseline=baseline)
+    losses = losses_on(sample, weight * scored, sums[scored] / votes[scored, None])
+    return TreeScores(baseline=baseline, out_of_bag=as_scores(losses, sample.costs, variance))

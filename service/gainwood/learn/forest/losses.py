@@ -1,0 +1,20 @@
+"""A forest's losses on rows, in the terms in which cross-validation scores a tree."""
+
+import numpy as np
+
+from gainwood.kernels import Floats
+from gainwood.learn.sample import Sample
+from gainwood.learn.select.path_losses import losses_of
+from gainwood.learn.select.spans import Spans
+
+
+def losses_on(sample: Sample, weight: Floats, answers: Floats) -> Floats:
+    """One row of losses. `answers` has one for each row whose `weight` is not 0."""
+    rows = np.flatnonzero(weight)
+    if sample.n_classes:
+        sums = np.zeros((len(rows), sample.n_classes))
+        sums[np.arange(len(rows)), sample.labels[rows]] = weight[rows]
+    else:
+        sums = np.column_stack([weight[rows], sample.target[rows], np.zeros(len(rows))])
+    spans = Spans(np.zeros(len(rows), np.int64), np.ones(len(rows), np.int64), answers, sums)
+    return losses_of(spans, sample.costs, 1, regression=not sample.n_classes)[0]  # type: ignore[no-any-return]
