@@ -29,7 +29,7 @@ READING = {
     "sheet": Flag("NAME", "A workbook's sheet, by name or position."),
 }
 TRAINING = {
-    "algorithm": Flag("NAME", "auto (default), id3, c4.5 or cart."),
+    "algorithm": Flag("NAME", "auto (default), id3, c4.5, cart or forest."),
     "alias": Flag("NAME", "Point this alias at the tree once it is ready."),
     "force": Flag("", "Move the alias even if the tree needs new columns or has other classes."),
     "task": Flag("NAME", "classification or regression. Default: by the target."),
@@ -47,6 +47,10 @@ TRAINING = {
     "monotonic": Flag("JSON", "For CART: column → increasing or decreasing."),
     "seed": Flag("N", "Deals the folds of cross-validation."),
     "cross_validate": Flag("", "Report cross-validated scores in any case."),
+}
+FOREST = {
+    "tree_count": Flag("N", "How many trees to grow. Default: 100"),
+    "features_per_split": Flag("N", "How many columns are drawn for each split to choose from."),
 }
 SIZE = {
     "max_depth": Flag("N", "The root has depth 0."),
@@ -77,7 +81,7 @@ EVALUATING = {
     "weight": TRAINING["weight"],
     "allow_absent": ROWS["allow_absent"],
 }
-ALL = READING | TRAINING | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
+ALL = READING | TRAINING | FOREST | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
 
 
 def with_flags(panels: Mapping[str, Mapping[str, Flag]]) -> Callable[[Command], Command]:

@@ -44,10 +44,13 @@ Url = Annotated[str | None, typer.Option(help="The service. Default: GAINWOOD_UR
 AsJson = Annotated[bool, typer.Option("--json", help="Print the service's reply, for programs.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file to write. Its ending picks the format.")]
 Depth = Annotated[int | None, typer.Option(min=0, help="The deepest level to show. The root has depth 0.")]
+Member = Annotated[int | None, typer.Option(min=0, help="Of a forest, only this tree. The first is 0.")]
 
 
 @commands.command(rich_help_panel=PANEL)
-@with_flags({"Training": flags.TRAINING, "Size": flags.SIZE, "Counterfactuals": flags.CHANGES, **_READING})
+@with_flags(
+    {"Training": flags.TRAINING, "Size": flags.SIZE, "Forests": flags.FOREST, "Counterfactuals": flags.CHANGES, **_READING}
+)
 def train(
     table: Annotated[str, typer.Argument(help=f"{_TABLE}.")],
     target: Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")],
@@ -71,7 +74,8 @@ def train(
             terminal.show_json(tree)
         elif wait:
             named = f" as '{tree['alias']}'" if tree["alias_status"] == "moved" else ""
-            terminal.show([*_outline(client, tree, None), "", *views.column_types(tree), *views.scores(tree)])
+            outline = views.forest(tree) if tree["algorithm"] == "forest" else _outline(client, tree, None)
+            terminal.show([*outline, "", *views.column_types(tree), *views.scores(tree)])
             terminal.show([f"{tree['id']} is ready{named}."])
         else:
             terminal.show([tree["id"]])
@@ -117,6 +121,7 @@ def explain(
     rows: Rows = None,
     node: Annotated[int | None, typer.Option(min=0, help="Show only this node's candidate splits.")] = None,
     depth: Depth = None,
+    member: Member = None,
     as_json: AsJson = False,
     url: Url = None,
     **options: Any,
@@ -129,9 +134,12 @@ def explain(
     with terminal.connected(url) as client:
         reply: Any
         if rows:
-            reply = client.explain(tree, **_rows(rows), **options)
+            reply = client.explain(tree, **_rows(rows), member=member, **options)
+        elif (node, depth, member) == (None, None, None) and (about := client.tree(tree))["tree_count"] and not as_json:
+            terminal.show([*views.forest(about), "", *views.scores(about)])
+            return
         else:
-            reply = client.nodes(tree, node=node, depth=depth if as_json else 0)
+            reply = client.nodes(tree, node=node, depth=depth if as_json else 0, member=member)
         terminal.warn(reply["warnings"])
         if as_json:
             terminal.show_json(reply)
@@ -140,8 +148,9 @@ def explain(
         else:
             if node is None:
                 about = client.tree(reply["tree"])
-                outline = _outline(client, about, depth)
-                terminal.show([*outline, "", *views.scores(about), *views.importance(reply["importance"]), ""])
+                scores = ["", *views.scores(about)] if member is None else []  # Those are the whole forest's.
+                outline = _outline(client, about, depth, member)
+                terminal.show([*outline, *scores, *views.importance(reply["importance"]), ""])
             terminal.show(views.candidates(reply["nodes"][0]))
 
 
@@ -170,6 +179,7 @@ def export(
     form: Annotated[FormatName | None, typer.Option("--format", "-f", help="Default: by --output, or json.")] = None,
     output: Output = None,
     depth: Depth = None,
+    member: Member = None,
     table: Annotated[str | None, typer.Option(help="For sql: the table that the query reads.")] = None,
     prefix: Annotated[str | None, typer.Option(help="For sql: put this before the answer's column names.")] = None,
     url: Url = None,
@@ -180,7 +190,7 @@ def export(
     if form == "onnx" and to_terminal:
         raise typer.BadParameter("ONNX is not text. Name a file with --output.", param_hint="--format")
     with terminal.connected(url) as client:
-        content = client.export(tree, form, depth=depth, table=table, prefix=prefix)
+        content = client.export(tree, form, depth=depth, member=member, table=table, prefix=prefix)
         if to_terminal:
             terminal.show(content.decode().removesuffix("\n").split("\n"))
         else:
@@ -247,11 +257,11 @@ def _rows(arguments: list[str]) -> dict[str, Any]:
     return {"table": [row]}
 
 
-def _outline(client: "Client", tree: Mapping[str, Any], depth: int | None) -> Iterator[str]:
-    """Unless `depth` is given, as many levels as fit on a screen."""
+def _outline(client: "Client", tree: Mapping[str, Any], depth: int | None, member: int | None = None) -> Iterator[str]:
+    """Unless `depth` is given, as many levels as fit on a screen. A forest's `depth` is that of its deepest member."""
 
     def lines(depth: int) -> list[str]:
-        return client.export(tree["id"], "text", depth=depth).decode().removesuffix("\n").split("\n")
+        return client.export(tree["id"], "text", depth=depth, member=member).decode().removesuffix("\n").split("\n")
 
     if depth is not None or tree["node_count"] <= _MOST_NODES_SHOWN:
         yield from lines(tree["depth"] if depth is None else depth)
@@ -262,7 +272,8 @@ def _outline(client: "Client", tree: Mapping[str, Any], depth: int | None) -> It
             shown, depth = deeper, depth + 1
     yield from shown
     if depth < tree["depth"]:
-        yield f"Shown to depth {depth}. For all of it: gainwood explain {tree['id']} --depth {tree['depth']}"
+        named = tree["id"] if member is None else f"{tree['id']} --member {member}"
+        yield f"Shown to depth {depth}. For all of it: gainwood explain {named} --depth {tree['depth']}"
 
 
 def _abandon(client: "Client", tree_id: str) -> None:

@@ -11,7 +11,7 @@ Reply = Mapping[str, Any]
 
 _BAR_WIDTH = 20
 _MOST_COLUMNS_NAMED = 10
-_SCORES = {"cross_validated": "cross-validated", "training": "on the training rows", "baseline": "for a single leaf"}
+_SCORES = {"cross_validated": "cross-validated", "out_of_bag": "out of bag", "training": "on the training rows", "baseline": "for a single leaf"}
 _METRICS = {
     "accuracy": "Accuracy",
     "roc_auc": "AUC",
@@ -37,6 +37,14 @@ def scores(tree: Reply) -> Iterator[str]:
     yield from _score_lines(known, ("accuracy", "roc_auc", "cost", "rmse"))
     if tree["positive_class"] is not None:
         yield f"Positive class: {figure(tree['positive_class'])}"
+
+
+def forest(tree: Reply) -> Iterator[str]:
+    """In place of an outline."""
+    size = "1 tree" if tree["tree_count"] == 1 else f"{tree['tree_count']:,} trees"
+    yield f"A forest of {size}, with {tree['leaf_count']:,} leaves in all."
+    yield f"To read one of them: gainwood explain {tree['id']} --member 0"
+    yield from importance(tree["importance"])
 
 
 def evaluation(reply: Reply) -> Iterator[str]:
@@ -99,12 +107,14 @@ def explanations(reply: Reply) -> Iterator[str]:
     for number, each in enumerate(reply["explanations"]):
         headline, subject = f"Row {number}: {figure(each['prediction'])}", "the value"
         if "explained_class" in each:
-            label, (low, high) = each["explained_class"], each["probability_interval"]
+            label, bounds = each["explained_class"], " to ".join(map(percent, each.get("probability_interval", ())))
             chance = each["probabilities"][list(map(repr, reply["classes"])).index(repr(label))]  # True is not 1.
             subject = f"P({figure(label)})"
-            headline += f"  [{subject} = {percent(chance)}, 95% interval {percent(low)} to {percent(high)}]"
+            headline += f"  [{subject} = {percent(chance)}{bounds and f', 95% interval {bounds}'}]"
         yield from ([""] if number else [])
-        yield from (headline, f"  {each['rule']}")
+        yield headline
+        if "rule" in each:  # A forest has none.
+            yield f"  {each['rule']}"
         if "estimate" in each:
             yield f"  {each['estimate']['detail']}"
         if each["reasons"]:
@@ -116,8 +126,9 @@ def explanations(reply: Reply) -> Iterator[str]:
                 f"  Contributions to {subject}, from a base of {each['base']:{style}}:",
                 *aligned(parts, "    "),
             )
-        yield from (["  It would be:"] if any(other["changes"] for other in each["counterfactuals"]) else [])
-        for other in each["counterfactuals"]:
+        others = each.get("counterfactuals", ())
+        yield from (["  It would be:"] if any(other["changes"] for other in others) else [])
+        for other in others:
             if changes := " and ".join(f"{name} = {value}" for name, value in other["changes"].items()):
                 yield f"    {figure(other['prediction'])} with {changes}"
 

@@ -18,11 +18,12 @@ class TreeSummary(TypedDict):
     id: str
     status: Literal["queued", "training", "ready", "failed"]
     progress: float
-    algorithm: Literal["auto", "id3", "c4.5", "cart"]
+    algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"]
     task: Literal["classification", "regression"]
     target: str
     dataset: str | None
     parent: str | None
+    tree_count: int | None
     node_count: int | None
     leaf_count: int | None
     depth: int | None
@@ -42,6 +43,7 @@ class Tree(TreeSummary):
     positive_class: Label | None
     columns: list[dict[str, Any]]
     required_columns: list[str]
+    importance: dict[str, float] | None  # Of a forest. A tree's is in its node report.
     parameters: dict[str, Any]
     pruning_path: list[dict[str, Any]]
     comparison: list[dict[str, Any]]
@@ -53,7 +55,7 @@ class Prediction(TypedDict):
     predictions: list[Label]
     classes: NotRequired[list[Label]]
     probabilities: NotRequired[list[list[float]]]
-    node_ids: list[int]
+    node_ids: NotRequired[list[int]]  # A forest has none.
     kept: NotRequired[dict[str, list[Any]]]
     warnings: list[Notice]
 

@@ -120,11 +120,14 @@ class Client:
         """Why these rows got their predictions."""
         return cast("Explanations", self._post(_path("trees", tree, "explain"), table, options))
 
-    def nodes(self, tree: TreeName, *, node: int | None = None, depth: int | None = None) -> "NodeReport":
-        """The entropy statistics of every node, from all pages."""
-        report = page = self._get(_path("trees", tree, "explain"), node=node, depth=depth)
+    def nodes(
+        self, tree: TreeName, *, node: int | None = None, depth: int | None = None, member: int | None = None
+    ) -> "NodeReport":
+        """The entropy statistics of every node, from all pages. Of a forest, `member` names the tree to report on."""
+        part = {"node": node, "depth": depth, "member": member}
+        report = page = self._get(_path("trees", tree, "explain"), **part)
         while page["next"]:  # By id, since an alias could move between two pages.
-            page = self._get(_path("trees", report["tree"], "explain"), node=node, depth=depth, cursor=page["next"])
+            page = self._get(_path("trees", report["tree"], "explain"), **part, cursor=page["next"])
             report["nodes"] += page["nodes"]
             report["warnings"] += [warning for warning in page["warnings"] if warning not in report["warnings"]]
         return cast("NodeReport", report | {"next": None})
