@@ -49,7 +49,13 @@ Member = Annotated[int | None, typer.Option(min=0, help="Of a forest, only this 
 
 @commands.command(rich_help_panel=PANEL)
 @with_flags(
-    {"Training": flags.TRAINING, "Size": flags.SIZE, "Forests": flags.FOREST, "Counterfactuals": flags.CHANGES, **_READING}
+    {
+        "Training": flags.TRAINING,
+        "Size": flags.SIZE,
+        "Forests": flags.FOREST,
+        "Counterfactuals": flags.CHANGES,
+        **_READING,
+    }
 )
 def train(
     table: Annotated[str, typer.Argument(help=f"{_TABLE}.")],

@@ -11,7 +11,12 @@ Reply = Mapping[str, Any]
 
 _BAR_WIDTH = 20
 _MOST_COLUMNS_NAMED = 10
-_SCORES = {"cross_validated": "cross-validated", "out_of_bag": "out of bag", "training": "on the training rows", "baseline": "for a single leaf"}
+_SCORES = {
+    "cross_validated": "cross-validated",
+    "out_of_bag": "out of bag",
+    "training": "on the training rows",
+    "baseline": "for a single leaf",
+}
 _METRICS = {
     "accuracy": "Accuracy",
     "roc_auc": "AUC",

@@ -1,7 +1,8 @@
 """Live traffic against training, from counts alone.
 
 A row counts at the node that decided it and at all above. One that C4.5 blends is decided at the fork, so
-training's blended rows are left at their forks too.
+training's blended rows are left at their forks too. A forest's rows are decided at no node, so it is compared
+by column only.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,9 @@ from typing_extensions import TypedDict
 from gainwood.explain.report import condition_of
 from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.tables.spec import MISSING, UNSEEN
-from gainwood.tree.model import Tree
+from gainwood.tables.table import Table
+from gainwood.tree.forest.model import roots_of
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import add_down, add_up, children_of
 
 MOST_SPLITS = 10
@@ -58,6 +61,8 @@ class ColumnDrift(TypedDict):
 
 
 class Drift(TypedDict):
+    """A forest has no `distance`, `splits` or `nodes`: they are null or empty."""
+
     tree: str
     row_count: int
     distance: Annotated[float | None, Field(description="The part of the rows that would have to end elsewhere.")]
@@ -67,12 +72,17 @@ class Drift(TypedDict):
     next: Annotated[str | None, Field(description="The `cursor` of the next page of nodes.")]
 
 
-def n_counters(tree: Tree) -> int:
-    return len(tree.nodes.test) + 2 * len(tree.columns)
+def n_counters(tree: Model) -> int:
+    return (len(tree.nodes.test) if isinstance(tree, Tree) else 1) + 2 * len(tree.columns)
 
 
-def no_counts(tree: Tree) -> Longs:
+def no_counts(tree: Model) -> Longs:
     return np.zeros(n_counters(tree), np.int64)
+
+
+def add_rows(counts: Longs, node_ids: Ints | None, rows: Table) -> None:
+    """Without `node_ids`, the first counter has all rows."""
+    count_rows(np.zeros(rows.n_rows, np.int32) if node_ids is None else node_ids, rows.numbers, rows.codes, counts)
 
 
 @lean_kernel
@@ -99,8 +109,11 @@ def count_rows(node_ids: Ints, numbers: Floats, codes: Ints, counts: Longs) -> N
         counts[first + n_columns + len(numbers) + slot] += n_unseen
 
 
-def drift(tree: Tree, tree_id: str, counts: Longs, *, limit: int = 1000, start: int = 0) -> Drift:
+def drift(tree: Model, tree_id: str, counts: Longs, *, limit: int = 1000, start: int = 0) -> Drift:
     """`counts` are from `count_rows`. Those of several processes or periods add up."""
+    if not isinstance(tree, Tree):
+        columns = list(_columns(tree, counts[1:], n_rows := int(counts[0])))
+        return Drift(tree=tree_id, row_count=n_rows, distance=None, splits=[], columns=columns, nodes=[], next=None)
     n_nodes = len(tree.nodes.test)
     decided, cell_counts = np.split(counts, [n_nodes])
     shares = _Shares(tree, decided)
@@ -169,9 +182,10 @@ class _Shares:
         )
 
 
-def _columns(tree: Tree, cell_counts: Longs, n_rows: int) -> Iterator[ColumnDrift]:
+def _columns(tree: Model, cell_counts: Longs, n_rows: int) -> Iterator[ColumnDrift]:
     missing, unseen = np.split(cell_counts, 2)
     n_numeric = sum(not column.is_categorical for column in tree.columns)
+    n_trained = tree.nodes.weight[roots_of(tree)].mean()
     for feature in tree.used_features.tolist():
         column = tree.columns[feature]
         at = tree.slots[feature] + (n_numeric if column.is_categorical else 0)
@@ -180,7 +194,7 @@ def _columns(tree: Tree, cell_counts: Longs, n_rows: int) -> Iterator[ColumnDrif
             name=column.name,
             missing_rate=_rate(missing[at], n_rows),
             unseen_rate=_rate(unseen[at], n_rows),
-            training_missing_rate=None if is_hidden else _rate(column.missing_count, tree.nodes.weight[0]),
+            training_missing_rate=None if is_hidden else _rate(column.missing_count, n_trained),
         )
 
 

@@ -4,7 +4,7 @@ from gainwood.errors import InvalidOption, UnknownColumn, did_you_mean
 from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column, Label
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 
 
 def feature_named(tree: Tree, name: str, option: str) -> int:
@@ -25,7 +25,7 @@ def code_named(column: Column, label: Label, option: str) -> int:
     return code
 
 
-def class_named(tree: Tree, label: Label, option: str) -> int:
+def class_named(tree: Model, label: Label, option: str) -> int:
     if not tree.classes:
         raise InvalidOption(f"`{option}` names a class, but this is a regression tree. Leave it out.", option=option)
     return code_named(tree.about.target, label, option)

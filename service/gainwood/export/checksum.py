@@ -4,15 +4,18 @@ import hashlib
 
 import numpy as np
 
-from gainwood.tree.model import Tree
+from gainwood.export.needed_categories import candidates_of
+from gainwood.tree.forest.model import Forest
+from gainwood.tree.model import Model
 
 
-def checksum_of(tree: Tree) -> str:
+def checksum_of(tree: Model) -> str:
     """It hashes numbers and not their text, so that any program may write the JSON anew."""
-    about, nodes, candidates = tree.about, tree.nodes, tree.candidates
+    about, nodes, candidates = tree.about, tree.nodes, candidates_of(tree)
     scores = [about.scores.training, about.scores.cross_validated, about.scores.baseline]
     scores += [each for step in about.pruning_path for each in (step.training, step.cross_validated)]
     scores += [method.cross_validated for method in about.comparison]
+    scores += [about.scores.out_of_bag, tree.importance if isinstance(tree, Forest) else None]
     digest = hashlib.sha256(tree.fingerprint.encode())
     for numbers in (
         *(nodes.weight, nodes.class_counts, nodes.blended_counts, nodes.mean, nodes.variance, nodes.answer),

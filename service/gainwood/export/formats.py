@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from gainwood.errors import InvalidOption
+from gainwood.errors import InvalidOption, NeedsOneTree
 
 if TYPE_CHECKING:
-    from gainwood.tree.model import Tree
+    from gainwood.tree.model import Model
 
 FormatName = Literal["json", "text", "rules", "svg", "dot", "mermaid", "python", "sql", "pmml", "onnx"]
 
@@ -32,10 +32,17 @@ FORMATS: dict[FormatName, Format] = {
     "pmml": Format("export.programs", "application/xml", "pmml"),
     "onnx": Format("export.programs", "application/octet-stream", "onnx"),
 }
+FOREST_FORMATS = ("json", "python", "onnx")
 
 
-def export(tree: "Tree", name: FormatName, **given: int | str | None) -> bytes:
+def export(tree: "Model", name: FormatName, **given: int | str | None) -> bytes:
     """Raises `NotExpressible` if the format cannot hold the tree."""
+    if tree.about.algorithm == "forest" and name not in FOREST_FORMATS:
+        raise NeedsOneTree(
+            f"The format '{name}' holds one tree, and this is a forest. Add `member=0` for its first tree, "
+            f"or use a format that holds them all: {', '.join(FOREST_FORMATS)}.",
+            format=name,
+        )
     options = {option: value for option, value in given.items() if value is not None}
     for option in options.keys() - set(FORMATS[name].options):
         takers = ", ".join(other for other, entry in FORMATS.items() if option in entry.options)

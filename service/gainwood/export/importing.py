@@ -1,7 +1,9 @@
-"""A `json` export back to a tree. The document is untrusted, and no array is larger than its share of the text."""
+"""A `json` export back to a model. The document is untrusted, and no array is larger than its share of the text."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate, chain
 from typing import Any, TypeVar
@@ -18,6 +20,7 @@ from gainwood.packing import Buffer
 from gainwood.tables.spec import EPOCH, Column, Label, label_order
 from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
+from gainwood.tree.forest.model import Forest, validated_forest
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 from gainwood.tree.unverified import as_unverified
@@ -39,13 +42,21 @@ class _Envelope(msgspec.Struct):
     version: int
 
 
-class _Body(msgspec.Struct):
+class _Member(msgspec.Struct):
     nodes: list[Node]
+
+
+class _Body(msgspec.Struct):
+    """A tree has `nodes`, and a forest `members` and `importance`."""
+
+    nodes: list[Node] = []
+    members: list[_Member] = []
+    importance: dict[str, float] = {}
     fingerprint: str | None = None
     checksum: str | None = None  # Version 1 has none.
 
 
-def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int) -> Tree:
+def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int) -> Tree | Forest:
     envelope = _decode(data, _Envelope)
     require(envelope.format == FORMAT and envelope.version > 0, f"its `format` is not '{FORMAT}' with a `version`")
     if envelope.version > VERSION:
@@ -55,7 +66,7 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
         )
     about, body = _decode(data, About), _decode(data, _Body)
     for count, limit, what in (
-        (len(body.nodes), max_nodes, "nodes"),
+        (len(body.nodes) + sum(len(member.nodes) for member in body.members), max_nodes, "nodes"),
         (len(about.columns), max_columns, "columns"),
         (len(about.target.categories), max_classes, "classes"),
     ):
@@ -64,18 +75,40 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
                 f"The tree has {count:,} {what}, and the limit is {limit:,}. Raise the setting max_{what}.", limit=limit
             )
     _check_about(about)
-    entries = body.nodes
-    require([entry.id for entry in entries] == list(range(len(entries))), "the nodes' ids do not count up from 0")
-    columns = _Columns(about.columns)
-    tree = validate(Tree(about, _nodes(entries, columns, about), _candidates(entries, columns, about)))
-    _check_values(tree)
+    columns, is_forest = _Columns(about.columns), about.algorithm == "forest"
+    require(not (body.nodes if is_forest else body.members), "only a forest has `members`, in place of `nodes`")
+    trees = [_tree(member.nodes, columns, about) for member in (body.members if is_forest else [_Member(body.nodes)])]
+    tree = validated_forest(about, [each.nodes for each in trees], body.importance) if is_forest else trees[0]
     if body.fingerprint not in (None, tree.fingerprint):
         raise InvalidTree(
             "The tree does not match its `fingerprint`, so it was changed after it was exported. "
             "Export it again or, if the change is meant, leave out `fingerprint`."
         )
-    is_unchanged = body.fingerprint is not None if body.checksum is None else body.checksum == checksum_of(tree)
-    return tree if is_unchanged else Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
+    is_unchanged = (
+        (body.fingerprint is not None and not is_forest)
+        if body.checksum is None
+        else body.checksum == checksum_of(tree)
+    )
+    if is_unchanged:
+        return tree
+    if isinstance(tree, Forest):
+        return replace(tree, about=as_unverified(about), importance=_mean_importance(trees))
+    return Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
+
+
+def _tree(entries: list[Node], columns: "_Columns", about: About) -> Tree:
+    require(len(entries), "it has no nodes")
+    require([entry.id for entry in entries] == list(range(len(entries))), "the nodes' ids do not count up from 0")
+    tree = validate(Tree(about, _nodes(entries, columns, about), _candidates(entries, columns, about)))
+    _check_values(tree)
+    return tree
+
+
+def _mean_importance(members: list[Tree]) -> dict[str, float]:
+    totals = Counter[str]()
+    for member in members:
+        totals.update(member.importance)
+    return {name: total / (totals.total() or 1.0) for name, total in totals.most_common()}
 
 
 def _decode(data: Buffer, shape: type[Part]) -> Part:

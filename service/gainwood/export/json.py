@@ -1,4 +1,4 @@
-"""The whole tree as readable JSON, one node to a line. `importing.py` reads it back."""
+"""The whole tree or forest as readable JSON, one node to a line. `importing.py` reads it back."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -11,6 +11,7 @@ from gainwood.export.checksum import checksum_of
 from gainwood.export.document import FORMAT, VERSION, Candidate, Node, Split, Test, Verdict
 from gainwood.export.needed_categories import with_needed_categories
 from gainwood.tree.candidates import Candidates
+from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes, children_of
 
@@ -21,12 +22,16 @@ FIGURES = ("conditional_entropy", "gain", "split_information", "gain_ratio", "co
 ROUTES: dict[int, Any] = {STOP: "stop", BLEND: "blend"}
 
 
-def to_json(tree: Tree) -> bytes:
+def to_json(tree: Tree | Forest) -> bytes:
     tree = with_needed_categories(tree)
     about = {field.name: getattr(tree.about, field.name) for field in fields(tree.about)}
     head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fingerprint": tree.fingerprint}
     head |= {"checksum": checksum_of(tree)} | about
-    return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))
+    if isinstance(tree, Tree):
+        return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))
+    head["importance"] = tree.importance
+    members = (msgspec.Raw(lines_of({}, nodes=_nodes(tree.member(index))).strip()) for index in range(tree.tree_count))
+    return lines_of(head, columns=head.pop("columns"), members=members)
 
 
 def lines_of(head: Mapping[str, Any], **lists: Iterable[Any]) -> bytes:

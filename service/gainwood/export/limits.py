@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from gainwood.errors import NotExpressible
 from gainwood.tables.spec import Label
 from gainwood.tables.values.cells import text_of
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 
 
 def inexact(format_name: str, reason: str) -> NotExpressible:
@@ -36,7 +36,7 @@ def check_program(format_name: str, tree: Tree, most_nodes: int, unwritable: re.
     check_distinct_as_text(format_name, tree)
 
 
-def check_distinct_as_text(format_name: str, tree: Tree) -> None:
+def check_distinct_as_text(format_name: str, tree: Model) -> None:
     for column in (tree.about.target, *(tree.columns[feature] for feature in tree.used_features)):
         if (text := _repeated_text(column.categories)) is not None:
             reason = f"column '{column.name}' has {text} both as text and in another type, and a field has one type"

@@ -1,20 +1,23 @@
 """The categories that an export needs. The others are training data, and stay behind."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from gainwood.kernels import Flags, Ints
 from gainwood.tables.values.codes import RESERVED_KEYS, loose_key
-from gainwood.tree.candidates import Candidates
-from gainwood.tree.model import Tree
+from gainwood.tree.candidates import Candidates, no_candidates
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import Nodes, gather_runs
 from gainwood.tree.rare_categories import FEWEST_COMMON_ROWS, row_counts
+
+Kind = TypeVar("Kind", bound=Model)
 
 _COMMON_SHARE = 0.2  # Enough in a table as small as a textbook's, whose candidates would otherwise lose their groups.
 
 
-def needed_to_predict(tree: Tree, feature: int) -> Flags:
+def needed_to_predict(tree: Model, feature: int) -> Flags:
     """By code: those that a test lists, and those spelt so like one that they would otherwise be read as it."""
     categories, listed = tree.columns[feature].categories, tree.listed_categories.get(feature, [])
     needed = np.zeros(len(categories), np.bool_)
@@ -25,7 +28,7 @@ def needed_to_predict(tree: Tree, feature: int) -> Flags:
     return needed
 
 
-def with_needed_categories(tree: Tree) -> Tree:
+def with_needed_categories(tree: Kind) -> Kind:
     """A tree with the same answers and fingerprint. A candidate that lists a category which must go lists none."""
     about, first = tree.about, np.cumsum([0, *(len(column.categories) for column in tree.columns)])
     if not first[-1]:
@@ -40,7 +43,7 @@ def with_needed_categories(tree: Tree) -> Tree:
             kept[own] = True
         elif is_tested:  # A common one stays too, so that it gets no warning of being unseen.
             kept[own] = needed_to_predict(tree, feature) | is_common[own]
-    candidates = _without_groups_outside(tree.candidates, first, kept | is_common)
+    candidates = _without_groups_outside(candidates_of(tree), first, kept | is_common)
     kept[_places(candidates, first)] = True
     n_before = np.concatenate([[0], np.cumsum(kept)])
 
@@ -54,11 +57,15 @@ def with_needed_categories(tree: Tree) -> Tree:
         columns.append(replace(column, categories=tuple(column.categories[code] for code in codes)))
         if (stored := about.category_counts.get(column.name)) is not None and len(stored) == len(column.categories):
             category_counts[column.name] = [stored[code] for code in codes]
-    return Tree(
-        replace(about, columns=tuple(columns), category_counts=category_counts),
-        tree.nodes._replace(category_code=recoded(tree.nodes)),
-        candidates._replace(category_code=recoded(candidates)),
-    )
+    about = replace(about, columns=tuple(columns), category_counts=category_counts)
+    tree = replace(tree, about=about, nodes=tree.nodes._replace(category_code=recoded(tree.nodes)))
+    if isinstance(tree, Tree):
+        return replace(tree, candidates=candidates._replace(category_code=recoded(candidates)))
+    return tree
+
+
+def candidates_of(model: Model) -> Candidates:
+    return model.candidates if isinstance(model, Tree) else no_candidates(len(model.classes))
 
 
 def _owners(splits: Nodes | Candidates) -> Ints:

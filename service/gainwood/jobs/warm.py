@@ -4,7 +4,9 @@ import inspect
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from filelock import lock_descriptor
@@ -18,6 +20,10 @@ from gainwood.export.importing import from_json
 from gainwood.logs import announce
 from gainwood.tables.table import Table
 from gainwood.tables.values.floats import widened
+from gainwood.tree.forest.model import Forest
+from gainwood.tree.forest.predict import predict_forest
+from gainwood.tree.forest.stored import pack_forest, unpack_forest
+from gainwood.tree.model import Tree
 from gainwood.tree.predict import predict
 from gainwood.tree.stored import pack_tree, unpack_tree
 
@@ -56,7 +62,7 @@ def _under_lock(warm: Callable[[], object], purpose: str) -> None:
 def _use_serving_kernels() -> None:
     """Every kernel that answers requests must be reached from here."""
     example = from_json(json.dumps(EXAMPLE).encode(), max_nodes=3, max_columns=1, max_classes=2)
-    tree = unpack_tree(bytearray().join(pack_tree(example)))  # With the array types of a stored tree.
+    tree = unpack_tree(bytearray().join(pack_tree(cast("Tree", example))))  # With the array types of a stored tree.
     rows = Table.of(tree.columns, [np.array([10.0, 90.0, np.nan])], 3)
     predictions, counts = predict(tree, rows), no_counts(tree)
     predictions.labels()
@@ -65,4 +71,8 @@ def _use_serving_kernels() -> None:
     Attribution(tree).contributions(rows, predictions.decisions)
     count_rows(predictions.node_ids, rows.numbers, rows.codes, counts)
     drift(tree, "", counts)
+    forest = Forest.of(replace(tree.about, algorithm="forest"), [tree.nodes], {})
+    forest = unpack_forest(bytearray().join(pack_forest(forest)))
+    predict_forest(forest, rows)
+    predict_forest(forest, rows.take(np.arange(1)))
     widened(np.zeros(1, np.float32))

@@ -15,8 +15,9 @@ from gainwood.store.promotion.moves import checked_move
 from gainwood.store.promotion.rules import Successor
 from gainwood.store.schema import now, trees
 from gainwood.tables.spec import Column, ColumnType, Label
+from gainwood.tree.forest.model import Forest
+from gainwood.tree.forest.stored import pack_model
 from gainwood.tree.model import Tree
-from gainwood.tree.stored import pack_tree
 
 MOST_CATEGORIES_SHOWN = 200  # Of one column.
 _CATEGORY_CHARACTERS_SHOWN = 200_000  # Of all columns together.
@@ -36,7 +37,7 @@ class TreeColumn:
     whole: bool | None = None
 
 
-def publish_trained(database: Database, row: Row, tree: Tree, max_aliases: int) -> None:
+def publish_trained(database: Database, row: Row, tree: Tree | Forest, max_aliases: int) -> None:
     """Does nothing if the training has been deleted, or finished by another worker."""
     with _publication(database, tree, row.alias, row.force_alias, max_aliases) as (connection, values, objection):
         if current := trainings.find_unfinished(connection, row.id):
@@ -47,7 +48,7 @@ def publish_trained(database: Database, row: Row, tree: Tree, max_aliases: int) 
 
 def publish_new(
     database: Database,
-    tree: Tree,
+    tree: Tree | Forest,
     *,
     alias: str | None,
     force: bool,
@@ -70,11 +71,11 @@ def publish_new(
 
 @contextmanager
 def _publication(
-    database: Database, tree: Tree, alias: str | None, force: bool, max_aliases: int
+    database: Database, tree: Tree | Forest, alias: str | None, force: bool, max_aliases: int
 ) -> Iterator[tuple[sa.Connection, dict[str, Any], GainwoodError | None]]:
     """An exclusive transaction, the values of the ready tree's row, and what speaks against moving the alias."""
     summary, details = _describe(tree)
-    with blobs.staged(database, pack_tree(tree)) as blob:
+    with blobs.staged(database, pack_model(tree)) as blob:
         values = {"progress": 1.0, "tree_blob": blob, "summary": summary, "details": details}
         move = checked_move(database, alias, Successor(tree), force=force, max_aliases=max_aliases)
         with move as (connection, objection):
@@ -92,7 +93,7 @@ def _settle_alias(connection: sa.Connection, row: Row, objection: GainwoodError 
     connection.execute(trees.update().where(trees.c.id == row.id).values(alias_status=status, alias_detail=detail))
 
 
-def _describe(tree: Tree) -> tuple[dict[str, Any], dict[str, Any]]:
+def _describe(tree: Tree | Forest) -> tuple[dict[str, Any], dict[str, Any]]:
     about = tree.about
     summary = {
         "algorithm": about.algorithm,
@@ -116,6 +117,8 @@ def _describe(tree: Tree) -> tuple[dict[str, Any], dict[str, Any]]:
         "comparison": about.comparison,
         "warnings": list(about.warnings),
     }
+    if isinstance(tree, Forest):
+        summary["tree_count"], details["importance"] = tree.tree_count, tree.importance
     return msgspec.to_builtins(summary), msgspec.to_builtins(details)
 
 

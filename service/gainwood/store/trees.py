@@ -13,6 +13,7 @@ from gainwood.store.promotion import history
 from gainwood.store.schema import trees
 
 if TYPE_CHECKING:
+    from gainwood.tree.forest.model import Forest
     from gainwood.tree.model import Tree
 
 _BY_ID = trees.select().where(trees.c.id == sa.bindparam("name"))
@@ -42,13 +43,13 @@ def get_ready(database: Database, name: str) -> Row:
     return row
 
 
-def load(database: Database, row: Row) -> tuple["Tree", memoryview]:
+def load(database: Database, row: Row) -> tuple["Tree | Forest", memoryview]:
     """The tree, and its stored bytes."""
-    from gainwood.tree.stored import unpack_tree  # A worker imports this module, and has no use for numba.
+    from gainwood.tree.forest.stored import unpack_model  # A worker imports this module, and has no use for numba.
 
     try:
         packed = blobs.read(database, row.tree_blob)
-        return unpack_tree(packed), packed
+        return unpack_model(packed), packed
     except (DamagedData, NewerFormat) as error:
         get(database, row.id)  # Deleted meanwhile, perhaps.
         raise type(error)(f"{row.id} cannot be loaded. {error.detail}", tree=row.id) from error

@@ -31,9 +31,10 @@ def tests_names(tree: Model) -> bool:
     return any(len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS for rows in counts)
 
 
-def row_counts(tree: Tree) -> list[Floats]:
+def row_counts(tree: Model) -> list[Floats]:
     """By column and code, how many training rows had the category. If the tree has not stored it: at least how many."""
-    counts = _least_row_counts(tree)
+    # A forest's branches count rows that were drawn again, so they prove nothing.
+    counts = _least_row_counts(tree) if isinstance(tree, Tree) else [np.zeros(len(c.categories)) for c in tree.columns]
     for feature, column in enumerate(tree.columns):
         if len(stored := tree.about.category_counts.get(column.name, ())) == len(column.categories):
             counts[feature] = np.array(stored, np.float64)

@@ -12,8 +12,10 @@ from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tables.spec import MISSING, UNSEEN, Label, label_order
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import listed
-from gainwood.tree.model import Tree, decide
-from gainwood.tree.predict import MOST_ROWS_NAMED, predict
+from gainwood.tree.forest.model import Forest, roots_of
+from gainwood.tree.forest.predict import predict_model
+from gainwood.tree.model import Model, Tree, decide
+from gainwood.tree.predict import MOST_ROWS_NAMED
 
 LEAST_PROBABILITY = 1e-15  # Keeps the log loss finite.
 MOST_UNSEEN_CLASSES = 100  # That get a row of their own in the confusion matrix.
@@ -81,7 +83,7 @@ def usable_rows(
 
 
 def evaluate(
-    tree: Tree, rows: Table, target: Floats | Ints, weights: Floats | None = None, unseen: Sequence[Label] = ()
+    tree: Tree | Forest, rows: Table, target: Floats | Ints, weights: Floats | None = None, unseen: Sequence[Label] = ()
 ) -> Evaluation:
     """`rows` and `target` are encoded through the tree's columns. `unseen` has the label of each UNSEEN target."""
     name = tree.about.target.name
@@ -90,8 +92,8 @@ def evaluate(
     classes: list[Label | None] = list(tree.classes)
     if classes and (target[usable] == UNSEEN).any():
         target, classes = _with_unseen_classes(classes, target, usable, unseen)
-    predictions, target = predict(tree, rows), target[usable]
-    answers, root = predictions.answers[usable], tree.nodes.answer[:1]
+    predictions, target = predict_model(tree, rows), target[usable]
+    answers, root = predictions.answers[usable], tree.nodes.answer[roots_of(tree)].mean(axis=0, keepdims=True)
     if tree.classes:
         if (unknown := target >= len(tree.classes)).any():
             rows_named = np.flatnonzero(usable)[unknown][:MOST_ROWS_NAMED].tolist()
@@ -127,7 +129,7 @@ def _with_unseen_classes(
     return codes, [*classes, *(label for _, label in named), *([None] if other in codes[usable] else ())]
 
 
-def _class_scores(tree: Tree, classes: list[Label | None], answers: Floats, actual: Ints, weight: Floats) -> Scores:
+def _class_scores(tree: Model, classes: list[Label | None], answers: Floats, actual: Ints, weight: Floats) -> Scores:
     """`answers` has a row for each row, or one for all."""
     n_classes, total = len(tree.classes), weight.sum()
     cells = actual * len(classes) + decide(answers, tree.cost_matrix)

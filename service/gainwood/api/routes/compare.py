@@ -8,6 +8,7 @@ from gainwood.api.http.openapi import TreeName, takes_options
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_options
+from gainwood.api.requests.members import one_tree
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.requests.sources import rows_for
 from gainwood.api.routes.examples import ALIAS
@@ -24,6 +25,8 @@ from gainwood.store.database import Row
 router = APIRouter(tags=["explanations"])
 
 _OWNERS_ARE_APPROVED = {"rules": [{"when": [{"column": "owns_house", "op": "=", "value": "yes"}], "always": "yes"}]}
+_NO_DIFF = "Its members together make too many regions to list. Evaluate both models on one table instead."
+_NO_CHECK = "Its members together make too many regions to prove a rule over. Train a single tree instead."
 
 
 @router.get("/trees/{tree}/diff/{other}", response_model=Diff)
@@ -56,12 +59,11 @@ def _diff(
     limit: int,
     start: int,
 ) -> Reply:
-    rows = None
+    trees, rows = (one_tree(first, _NO_DIFF), one_tree(second, _NO_DIFF)), None
     if dataset is not None:
         table = datasets.load_table(context.database, dataset)
         rows = rows_for(context, first, table, reading), rows_for(context, second, table, reading)
-    trees, tree_ids = (first.tree, second.tree), (first.id, second.id)
-    return json_reply(diff(trees, tree_ids, rows, tolerance=tolerance, limit=limit, start=start))
+    return json_reply(diff(trees, (first.id, second.id), rows, tolerance=tolerance, limit=limit, start=start))
 
 
 @router.post(
@@ -74,4 +76,4 @@ async def check_tree(tree: TreeName, request: Request, service: TheService) -> R
 
 
 def _check(_: TaskContext, loaded: LoadedTree, options: CheckOptions) -> Reply:
-    return json_reply(check(loaded.tree, loaded.id, options.rules))
+    return json_reply(check(one_tree(loaded, _NO_CHECK), loaded.id, options.rules))

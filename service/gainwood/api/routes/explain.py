@@ -9,6 +9,7 @@ from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.pagination import Cursor, Limit
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.members import MEMBER, Member, narrowed, one_tree
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import APPLICANT
@@ -17,7 +18,7 @@ from gainwood.api.runtime.offload import NeedsChild
 from gainwood.api.service import TheService
 from gainwood.explain.report import PAGE_SIZE, node_report
 from gainwood.explain.report_types import NodeReport
-from gainwood.explain.rows.explanation import explain_rows, is_quick
+from gainwood.explain.rows.forest import explain_model, explains_quickly
 from gainwood.explain.rows.types import ExplainOptions, Explanations
 from gainwood.jobs.children import TaskContext
 from gainwood.store.keys import Caller
@@ -25,10 +26,14 @@ from gainwood.store.keys import Caller
 router = APIRouter(tags=["explanations"])
 
 _MOST_INLINE_TREE_BYTES = 64 * 2**10  # Its whole report takes a few milliseconds.
+_NO_NODE_REPORT = (
+    "A node report is of one tree, so add `member=0` for its first. The forest's own resource has its importance."
+)
 
 
 class ExplainRequest(RowOptions, ExplainOptions):
     strict: bool = Field(False, description="Refuse a row with a missing or unseen value on its path.")
+    member: int | None = Field(None, ge=0, description=MEMBER)
 
 
 @router.get("/trees/{tree}/explain", response_model=NodeReport)
@@ -37,17 +42,21 @@ async def explain_tree(
     service: TheService,
     node: Annotated[int, Query(ge=0, description="Only this node and those below it.")] = 0,
     depth: Annotated[int | None, Query(ge=0, lt=2**31, description="Only this many levels below `node`.")] = None,
+    member: Member = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Reply:
     """Every node's entropy statistics, with the table of candidate splits that a textbook works by hand."""
     loaded = await service.trees.get(tree)
     small = loaded.n_bytes <= _MOST_INLINE_TREE_BYTES
-    return await service.offload.run(_report, loaded, node, depth, limit, int(cursor or 0), small=small)
+    return await service.offload.run(_report, loaded, member, node, depth, limit, int(cursor or 0), small=small)
 
 
-def _report(_: TaskContext, loaded: LoadedTree, node: int, depth: int | None, limit: int, start: int) -> Reply:
-    return json_reply(node_report(loaded.tree, loaded.id, node=node, depth=depth, limit=limit, start=start))
+def _report(
+    _: TaskContext, loaded: LoadedTree, member: int | None, node: int, depth: int | None, limit: int, start: int
+) -> Reply:
+    tree = one_tree(loaded, _NO_NODE_REPORT, member)
+    return json_reply(node_report(tree, loaded.id, node=node, depth=depth, limit=limit, start=start))
 
 
 @router.post(
@@ -68,12 +77,12 @@ async def explain_predictions(tree: TreeName, request: Request, service: TheServ
 def _explain(
     context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, caller: Caller
 ) -> Reply:
-    table = open_table(context, source, options)
+    model, table = narrowed(loaded, options.member), open_table(context, source, options)
     rows = rows_for(context, loaded, table, options)
-    if context.is_inline and not is_quick(loaded.tree, rows):
+    if context.is_inline and not explains_quickly(model, rows):
         raise NeedsChild
     hide_rare = not caller.may_read_training_data
-    explained = explain_rows(loaded.tree, loaded.id, rows, options, strict=options.strict, hide_rare=hide_rare)
+    explained = explain_model(model, loaded.id, rows, options, strict=options.strict, hide_rare=hide_rare)
     explained["warnings"][:0] = reading_warnings(table)
     reply = json_reply(explained)
     reply.absent = rows.absent

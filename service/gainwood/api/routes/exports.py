@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.members import Member, narrowed
 from gainwood.api.requests.options import AliasOptions
 from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.tree_replies import Tree, tree_reply
@@ -41,6 +42,7 @@ async def export_tree(
     service: TheService,
     format: Annotated[FormatName, Query(description="`json` can be imported again.")] = "json",
     depth: Annotated[int | None, Query(ge=0, lt=2**31, description=f"For {_WITH_DEPTH}: the deepest level.")] = None,
+    member: Member = None,
     table: Annotated[
         str | None,
         Query(
@@ -56,11 +58,14 @@ async def export_tree(
         ),
     ] = None,
 ) -> Reply:
-    """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422."""
+    """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422.
+
+    A whole forest exports as `json`, `python` and `onnx`, and a `member` of it in every format.
+    """
     loaded = await service.trees.get(tree)
     small = loaded.n_bytes <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
     options = {"depth": depth, "table": table, "prefix": prefix}
-    return await service.offload.run(_export, loaded, format, options, small=small)
+    return await service.offload.run(_export, loaded, member, format, options, small=small)
 
 
 def _takes_an_export() -> dict[str, Any]:
@@ -87,13 +92,16 @@ async def import_tree(request: Request, service: TheService) -> Reply:
     return await tree_reply(service, row, 201)
 
 
-def _export(context: TaskContext, loaded: LoadedTree, name: FormatName, options: dict[str, Any]) -> Reply:
+def _export(
+    context: TaskContext, loaded: LoadedTree, member: int | None, name: FormatName, options: dict[str, Any]
+) -> Reply:
     _, media_type, extension, _ = FORMATS[name]
     charset = "; charset=utf-8" if media_type.startswith("text/") or name == "sql" else ""
-    reply = Reply(export(loaded.tree, name, **options), (media_type + charset).encode())
+    reply = Reply(export(narrowed(loaded, member), name, **options), (media_type + charset).encode())
+    stem = loaded.id if member is None else f"{loaded.id}_member_{member}"
     return reply.with_headers(
         {
-            "Content-Disposition": f'inline; filename="{loaded.id}.{extension}"',  # An id is ours, and plain ASCII.
+            "Content-Disposition": f'inline; filename="{stem}.{extension}"',  # An id is ours, and plain ASCII.
             "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
         }
     )
@@ -132,7 +140,11 @@ def _check_parameters(about: About) -> None:
         wrong = [str(error.errors()[0]["loc"][0])]
     else:
         suits_task = options.criterion is None or (options.criterion == "squared_error") != about.target.is_categorical
-        wrong = [] if suits_task and (about.target.is_categorical or about.algorithm == "cart") else ["criterion"]
+        wrong = (
+            []
+            if suits_task and (about.target.is_categorical or about.algorithm in ("cart", "forest"))
+            else ["criterion"]
+        )
     if not isinstance(about.parameters.get("pruned_further", []), list):
         wrong.append("pruned_further")
     if wrong:

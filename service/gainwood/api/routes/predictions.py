@@ -18,7 +18,7 @@ from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import RowOptions, require_agreement
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
-from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
 from gainwood.api.runtime.offload import INLINE_CELLS
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
@@ -31,7 +31,7 @@ from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
 from gainwood.tables.write import write_table
-from gainwood.tree.predict import Predictions, predict
+from gainwood.tree.forest.predict import predict_model
 
 router = APIRouter(tags=["predictions"])
 
@@ -58,7 +58,7 @@ class Prediction(BaseModel):
     predictions: list[Label]
     classes: list[Label] | None = Field(None, description="Absent for regression, as are the probabilities.")
     probabilities: list[list[float]] | None = None
-    node_ids: list[int] = Field(description="The node that decided each row.")
+    node_ids: list[int] | None = Field(None, description="The node that decided each row. Absent for a forest.")
     kept: dict[str, list[Any]] | None = Field(None, description="The columns that `keep` names, as they were sent.")
     warnings: list[Notice]
 
@@ -159,7 +159,9 @@ async def _answer_plain(
         rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
     if rows is None or rows.n_rows > most_rows or not loaded.predicts_quickly(rows):
         return None
-    reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
+    reply = _reply(
+        loaded, rows, predict_model(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits
+    )
     service.count_served(name, loaded, reply.served)
     return reply
 
@@ -172,7 +174,7 @@ def _answer_table(
     rows = rows_for(context, loaded, table, options)
     warnings = reading_warnings(table)
     del table  # Its cells take more memory than the answers will.
-    predictions = predict(loaded.tree, rows, strict=options.strict)
+    predictions = predict_model(loaded.tree, rows, strict=options.strict)
     predictions.warnings[:0] = warnings
     return _reply(loaded, rows, predictions, table_format, kept, context.limits)
 
@@ -180,7 +182,7 @@ def _answer_table(
 def _reply(
     loaded: LoadedTree,
     rows: Table,
-    predictions: Predictions,
+    predictions: AnyPredictions,
     table_format: TableFormat | None,
     kept: dict[str, Any],
     limits: Limits,
@@ -199,23 +201,23 @@ def _reply(
         else:
             body = write_table(kept | answers, table_format, limits)
         reply = Reply(body, _MEDIA_TYPES[table_format].encode()).with_headers(_table_headers(loaded, predictions))
-    reply.served = Tally(predictions, rows)
+    reply.served = Tally(loaded.tree, predictions.node_ids, rows)
     return reply
 
 
-def _answer_columns(loaded: LoadedTree, predictions: Predictions) -> dict[str, Any]:
-    classes = loaded.tree.classes
+def _answer_columns(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str, Any]:
+    classes, nodes = loaded.tree.classes, {} if predictions.node_ids is None else {"node_id": predictions.node_ids}
     if not classes:
-        return {"prediction": predictions.answers[:, 0], "node_id": predictions.node_ids}
+        return {"prediction": predictions.answers[:, 0], **nodes}
     names = [text_of(label) for label in classes]
     if len(set(names)) < len(names):  # Such as 1 and "1".
         names = [json.dumps(label, ensure_ascii=False) for label in classes]
     probabilities = {f"probability_{name}": column for name, column in zip(names, predictions.answers.T, strict=True)}
     labels = loaded.class_array.take(predictions.decisions)
-    return {"prediction": labels, **probabilities, "node_id": predictions.node_ids}
+    return {"prediction": labels, **probabilities, **nodes}
 
 
-def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, str]:
+def _table_headers(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str, str]:
     headers = {"Gainwood-Tree": loaded.id}
     if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
         briefs = [

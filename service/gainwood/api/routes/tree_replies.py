@@ -27,14 +27,15 @@ class TreeSummary(BaseModel):
     id: str
     status: Literal["queued", "training", "ready", "failed"]
     progress: float = Field(description="From 0 to 1.")
-    algorithm: Literal["auto", "id3", "c4.5", "cart"] = Field(description="`auto` only until it has chosen.")
+    algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"] = Field(description="`auto` only until it has chosen.")
     task: Literal["classification", "regression"]
     target: str
     dataset: str | None
     parent: str | None = Field(description="The tree that this one was pruned from.")
-    node_count: int | None
+    tree_count: int | None = Field(description="Of a forest. Null for a single tree.")
+    node_count: int | None = Field(description="For a forest, of all its members together, as is `leaf_count`.")
     leaf_count: int | None
-    depth: int | None
+    depth: int | None = Field(description="For a forest, that of its deepest member.")
     fingerprint: str | None = Field(description="A hash of the tree's tests and leaves.")
     scores: TreeScores
     timings: Timings
@@ -53,6 +54,7 @@ class Tree(TreeSummary):
     )
     columns: list[TreeColumn] = Field(description="The features that training could use.")
     required_columns: list[str] = Field(description="Those that the tree tests.")
+    importance: dict[str, float] | None = Field(description="Of a forest. A single tree's is in its node report.")
     parameters: dict[str, Any] = Field(description="The training options, resolved.")
     pruning_path: list[PruningStep]
     comparison: list[Comparison] = Field(description="What `auto` tried.")
@@ -64,8 +66,8 @@ class TreePage(Page[TreeSummary]):
 
 
 _FROM_ROW = ("id", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
-_UNTIL_READY: dict[str, Any] = dict.fromkeys(("node_count", "leaf_count", "depth", "fingerprint"))
-_DETAILS_UNTIL_READY = {"classes": None, "positive_class": None} | dict.fromkeys(
+_UNTIL_READY: dict[str, Any] = dict.fromkeys(("tree_count", "node_count", "leaf_count", "depth", "fingerprint"))
+_DETAILS_UNTIL_READY = {"classes": None, "positive_class": None, "importance": None} | dict.fromkeys(
     ("columns", "required_columns", "pruning_path", "comparison"), ()
 )
 

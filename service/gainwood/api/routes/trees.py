@@ -14,6 +14,7 @@ from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.problems import problem_reply
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import TableRequest, take_options, take_table
+from gainwood.api.requests.members import one_tree
 from gainwood.api.requests.options import MOST_WAIT_SECONDS, AliasOptions, Options, TableOptions
 from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.examples import ALIAS, LOANS
@@ -37,6 +38,7 @@ from gainwood.tables.table import pack_table
 router = APIRouter(tags=["trees"])
 
 _WAIT = "Seconds to hold the request until training has ended."
+_NO_PRUNING = "Averaging does for it what pruning does for a tree. For a smaller one, train again with `max_leaves`."
 
 
 class TrainRequest(TableOptions, AliasOptions, TrainingOptions):
@@ -166,7 +168,7 @@ def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retr
 
     return publishing.publish_new(
         context.database,
-        prune(loaded.tree, _part_of(request, PruningOptions)),
+        prune(one_tree(loaded, _NO_PRUNING), _part_of(request, PruningOptions)),
         alias=request.alias,
         force=request.force,
         max_aliases=context.settings.max_aliases,

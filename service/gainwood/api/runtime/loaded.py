@@ -1,4 +1,4 @@
-"""A tree in memory, ready to answer: its encoder, and each node's answer as JSON."""
+"""A tree or a forest in memory, ready to answer: its encoder, and its answers as JSON."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -17,10 +17,14 @@ from gainwood.tables.spec import MISSING
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
 from gainwood.tables.write import json_columns
+from gainwood.tree.forest.model import Forest
+from gainwood.tree.forest.predict import ForestPredictions
 from gainwood.tree.model import Tree
 from gainwood.tree.predict import Predictions
 
 _encode = msgspec.json.encode
+
+AnyPredictions = Predictions | ForestPredictions
 
 _LEAST_FOOTPRINT = 2**20
 _MOST_QUICK_STEPS = 500_000  # A step takes one row past one node. This many take a few milliseconds.
@@ -45,15 +49,22 @@ class _Fragments(dict[int, bytes]):
 
 
 class LoadedTree:
-    def __init__(self, tree_id: str, tree: Tree, packed: memoryview, limits: Limits) -> None:
+    def __init__(self, tree_id: str, tree: Tree | Forest, packed: memoryview, limits: Limits) -> None:
         """`packed` is the stored form, which is what a child process is sent."""
         self.id, self.tree, self.packed = tree_id, tree, packed
         self.encoder = Encoder(tree.columns, tree.required_columns, limits)
         self.plain_arrow = PlainArrow(self.encoder)
         self.cells_per_row = len(tree.columns) + len(tree.classes) + 2  # To read a row and to answer for it.
+        self._start = b'{"tree":%s,"predictions":[' % _encode(tree_id)
+        self._classes = b'],"classes":%s,"probabilities":[' % _encode(tree.classes)
+        self._path_steps, self._blend_steps = tree.depth + 1, 0
+        if isinstance(tree, Forest):  # Its answers are no node's own, so none is kept.
+            self.n_bytes = len(packed) + sum(array.nbytes for array in tree.nodes)
+            self.footprint = max(self.n_bytes, _LEAST_FOOTPRINT)
+            self._path_steps = tree.tree_count * (self._path_steps + len(tree.classes) // _SUMS_PER_STEP)
+            return
         self.n_bytes = max(len(packed), sum(array.nbytes for array in (*tree.nodes, *tree.candidates)))
         self.footprint = max(3 * self.n_bytes, _LEAST_FOOTPRINT)
-        self._path_steps, self._blend_steps = tree.depth + 1, 0
         if tree.blends:
             self._blend_steps = len(tree.nodes.test) + tree.nodes.answer.size // _SUMS_PER_STEP
         room = self.footprint // 9
@@ -61,8 +72,6 @@ class LoadedTree:
         self._probabilities = _Fragments(lambda node: _encode(tree.nodes.answer[node].tolist()), room)
         self._single_replies: dict[int, bytes] = {}
         self._most_single_replies = room // (len(_encode(tree.classes)) + 20 * len(tree.classes) + 2 * _ENTRY_BYTES)
-        self._start = b'{"tree":%s,"predictions":[' % _encode(tree_id)
-        self._classes = b'],"classes":%s,"probabilities":[' % _encode(tree.classes)
 
     @cached_property
     def class_array(self) -> Any:
@@ -73,7 +82,7 @@ class LoadedTree:
 
     def prepare(self) -> "LoadedTree":
         """Make now what the first request would otherwise make on the event loop."""
-        _ = self.encoder.lookups, self.tree.decisions if self.tree.classes else None
+        _ = self.encoder.lookups, self.tree.decisions if isinstance(self.tree, Tree) and self.tree.classes else None
         return self
 
     def reads_quickly(self, options: ReadOptions) -> bool:
@@ -100,9 +109,9 @@ class LoadedTree:
         categorical = np.array([self.tree.columns[feature].is_categorical for feature in features], np.bool_)
         return self.tree.slots[features[~categorical]], self.tree.slots[features[categorical]]
 
-    def as_json(self, predictions: Predictions) -> bytes:
+    def as_json(self, predictions: AnyPredictions) -> bytes:
         nodes = predictions.node_ids
-        if len(nodes) != 1 or predictions.warnings:
+        if nodes is None or len(nodes) != 1 or predictions.warnings:
             return b"".join(self.json_parts(predictions))
         reply = self._single_replies.get(node := nodes.item())
         if reply is None:
@@ -111,28 +120,32 @@ class LoadedTree:
                 self._single_replies[node] = reply
         return reply
 
-    def json_parts(self, predictions: Predictions, kept: Mapping[str, Any] | None = None) -> Iterator[bytes]:
+    def json_parts(self, predictions: AnyPredictions, kept: Mapping[str, Any] | None = None) -> Iterator[bytes]:
         """The reply, made for so few rows at a time that its length costs no memory."""
-        arrays = [(self._start, self._labels_of), (self._classes, self._probabilities_of)][
-            : 1 + bool(self.tree.classes)
-        ]
+        arrays: list[tuple[bytes, Callable[[Any], bytes]]] = [(self._start, self._labels_of)]
+        if self.tree.classes:
+            arrays.append((self._classes, self._probabilities_of))
+        if predictions.node_ids is not None:
+            arrays.append((b'],"node_ids":[', _node_ids_of))
         step = _CELLS_IN_A_PART // (len(self.tree.classes) + 2) + 1
-        for opening, elements_of in (*arrays, (b'],"node_ids":[', _node_ids_of)):
+        for opening, elements_of in arrays:
             yield opening
-            for start in range(0, len(predictions.node_ids), step):
+            for start in range(0, _row_count(predictions), step):
                 yield b"," * (start > 0) + elements_of(_part_of(predictions, start, start + step))
         if kept:
             yield b'],"kept":'
             yield from json_columns(kept, _CELLS_IN_A_PART)
         yield b'%s,"warnings":%s}' % (b"" if kept else b"]", _encode(predictions.warnings))
 
-    def _labels_of(self, predictions: Predictions) -> bytes:
-        if len(predictions.blended_rows):  # Their answers are no node's own.
+    def _labels_of(self, predictions: AnyPredictions) -> bytes:
+        if isinstance(predictions, ForestPredictions) or len(
+            predictions.blended_rows
+        ):  # Their answers are no node's own.
             return _encode(predictions.labels())[1:-1]
         return b",".join(map(self._labels.__getitem__, predictions.node_ids.tolist()))
 
-    def _probabilities_of(self, predictions: Predictions) -> bytes:
-        if len(predictions.blended_rows):
+    def _probabilities_of(self, predictions: AnyPredictions) -> bytes:
+        if isinstance(predictions, ForestPredictions) or len(predictions.blended_rows):
             return _encode(predictions.answers.tolist())[1:-1]
         return b",".join(map(self._probabilities.__getitem__, predictions.node_ids.tolist()))
 
@@ -141,9 +154,15 @@ def _node_ids_of(predictions: Predictions) -> bytes:
     return _encode(predictions.node_ids.tolist())[1:-1]
 
 
-def _part_of(predictions: Predictions, start: int, stop: int) -> Predictions:
-    if stop - start >= len(predictions.node_ids):
+def _row_count(predictions: AnyPredictions) -> int:
+    return len(predictions.answers if predictions.node_ids is None else predictions.node_ids)
+
+
+def _part_of(predictions: AnyPredictions, start: int, stop: int) -> AnyPredictions:
+    if stop - start >= _row_count(predictions):
         return predictions
+    if isinstance(predictions, ForestPredictions):
+        return replace(predictions, answers=predictions.answers[start:stop])
     blended = slice(*predictions.blended_rows.searchsorted([start, stop]))
     return replace(
         predictions,

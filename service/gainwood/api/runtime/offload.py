@@ -25,7 +25,7 @@ from gainwood.kernels import Bytes
 from gainwood.settings import Settings
 from gainwood.store.database import Database
 from gainwood.store.resources import Retry
-from gainwood.tree.stored import unpack_tree
+from gainwood.tree.forest.stored import unpack_model
 
 Result = TypeVar("Result")
 
@@ -222,4 +222,4 @@ def _perform(context: TaskContext, task: Callable[..., Result], args: list[Any],
 def _load(context: TaskContext, sent: _SentTree) -> LoadedTree:
     if sent.packed is None:
         raise _TreeMissing(sent.id)
-    return LoadedTree(sent.id, unpack_tree(sent.packed.data), sent.packed.data, context.limits)
+    return LoadedTree(sent.id, unpack_model(sent.packed.data), sent.packed.data, context.limits)

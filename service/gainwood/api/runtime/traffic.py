@@ -12,12 +12,12 @@ from typing import Any
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.tree_cache import Query
 from gainwood.errors import DatabaseUnavailable
-from gainwood.explain.drift import count_rows, no_counts
-from gainwood.kernels import Longs
+from gainwood.explain.drift import add_rows, no_counts
+from gainwood.kernels import Ints, Longs
 from gainwood.logs import log
 from gainwood.store import traffic
 from gainwood.tables.table import Table
-from gainwood.tree.predict import Predictions
+from gainwood.tree.model import Model
 
 FLUSH_SECONDS = 2.0
 MOST_UNSENT_BYTES = 64 * 2**20
@@ -29,22 +29,23 @@ _MOST_PARTS_SENT = 500  # In one transaction.
 class Tally:
     """One request's predictions, to be counted. From a child process only the counts travel."""
 
-    predictions: Predictions
+    model: Model
+    node_ids: Ints | None
     rows: Table
 
     @property
     def row_count(self) -> int:
-        return len(self.predictions.node_ids)
+        return self.rows.n_rows
 
     @property
     def absent(self) -> frozenset[str]:
         return self.rows.absent
 
     def add_to(self, counts: Longs) -> None:
-        count_rows(self.predictions.node_ids, self.rows.numbers, self.rows.codes, counts)
+        add_rows(counts, self.node_ids, self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        counts = no_counts(self.predictions.tree)
+        counts = no_counts(self.model)
         self.add_to(counts)
         return Counted, (self.row_count, self.absent, traffic.pack_counts(counts))
 

@@ -11,13 +11,13 @@ from gainwood.api.http.replies import Reply
 from gainwood.api.requests.options import parse_options
 from gainwood.api.requests.sources import Sent, rows_for
 from gainwood.api.routes.explain import ExplainRequest
-from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
 from gainwood.api.runtime.offload import NeedsChild
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.v2.tensors import JSON_ELEMENTS, Elements, Framing, Output, as_list, read_request, write_reply
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput, RequestOutput
 from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
-from gainwood.explain.rows.explanation import explain_rows, is_quick
+from gainwood.explain.rows.forest import explain_model, explains_quickly
 from gainwood.jobs.children import TaskContext
 from gainwood.store.keys import Caller
 from gainwood.tables.formats.json_batches import compact
@@ -25,8 +25,8 @@ from gainwood.tables.raw import RawTable, Reading, checked_names, find_name
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import Cells, counted, listed, shown
-from gainwood.tree.model import Tree
-from gainwood.tree.predict import Predictions, predict
+from gainwood.tree.forest.predict import predict_model
+from gainwood.tree.model import Model, Tree
 
 _OPTIONS = ("strict", "allow_absent", "missing", "decimal", "date_format", "for_class", "desired", "counterfactuals")
 _NO_OPTIONS = ExplainRequest.model_validate({})
@@ -68,18 +68,21 @@ def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, frami
     wanted = _wanted(request, kinds)
     rows = _rows(context, loaded, *_columns(tree, request.inputs, elements), options)
     del elements  # They take more memory than the answers will.
-    if context.is_inline and not (is_quick(tree, rows) if "explanation" in wanted else loaded.predicts_quickly(rows)):
+    if context.is_inline and not (
+        explains_quickly(tree, rows) if "explanation" in wanted else loaded.predicts_quickly(rows)
+    ):
         raise NeedsChild
-    predictions = predict(tree, rows, strict=options.strict)
+    predictions = predict_model(tree, rows, strict=options.strict)
     warnings, outputs = predictions.warnings, []
     for output, binary in wanted.items():
         datatype, width, content_type = kinds[output]
         cells: Elements
         if output == "explanation":
-            explained = explain_rows(tree, loaded.id, rows, options, hide_rare=not caller.may_read_training_data)
+            hide_rare = not caller.may_read_training_data
+            explained = explain_model(tree, loaded.id, rows, options, strict=False, hide_rare=hide_rare)
             cells, warnings = list(map(_json_text, explained["explanations"])), explained["warnings"]
         else:
-            cells = _answers(predictions, output, kinds[output])
+            cells = _answers(tree.classes, predictions, output, kinds[output])
         about = {"content_type": content_type} if content_type else {}
         outputs.append(Output(output, datatype, [rows.n_rows, width], cells, about, binary))
     about = _about(loaded) | ({"warnings": _json_text(warnings)} if warnings else {})
@@ -87,7 +90,7 @@ def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, frami
         about["content_type"] = str(codec)
     echo = {} if request.id is None else {"id": request.id}
     reply = write_reply({"model_name": name, "model_version": loaded.id, **echo, "parameters": about}, outputs)
-    reply.served = Tally(predictions, rows)
+    reply.served = Tally(tree, predictions.node_ids, rows)
     return reply
 
 
@@ -104,11 +107,13 @@ def _kind_of(labels: Sequence[Label]) -> _Kind:
     return _Kind("BYTES", content_type=JSON_ELEMENTS)  # Only JSON keeps true, 1 and "1" apart.
 
 
-def _outputs_of(tree: Tree) -> dict[str, _Kind]:
+def _outputs_of(tree: Model) -> dict[str, _Kind]:
     answers = {"predict": _Kind("FP64")}
     if tree.classes:
         answers = {"predict": _kind_of(tree.classes), "predict_proba": _Kind("FP64", len(tree.classes))}
-    return answers | {"leaf_id": _Kind("INT64"), "explanation": _Kind("BYTES", content_type="str")}
+    if isinstance(tree, Tree):
+        answers["leaf_id"] = _Kind("INT64")
+    return answers | {"explanation": _Kind("BYTES", content_type="str")}
 
 
 def _wanted(request: InferenceRequest, kinds: dict[str, _Kind]) -> dict[str, bool]:
@@ -125,7 +130,7 @@ def _wanted(request: InferenceRequest, kinds: dict[str, _Kind]) -> dict[str, boo
     return wanted
 
 
-def _columns(tree: Tree, inputs: list[RequestInput], elements: list[Elements]) -> tuple[list[str], list[Elements]]:
+def _columns(tree: Model, inputs: list[RequestInput], elements: list[Elements]) -> tuple[list[str], list[Elements]]:
     first, names = inputs[0], [column.name for column in tree.columns]
     if len(inputs) == 1 and find_name(first.name, names) is None:
         if names and (first.shape[1:] or [1]) == [len(names)]:
@@ -160,9 +165,8 @@ def _rows(
     return rows_for(context, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
 
 
-def _answers(predictions: Predictions, output: str, kind: _Kind) -> Elements:
-    classes = predictions.tree.classes
-    if output == "leaf_id":
+def _answers(classes: Sequence[Label], predictions: AnyPredictions, output: str, kind: _Kind) -> Elements:
+    if output == "leaf_id" and predictions.node_ids is not None:
         return predictions.node_ids
     if output == "predict_proba" or not classes:
         return predictions.answers.ravel()

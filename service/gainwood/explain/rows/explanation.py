@@ -21,7 +21,7 @@ from gainwood.kernels import Floats
 from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
 from gainwood.tree.rare_categories import common_bits
 
@@ -98,7 +98,7 @@ class _Batch:
         answer, explained = self._predictions.answers[row], self._explained[row]
         path, base = Path(self._router, self._cells[row], node, self._nameable), float(self._base[explained])
         ends = blended_ends(self._router, self._cells[row]) if path.blends else ((node, 1.0),)
-        entry: dict[str, Any] = _answer(tree, label, answer)
+        entry: dict[str, Any] = answer_of(tree, label, answer)
         entry |= {"node_id": node, "path": path.steps(), "rule": path.rule(label)}
         if path.blends:
             entry["leaves"] = _leaves(tree, ends)
@@ -107,12 +107,11 @@ class _Batch:
         if tree.classes:
             entry["probability_interval"] = wilson_interval(float(answer[explained]), tree, ends)
             entry["explained_class"] = tree.classes[explained]
-        used = zip(tree.required_columns, self._contributions[row, tree.used_features].tolist(), strict=True)
         predicted = int(self._predictions.decisions[row]) if tree.classes else 0
         direction = 1.0 if tree.classes or answer[0] >= base else -1.0
         entry |= {
             "base": base,
-            "contributions": dict(sorted(used, key=lambda pair: -abs(pair[1]))),
+            "contributions": ranked(tree, self._contributions[row]),
             "reasons": path.reasons(self._for_prediction[row], predicted, direction),
             "counterfactuals": [],
         }
@@ -141,7 +140,7 @@ class _Batch:
                 counterfactual: Counterfactual = {
                     "changes": {columns[at].name: columns[at].label(cell) for at, (_, cell) in moves.items()},
                     "distance": sum((distance for distance, _ in moves.values()), 0.0),
-                    **_answer(self._tree, label, confirmed.answers[index]),  # type: ignore[typeddict-item]
+                    **answer_of(self._tree, label, confirmed.answers[index]),  # type: ignore[typeddict-item]
                     "node_id": int(confirmed.node_ids[index]),
                 }
                 explanations[row]["counterfactuals"].append(counterfactual)
@@ -172,13 +171,18 @@ class _Batch:
         )
 
 
-def _answer(tree: Tree, label: Label, answer: Floats) -> dict[str, Any]:
+def answer_of(tree: Model, label: Label, answer: Floats) -> dict[str, Any]:
     return {"prediction": label, "probabilities": answer.tolist()} if tree.classes else {"prediction": label}
+
+
+def ranked(tree: Model, contributions: Floats) -> dict[str, float]:
+    used = zip(tree.required_columns, contributions[tree.used_features].tolist(), strict=True)
+    return dict(sorted(used, key=lambda pair: -abs(pair[1])))
 
 
 def _leaves(tree: Tree, ends: Stands) -> list[BlendedLeaf]:
     leaves: list[Any] = [
-        {"id": node, "share": share, **_answer(tree, tree.prediction_at(node), tree.nodes.answer[node])}
+        {"id": node, "share": share, **answer_of(tree, tree.prediction_at(node), tree.nodes.answer[node])}
         for node, share in sorted(ends, key=lambda end: (-end[1], end[0]))[:MOST_LEAVES]
     ]
     return leaves

@@ -18,7 +18,7 @@ from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.regions import Region
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations.
-_NOISE = 1e-9  # A change that is this small beside the others is rounding.
+NOISE = 1e-9  # A change that is this small beside the others is rounding.
 
 
 class Path:
@@ -67,10 +67,7 @@ class Path:
         return describe_values(column, values, exact=self._is_unusual(feature), brief=True, nameable=nameable)
 
     def _value(self, feature: int) -> dict[str, Any]:
-        column, cell = self._tree.columns[feature], self._cells[feature]
-        if _is_unseen(column, cell):
-            return {"feature": column.name, "value": None, "unseen": True}
-        return {"feature": column.name, "value": None if math.isnan(cell) else column.label(cell)}
+        return value_of(self._tree.columns[feature], self._cells[feature])
 
     def steps(self) -> list[Step]:
         nodes, ids = self._tree.nodes, self._ids
@@ -94,7 +91,7 @@ class Path:
         may have made a later one matter.
         """
         answers = direction * self._tree.nodes.answer[self._ids, output]
-        noise = _NOISE * float(answers.max() - answers.min() + abs(contributions).max(initial=0.0))
+        noise = NOISE * float(answers.max() - answers.min() + abs(contributions).max(initial=0.0))
         moves = [*(answers[1:] - answers[:-1]).tolist(), 0.0]  # A test at which the row stops or blends has no child.
         region: Region = {}
         for (feature, values), move in zip(self._tests, moves, strict=False):
@@ -106,6 +103,12 @@ class Path:
             for feature, values in region.items()
         ]
         return sorted(reasons, key=lambda reason: -direction * reason["contribution"])
+
+
+def value_of(column: Column, cell: float) -> dict[str, Any]:
+    if _is_unseen(column, cell):
+        return {"feature": column.name, "value": None, "unseen": True}
+    return {"feature": column.name, "value": None if math.isnan(cell) else column.label(cell)}
 
 
 def _is_unseen(column: Column, cell: float) -> bool:

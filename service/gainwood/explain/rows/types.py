@@ -43,7 +43,7 @@ class Step(TypedDict):
 
 
 class Reason(TypedDict):
-    """The path's tests of one column that led to the prediction, as one condition."""
+    """The path's tests of one column that led to the prediction, as one condition. Of a forest, the row's value."""
 
     feature: str
     condition: str
@@ -72,13 +72,16 @@ class Counterfactual(TypedDict):
 
 
 class Explanation(TypedDict):
-    """Why one row got its prediction. Regression has no probabilities and no class."""
+    """Why one row got its prediction. Regression has no probabilities and no class.
+
+    A forest has no `node_id`, `path`, `rule`, interval, `estimate` or `counterfactuals`.
+    """
 
     prediction: Label
     probabilities: NotRequired[list[float]]
-    node_id: int
-    path: list[Step]
-    rule: str
+    node_id: NotRequired[int]
+    path: NotRequired[list[Step]]
+    rule: NotRequired[str]
     leaves: NotRequired[Annotated[list[BlendedLeaf], Field(description="Only for a blend: the largest 100 parts.")]]
     probability_interval: NotRequired[
         Annotated[tuple[float, float], Field(description="Wilson's 95% interval for the explained class.")]
@@ -100,7 +103,9 @@ class Explanation(TypedDict):
         list[Reason],
         Field(description="Only the conditions that moved the row towards its prediction, the strongest first."),
     ]
-    counterfactuals: Annotated[list[Counterfactual], Field(description="Nearest first. Empty if there is none.")]
+    counterfactuals: NotRequired[
+        Annotated[list[Counterfactual], Field(description="Nearest first. Empty if there is none.")]
+    ]
 
 
 class Explanations(TypedDict):

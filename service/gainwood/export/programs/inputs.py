@@ -12,7 +12,7 @@ from gainwood.tables.spec import MISSING, Column, Label
 from gainwood.tables.values.categories import folded
 from gainwood.tables.values.cells import BLANKS, HALF_WIDTH, NO_QUANTITY, clean
 from gainwood.tables.values.codes import DECIMAL, loose_key
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 
 # What the service replaces within a text, in this order: other line ends, and no-break spaces.
 REPLACED = {blank: plain for blank in ("\r\n", *BLANKS) if (plain := clean(f"a{blank}a")[1:-1]) != blank}
@@ -35,7 +35,7 @@ class Input(NamedTuple):
         return {text: code for text, code in self.exact.items() if self.loose.get(loose_key(text)) != code}
 
 
-def inputs_of(tree: Tree) -> dict[int, Input]:
+def inputs_of(tree: Model) -> dict[int, Input]:
     """By the column's index in the tree."""
     listed = tree.listed_categories
     return {feature: _input(tree.columns[feature], listed.get(feature, [])) for feature in tree.used_features.tolist()}

@@ -1,4 +1,4 @@
-"""An ONNX model that walks the tree in a Loop, all rows a level at a time.
+"""An ONNX model that walks the tree in a Loop, all rows a level at a time. In a forest a row sets out from every root.
 
 ONNX's tree operators can neither blend nor stop at an inner node, and the widely run ones answer in 32 bits.
 """
@@ -16,7 +16,8 @@ from gainwood.export.programs.onnx_cells import cells_of
 from gainwood.export.programs.onnx_graph import ML_DOMAIN, Graph
 from gainwood.tables.spec import UNSEEN
 from gainwood.tables.values.cells import text_of
-from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.forest.model import Forest, roots_of
+from gainwood.tree.model import DECISION_TOLERANCE, Model, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, STOP, THRESHOLD
 
 OPSETS = {"": 20, ML_DOMAIN: 2}
@@ -27,19 +28,19 @@ _DOUBLE, _INT64, _BOOL, _STRING = TensorProto.DOUBLE, TensorProto.INT64, TensorP
 _LABEL_TYPES = {"boolean": np.bool_, "integer": np.int64, "double": np.float64, "string": np.object_}
 _ENTRY_TYPES = (_INT64, _INT64, _DOUBLE, _INT64)  # A part of a row on its way: row, node, share, and the first fork.
 _ABOUT = """\
-A decision tree, exported by Gainwood. Each tested column is an input of shape [rows], under its own name.
+A decision tree or a forest, exported by Gainwood. Each tested column is an input of shape [rows], under its own name.
   numbers     double; NaN and the markers given in training are missing; 25% is 0.25
   dates       double: seconds since 1970-01-01 in UTC, or since midnight for a time of day; NaN is missing
   categories  string, such as "red", "1" or "true"; outer spaces do not count; "", "?", "null" and the markers given
               in training are missing; one that training never saw goes where the service sends it
 A number that the service would refuse, such as infinity, fails the run.
-Outputs: prediction [rows], probabilities [rows, classes] if the tree has classes, and node_id [rows].
+Outputs: prediction [rows], probabilities [rows, classes] if there are classes, and for a single tree node_id [rows].
 """
 
 
-def to_onnx(tree: Tree) -> bytes:
+def to_onnx(tree: Tree | Forest) -> bytes:
     check_distinct_as_text("onnx", tree)
-    check_size("onnx", tree.nodes.answer.nbytes + 64 * len(tree.nodes.test), MOST_BYTES, "bytes", "Prune it.")
+    check_size("onnx", tree.nodes.answer.nbytes + 64 * len(tree.nodes.test), MOST_BYTES, "bytes", "Make it smaller.")
     if not tree.columns:
         raise inexact("onnx", "a model with no input cannot tell the number of rows")
     inputs = inputs_of(tree)
@@ -49,7 +50,8 @@ def to_onnx(tree: Tree) -> bytes:
     graph = Graph(next(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in names)))
     n_rows = graph.op("Shape", columns[0].name)
     cells = [cells_of(graph, source) for source in inputs.values()] or [graph.filled(n_rows, 0.0)]
-    answers, node_ids = _gather(graph, tree, n_rows, _walk(graph, tree, n_rows, graph.op("Concat", *cells, axis=0)))
+    ended = _walk(graph, tree, n_rows, graph.op("Concat", *cells, axis=0))
+    answers = _gather(graph, tree, n_rows, ended)
     results: dict[str, tuple[str, int, list[str | int]]]
     results = {"prediction": (graph.op("Reshape", answers, [-1]), _DOUBLE, ["rows"])}
     if tree.classes:
@@ -57,8 +59,10 @@ def to_onnx(tree: Tree) -> bytes:
             "prediction": (*_decide(graph, tree, answers), ["rows"]),
             "probabilities": (answers, _DOUBLE, ["rows", len(tree.classes)]),
         }
+    if isinstance(tree, Tree):
+        results["node_id"] = _deciding_nodes(graph, n_rows, ended), _INT64, ["rows"]
     outputs = []
-    for name, (value, kind, shape) in (results | {"node_id": (node_ids, _INT64, ["rows"])}).items():
+    for name, (value, kind, shape) in results.items():
         while name in names:
             name += "_"
         outputs.append(helper.make_tensor_value_info(graph.op("Identity", value, output=name), kind, shape))
@@ -76,7 +80,7 @@ def to_onnx(tree: Tree) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _walk(graph: Graph, tree: Tree, n_rows: str, cells: str) -> list[str]:
+def _walk(graph: Graph, tree: Tree | Forest, n_rows: str, cells: str) -> list[str]:
     """The entries that have ended. `cells` has the columns end to end."""
     body, width = graph.inner(), len(_ENTRY_TYPES)
     step, going = body.name(), body.name()
@@ -96,8 +100,13 @@ def _walk(graph: Graph, tree: Tree, n_rows: str, cells: str) -> list[str]:
         [_scalar(step, _INT64), _scalar(going, _BOOL), *_vectors(entries), *_vectors(ended)],
         [_scalar(more, _BOOL), *_vectors(onward), *_vectors(now_ended)],
     )
-    rows = graph.op("Range", 0, graph.op("Squeeze", n_rows), 1)
-    start = [rows, *(graph.filled(n_rows, value) for value in (0, 1.0, len(tree.nodes.test)))]
+    roots = roots_of(tree).astype(np.int64)
+    rows, by_root = (
+        graph.op("Range", 0, graph.op("Squeeze", n_rows), 1),
+        graph.op("Concat", [len(roots)], n_rows, axis=0),
+    )
+    firsts = (rows, roots[:, None], 1 / len(roots), len(tree.nodes.test))
+    start = [graph.op("Reshape", graph.filled(by_root, value), [-1]) for value in firsts]
     none = [np.empty(0, helper.tensor_dtype_to_np_dtype(kind)) for kind in _ENTRY_TYPES]
     results = [graph.name() for _ in range(2 * width)]
     return graph.ops("Loop", results, tree.depth + 1, True, *start, *none, body=loop)[width:]
@@ -111,7 +120,7 @@ def _vectors(names: list[str]) -> list[ValueInfoProto]:
     return [helper.make_tensor_value_info(name, kind, [None]) for name, kind in zip(names, _ENTRY_TYPES, strict=True)]
 
 
-def _branch(graph: Graph, body: Graph, tree: Tree, n_rows: str, cells: str, entries: list[str]) -> str:
+def _branch(graph: Graph, body: Graph, tree: Model, n_rows: str, cells: str, entries: list[str]) -> str:
     """As `branches.branch_of`. A leaf is a node at which every value stops."""
     nodes, (row, node, _, _) = tree.nodes, entries
 
@@ -136,13 +145,13 @@ def _branch(graph: Graph, body: Graph, tree: Tree, n_rows: str, cells: str, entr
     return body.op("Where", is_missing, at_node(nodes.missing_branch), branch)
 
 
-def _descend(graph: Graph, body: Graph, tree: Tree, branch: str, *entries: str) -> list[str]:
+def _descend(graph: Graph, body: Graph, tree: Model, branch: str, *entries: str) -> list[str]:
     """The entries one level down. One that is blended becomes one for each child."""
     nodes, (row, node, share, fork) = tree.nodes, entries
     child_start, children = (
         graph.constant(a.astype(np.int64)) for a in (nodes.child_start, np.append(nodes.children, 0))
     )
-    if not tree.blends:
+    if not (isinstance(tree, Tree) and tree.blends):
         child = body.op("Gather", children, body.op("Add", body.op("Gather", child_start, node), branch))
         return [row, child, share, fork]
     blended = body.op("Equal", branch, BLEND)
@@ -163,18 +172,22 @@ def _descend(graph: Graph, body: Graph, tree: Tree, branch: str, *entries: str) 
     return [row, child, share, body.op("Where", blended, body.op("Min", fork, node), fork)]
 
 
-def _gather(graph: Graph, tree: Tree, n_rows: str, ended: list[str]) -> tuple[str, str]:
-    """Each row's answer and node. A fork has a lower id than the nodes below it."""
-    row, node, share, fork = ended
+def _gather(graph: Graph, tree: Model, n_rows: str, ended: list[str]) -> str:
+    """Each row's answer."""
+    row, node, share, _ = ended
     parts = graph.op("Mul", graph.op("Gather", tree.nodes.answer, node), graph.op("Unsqueeze", share, [1]))
     zeros = graph.filled(graph.op("Concat", n_rows, [tree.nodes.answer.shape[1]], axis=0), 0.0)
     rows = graph.op("Expand", graph.op("Unsqueeze", row, [1]), graph.op("Shape", parts))
-    answers = graph.op("ScatterElements", zeros, rows, parts, reduction="add")
-    deciding = graph.op("Min", fork, node)
-    return answers, graph.op("ScatterElements", graph.filled(n_rows, 0), row, deciding, reduction="max")
+    return graph.op("ScatterElements", zeros, rows, parts, reduction="add")
 
 
-def _decide(graph: Graph, tree: Tree, probabilities: str) -> tuple[str, int]:
+def _deciding_nodes(graph: Graph, n_rows: str, ended: list[str]) -> str:
+    """A fork has a lower id than the nodes below it."""
+    row, node, _, fork = ended
+    return graph.op("ScatterElements", graph.filled(n_rows, 0), row, graph.op("Min", fork, node), reduction="max")
+
+
+def _decide(graph: Graph, tree: Model, probabilities: str) -> tuple[str, int]:
     """As `model.decide`: the labels, and their type."""
     costs = tree.cost_matrix
     merit = probabilities if costs is None else graph.op("MatMul", probabilities, -scaled_costs(costs))

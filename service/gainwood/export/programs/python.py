@@ -1,4 +1,4 @@
-"""A module with no dependencies: `python_program.py`, with the tree in place of its empty one."""
+"""A module with no dependencies: `python_program.py`, with the tree or forest in place of its empty one."""
 
 import json
 from collections import Counter
@@ -11,17 +11,19 @@ import msgspec
 from gainwood.export.json import lines_of
 from gainwood.export.programs.inputs import REPLACED, Input, inputs_of
 from gainwood.tables.values.cells import BLANKS, text_of
-from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.forest.model import roots_of
+from gainwood.tree.model import DECISION_TOLERANCE, Model, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
 
 
-def to_python(tree: Tree) -> bytes:
+def to_python(tree: Model) -> bytes:
     inputs = inputs_of(tree)
     costs = None if tree.cost_matrix is None else scaled_costs(tree.cost_matrix).T.tolist()
     head = {
         "fingerprint": tree.fingerprint,
         "classes": tree.classes,
         "costs": costs,
+        "roots": roots_of(tree).tolist(),
         "tolerance": DECISION_TOLERANCE,
         "blanks": msgspec.Raw(json.dumps(BLANKS)),
         "replaced": msgspec.Raw(json.dumps(REPLACED)),
@@ -51,7 +53,7 @@ def _column(source: Input, listed: list[int]) -> dict[str, Any]:
     return common | {"date_format": column.date_format, "time_only": column.time_only}
 
 
-def _nodes(tree: Tree, features: list[int]) -> Iterator[list[Any]]:
+def _nodes(tree: Model, features: list[int]) -> Iterator[list[Any]]:
     nodes, position = tree.nodes, {feature: index for index, feature in enumerate(features)}
     for node, kind in enumerate(nodes.test.tolist()):
         answer = nodes.answer[node].tolist()

@@ -1,8 +1,8 @@
-"""A decision tree, exported by Gainwood. It needs nothing but Python 3.11 or later.
+"""A decision tree or a forest, exported by Gainwood. It needs nothing but Python 3.11 or later.
 
     predict(row)        the class, or for regression the value
     predict_proba(row)  the probability of each of CLASSES, in that order
-    node_id(row)        the node that decided
+    node_id(row)        the node that decided; a forest has none
 
 A row is a dict from column name to value. It has every column of COLUMNS; others are ignored.
 Outer spaces do not count, nor does case where it tells no two names or categories apart.
@@ -29,7 +29,8 @@ __all__ = ["CLASSES", "COLUMNS", "node_id", "predict", "predict_proba"]
 # A node is [answer] if it is a leaf, and otherwise [answer, column, test, children, if missing, if unseen].
 # The test is a threshold (at most this: the first child), each child's categories, or null (known: the first child).
 # The last two are a node's id, which is its own if it answers itself, or each child's share in a blend.
-_TREE = json.loads(r'''{"fingerprint": "", "classes": [], "costs": null, "columns": [], "nodes": []}''')  # fmt: skip
+# A forest has a root for each of its trees, and its answer is the mean of theirs.
+_TREE = json.loads(r'''{"fingerprint": "", "classes": [], "roots": [], "columns": [], "nodes": []}''')  # fmt: skip
 
 FINGERPRINT = _TREE["fingerprint"]
 CLASSES = _TREE["classes"]
@@ -63,13 +64,15 @@ def predict_proba(row: dict[str, Any]) -> list[float]:
 
 
 def node_id(row: dict[str, Any]) -> int:
+    if len(_TREE["roots"]) > 1:
+        raise TypeError("No one node decides in a forest.")
     return _follow(row)[1]
 
 
 def _follow(row: dict[str, Any]) -> tuple[list[float], int]:
     """The answer, and the first node at which the row ends or forks."""
     cells = [_read(column, _value(row, column["name"])) for column in _TREE["columns"]]
-    total, ends, pending = [0.0] * len(_NODES[0][0]), [], [(0, 1.0)]
+    total, ends, pending = [0.0] * len(_NODES[0][0]), [], [(root, 1 / len(_TREE["roots"])) for root in _TREE["roots"]]
     while pending:
         node, share = pending.pop()
         onward = _step(node, cells)

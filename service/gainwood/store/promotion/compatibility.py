@@ -12,13 +12,13 @@ from gainwood.tables.values.cells import listed
 from gainwood.tables.values.codes import loose_key
 
 if TYPE_CHECKING:
-    from gainwood.tree.model import Tree
+    from gainwood.tree.model import Model
 
 _MOST_NAMED = 10
 _DATE_ORDERS = {True: "day first", False: "month first", None: "none"}
 
 
-def differences(old: "Tree", new: "Tree", absent: LastAbsent | None) -> list[str]:
+def differences(old: "Model", new: "Model", absent: LastAbsent | None) -> list[str]:
     """Each completes the words "the new tree"."""
     found = [*_of_answers(old, new), *_of_required_columns(old, new, recent(absent, time.time()))]
     old_columns = {column.name: column for column in old.columns}
@@ -29,7 +29,7 @@ def differences(old: "Tree", new: "Tree", absent: LastAbsent | None) -> list[str
     return found
 
 
-def _of_answers(old: "Tree", new: "Tree") -> Iterator[str]:
+def _of_answers(old: "Model", new: "Model") -> Iterator[str]:
     was, target = old.about.target, new.about.target
     if find_name(target.name, [was.name]) is None:
         yield f"has the target {target.name!r} in place of {was.name!r}"
@@ -42,7 +42,7 @@ def _of_answers(old: "Tree", new: "Tree") -> Iterator[str]:
         yield "has only one leaf, so it gives every row the same answer"
 
 
-def _of_required_columns(old: "Tree", new: "Tree", absent: LastAbsent) -> Iterator[str]:
+def _of_required_columns(old: "Model", new: "Model", absent: LastAbsent) -> Iterator[str]:
     known, required_before = [column.name for column in old.columns], set(old.required_columns)
     if unknown := [name for name in new.required_columns if name not in known]:
         yield f"needs columns that the old one did not know: {listed(unknown, most=_MOST_NAMED)}"

@@ -25,7 +25,7 @@ from gainwood.store.promotion.compatibility import differences
 from gainwood.store.promotion.rules import Rules, Successor, unproved_rule
 
 if TYPE_CHECKING:
-    from gainwood.tree.model import Tree
+    from gainwood.tree.model import Model
 
 _MOST_CHECKS = 20
 _MOST_DIFFERENCES_TOLD = 10
@@ -121,14 +121,14 @@ def _changed_settings(alias: Row | None, change: AliasChange) -> dict[str, Rules
     return {"rules": change.rules}
 
 
-def _readable_tree(database: Database, tree_id: str) -> "Tree | None":
+def _readable_tree(database: Database, tree_id: str) -> "Model | None":
     try:
         return trees.load(database, trees.get(database, tree_id))[0]
     except (DamagedData, NewerFormat):
         return None
 
 
-def _incompatibility(alias: Row, old: "Tree | None", new: "Tree") -> IncompatibleTree | None:
+def _incompatibility(alias: Row, old: "Model | None", new: "Model") -> IncompatibleTree | None:
     """The detail stands alone, since it is all that a tree's `alias_detail` has."""
     if old is None:
         found = ["cannot be compared with it, as the old one cannot be loaded"]

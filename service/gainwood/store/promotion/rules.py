@@ -7,7 +7,7 @@ from gainwood.errors import UnprovedRule
 from gainwood.explain.rules.types import Finding, Rule
 
 if TYPE_CHECKING:
-    from gainwood.tree.model import Tree
+    from gainwood.tree.model import Model, Tree
 
 Rules = list[dict[str, Any]]  # As an alias stores them.
 
@@ -21,20 +21,35 @@ class ProofNeeded(Exception):
 class Successor:
     """The tree that an alias is to point at."""
 
-    def __init__(self, tree: "Tree", *, may_prove: bool = True) -> None:
+    def __init__(self, tree: "Model", *, may_prove: bool = True) -> None:
         self.tree, self._may_prove = tree, may_prove
 
     def unproved(self, rules: Rules) -> list[Finding]:
         from gainwood.explain.rules.checks import unproved  # A worker imports this module, and has no use for numba.
 
+        if (tree := _single(self.tree)) is None:
+            return [_beyond_proof(rule) for rule in rules]
         if not self._may_prove:
             raise ProofNeeded
-        return unproved(self.tree, [Rule.model_validate(rule) for rule in rules])
+        return unproved(tree, [Rule.model_validate(rule) for rule in rules])
 
-    def changed_in_meaning(self, old: "Tree | None", rules: Rules) -> list[Finding]:
+    def changed_in_meaning(self, old: "Model | None", rules: Rules) -> list[Finding]:
         from gainwood.explain.rules.checks import changed_in_meaning
 
-        return changed_in_meaning(old, self.tree, [Rule.model_validate(rule) for rule in rules]) if old else []
+        was, new = _single(old), _single(self.tree)
+        return changed_in_meaning(was, new, [Rule.model_validate(rule) for rule in rules]) if was and new else []
+
+
+def _single(model: "Model | None") -> "Tree | None":
+    from gainwood.tree.model import Tree
+
+    return model if isinstance(model, Tree) else None
+
+
+def _beyond_proof(rule: dict[str, Any]) -> Finding:
+    detail = "It is a forest, whose members together make too many regions to prove a rule over."
+    statement = json.dumps(rule, ensure_ascii=False)
+    return Finding(name=rule.get("name"), statement=statement, status="undecided", detail=detail, counterexample=None)
 
 
 def unproved_rule(alias: str, findings: list[Finding]) -> UnprovedRule:

@@ -9,7 +9,7 @@ const hundredths = formatter({ maximumFractionDigits: 2 });
 const dateAndTime = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" }).format;
 
 const NONE = "–";
-const ALGORITHMS = { auto: "Auto", id3: "ID3", "c4.5": "C4.5", cart: "CART" };
+const ALGORITHMS = { auto: "Auto", id3: "ID3", "c4.5": "C4.5", cart: "CART", forest: "Forest" };
 const METRICS = {
   accuracy: "Accuracy",
   log_loss: "Log loss",
@@ -62,11 +62,13 @@ export function metricValue(name, value) {
 /** A class as it was sent, or a regression's value. */
 export const answer = (tree, value) => (tree.task === "regression" ? figure(value) : String(value));
 
-/** The scores that sum a tree up, cross-validated if there are such. */
+/** The scores that sum a tree up, on rows that it had not seen if there are such. */
 export function headlineScores({ scores }) {
-  const [kind, values] = scores.cross_validated
-    ? ["cross-validated", scores.cross_validated]
-    : ["training", scores.training ?? {}];
+  const [kind, values] = [
+    ["cross-validated", scores.cross_validated],
+    ["out-of-bag", scores.out_of_bag],
+    ["training", scores.training ?? {}],
+  ].find(([, values]) => values);
   return Object.entries(HEADLINES)
     .filter(([name]) => name in values)
     .map(([name, words]) => ({ value: metricValue(name, values[name]), label: `${kind} ${words}` }));

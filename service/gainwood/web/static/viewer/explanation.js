@@ -33,19 +33,20 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
       probabilities && classTable(probabilities, { tree, palette }),
       h(
         "small",
-        support(explanation),
+        tree.tree_count ? `The mean of ${counted(tree.tree_count, "tree")}.` : support(explanation),
         leaves && ` A missing value blends ${counted(leaves.length, "leaf", "leaves")}.`,
       ),
     ),
     unknowns(warnings),
     contributions(explanation, row, palette),
     reasons.length > 0 && part("Reasons, the strongest first", h("ol.reasons", reasons.map(reason))),
-    part("The rule", h("p.rule", ruleText(rule, Object.keys(explanation.contributions)))),
+    rule && part("The rule", h("p.rule", ruleText(rule, Object.keys(explanation.contributions)))),
     estimate && part("From the training rows", estimateArithmetic(estimate)),
-    part(
-      "What would change it",
-      counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
-    ),
+    counterfactuals &&
+      part(
+        "What would change it",
+        counterfactuals.length ? counterfactuals.map(counterfactual) : h("p.muted", "No allowed change will do."),
+      ),
   ];
 }
 

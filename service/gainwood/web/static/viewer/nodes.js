@@ -9,9 +9,11 @@ export class Nodes {
   #known = new Map();
   #shown = new Map(); // By unfolded node: the ids of its children on show, in order.
 
-  static async of(tree) {
-    const nodes = Object.assign(new Nodes(), { tree });
-    nodes.importance = (await nodes.#fetch(tree.node_count <= AHEAD.limit ? {} : AHEAD)).importance;
+  /** Of a forest, the nodes are those of one `member`, and the importance is the whole forest's. */
+  static async of(tree, member) {
+    const nodes = Object.assign(new Nodes(), { tree, member });
+    const { importance } = await nodes.#fetch(tree.node_count <= AHEAD.limit ? {} : AHEAD);
+    nodes.importance = tree.importance ?? importance;
     return nodes;
   }
 
@@ -101,7 +103,7 @@ export class Nodes {
   }
 
   async #fetch(query) {
-    const page = await get(treePath(this.tree.id, "/explain"), query);
+    const page = await get(treePath(this.tree.id, "/explain"), { ...query, member: this.member });
     for (const node of page.nodes) this.#known.set(node.id, node);
     return page;
   }

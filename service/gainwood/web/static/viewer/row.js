@@ -25,11 +25,15 @@ export function rowPanel({ tree, nodes, palette }, light) {
     const row = Object.fromEntries(inputs.map(({ name, read }) => [name, read()]));
     result.run(async (isLatest) => {
       const json = { rows: [row], desired: goal.read() };
-      const reply = await post(treePath(tree.id, "/explain"), { json }).catch((error) => {
-        if (isLatest()) showPath(null);
-        throw error;
-      });
-      if (isLatest()) showPath(reply.explanations[0]);
+      const ask = (query) =>
+        post(treePath(tree.id, "/explain"), { json, query }).catch((error) => {
+          if (isLatest()) showPath(null);
+          throw error;
+        });
+      const reply = await ask();
+      // The answer is the whole forest's, and the path is that through the member on show.
+      const walked = tree.tree_count ? await ask({ member: nodes.member, counterfactuals: 0 }) : reply;
+      if (isLatest()) showPath(walked.explanations[0]);
       return explanationOf(reply, row, { tree, palette, apply });
     });
   }
@@ -79,7 +83,7 @@ export function rowPanel({ tree, nodes, palette }, light) {
     ),
   );
   const goalField = h("div.goal", { onchange: explain }, goal.element);
-  return h("div.stack", form, result.element, goalField);
+  return h("div.stack", form, result.element, !tree.tree_count && goalField);
 }
 
 function goalInput(tree) {

@@ -33,7 +33,8 @@ export function viewer(context) {
     onchange: () => {
       const shown = canvas.places.filter((place) => !place.more).length;
       const whole = !nodes.frontier().length && shown === canvas.places.length;
-      tally.textContent = whole ? counted(shown, "node") : `${count(shown)} of ${count(tree.node_count)} nodes`;
+      const total = tree.tree_count ? "the" : count(tree.node_count);
+      tally.textContent = whole ? counted(shown, "node") : `${count(shown)} of ${total} nodes`;
     },
   });
   bindCommands(canvas, run);

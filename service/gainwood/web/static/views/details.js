@@ -25,7 +25,7 @@ export function detailsView(context) {
     section("About", null, facts(tree)),
     h(
       "div.stack",
-      Object.keys(tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
+      Object.keys(tree.scores.out_of_bag ?? tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
       aliasSection(context),
       section("Delete", null, deletion),
     ),
@@ -51,12 +51,13 @@ function facts(tree) {
   );
 }
 
-function scoreTable({ training, cross_validated, baseline }) {
+function scoreTable({ training, cross_validated, out_of_bag, baseline }) {
   const line = (name) => [
     metricName(name),
-    ...[cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name])),
+    ...[out_of_bag ?? cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name])),
   ];
-  return table(["", "#Cross-validated", "#Training", "#A single leaf"], Object.keys(training ?? {}).map(line));
+  const headings = ["", out_of_bag ? "#Out of bag" : "#Cross-validated", "#Training", "#A single leaf"];
+  return table(headings, Object.keys(out_of_bag ?? training ?? {}).map(line));
 }
 
 function aliasSection({ tree, aliases, reload }) {

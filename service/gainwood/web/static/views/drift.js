@@ -36,6 +36,8 @@ function report({ tree, row_count, distance, splits, columns }) {
     percent(training_missing_rate),
     percent(unseen_rate),
   ];
+  const unknowns = longTable(["Column", "#Missing", "#Missing in training", "#Unseen"], columns, rates);
+  if (distance === null) return section("Unknown values", `In ${counted(row_count, "predicted row")}.`, unknowns);
   return [
     section(
       "The splits that moved most",
@@ -47,11 +49,7 @@ function report({ tree, row_count, distance, splits, columns }) {
       ),
       splits.map((split) => splitOf(tree, split)),
     ),
-    section(
-      "Unknown values",
-      null,
-      longTable(["Column", "#Missing", "#Missing in training", "#Unseen"], columns, rates),
-    ),
+    section("Unknown values", null, unknowns),
   ];
 }
 

@@ -9,13 +9,13 @@ const FORMATS = [
   { format: "rules", name: "Rules", about: "An if-then for each leaf", takesDepth: true },
   { format: "text", name: "Text", about: "An indented outline", takesDepth: true },
   { format: "svg", name: "SVG", about: "A picture", takesDepth: true },
-  { format: "python", name: "Python", about: "No dependencies" },
+  { format: "python", name: "Python", about: "No dependencies", takesForests: true },
   { format: "sql", name: "SQL", about: "SQLite and Postgres" },
-  { format: "json", name: "JSON", about: "Can be imported again" },
+  { format: "json", name: "JSON", about: "Can be imported again", takesForests: true },
   { format: "dot", name: "DOT", about: "For Graphviz", takesDepth: true },
   { format: "mermaid", name: "Mermaid", about: "For Markdown", takesDepth: true },
   { format: "pmml", name: "PMML", about: "For scoring engines" },
-  { format: "onnx", name: "ONNX", about: "For ONNX Runtime" },
+  { format: "onnx", name: "ONNX", about: "For ONNX Runtime", takesForests: true },
 ];
 const PREVIEW_BYTES = 40_000;
 
@@ -23,16 +23,17 @@ let fileAddress = null; // Only the last export is held in memory.
 
 export function exportView({ tree }) {
   const result = outlet();
+  const formats = FORMATS.filter(({ takesForests }) => takesForests || !tree.tree_count);
   const depth = numberInput("depth", { min: 0, placeholder: "all", onchange: () => show(chosen) });
   const depthField = field("Depth", depth);
-  const buttons = FORMATS.map((entry) =>
+  const buttons = formats.map((entry) =>
     button([h("strong", entry.name), h("small", entry.about)], () => show(entry), { class: "example" }),
   );
   let chosen;
 
   function show(entry) {
     chosen = entry;
-    buttons.forEach((each, index) => (each.ariaPressed = String(FORMATS[index] === entry)));
+    buttons.forEach((each, index) => (each.ariaPressed = String(formats[index] === entry)));
     depthField.hidden = !entry.takesDepth;
     const query = { format: entry.format, depth: entry.takesDepth ? depth.value : null };
     result.run(async (isLatest) => {
@@ -43,10 +44,10 @@ export function exportView({ tree }) {
     }, "Exporting…");
   }
 
-  show(FORMATS[0]);
+  show(formats[0]);
   return section(
     "Export",
-    "Read the tree, draw it, or run it elsewhere.",
+    tree.tree_count ? "Run the forest elsewhere, or keep a copy." : "Read the tree, draw it, or run it elsewhere.",
     h("div.formats", buttons),
     h("div.row", depthField),
     result.element,

@@ -9,6 +9,7 @@ const ALGORITHMS = [
   ["id3", "ID3: information gain"],
   ["c4.5", "C4.5: gain ratio"],
   ["cart", "CART: binary splits"],
+  ["forest", "Random forest: many trees, harder to read"],
 ];
 const PRUNING = [
   ["none", "none"],
@@ -55,6 +56,8 @@ export function trainingForm(dataset, source, ignored) {
         field("Max depth", numberInput("max_depth")),
         field("Max leaves", numberInput("max_leaves")),
         field("Min leaf count", fraction("min_leaf_count")),
+        field("Trees in a forest", numberInput("tree_count", { placeholder: "100" })),
+        field("Columns per split", numberInput("features_per_split", { placeholder: "default" })),
         field("Task", optional("task", same("classification", "regression"), "infer")),
         field("CART's criterion", optional("criterion", same("gini", "entropy"))),
         field("Costs", optional("costs", same("balanced"), "equal")),

@@ -13,6 +13,7 @@ import { driftView } from "./drift.js";
 import { evaluationView } from "./evaluation.js";
 import { exportView } from "./exports.js";
 import { importanceView } from "./importance.js";
+import { memberViewer } from "./members.js";
 import { pruningView } from "./pruning.js";
 
 const VIEWS = new Map([
@@ -24,6 +25,7 @@ const VIEWS = new Map([
   ["export", ["Export", exportView]],
   ["details", ["Details", detailsView]],
 ]);
+const NOT_FOR_FORESTS = ["pruning", "diff"];
 const POLL_SECONDS = 0.5;
 
 export async function treePage(name, { signal, present, reload }) {
@@ -36,23 +38,24 @@ export async function treePage(name, { signal, present, reload }) {
     }
     if (tree.status === "failed") return progress;
   }
-  const [nodes, aliases] = await Promise.all([Nodes.of(tree), aliasesByTree()]);
+  const [nodes, aliases] = await Promise.all([Nodes.of(tree, tree.tree_count && 0), aliasesByTree()]);
   const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, reload };
-  const drawing = viewer(context);
+  const drawing = tree.tree_count ? memberViewer(context) : viewer(context);
+  const views = new Map([...VIEWS].filter(([view]) => !(tree.tree_count && NOT_FOR_FORESTS.includes(view))));
   const other = outlet();
   const otherPage = h("div.page", other.element);
-  const tabs = [["tree", ["Tree"]], ...VIEWS].map(([view, [text]]) => [
+  const tabs = [["tree", [tree.tree_count ? "Trees" : "Tree"]], ...views].map(([view, [text]]) => [
     view,
     h("a", { href: treeAddress(name, `/${view}`) }, text),
   ]);
 
   function show(wanted, query) {
-    const view = VIEWS.has(wanted) ? wanted : "tree";
+    const view = views.has(wanted) ? wanted : "tree";
     for (const [each, link] of tabs) link.ariaCurrent = each === view ? "page" : null;
     drawing.element.hidden = view !== "tree";
     otherPage.hidden = view === "tree";
     if (view === "tree") drawing.show(Number(query.get("node") ?? NaN));
-    else other.run(() => VIEWS.get(view)[1](context), "Loading…");
+    else other.run(() => views.get(view)[1](context), "Loading…");
   }
 
   const navigation = h(
@@ -81,6 +84,7 @@ function heading({ tree, aliases }) {
     h(
       "div.stats.compact",
       stat(algorithmName(tree.algorithm), tree.task),
+      tree.tree_count && stat(count(tree.tree_count), tree.tree_count === 1 ? "tree" : "trees"),
       stat(count(tree.leaf_count), tree.leaf_count === 1 ? "leaf" : "leaves"),
       stat(count(tree.depth), "deep"),
       headlineScores(tree).map(({ value, label }) => stat(value, label)),
