@@ -240,3 +240,18 @@ def test_evaluate_shows_the_scores_and_a_row_for_a_class_that_training_lacked(ru
     assert output.startswith("Accuracy: 50.0% on 4 rows, 25.0% for a single leaf\nAUC: ")
     assert output.splitlines()[-1].split() == ["待定", "1", "0", "0", "-", "0%"]
     assert "待定" in messages
+
+
+def test_a_forest_is_trained_explained_and_read_member_by_member(run):
+    forest = "--algorithm forest --tree-count 9 --features-per-split 4 --alias cli-forest".split()
+    row = ["年龄=青年", "有工作=是", "有自己的房子=是", "信贷情况=好"]
+
+    trained, _ = run("train", LOANS, "--target", "类别", *forest)
+
+    assert "A forest of 9 trees" in trained
+    assert "out of bag" in trained
+    assert "Importance" in run("explain", "cli-forest")[0]
+    assert "Contributions to P(是)" in run("explain", "cli-forest", *row)[0]
+    assert "Node 0 (all rows): 15 rows" in run("explain", "cli-forest", "--member", "8")[0]
+    assert "CART tree" in run("export", "cli-forest", "--member", "8", "--format", "text")[0]
+    assert "is a forest" in run("export", "cli-forest", "--format", "sql", code=1)[1]

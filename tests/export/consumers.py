@@ -28,7 +28,8 @@ def python_module(tree):
 def run_python(tree, rows):
     module = python_module(tree)
     probabilities = module["predict_proba"] if tree.classes else lambda row: []
-    return [(module["predict"](row), probabilities(row), module["node_id"](row)) for row in rows]
+    node_id = (lambda row: None) if tree.about.algorithm == "forest" else module["node_id"]
+    return [(module["predict"](row), probabilities(row), node_id(row)) for row in rows]
 
 
 def _column_types(tree, rows):
@@ -103,8 +104,8 @@ def run_onnx(tree, rows):
             feed[column.name] = np.array([text_of(cell) for cell in cells], object)
         else:  # The model takes dates, too, as numbers.
             feed[column.name] = np.array([parse_cell(column, c) if isinstance(c, str) else c for c in cells], float)
-    prediction, *probabilities, node_ids = session.run(
-        None, {each.name: feed[each.name] for each in session.get_inputs()}
-    )
+    outputs = session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})
+    node_ids = np.full(len(rows), None) if tree.about.algorithm == "forest" else outputs.pop()
+    prediction, *probabilities = outputs
     probabilities = probabilities[0].tolist() if tree.classes else [[]] * len(rows)
     return list(zip(prediction.tolist(), probabilities, node_ids.tolist(), strict=True))

@@ -5,6 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support import forests
 from tests.support.service import noise
 from tests.support.shared import EXAMPLES
 
@@ -144,3 +145,31 @@ def test_try_it_out_trains_and_predicts(service, visit):
     answer = try_out("predict")
 
     assert (answer["tree"], answer["predictions"]) == (tree["id"], ["yes"])  # The applicant has a job.
+
+
+def test_a_forest_shows_its_scores_its_members_and_its_own_answer(service, visit):
+    forest = service.train(forests.ROWS, target="loan", features=forests.FEATURES, algorithm="forest", tree_count=4)
+    service.predict(forest["id"], forests.NEW_ROWS)
+    root = service.client.get(f"/trees/{forest['id']}/explain", params={"member": 3}).json()["nodes"][0]
+    page = visit(service)
+    page.locator(f"a[href$='{forest['id']}']").click()
+    expect(page.get_by_text("out-of-bag accuracy")).to_have_count(1)
+
+    page.get_by_label("Member").fill("3")
+    page.get_by_label("Member").press("Enter")
+    share = root["class_counts"][1] / root["count"]
+    expect(page.get_by_role("treeitem").first).to_have_accessible_name(re.compile(f"= {share:.1%}, 200 rows"))
+    page.get_by_role("tab", name="Predict a row").click()
+    page.get_by_label("income").fill("90")
+    expect(page.get_by_text("The mean of 4 trees.")).to_be_visible()
+    expect(page.locator(".card.lit").first).to_be_visible()
+
+    expect(page.get_by_role("link", name="Pruning")).to_have_count(0)
+    for view, text in {
+        "Importance": "income",
+        "Drift": "In 32 predicted rows",
+        "Export": "Download",
+        "Details": "Out of bag",
+    }.items():
+        page.get_by_role("link", name=view).click()
+        expect(page.locator(".page").get_by_text(text).first).to_be_visible()

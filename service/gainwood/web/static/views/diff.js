@@ -22,7 +22,9 @@ export async function diffView(context) {
   const { tree, aliases } = context;
   const result = outlet();
   const { items } = await get("trees", { limit: 1000 });
-  const others = items.filter(({ id, status, task }) => id !== tree.id && status === "ready" && task === tree.task);
+  const others = items.filter(
+    ({ id, status, task, tree_count }) => id !== tree.id && status === "ready" && task === tree.task && !tree_count,
+  );
   if (!others.length)
     return section("Diff", `There is no other ${tree.task} tree to compare with. Grow or prune one first.`);
   others.sort((a, b) => (b.target === tree.target) - (a.target === tree.target));

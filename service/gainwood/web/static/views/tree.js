@@ -38,7 +38,7 @@ export async function treePage(name, { signal, present, reload }) {
     }
     if (tree.status === "failed") return progress;
   }
-  const [nodes, aliases] = await Promise.all([Nodes.of(tree, tree.tree_count && 0), aliasesByTree()]);
+  const [nodes, aliases] = await Promise.all([Nodes.of(tree, tree.tree_count ? 0 : null), aliasesByTree()]);
   const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, reload };
   const drawing = tree.tree_count ? memberViewer(context) : viewer(context);
   const views = new Map([...VIEWS].filter(([view]) => !(tree.tree_count && NOT_FOR_FORESTS.includes(view))));
