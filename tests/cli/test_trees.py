@@ -243,7 +243,7 @@ def test_evaluate_shows_the_scores_and_a_row_for_a_class_that_training_lacked(ru
 
 
 def test_a_forest_is_trained_explained_and_read_member_by_member(run):
-    forest = "--algorithm forest --tree-count 9 --features-per-split 4 --alias cli-forest".split()
+    forest = ["--algorithm", "forest", "--tree-count", "9", "--features-per-split", "4", "--alias", "cli-forest"]
     row = ["年龄=青年", "有工作=是", "有自己的房子=是", "信贷情况=好"]
 
     trained, _ = run("train", LOANS, "--target", "类别", *forest)

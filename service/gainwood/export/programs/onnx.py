@@ -16,7 +16,7 @@ from gainwood.export.programs.onnx_cells import cells_of
 from gainwood.export.programs.onnx_graph import ML_DOMAIN, Graph
 from gainwood.tables.spec import UNSEEN
 from gainwood.tables.values.cells import text_of
-from gainwood.tree.forest.model import Forest, roots_of
+from gainwood.tree.forest.model import Forest, start_nodes
 from gainwood.tree.model import DECISION_TOLERANCE, Model, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, STOP, THRESHOLD
 
@@ -100,7 +100,7 @@ def _walk(graph: Graph, tree: Tree | Forest, n_rows: str, cells: str) -> list[st
         [_scalar(step, _INT64), _scalar(going, _BOOL), *_vectors(entries), *_vectors(ended)],
         [_scalar(more, _BOOL), *_vectors(onward), *_vectors(now_ended)],
     )
-    roots = roots_of(tree).astype(np.int64)
+    roots = start_nodes(tree).astype(np.int64)
     rows, by_root = (
         graph.op("Range", 0, graph.op("Squeeze", n_rows), 1),
         graph.op("Concat", [len(roots)], n_rows, axis=0),

@@ -11,7 +11,7 @@ import msgspec
 from gainwood.export.json import lines_of
 from gainwood.export.programs.inputs import REPLACED, Input, inputs_of
 from gainwood.tables.values.cells import BLANKS, text_of
-from gainwood.tree.forest.model import roots_of
+from gainwood.tree.forest.model import start_nodes
 from gainwood.tree.model import DECISION_TOLERANCE, Model, scaled_costs
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, children_of, groups_of
 
@@ -23,7 +23,7 @@ def to_python(tree: Model) -> bytes:
         "fingerprint": tree.fingerprint,
         "classes": tree.classes,
         "costs": costs,
-        "roots": roots_of(tree).tolist(),
+        "roots": start_nodes(tree).tolist(),
         "tolerance": DECISION_TOLERANCE,
         "blanks": msgspec.Raw(json.dumps(BLANKS)),
         "replaced": msgspec.Raw(json.dumps(REPLACED)),

@@ -98,7 +98,7 @@ def validated_forest(about: About, members: Sequence[Nodes], importance: dict[st
     return Forest.of(about, members, importance)
 
 
-def roots_of(model: Model) -> Ints:
+def start_nodes(model: Model) -> Ints:
     """The nodes from which a row sets out. Its answer is the mean of those that it gets."""
     return model.roots[:-1] if isinstance(model, Forest) else np.zeros(1, np.int32)
 
