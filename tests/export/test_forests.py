@@ -16,7 +16,9 @@ from tests.support.trees import encode
 
 def imported(document, max_nodes=10**6):
     """As the service would have it: read, stored and loaded."""
-    model = from_json(json.dumps(document).encode(), max_nodes=max_nodes, max_columns=10, max_classes=10)
+    model = from_json(
+        json.dumps(document).encode(), max_nodes=max_nodes, max_columns=10, max_classes=10, max_members=10
+    )
     return unpack_model(bytearray().join(pack_model(model)))
 
 
@@ -80,7 +82,7 @@ def test_an_edited_forest_loses_its_scores_and_gets_its_true_importance(edit):
         (lambda document: document.update(algorithm="cart"), "only a forest has `members`"),
         (lambda document: document.update(document["members"][0]), "only a forest has `members`"),
         (lambda document: document["members"][1]["nodes"][0]["split"].update(children=[1, 10**6]), "exactly one other"),
-        (lambda document: document.update(members=[{"nodes": []}] * 10_001), "members"),
+        (lambda document: document.update(members=document["members"] * 2), "more than 10 members"),
     ],
 )
 def test_a_broken_forest_is_refused(edit, message):

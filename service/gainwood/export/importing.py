@@ -1,7 +1,6 @@
 """A `json` export back to a model. The document is untrusted, and no array is larger than its share of the text."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -20,8 +19,9 @@ from gainwood.packing import Buffer
 from gainwood.tables.spec import EPOCH, Column, Label, label_order
 from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
+from gainwood.tree.figures import split_figures
 from gainwood.tree.forest.model import Forest, validated_forest
-from gainwood.tree.model import About, Tree
+from gainwood.tree.model import About, Tree, importance_of, removed_by_feature
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 from gainwood.tree.unverified import as_unverified
 from gainwood.tree.validate import require, validate
@@ -56,7 +56,9 @@ class _Body(msgspec.Struct):
     checksum: str | None = None  # Version 1 has none.
 
 
-def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int) -> Tree | Forest:
+def from_json(
+    data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int, max_members: float = math.inf
+) -> Tree | Forest:
     envelope = _decode(data, _Envelope)
     require(envelope.format == FORMAT and envelope.version > 0, f"its `format` is not '{FORMAT}' with a `version`")
     if envelope.version > VERSION:
@@ -74,6 +76,7 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
             raise InvalidTree(
                 f"The tree has {count:,} {what}, and the limit is {limit:,}. Raise the setting max_{what}.", limit=limit
             )
+    require(len(body.members) <= max_members, f"it has more than {max_members:,} members")
     _check_about(about)
     columns, is_forest = _Columns(about.columns), about.algorithm == "forest"
     require(not (body.nodes if is_forest else body.members), "only a forest has `members`, in place of `nodes`")
@@ -92,7 +95,7 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
     if is_unchanged:
         return tree
     if isinstance(tree, Forest):
-        return replace(tree, about=as_unverified(about), importance=_mean_importance(trees))
+        return replace(tree, about=as_unverified(about), importance=_importance(tree))
     return Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
 
 
@@ -104,11 +107,9 @@ def _tree(entries: list[Node], columns: "_Columns", about: About) -> Tree:
     return tree
 
 
-def _mean_importance(members: list[Tree]) -> dict[str, float]:
-    totals = Counter[str]()
-    for member in members:
-        totals.update(member.importance)
-    return {name: total / (totals.total() or 1.0) for name, total in totals.most_common()}
+def _importance(forest: Forest) -> dict[str, float]:
+    nodes = forest.nodes
+    return importance_of(forest, removed_by_feature(nodes, split_figures(nodes), len(forest.columns), nodes.weight[0]))
 
 
 def _decode(data: Buffer, shape: type[Part]) -> Part:

@@ -21,7 +21,7 @@ from gainwood.export.document import EXAMPLE
 from gainwood.export.formats import FORMATS, FormatName, export
 from gainwood.export.importing import from_json
 from gainwood.jobs.children import TaskContext
-from gainwood.learn.options import TrainingOptions
+from gainwood.learn.options import MOST_TREES, TrainingOptions
 from gainwood.store import publishing, schema
 from gainwood.store.database import Row
 from gainwood.store.resources import Retry
@@ -118,6 +118,7 @@ def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retr
         max_nodes=settings.max_nodes,
         max_columns=settings.max_columns,
         max_classes=settings.max_classes,
+        max_members=MOST_TREES,
     )
     _check_parameters(tree.about)
     return publishing.publish_new(

@@ -11,6 +11,7 @@ from gainwood.tree.candidates import no_candidates
 from gainwood.tree.model import About, Model, Tree
 from gainwood.tree.nodes import BLEND, LEAF, Nodes, depths
 from gainwood.tree.report import TreeScores
+from gainwood.tree.unverified import UNVERIFIED, is_unverified
 from gainwood.tree.validate import require, validate
 
 
@@ -48,7 +49,8 @@ class Forest(Model):
 
     def member(self, index: int) -> Tree:
         """An ordinary tree, counted from 0. Its counts are those of its bootstrap sample."""
-        about = replace(self.about, algorithm="cart", scores=TreeScores(), warnings=[])
+        warnings = [UNVERIFIED] if is_unverified(self.about) else []
+        about = replace(self.about, algorithm="cart", scores=TreeScores(), warnings=warnings)
         return Tree(about, self.member_nodes(index), no_candidates(len(self.classes)))
 
     def member_nodes(self, index: int) -> Nodes:

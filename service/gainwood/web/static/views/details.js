@@ -52,12 +52,10 @@ function facts(tree) {
 }
 
 function scoreTable({ training, cross_validated, out_of_bag, baseline }) {
-  const line = (name) => [
-    metricName(name),
-    ...[out_of_bag ?? cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name])),
-  ];
-  const headings = ["", out_of_bag ? "#Out of bag" : "#Cross-validated", "#Training", "#A single leaf"];
-  return table(headings, Object.keys(out_of_bag ?? training ?? {}).map(line));
+  const own = out_of_bag ? { "#Out of bag": out_of_bag } : { "#Cross-validated": cross_validated, "#Training": training };
+  const columns = { ...own, "#A single leaf": baseline };
+  const line = (name) => [metricName(name), ...Object.values(columns).map((each) => metricValue(name, each?.[name]))];
+  return table(["", ...Object.keys(columns)], Object.keys(out_of_bag ?? training ?? {}).map(line));
 }
 
 function aliasSection({ tree, aliases, reload }) {
