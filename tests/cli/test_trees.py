@@ -252,6 +252,6 @@ def test_a_forest_is_trained_explained_and_read_member_by_member(run):
     assert "out of bag" in trained
     assert "Importance" in run("explain", "cli-forest")[0]
     assert "Contributions to P(是)" in run("explain", "cli-forest", *row)[0]
-    assert "Node 0 (all rows): 15 rows" in run("explain", "cli-forest", "--member", "8")[0]
+    assert "Node 0 (all rows)" in run("explain", "cli-forest", "--member", "8")[0]
     assert "CART tree" in run("export", "cli-forest", "--member", "8", "--format", "text")[0]
     assert "is a forest" in run("export", "cli-forest", "--format", "sql", code=1)[1]

@@ -34,9 +34,10 @@ def test_a_program_answers_as_the_forest_does(kind, run):
 
     labels, probabilities, _ = zip(*run(forest, NEW_ROWS), strict=True)
 
-    assert list(labels) == pytest.approx(expected.labels(), rel=1e-12)
-    if forest.classes:
-        np.testing.assert_allclose(probabilities, expected.answers, atol=1e-12)
+    np.testing.assert_allclose(
+        probabilities if forest.classes else np.array([labels]).T, expected.answers, atol=1e-12, rtol=0
+    )
+    assert not forest.classes or list(labels) == expected.labels()
 
 
 def test_the_python_module_names_no_node():
@@ -51,6 +52,7 @@ def test_json_brings_the_whole_forest_back(kind):
     copy = imported(document_of(forest))
 
     assert (copy.fingerprint, copy.about, copy.importance) == (forest.fingerprint, forest.about, forest.importance)
+    assert copy.single_leaf == forest.single_leaf
     np.testing.assert_equal(tuple(copy.nodes), tuple(forest.nodes))
 
 
@@ -59,6 +61,7 @@ def test_json_brings_the_whole_forest_back(kind):
     [
         lambda document: document["scores"]["out_of_bag"].update(accuracy=1.0),
         lambda document: document["importance"].update(age=1.0),
+        lambda document: document["single_leaf"].update(count=10**6),
         lambda document: document.pop("checksum"),
     ],
 )
@@ -101,9 +104,10 @@ def test_the_limit_of_nodes_is_for_all_members_together():
 
 @pytest.mark.parametrize("name", ["json", "python", "onnx"])
 def test_people_that_no_member_tests_stay_behind(name):
-    columns = people.COLUMNS | {"diagnosis": [row["ward"] == "east" for row in people.ROWS]}
-    forest = grow(
-        columns, target="diagnosis", features=["ward", "email"], features_per_split=2, tree_count=3, max_depth=0
-    )
+    columns = people.COLUMNS | {"east": [row["ward"] == "east" for row in people.ROWS]}
+    # Both columns tell the target, and a tie goes to the earlier.
+    columns = {name: columns[name] for name in ("ward", "email", "east")}
+    forest = grow(columns, target="east", features=["ward", "email"], features_per_split=2, tree_count=3)
 
+    assert (forest.required_columns, len(forest.columns[1].categories)) == (["ward"], 60)
     assert people.emails_in(export(forest, name).decode("latin-1")) == set()

@@ -158,7 +158,9 @@ def test_a_forest_shows_its_scores_its_members_and_its_own_answer(service, visit
     page.get_by_label("Member").fill("3")
     page.get_by_label("Member").press("Enter")
     share = root["class_counts"][1] / root["count"]
-    expect(page.get_by_role("treeitem").first).to_have_accessible_name(re.compile(f"= {share:.1%}, 200 rows"))
+    expect(page.get_by_role("treeitem").first).to_have_accessible_name(
+        re.compile(f"= {share:.1%}, {root['count']} rows")
+    )
     page.get_by_role("tab", name="Predict a row").click()
     page.get_by_label("income").fill("90")
     expect(page.get_by_text("The mean of 4 trees.")).to_be_visible()

@@ -16,7 +16,7 @@ from gainwood.explain.report import condition_of
 from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tables.table import Table
-from gainwood.tree.forest.model import start_nodes
+from gainwood.tree.forest.model import single_leaf_of
 from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import add_down, add_up, children_of
 
@@ -185,7 +185,7 @@ class _Shares:
 def _columns(tree: Model, cell_counts: Longs, n_rows: int) -> Iterator[ColumnDrift]:
     missing, unseen = np.split(cell_counts, 2)
     n_numeric = sum(not column.is_categorical for column in tree.columns)
-    n_trained = tree.nodes.weight[start_nodes(tree)].mean()
+    n_trained = single_leaf_of(tree).count
     for feature in tree.used_features.tolist():
         column = tree.columns[feature]
         at = tree.slots[feature] + (n_numeric if column.is_categorical else 0)

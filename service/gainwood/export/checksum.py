@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from gainwood.export.needed_categories import candidates_of
-from gainwood.tree.forest.model import Forest
+from gainwood.tree.forest.model import Forest, single_leaf_of
 from gainwood.tree.model import Model
 
 
@@ -15,12 +15,17 @@ def checksum_of(tree: Model) -> str:
     scores = [about.scores.training, about.scores.cross_validated, about.scores.baseline]
     scores += [each for step in about.pruning_path for each in (step.training, step.cross_validated)]
     scores += [method.cross_validated for method in about.comparison]
-    scores += [about.scores.out_of_bag, tree.importance if isinstance(tree, Forest) else None]
+    scores += [about.scores.out_of_bag]
+    of_forest = []
+    if isinstance(tree, Forest):
+        leaf = single_leaf_of(tree)
+        scores, of_forest = [*scores, tree.importance], [leaf.count, *leaf.answer]
     digest = hashlib.sha256(tree.fingerprint.encode())
     for numbers in (
         *(nodes.weight, nodes.class_counts, nodes.blended_counts, nodes.mean, nodes.variance, nodes.answer),
         *(candidates.node, candidates.threshold, candidates.score, candidates.figures, candidates.branches),
         [value for each in scores if each for _, value in sorted(each.items())],
+        of_forest,
     ):
         digest.update((np.asarray(numbers, np.float64) + 0.0).tobytes())  # Makes -0.0 into 0.0.
     return digest.hexdigest()

@@ -20,7 +20,7 @@ from gainwood.tables.spec import EPOCH, Column, Label, label_order
 from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import split_figures
-from gainwood.tree.forest.model import Forest, validated_forest
+from gainwood.tree.forest.model import Forest, SingleLeaf, validated_forest
 from gainwood.tree.model import About, Tree, importance_of, removed_by_feature
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 from gainwood.tree.unverified import as_unverified
@@ -47,11 +47,12 @@ class _Member(msgspec.Struct):
 
 
 class _Body(msgspec.Struct):
-    """A tree has `nodes`, and a forest `members` and `importance`."""
+    """A tree has `nodes`, and a forest `members`, `importance` and `single_leaf`."""
 
     nodes: list[Node] = []
     members: list[_Member] = []
     importance: dict[str, float] = {}
+    single_leaf: SingleLeaf | None = None
     fingerprint: str | None = None
     checksum: str | None = None  # Version 1 has none.
 
@@ -81,7 +82,8 @@ def from_json(
     columns, is_forest = _Columns(about.columns), about.algorithm == "forest"
     require(not (body.nodes if is_forest else body.members), "only a forest has `members`, in place of `nodes`")
     trees = [_tree(member.nodes, columns, about) for member in (body.members if is_forest else [_Member(body.nodes)])]
-    tree = validated_forest(about, [each.nodes for each in trees], body.importance) if is_forest else trees[0]
+    members = [each.nodes for each in trees]
+    tree = validated_forest(about, members, body.importance, body.single_leaf) if is_forest else trees[0]
     if body.fingerprint not in (None, tree.fingerprint):
         raise InvalidTree(
             "The tree does not match its `fingerprint`, so it was changed after it was exported. "
@@ -95,7 +97,7 @@ def from_json(
     if is_unchanged:
         return tree
     if isinstance(tree, Forest):
-        return replace(tree, about=as_unverified(about), importance=_importance(tree))
+        return replace(tree, about=as_unverified(about), importance=_importance(tree), single_leaf=None)
     return Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
 
 

@@ -29,7 +29,7 @@ def to_json(tree: Tree | Forest) -> bytes:
     head |= {"checksum": checksum_of(tree)} | about
     if isinstance(tree, Tree):
         return lines_of(head, columns=head.pop("columns"), nodes=_nodes(tree))
-    head["importance"] = tree.importance
+    head |= {"importance": tree.importance, "single_leaf": tree.single_leaf}
     members = (msgspec.Raw(lines_of({}, nodes=_nodes(tree.member(index))).strip()) for index in range(tree.tree_count))
     return lines_of(head, columns=head.pop("columns"), members=members)
 

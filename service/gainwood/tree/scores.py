@@ -12,7 +12,7 @@ from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tables.spec import MISSING, UNSEEN, Label, label_order
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import listed
-from gainwood.tree.forest.model import Forest, start_nodes
+from gainwood.tree.forest.model import Forest, single_leaf_of
 from gainwood.tree.forest.predict import predict_model
 from gainwood.tree.model import Model, Tree, decide
 from gainwood.tree.predict import MOST_ROWS_NAMED
@@ -93,7 +93,7 @@ def evaluate(
     if classes and (target[usable] == UNSEEN).any():
         target, classes = _with_unseen_classes(classes, target, usable, unseen)
     predictions, target = predict_model(tree, rows), target[usable]
-    answers, root = predictions.answers[usable], tree.nodes.answer[start_nodes(tree)].mean(axis=0, keepdims=True)
+    answers, root = predictions.answers[usable], np.array([single_leaf_of(tree).answer])
     if tree.classes:
         if (unknown := target >= len(tree.classes)).any():
             rows_named = np.flatnonzero(usable)[unknown][:MOST_ROWS_NAMED].tolist()

@@ -107,7 +107,7 @@ def test_evaluation_agrees_with_scikit_learn(service, forest):
 
     share = sum(row["loan"] == "yes" for row in ROWS) / len(ROWS)
     assert scores["accuracy"] == pytest.approx(accuracy_score(actual, reply["predictions"]))
-    assert scores["baseline"]["log_loss"] == pytest.approx(log_loss(actual, [share] * 100), abs=0.01)
+    assert scores["baseline"]["log_loss"] == pytest.approx(log_loss(actual, [share] * 100))
 
 
 def test_drift_is_by_column(service):
@@ -154,7 +154,7 @@ def test_a_key_that_only_predicts_learns_no_other_persons_category(start_service
 def test_a_member_is_read_and_drawn_as_a_tree(service, forest, tree):
     root = expect(200, get(service, forest, "explain", member=4))["nodes"][0]
 
-    shares = np.array(root["class_counts"]) / len(ROWS)
+    shares = np.array(root["class_counts"]) / root["count"]
     assert root["entropy"] == pytest.approx(-shares @ np.log2(shares))
     for name in ("text", "rules", "svg", "dot", "mermaid"):
         drawings = [get(service, forest, "export", format=name, member=index).text for index in (3, 4)]

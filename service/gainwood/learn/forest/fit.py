@@ -28,7 +28,7 @@ from gainwood.learn.select.path_losses import as_scores
 from gainwood.tables.table import Table
 from gainwood.threads import share_out
 from gainwood.tree.figures import split_figures
-from gainwood.tree.forest.model import Forest, joined, member_between, roots_of
+from gainwood.tree.forest.model import Forest, SingleLeaf, joined, member_between, roots_of
 from gainwood.tree.forest.predict import add_answers
 from gainwood.tree.model import About, importance_of, removed_by_feature
 from gainwood.tree.nodes import Nodes, collapse
@@ -51,6 +51,7 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
     roots, parameters = roots_of(nodes), parameters_of(growing.options)
     if sample.n_classes == 2:  # A member's own counts might make the other class the rarer.
         parameters["positive_class"] = sample.target_column.categories[positive_class_of(options, sample)]
+    single_leaf = SingleLeaf(float(sample.total_weight), _usual_answer(sample).tolist())
     about = About(
         algorithm="forest",
         target=sample.target_column,
@@ -60,7 +61,7 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
         scores=_scores(nodes, roots, growing.bags, sample, threads),
         category_counts=described.category_counts(),
     )
-    forest = Forest(about, as_groups(nodes, described.columns), roots, {})
+    forest = Forest(about, as_groups(nodes, described.columns), roots, {}, single_leaf)
     warnings += advice.no_better_than_chance(forest, about.scores.out_of_bag or {}, sample.class_weights, folds)
     about = replace(about, warnings=warnings, fingerprint_version=2 if tests_names(forest) else 1)
     progress(1.0)
@@ -148,13 +149,17 @@ class _Growing:
             )
 
 
+def _usual_answer(sample: Sample) -> Floats:
+    if sample.n_classes:
+        return sample.class_weights / sample.total_weight
+    return np.array([sample.target[0] + np.average(sample.target - sample.target[0], weights=sample.weights_or_ones)])
+
+
 def _scores(nodes: Nodes, roots: Ints, bags: Bags, sample: Sample, threads: int) -> TreeScores:
     """A row that every member drew has no answer out of bag, and is left out."""
     sums, weight = np.zeros((sample.n_rows, sample.n_classes or 1)), sample.weights_or_ones
-    if sample.n_classes:
-        usual, variance = sample.class_weights / sample.total_weight, np.empty(0)
-    else:
-        usual = sample.target[:1] + np.average(sample.target - sample.target[0], weights=weight)
+    usual, variance = _usual_answer(sample), np.empty(0)
+    if not sample.n_classes:
         variance = np.average((sample.target - usual) ** 2, weights=weight, keepdims=True)
     baseline = as_scores(losses_on(sample, weight, sums + usual), sample.costs, variance)
     add_answers(nodes, roots, cells_of(sample), sums, bags.votes, threads=threads)

@@ -15,12 +15,21 @@ from gainwood.tree.unverified import UNVERIFIED, is_unverified
 from gainwood.tree.validate import require, validate
 
 
+@dataclass(frozen=True)
+class SingleLeaf:
+    """All training rows as one node. No member's root is that, since each has a sample of them."""
+
+    count: float
+    answer: list[float]
+
+
 @dataclass(frozen=True, eq=False)
 class Forest(Model):
     """`nodes` has the members end to end, with ids that run on, so that one kernel call walks them all."""
 
     roots: Ints  # (n_members + 1,) Member k has the nodes from roots[k] up to roots[k + 1].
     importance: dict[str, float]  # As a tree's, over the splits of all members.
+    single_leaf: SingleLeaf | None = None  # Unknown if the forest was edited.
 
     @classmethod
     def of(cls, about: About, members: Sequence[Nodes], importance: dict[str, float]) -> "Forest":
@@ -88,7 +97,9 @@ def member_between(nodes: Nodes, first: int, end: int) -> Nodes:
     )
 
 
-def validated_forest(about: About, members: Sequence[Nodes], importance: dict[str, float]) -> Forest:
+def validated_forest(
+    about: About, members: Sequence[Nodes], importance: dict[str, float], single_leaf: SingleLeaf | None = None
+) -> Forest:
     """The forest, or `InvalidTree` with the `cause`."""
     require(about.algorithm == "forest" and len(members), "it has no members")
     for member in members:
@@ -97,12 +108,22 @@ def validated_forest(about: About, members: Sequence[Nodes], importance: dict[st
         require(not member.blended_counts.size and (member.missing_branch != BLEND).all(), "a member blends rows")
     require(importance.keys() <= {column.name for column in about.columns}, "its importance names no column")
     require([0 <= share <= 1 for share in importance.values()], "its importance is out of range")
-    return Forest.of(about, members, importance)
+    if single_leaf:
+        fits = single_leaf.count > 0 and len(single_leaf.answer) == members[0].answer.shape[1]
+        require(fits, "its `single_leaf` has no rows, or an answer of the wrong length")
+    return replace(Forest.of(about, members, importance), single_leaf=single_leaf)
 
 
 def start_nodes(model: Model) -> Ints:
     """The nodes from which a row sets out. Its answer is the mean of those that it gets."""
     return model.roots[:-1] if isinstance(model, Forest) else np.zeros(1, np.int32)
+
+
+def single_leaf_of(model: Model) -> SingleLeaf:
+    if isinstance(model, Forest) and model.single_leaf:
+        return model.single_leaf
+    roots = start_nodes(model)
+    return SingleLeaf(float(model.nodes.weight[roots].mean()), model.nodes.answer[roots].mean(axis=0).tolist())
 
 
 def _starts(lengths: Sequence[int]) -> Ints:

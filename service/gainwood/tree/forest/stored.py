@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gainwood import packing
 from gainwood.errors import InvalidTree
 from gainwood.kernels import Flags, Ints
-from gainwood.tree.forest.model import Forest, validated_forest
+from gainwood.tree.forest.model import Forest, SingleLeaf, validated_forest
 from gainwood.tree.model import About, Tree
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, Nodes, add_up
 from gainwood.tree.stored import FORMAT_VERSION, pack_tree, unpack_tree
@@ -26,6 +26,7 @@ _AT_LEAVES = {"feature": -1, "threshold": 0.0, "missing_branch": STOP, "unseen_b
 class _Header:
     about: About
     importance: dict[str, float]
+    single_leaf: SingleLeaf | None = None
 
 
 def pack_model(model: Tree | Forest) -> Iterator[packing.Buffer]:
@@ -46,7 +47,8 @@ def pack_forest(forest: Forest) -> Iterator[packing.Buffer]:
     for name, derived in _derive(arrays, len(forest.classes))[0]._asdict().items():
         if not np.array_equal(derived, getattr(nodes, name)):
             arrays[name] = getattr(nodes, name)
-    return packing.pack(_MAGIC, FORMAT_VERSION, _Header(forest.about, forest.importance), arrays, compress=True)
+    header = _Header(forest.about, forest.importance, forest.single_leaf)
+    return packing.pack(_MAGIC, FORMAT_VERSION, header, arrays, compress=True)
 
 
 def unpack_forest(data: packing.Buffer) -> Forest:
@@ -54,7 +56,8 @@ def unpack_forest(data: packing.Buffer) -> Forest:
     try:
         nodes, roots = _derive(arrays, len(header.about.target.categories))
         nodes = nodes._replace(**{name: arrays[name] for name in Nodes._fields if name in arrays})
-        return validated_forest(header.about, Forest(header.about, nodes, roots, {}).members, header.importance)
+        members = Forest(header.about, nodes, roots, {}).members
+        return validated_forest(header.about, members, header.importance, header.single_leaf)
     except InvalidTree as error:
         raise packing.damaged(error.facts["cause"]) from error
     except (LookupError, ValueError, TypeError) as error:
