@@ -6,6 +6,7 @@ PARTS = {
     "training": "fit_seconds against scikit-learn, YDF, LightGBM and XGBoost; threads; peak memory",
     "weka": "C4.5 against Weka's J48",
     "accuracy": "auto against J48, rpart and tuned scikit-learn on the public datasets",
+    "forest": "random forests against scikit-learn and YDF: accuracy, training, prediction and size",
     "predicting": "the prediction kernel against scikit-learn and onnxruntime",
     "serving": "/predict against MLServer and BentoML",
     "routes": "every other route, the client and the command line, on both databases",

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import pickle
 import sys
 from importlib.metadata import version
 
@@ -12,6 +13,7 @@ import onnxruntime
 import xgboost
 import ydf
 from onnx import TensorProto, helper
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from usage import measured
 
@@ -70,16 +72,40 @@ class Peers:
         by_onnx = peer == "onnxruntime"
         return measured(lambda: self.session.run(None, {"X": self.x}) if by_onnx else self.model.predict(self.x))[1]
 
+    def forest(self, peer, fold, classes):
+        """Seconds to train and to predict, stored bytes, and the accuracy or the squared error on the fold."""
+        tested = np.arange(len(self.y)) % 5 == fold
+        y = np.unique(self.y, return_inverse=True)[1] if classes else self.y
+        if peer == "sklearn":
+            model = (RandomForestClassifier if classes else RandomForestRegressor)(n_jobs=THREADS, random_state=0)
+            x, known = self.x[~tested], y[~tested]
+            seconds = measured(lambda: model.fit(x, known), 0.02)[1]
+            answers, predicting, _ = measured(lambda: model.predict(self.x), 0)
+            size = len(pickle.dumps(model))
+        else:
+            columns = self._ydf_columns() | {"y": y if classes else y.astype(np.float32)}
+            task = ydf.Task.CLASSIFICATION if classes else ydf.Task.REGRESSION
+            learner = ydf.RandomForestLearner(label="y", task=task, num_trees=100, num_threads=THREADS)
+            training = {name: cells[~tested] for name, cells in columns.items()}
+            model, seconds, _ = measured(lambda: learner.train(training, verbose=0), 0.02)
+            rows = {name: cells for name, cells in columns.items() if name != "y"}
+            answers, predicting, _ = measured(lambda: (model.predict_class if classes else model.predict)(rows), 0)
+            answers, size = answers.astype(float), 0
+        return seconds, predicting, size, float(np.mean((answers == y if classes else (answers - y) ** 2)[tested]))
+
     def _sklearn(self, depth, _):
         """It has no categories, and gets their codes as numbers, which is its fastest way."""
         learner = DecisionTreeClassifier if self.n_classes else DecisionTreeRegressor
         return lambda: learner(max_depth=depth, random_state=0).fit(self.x, self.y, self.weight)
 
-    def _ydf(self, depth, _):
+    def _ydf_columns(self):
         columns = {f"x{at}": np.ascontiguousarray(values) for at, values in enumerate(self.x.T)}
         for at in np.flatnonzero(self.categorical):
             columns[f"x{at}"] = np.nan_to_num(columns[f"x{at}"], nan=-1).astype(int).astype("S")
-        columns["y"] = self.y.astype("S") if self.n_classes else self.y.astype(np.float32)
+        return columns
+
+    def _ydf(self, depth, _):
+        columns = self._ydf_columns() | {"y": self.y.astype("S") if self.n_classes else self.y.astype(np.float32)}
         weights = {} if self.weight is None else {"w": self.weight.astype(np.float32)}
         table = ydf.create_vertical_dataset(columns | weights, min_vocab_frequency=1, max_vocab_count=-1)
         learner = ydf.CartLearner(

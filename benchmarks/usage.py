@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 
-def measured(work):
+def measured(work, pause=0.2):
     """Its result, its seconds, and the most bytes that it added to the process. Linux only."""
-    time.sleep(0.2)  # The threads of the peer that ran last spin for a while.
+    time.sleep(pause)  # The threads of the peer that ran last spin for a while.
     ctypes.CDLL(None).malloc_trim(0)  # Or memory that an earlier call freed would be used again unseen.
     Path("/proc/self/clear_refs").write_text("5")
     before, started = _status("VmRSS"), time.perf_counter()

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import with_defaults
 from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE, Choice, best, choose, unbiased_losses
 from gainwood.learn.select.cross_validation import Trial, Trials
 from gainwood.learn.select.folds import Folds
+from gainwood.learn.select.forest_comparison import best_forest
 from gainwood.learn.select.method import Method
 from gainwood.learn.select.path_losses import SQUARED, as_scores
 from gainwood.tree.report import Comparison
@@ -19,6 +21,8 @@ _SHRINKAGES = (0.0, 1.0, 4.0, 16.0, 64.0, 256.0)  # In rows.
 # Beyond this many cells a forest costs much, and the real rows suffice. One with large leaves is cheaper.
 _MOST_CELLS_DISTILLED, _MOST_CELLS_DISTILLED_FOR_RANKING = 250_000, 1_000_000
 _REGRESSION_FOREST_LEAF = 3
+_USUAL_TREES, _FEWEST_TREES, _LARGE_TABLE_FOREST_LEAF = 32, 8, 10  # Of a forest that is grown only to be compared.
+_MOST_FOREST_ANSWERS = 2**27  # Rows times classes.
 _MOST_ORDINARY_CATEGORIES = 100  # A column with more lets a split fit noise, so trees are also tried without it.
 _ROWS_TO_COMPARE_ON = 10_000  # Once this many are held out, only the leading method goes through the other folds.
 
@@ -75,9 +79,32 @@ def best_of(methods: list[Method], trials: Trials) -> tuple[Choice, Floats | Non
     trials.validate([winner.trial], n_folds)
     index = entrants.index(winner.trial)
     comparison[index] = replace(comparison[index] if n_compared < n_folds else _compared(winner, folds), chosen=True)
+    comparison += _forest_compared(entrants, trials, n_compared)
     if winner.trial.method.distilled:
         winner = Choice(trials.restarted_at(winner.trial, winner.step), 0, winner.shrinkage)
     return winner, expected, comparison
+
+
+def _forest_compared(entrants: list[Trial], trials: Trials, n_folds: int) -> list[Comparison]:
+    """The better of the forests that trees were distilled from or, if there were none, a small one of its own."""
+    sample, first = trials.sample, entrants[0]
+    if not n_folds or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
+        return []
+    forests = [
+        (each.method, [each.fold_forests[fold] for fold in range(n_folds)]) for each in entrants if each.fold_forests
+    ]
+    if not forests:
+        large = sample.n_rows * len(sample.columns) > _MOST_CELLS_DISTILLED
+        options = first.method.options.model_copy(
+            update={"algorithm": "cart", "criterion": first.method.growth.criterion}
+        )
+        leaf = _LARGE_TABLE_FOREST_LEAF if large and sample.n_classes <= 2 else 1
+        method = replace(first.method, options=options, forest_leaf=leaf)
+        try:
+            forests = [(method, trials.validate_forest(method, _FEWEST_TREES if large else _USUAL_TREES, n_folds))]
+        except TreeTooLarge:
+            return []
+    return [best_forest(forests, sample, trials.folds.row_weight, first.grown.nodes.variance)]
 
 
 def _earliest_alike(entrants: list[Trial], winner: Choice) -> Choice:

@@ -1,6 +1,6 @@
 """Cross-validation: each method is grown on all rows, and its pruning path scored on the folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,8 +12,9 @@ from gainwood.learn.grow.grower import Grower
 from gainwood.learn.prune.levels import gone_at
 from gainwood.learn.prune.path import Path, first_gone, leaf_counts, levels, path_of
 from gainwood.learn.sample import Sample
-from gainwood.learn.select.distil import distil
+from gainwood.learn.select.distil import distil, small_forest
 from gainwood.learn.select.folds import Folds
+from gainwood.learn.select.forest_comparison import ForestFold, HeldOut
 from gainwood.learn.select.method import Grown, Method, Progress, build
 from gainwood.learn.select.path_losses import N_LOSSES, row_losses
 from gainwood.learn.select.spans import Arrivals
@@ -31,6 +32,7 @@ class Trial:
     path: Path
     fold_losses: dict[int, Floats] = field(default_factory=dict)  # Each (n_shrinkages, n_steps, N_LOSSES).
     fold_trees: dict[int, tuple[Grown, Floats]] = field(default_factory=dict)  # With levels; kept if distilled.
+    fold_forests: dict[int, ForestFold] = field(default_factory=dict)  # Those that it was distilled from.
 
     def held_out(self, but: int | None = None) -> Floats:
         """The losses over the folds so far, or over all but one."""
@@ -81,15 +83,29 @@ class Trials:
 
         def validate(thread: int, job: tuple[Trial, int]) -> None:
             trial, fold = job
-            grown, level = self._grow(thread, trial.method, self.folds.split(fold)[0], final=False)
+            training, tested = self.folds.split(fold)
+            held_out = HeldOut(self.sample, tested, self.grower.threads) if trial.method.distilled else None
+            grown, level = self._grow(thread, trial.method, training, final=False, held_out=held_out)
             if trial.method.path_method == "entropy_loss":  # It counts bits, of which a fold has fewer.
                 level = level * (self.sample.total_weight / grown.nodes.weight[0])
-            if trial.method.distilled:
-                trial.fold_trees[fold] = grown, level
+            if held_out:
+                trial.fold_trees[fold], trial.fold_forests[fold] = (grown, level), held_out.result()
             self._score(trial, fold, grown, level)
 
         jobs = [(trial, fold) for trial in reversed(trials) for fold in range(n_folds) if fold not in trial.fold_losses]
         share_out(validate, jobs, len(self._growers))
+
+    def validate_forest(self, method: Method, tree_count: int, n_folds: int) -> list[ForestFold]:
+        """On the first folds, a forest like the one that this method would be distilled from."""
+
+        def validate(thread: int, fold: int) -> ForestFold:
+            (training, tested), grower = self.folds.split(fold), self._growers[thread]
+            held_out, random = HeldOut(self.sample, tested, grower.threads), np.random.default_rng(method.options.seed)
+            for members in small_forest(grower, method, self.folds, training, tree_count, random):
+                held_out.add(members)
+            return held_out.result()
+
+        return share_out(validate, range(n_folds), len(self._growers))
 
     def restarted_at(self, trial: Trial, step: int) -> Trial:
         """A distilled tree's path is priced on made-up rows. From its cut on, it gets one that `/prune` can follow."""
@@ -114,9 +130,14 @@ class Trials:
     def _levels(self, method: Method, nodes: Nodes) -> Floats:
         return levels(nodes, method.path_method, method.growth.criterion, self.sample.costs)
 
-    def _grow(self, thread: int, method: Method, weight: Floats | None, *, final: bool) -> tuple[Grown, Floats]:
-        grow: Callable[..., tuple[Grown, Floats]] = self._distilled if method.distilled else self._built
-        result = grow(self._growers[thread], method, weight, final)
+    def _grow(
+        self, thread: int, method: Method, weight: Floats | None, *, final: bool, held_out: HeldOut | None = None
+    ) -> tuple[Grown, Floats]:
+        if method.distilled:
+            weight = self.sample.weights_or_ones if weight is None else weight
+            result = distil(self._growers[thread], method, self.folds, weight, held_out.add if held_out else None)
+        else:
+            result = self._built(self._growers[thread], method, weight, final)
         self._n_done += 1
         self._advance(0.0)
         return result
@@ -125,9 +146,6 @@ class Trials:
         uncut = final and method.path_value == 0.0  # Then one pass gives the finished tree.
         grown = build(grower, method, weight, with_candidates=uncut, progress=self._advance)
         return grown, self._levels(method, grown.nodes)
-
-    def _distilled(self, grower: Grower, method: Method, weight: Floats | None, _final: bool) -> tuple[Grown, Floats]:
-        return distil(grower, method, self.folds, self.sample.weights_or_ones if weight is None else weight)
 
     def _advance(self, part: float) -> None:
         self._progress(min((self._n_done + part) / self.n_planned, 1.0))

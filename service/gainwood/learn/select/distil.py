@@ -51,7 +51,7 @@ _REGRESSION = _Teaching(32, 8_000, 40_000, 0.5)
 
 
 def distil(
-    grower: Grower, method: Method, folds: Folds, weight: Floats, on_members: Callable[[Nodes], None] = lambda _: None
+    grower: Grower, method: Method, folds: Folds, weight: Floats, on_members: Callable[[Nodes], None] | None = None
 ) -> tuple[Grown, Floats]:
     """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune."""
     sample, growth, random = grower.sample, method.growth, np.random.default_rng(method.options.seed)
@@ -62,7 +62,8 @@ def distil(
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
     for nodes in small_forest(grower, method, folds, weight, tree_count, random):
         add_answers(nodes, roots_of(nodes), cells_of(made_up), answers, threads=grower.threads)
-        on_members(nodes)
+        if on_members:
+            on_members(nodes)
     answers /= tree_count
 
     learning = replace(growth, min_leaf_count=max(2.0, n_made_up / counts.sum() / 3))

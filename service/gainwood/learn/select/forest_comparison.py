@@ -1,0 +1,70 @@
+"""What a forest scores on the folds on which `auto` compares trees: the price of having one readable tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gainwood.kernels import Floats
+from gainwood.learn.forest.losses import losses_on
+from gainwood.learn.forest.members import cells_of
+from gainwood.learn.sample import Sample
+from gainwood.learn.select.distil import member_growth
+from gainwood.learn.select.method import Method
+from gainwood.learn.select.path_losses import SQUARED, as_scores
+from gainwood.tree.forest.model import roots_of
+from gainwood.tree.forest.predict import add_answers
+from gainwood.tree.nodes import LEAF, Nodes
+from gainwood.tree.report import Comparison
+
+
+@dataclass(frozen=True)
+class ForestFold:
+    losses: Floats
+    tree_count: int
+    leaf_count: int
+
+
+class HeldOut:
+    """A fold's held-out rows. Members answer them as they are grown, so no forest is kept."""
+
+    def __init__(self, sample: Sample, weight: Floats, threads: int) -> None:
+        rows, cells = np.flatnonzero(weight), cells_of(sample)
+        self._sample, self._weight, self._threads = sample, weight, threads
+        self._cells = cells._replace(numbers=cells.numbers.take(rows, axis=1), codes=cells.codes.take(rows, axis=1))
+        self._sums = np.zeros((len(rows), sample.n_classes or 1))
+        self._tree_count = self._leaf_count = 0
+
+    def add(self, members: Nodes) -> None:
+        roots = roots_of(members)
+        add_answers(members, roots, self._cells, self._sums, threads=self._threads)
+        self._tree_count += len(roots) - 1
+        self._leaf_count += int(np.count_nonzero(members.test == LEAF))
+
+    def result(self) -> ForestFold:
+        losses = losses_on(self._sample, self._weight, self._sums / self._tree_count)
+        return ForestFold(losses, self._tree_count, self._leaf_count)
+
+
+def best_forest(
+    forests: Sequence[tuple[Method, list[ForestFold]]], sample: Sample, row_weight: float, variance: Floats
+) -> Comparison:
+    """The one of least squared error. Its `leaf_count` is that of all its trees."""
+    losses = np.array([np.sum([fold.losses for fold in folds], axis=0) for _, folds in forests])
+    best = int(losses[:, SQUARED].astype(np.float32).argmin())  # Rounded, as they are summed in the rows' order.
+    method, folds = forests[best]
+    growth = member_growth(method, sample)
+    parameters: dict[str, str | float | int | bool | None] = {
+        "tree_count": folds[0].tree_count,
+        "features_per_split": min(growth.features_per_node, len(sample.columns)),
+        "criterion": growth.criterion,
+        "min_leaf_count": float(f"{method.forest_leaf * row_weight:.3g}"),
+    }
+    return Comparison(
+        algorithm="forest",
+        parameters=parameters | ({"most_categories": method.most_categories} if method.most_categories else {}),
+        leaf_count=round(np.mean([fold.leaf_count for fold in folds])),
+        cross_validated=as_scores(losses[best], sample.costs, variance),
+        folds=len(folds),
+        chosen=False,
+    )
