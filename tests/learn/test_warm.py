@@ -20,6 +20,7 @@ with event.install_recorder("numba:compile") as compiled:
         for algorithm in ("auto", "c4.5", "cart") if n_classes else ("auto",):
             tree = train(table, algorithm=algorithm, pruning=None, weight="w", max_depth=3, threads=2)
             prune(tree, PruningOptions(min_gain=0.1))
+        train(table, algorithm="forest", weight="w", tree_count=3, max_leaves=4, threads=2)
 print(sorted({each.data["dispatcher"].py_func.__name__ for _, each in compiled.buffer}))
 """
 

@@ -75,7 +75,7 @@ def test_the_comparison_names_every_algorithm_and_the_one_chosen():
     about = auto(samples.generated(3, 200)).about
     (chosen,) = [entry for entry in about.comparison if entry.chosen]
 
-    assert {entry.algorithm for entry in about.comparison} == {"id3", "c4.5", "cart"}
+    assert {entry.algorithm for entry in about.comparison} == {"id3", "c4.5", "cart", "forest"}
     assert chosen.algorithm == about.algorithm
     assert [chosen.cross_validated] == [
         pytest.approx(step.cross_validated) for step in about.pruning_path if step.chosen

@@ -58,11 +58,12 @@ def best_forest(
         "tree_count": folds[0].tree_count,
         "features_per_split": min(growth.features_per_node, len(sample.columns)),
         "criterion": growth.criterion,
-        "min_leaf_count": float(f"{method.forest_leaf * row_weight:.3g}"),
+        "min_leaf_count": float(f"{method.forest_leaf * row_weight:.3g}") if method.forest_leaf > 1 else None,
+        "most_categories": method.most_categories,
     }
     return Comparison(
         algorithm="forest",
-        parameters=parameters | ({"most_categories": method.most_categories} if method.most_categories else {}),
+        parameters={name: value for name, value in parameters.items() if value},
         leaf_count=round(np.mean([fold.leaf_count for fold in folds])),
         cross_validated=as_scores(losses[best], sample.costs, variance),
         folds=len(folds),
