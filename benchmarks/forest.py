@@ -1,12 +1,13 @@
 """Forests of 100 trees beside scikit-learn's and YDF's, each with its defaults and all cores, run in turn.
 
-Every fifth row is held out for the scores. Batch prediction is timed on all rows.
+Every fifth row is held out for the scores. Batch prediction is timed on all rows. By default YDF stops at depth 16
+and at leaves of 5 rows, so it is also timed on whole trees, which the other two grow.
 """
 
 import argparse
 import json
 import re
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean, mean
 
 import numpy as np
 
@@ -27,6 +28,7 @@ FLOATS = Workload("continuous", 62_500)  # 50,000 to train on.
 MOST_ROWS = 62_500  # A larger table is thinned evenly, since the peers would take minutes.
 MOST_ROWS_FOR_ALL_FOLDS = 2_000  # Few held-out rows give a noisy score, so each fifth has its turn.
 N_FOLDS = 5
+PEERS = "sklearn", "ydf", "ydf_whole"
 
 
 def tables(pattern):
@@ -37,18 +39,17 @@ def tables(pattern):
             yield name, table.subset(np.arange(0, table.n_rows, -(-table.n_rows // MOST_ROWS))), roles
 
 
-def race(learners, table, roles, fold):
-    """By learner: seconds to train, seconds to predict, stored bytes, and the held-out rows' hits or squared errors."""
+def race(learners, table, roles, fold, classes):
+    """Ours and each peer's seconds to train and to predict, stored bytes, and accuracy or squared error."""
     held_out = np.arange(table.n_rows) % N_FOLDS == fold
     training = table.subset(np.flatnonzero(~held_out))
     options = TrainingOptions(**roles, algorithm="forest")
     forest, seconds, _ = measured(lambda: fit(training, options, threads=THREADS), pause=0.02)
     rows, target = recode(table, forest.columns, ()), recode(table, [forest.about.target], ()).cells(0)
     predictions, predicting, _ = measured(lambda: predict_forest(forest, rows), pause=0)
-    scores = predictions.decisions == target if forest.classes else (predictions.answers[:, 0] - target) ** 2
+    scores = predictions.decisions == target if classes else (predictions.answers[:, 0] - target) ** 2
     ours = [seconds, predicting, sum(map(len, pack_forest(forest))), scores[held_out].mean()]
-    theirs = {peer: learners.ask("forest", peer, fold, bool(forest.classes)) for peer in ("sklearn", "ydf")}
-    return theirs | {"ours": ours}, bool(forest.classes)
+    return [ours, *(learners.ask("forest", peer, fold, classes) for peer in PEERS)]
 
 
 def main():
@@ -56,27 +57,27 @@ def main():
     parser.add_argument("--only", default="", metavar="REGEX", help="only the tables whose names match")
     arguments = parser.parse_args()
     compile_kernels()
-    speeds, leads, errors = [], [], []
+    ratios, leads, errors = [], [], []
     with Learners() as learners:
-        print("Training, prediction and size are the peer's figure over ours. A score is accuracy in %, or RMSE.")
-        speed_heads = "training: scikit-learn", "YDF", "the faster", "prediction: scikit-learn", "size: its pickle"
-        print_head("table", "training rows", "seconds", *speed_heads, "score", "scikit-learn's", "YDF's")
+        print("A ratio is the peer's figure over ours. A score is accuracy in %, or RMSE.")
+        training = "training: scikit-learn", "YDF", "YDF, whole trees", "the fastest", "the faster with whole trees"
+        others = "prediction: scikit-learn", "size: its pickle", "score", "scikit-learn's", "YDF's"
+        print_head("table", "training rows", "seconds", *training, *others)
         for name, table, roles in tables(arguments.only):
             learners.load(table, roles)
+            classes = roles.get("task") != "regression"
             folds = range(N_FOLDS if table.n_rows <= MOST_ROWS_FOR_ALL_FOLDS else 1)
-            runs, (classes, *_) = zip(*(race(learners, table, roles, fold) for fold in folds), strict=True)
-            ours, sklearn, ydf = (np.array([run[who] for run in runs]) for who in ("ours", "sklearn", "ydf"))
-            scores = [100 * own[:, 3].mean() if classes else own[:, 3].mean() ** 0.5 for own in (ours, sklearn, ydf)]
-            over_sklearn, over_ydf = (
-                np.median(own[:, :3], axis=0) / np.median(ours[:, :3], axis=0) for own in (sklearn, ydf)
-            )
-            speeds.append([over_sklearn[0], over_ydf[0], min(over_sklearn[0], over_ydf[0]), *over_sklearn[1:]])
+            runs = np.array([race(learners, table, roles, fold, classes) for fold in folds])
+            costs, scores = np.median(runs[:, :, :3], axis=0), runs[:, :3, 3].mean(axis=0)
+            (sklearn, *sklearn_others), (ydf, *_), (whole, *_) = costs[1:] / costs[0]
+            ratios.append([sklearn, ydf, whole, min(sklearn, ydf, whole), min(sklearn, whole), *sklearn_others])
+            scores = 100 * scores if classes else np.sqrt(scores)
             leads += [scores[0] - scores[1]] * classes
             errors += [scores[0] / scores[1]] * (not classes)
-            cells = *(f"{ratio:.1f}×" for ratio in speeds[-1]), *(f"{score:,.4g}" for score in scores)
-            print_row(name, f"{table.n_rows * (N_FOLDS - 1) // N_FOLDS:,}", f"{median(ours[:, 0]):.3f}", *cells)
+            cells = *(f"{ratio:.1f}×" for ratio in ratios[-1]), *(f"{score:,.5g}" for score in scores)
+            print_row(name, f"{table.n_rows * (N_FOLDS - 1) // N_FOLDS:,}", f"{costs[0, 0]:.3f}", *cells)
     for name, summary in (("geometric mean", geometric_mean), ("least", min)):
-        print_row(name, "", "", *(f"{summary(column):.1f}×" for column in zip(*speeds, strict=True)), "", "", "")
+        print_row(name, "", "", *(f"{summary(column):.1f}×" for column in zip(*ratios, strict=True)), "", "", "")
     if leads:
         print(f"\nAccuracy is on average {mean(leads):+.2f} points from scikit-learn's.")
     if errors:

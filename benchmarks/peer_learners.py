@@ -84,8 +84,9 @@ class Peers:
             size = len(pickle.dumps(model))
         else:
             columns = self._ydf_columns() | {"y": y if classes else y.astype(np.float32)}
+            limits = {"max_depth": -1, "min_examples": 1} if peer == "ydf_whole" else {}
             task = ydf.Task.CLASSIFICATION if classes else ydf.Task.REGRESSION
-            learner = ydf.RandomForestLearner(label="y", task=task, num_trees=100, num_threads=THREADS)
+            learner = ydf.RandomForestLearner(label="y", task=task, num_trees=100, num_threads=THREADS, **limits)
             training = {name: cells[~tested] for name, cells in columns.items()}
             model, seconds, _ = measured(lambda: learner.train(training, verbose=0), 0.02)
             rows = {name: cells for name, cells in columns.items() if name != "y"}

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.stats import entropy
+from scipy.stats import entropy, poisson
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import accuracy_score, log_loss, r2_score, roc_auc_score
 
@@ -33,14 +33,20 @@ def codes(forest):
     return [warning.code for warning in forest.about.warnings]
 
 
+@pytest.fixture(autouse=True)
+def several_batches_even_of_small_tables(monkeypatch):
+    monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 3_000)
+
+
 @pytest.fixture
 def bags(monkeypatch):
     """The rows' weights for each member of the next forest, as they are drawn."""
     drawn, draw = {}, forests.Bags.draw
 
-    def recording(self, member, random):
-        drawn[member] = draw(self, member, random)
-        return drawn[member]
+    def recording(self, members, random):
+        weights = draw(self, members, random)
+        drawn.update(zip(members, weights, strict=True))
+        return weights
 
     monkeypatch.setattr(forests.Bags, "draw", recording)
     return drawn
@@ -57,6 +63,13 @@ def test_with_all_features_a_member_is_the_cart_tree_of_its_bag(n_classes, bags)
         tree = fit(table, TrainingOptions(target="y", algorithm="cart", pruning="none", weight="w"))
         for name in ("feature", "threshold", "missing_branch", "children", "weight", "answer"):
             np.testing.assert_allclose(getattr(forest.member(index).nodes, name), getattr(tree.nodes, name))
+
+
+def test_a_row_is_drawn_a_poisson_number_of_times(bags):
+    forest_of(samples.generated(0, 2_000, ["many"]), max_depth=1)
+    shares = np.bincount(np.concatenate(list(bags.values())).astype(int)) / 60_000
+
+    assert shares[:5] == pytest.approx(poisson.pmf(range(5), 1), abs=0.008)  # Four standard errors.
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -201,11 +214,11 @@ def test_leaves_are_enlarged_to_stay_under_the_node_limit_unless_their_size_is_g
 
 
 def test_progress_rises_to_one(monkeypatch):
-    monkeypatch.setattr(batches, "_MOST_TREES_IN_A_BATCH", 10)
+    monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 400)
     reported = []
     forest_of(samples.generated(14, 50), progress=reported.append)
 
-    assert reported == [0.25, 0.5, 0.75, 1.0]
+    assert reported == [0.2, 0.4, 0.6, 0.8, 1.0]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def forest_and_rows(n_classes, n_rows):
 def test_the_answer_is_the_mean_of_the_members_and_a_row_is_warned_of_once(n_classes, n_rows, in_parts, monkeypatch):
     if in_parts:
         monkeypatch.setattr(predicting, "_DESCENTS_WORTH_THREADS", 0)
-        monkeypatch.setattr(predicting, "_ROWS_TOGETHER", 16)
+        monkeypatch.setattr(predicting, "_MOST_BLOCK_ROWS", 16)
     forest, rows = forest_and_rows(n_classes, n_rows)
     own, expected = [predict(forest.member(index), rows) for index in range(4)], {}
     for warning in (warning for each in own for warning in each.warnings):

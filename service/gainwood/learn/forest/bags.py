@@ -1,12 +1,20 @@
 """Which rows each member is grown on, and so which members may score a row."""
 
+import math
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.kernels import Floats
 from gainwood.learn.select.folds import Folds
 
 _FULL_VOTE = 255
 _GRID_STEPS = 64  # A bag may weigh many times as much as the sample, and its sums must still be exact.
+# The quantiles of Poisson(1). Looking one up is several times as fast as numpy's draw.
+_POISSON = np.searchsorted(
+    np.cumsum([1 / (math.e * math.factorial(times)) for times in range(12)]), (np.arange(2**16) + 0.5) / 2**16
+).astype(np.uint8)
 
 
 class Bags:
@@ -29,11 +37,19 @@ class Bags:
         grid = min(_GRID_STEPS * sample.grid, max(sample.grid, 1.0))  # Whole weights stay whole.
         self._weight = np.ceil(self._weight / grid) * grid
 
-    def draw(self, member: int, random: np.random.Generator) -> Floats:
-        """Each row's weight in the member's bag."""
-        draws = np.zeros(0, np.int64)
-        while not draws.any():
-            draws = random.poisson(1.0 if self._copies is None else self._copies, self._n_units)
+    def draw(self, members: range, random: np.random.Generator) -> Floats:
+        """For each member, each row's weight in its bag."""
+        draws = self._draws(len(members), random)
+        while (empty := ~draws.any(axis=1)).any():
+            draws[empty] = self._draws(int(empty.sum()), random)
         unseen = draws == 0 if self._copies is None else (1.0 - 1.0 / self._copies) ** draws
-        self.votes[member] = (_FULL_VOTE * unseen).astype(np.uint8).take(self._unit)
-        return self._weight * draws.take(self._unit)
+        self.votes[members.start : members.stop] = (np.uint8(_FULL_VOTE) * unseen).take(self._unit, axis=1)
+        return self._weight * draws.take(self._unit, axis=1)
+
+    def _draws(self, n_members: int, random: np.random.Generator) -> NDArray[np.integer[Any]]:
+        draws = _POISSON.take(random.integers(len(_POISSON), size=(n_members, self._n_units), dtype=np.uint16))
+        if self._copies is None:
+            return draws
+        draws, several = draws.astype(np.int64), self._copies > 1
+        draws[:, several] = random.poisson(self._copies[several], (n_members, np.count_nonzero(several)))
+        return draws

@@ -1,7 +1,6 @@
 """A table and a plan in, a finished forest out."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, pairwise
 
@@ -12,7 +11,7 @@ from gainwood.kernels import Floats, Ints
 from gainwood.learn import advice
 from gainwood.learn.forest.bags import Bags
 from gainwood.learn.forest.losses import losses_on
-from gainwood.learn.forest.members import cells_of, members
+from gainwood.learn.forest.members import cells_of
 from gainwood.learn.grow.batches import BatchGrower, batch_size
 from gainwood.learn.grow.grower import GrowthOptions, most_nodes
 from gainwood.learn.options import TrainingOptions
@@ -94,7 +93,7 @@ class _Growing:
         if options.min_leaf_count or options.max_depth or options.max_leaves or 2 * self._folds.sample.n_rows <= room:
             return []
         n_rows = 1
-        while (size := len(next(self._members(0, range(1))).test)) > max(room, 1):
+        while (size := len(self._members(0, range(1)).test)) > max(room, 1):
             n_rows = math.ceil(n_rows * max(size / room, 1.2))
             self.options = options.model_copy(update={"min_leaf_count": self._folds.weight_of(n_rows)})
         if n_rows == 1:
@@ -115,7 +114,7 @@ class _Growing:
 
         def grow(thread: int, batch: range) -> tuple[Nodes, Floats]:
             self._check_size(sum(sizes))  # Stops this thread if another has passed the limit.
-            (nodes,) = self._members(thread, batch)
+            nodes = self._members(thread, batch)
             if self.options.max_leaves:
                 nodes = joined([self._best_first(member_between(nodes, *ends)) for ends in pairwise(roots_of(nodes))])
             sizes.append(len(nodes.test))
@@ -131,11 +130,10 @@ class _Growing:
         growth = Method(self.options.model_copy(update={"algorithm": "cart"})).growth
         return replace(growth, features_per_node=self.options.features_per_split or 0)
 
-    def _members(self, thread: int, which: range) -> Iterator[Nodes]:
-        random = np.random.default_rng([self.options.seed, which.start])
-        return members(
-            self._growers[thread], self._growth, lambda member: self.bags.draw(member, random), which, random
-        )
+    def _members(self, thread: int, batch: range) -> Nodes:
+        random = np.random.default_rng([self.options.seed, batch.start])
+        seeds = random.integers(2**30, size=len(batch)).tolist()
+        return self._growers[thread].grow_batch(self._growth, self.bags.draw(batch, random), seeds)
 
     def _best_first(self, nodes: Nodes) -> Nodes:
         gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)

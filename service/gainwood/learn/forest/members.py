@@ -1,6 +1,6 @@
-"""A forest's trees, for a user or for `auto`."""
+"""The members of a forest that `auto` grows on a fold's rows, uses and throws away."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,17 +8,20 @@ from gainwood.kernels import Floats
 from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import GrowthOptions
 from gainwood.learn.sample import Sample
+from gainwood.learn.select.folds import Folds
 from gainwood.tree.forest.predict import Cells
 from gainwood.tree.nodes import Nodes
 
 
 def members(
-    grower: BatchGrower, growth: GrowthOptions, draw: Callable[[int], Floats], which: range, random: np.random.Generator
+    grower: BatchGrower, growth: GrowthOptions, folds: Folds, weight: Floats, count: int, random: np.random.Generator
 ) -> Iterator[Nodes]:
-    """The members in batches, each joined end to end. `draw` gives the rows' weights for a member."""
-    for start in range(0, len(which), grower.size):
-        drawn = [(draw(member), int(random.integers(2**30))) for member in which[start : start + grower.size]]
-        yield grower.grow_batch(growth, np.array([weight for weight, _ in drawn]), [seed for _, seed in drawn])
+    """In batches, each joined end to end."""
+    for start in range(0, count, grower.size):
+        drawn = [
+            (folds.bootstrap(weight, random), int(random.integers(2**30))) for _ in range(count)[start:][: grower.size]
+        ]
+        yield grower.grow_batch(growth, np.array([bag for bag, _ in drawn]), [seed for _, seed in drawn])
 
 
 def cells_of(sample: Sample) -> Cells:

@@ -1,5 +1,6 @@
 """Several trees in one pass of the grower. On a small table, setting up a tree takes longer than growing it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,16 +13,16 @@ from gainwood.learn.sample import Sample
 from gainwood.learn.state import Node
 from gainwood.tree.nodes import Nodes
 
-_ROWS_IN_A_BATCH = 2**15
+_ROWS_IN_A_BATCH = 2**14
 _CELLS_IN_A_BATCH = 2**20
-_MOST_TREES_IN_A_BATCH = 25
 
 
 def batch_size(sample: Sample, tree_count: int) -> int:
-    n_cells = sample.numbers.size + sample.codes.size
-    return max(
-        min(_ROWS_IN_A_BATCH // sample.n_rows, _CELLS_IN_A_BATCH // n_cells, _MOST_TREES_IN_A_BATCH, tree_count), 1
+    most = max(
+        min(_ROWS_IN_A_BATCH // sample.n_rows, _CELLS_IN_A_BATCH // (sample.numbers.size + sample.codes.size)), 1
     )
+    n_batches = math.ceil(tree_count / most)
+    return math.ceil(tree_count / (n_batches + n_batches % 2 * (n_batches > 1)))  # An even number suits threads.
 
 
 class BatchGrower(Grower):

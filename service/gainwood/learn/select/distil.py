@@ -91,7 +91,7 @@ def small_forest(
 ) -> Iterator[Nodes]:
     batches = BatchGrower(grower.sample, tree_count, grower.threads, grower.max_nodes)
     growth = member_growth(method, grower.sample)
-    return members(batches, growth, lambda _: folds.bootstrap(weight, random), range(tree_count), random)
+    return members(batches, growth, folds, weight, tree_count, random)
 
 
 def member_growth(method: Method, sample: Sample) -> GrowthOptions:

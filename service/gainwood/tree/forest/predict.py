@@ -1,5 +1,6 @@
 """Rows to a forest's answers: the mean of its members'."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,8 +19,9 @@ from gainwood.tree.model import Tree, decide
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.predict import DOUBTS, MOST_ROWS_NAMED, Predictions, count_doubt, labels_of, predict, warnings_of
 
-_ROWS_TOGETHER = 2**15  # More than a tree takes, since members are deep and their lower nodes get few rows each.
-_DESCENTS_WORTH_THREADS = 2**15
+# Every member reads a block's cells, so they should stay in the cache. But each node should get several rows.
+_BYTES_IN_A_BLOCK, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 3 * 2**18, 2**12, 2**14
+_DESCENTS_WORTH_THREADS = 2**15  # Fewer also fit one block.
 _MOST_THREADS = 2
 _ONE_VOTE_EACH = np.empty((0, 0), np.uint8)
 
@@ -80,7 +82,9 @@ def add_answers(
     if n_rows * len(roots) < _DESCENTS_WORTH_THREADS:
         _add_answers(nodes, roots, *cells, votes, 0, n_rows, sums, doubtful)
         return doubtful.nonzero()[0]
-    size = -(-n_rows // (threads * -(-n_rows // (threads * _ROWS_TOGETHER))))  # Equal parts, as many for each thread.
+    n_fitting = _BYTES_IN_A_BLOCK * n_rows // max(cells.numbers.nbytes + cells.codes.nbytes, 1)
+    most_rows = min(max(n_fitting, _FEWEST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+    size = math.ceil(n_rows / (threads * math.ceil(n_rows / (threads * most_rows))))  # As many blocks for each thread.
 
     def add(_thread: int, start: int) -> None:
         _add_answers(nodes, roots, *cells, votes, start, min(start + size, n_rows), sums, doubtful)
