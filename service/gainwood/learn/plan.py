@@ -129,8 +129,8 @@ def memory_needed(plan: Plan, n_rows: int) -> int:
     lists = sum(1 if (column.distinct_count or n_rows) < 256 else 8 for column in features)
     n_bins = sum(len(column.categories) or 256 for column in features)
     width = 2 if plan.task == "regression" else plan.columns[plan.target].distinct_count or 2
-    if plan.algorithm == "forest":  # The lists once more, and each row's votes and answers out of bag.
-        lists += lists + (plan.options.tree_count or 0) + 4 * 8 * width
+    if plan.algorithm == "forest":  # The lists once more, and each row's draws, votes and answers out of bag.
+        lists += lists + 2 * (plan.options.tree_count or 0) + 4 * 8 * width
     return n_rows * (table + lists + 64) + 2 * 8 * n_bins * width
 
 

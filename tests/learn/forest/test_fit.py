@@ -41,14 +41,14 @@ def several_batches_even_of_small_tables(monkeypatch):
 @pytest.fixture
 def bags(monkeypatch):
     """The rows' weights for each member of the next forest, as they are drawn."""
-    drawn, draw = {}, forests.Bags.draw
+    drawn, take = {}, forests.Bags.take
 
-    def recording(self, members, random):
-        weights = draw(self, members, random)
-        drawn.update(zip(members, weights, strict=True))
+    def recording(self, members):
+        weights = take(self, members)
+        drawn.update(enumerate(weights, members.start))
         return weights
 
-    monkeypatch.setattr(forests.Bags, "draw", recording)
+    monkeypatch.setattr(forests.Bags, "take", recording)
     return drawn
 
 
@@ -58,7 +58,7 @@ def test_with_all_features_a_member_is_the_cart_tree_of_its_bag(n_classes, bags)
     forest = forest_of(samples.from_arrays(**columns), features_per_split=5)
 
     assert validated_forest(forest.about, forest.members, forest.importance).tree_count == 30
-    for index in (0, 7, 29):  # In two batches.
+    for index in (0, 7, 29):  # In more than one batch.
         table = samples.from_arrays(**columns, w=bags[index])
         tree = fit(table, TrainingOptions(target="y", algorithm="cart", pruning="none", weight="w"))
         for name in ("feature", "threshold", "missing_branch", "children", "weight", "answer"):

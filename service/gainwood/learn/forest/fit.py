@@ -72,7 +72,7 @@ def _default_features_per_split(sample: Sample) -> int:
 
 
 class _Growing:
-    """Threads take a batch of members each. A batch has its own random numbers, so it is the same on any thread."""
+    """Threads take a batch of members each."""
 
     def __init__(self, folds: Folds, options: TrainingOptions, threads: int, max_nodes: int) -> None:
         self.options, self._folds, sample = options, folds, folds.sample
@@ -85,7 +85,9 @@ class _Growing:
             range(n_growers),
             n_growers,
         )
-        self.bags = Bags(folds, self._tree_count)
+        random = np.random.default_rng(options.seed)
+        self._seeds = random.integers(2**30, size=self._tree_count).tolist()
+        self.bags = Bags(folds, self._tree_count, random)
 
     def keep_within_limit(self) -> list[Notice]:
         """Unless the user has limited the trees, their leaves are enlarged until a trial member is small enough."""
@@ -93,7 +95,7 @@ class _Growing:
         if options.min_leaf_count or options.max_depth or options.max_leaves or 2 * self._folds.sample.n_rows <= room:
             return []
         n_rows = 1
-        while (size := len(self._members(0, range(1)).test)) > max(room, 1):
+        while (size := len(self._members(0, slice(1)).test)) > max(room, 1):
             n_rows = math.ceil(n_rows * max(size / room, 1.2))
             self.options = options.model_copy(update={"min_leaf_count": self._folds.weight_of(n_rows)})
         if n_rows == 1:
@@ -108,11 +110,9 @@ class _Growing:
         """The members end to end, and what their splits on each feature remove."""
         sizes: list[int] = []
         sample, done = self._folds.sample, count(1)
-        batches = [
-            range(self._tree_count)[start : start + self._size] for start in range(0, self._tree_count, self._size)
-        ]
+        batches = [slice(start, start + self._size) for start in range(0, self._tree_count, self._size)]
 
-        def grow(thread: int, batch: range) -> tuple[Nodes, Floats]:
+        def grow(thread: int, batch: slice) -> tuple[Nodes, Floats]:
             self._check_size(sum(sizes))  # Stops this thread if another has passed the limit.
             nodes = self._members(thread, batch)
             if self.options.max_leaves:
@@ -130,10 +130,8 @@ class _Growing:
         growth = Method(self.options.model_copy(update={"algorithm": "cart"})).growth
         return replace(growth, features_per_node=self.options.features_per_split or 0)
 
-    def _members(self, thread: int, batch: range) -> Nodes:
-        random = np.random.default_rng([self.options.seed, batch.start])
-        seeds = random.integers(2**30, size=len(batch)).tolist()
-        return self._growers[thread].grow_batch(self._growth, self.bags.draw(batch, random), seeds)
+    def _members(self, thread: int, batch: slice) -> Nodes:
+        return self._growers[thread].grow_batch(self._growth, self.bags.take(batch), self._seeds[batch])
 
     def _best_first(self, nodes: Nodes) -> Nodes:
         gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)
