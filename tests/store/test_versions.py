@@ -26,7 +26,8 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         copy = expect(201, service.client.post("/trees/import", json=document))
         found["fingerprint"] = copy["fingerprint"]
         assert {name: found.get(name) for name in expected} == expected
-        report = expect(200, service.client.get(f"/trees/{alias}/explain"))
+        member = {"member": 0} if alias == "forest" else {}
+        report = expect(200, service.client.get(f"/trees/{alias}/explain", params=member))
         assert len(report["nodes"]) > 1
         assert not any("adjustment" in node["estimate"] for node in report["nodes"])
         assert service.tree(alias)["positive_class"] == copy["positive_class"] == report.get("positive_class")

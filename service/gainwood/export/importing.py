@@ -1,7 +1,8 @@
-"""A `json` export back to a tree. The document is untrusted, and no array is larger than its share of the text."""
+"""A `json` export back to a model. The document is untrusted, and no array is larger than its share of the text."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate, chain
 from typing import Any, TypeVar
@@ -18,7 +19,9 @@ from gainwood.packing import Buffer
 from gainwood.tables.spec import EPOCH, Column, Label, label_order
 from gainwood.tables.values.cells import plain
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.model import About, Tree
+from gainwood.tree.figures import split_figures
+from gainwood.tree.forest.model import Forest, SingleLeaf, validated_forest
+from gainwood.tree.model import About, Tree, importance_of, removed_by_feature
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 from gainwood.tree.unverified import as_unverified
 from gainwood.tree.validate import require, validate
@@ -39,13 +42,24 @@ class _Envelope(msgspec.Struct):
     version: int
 
 
-class _Body(msgspec.Struct):
+class _Member(msgspec.Struct):
     nodes: list[Node]
+
+
+class _Body(msgspec.Struct):
+    """A tree has `nodes`, and a forest `members`, `importance` and `single_leaf`."""
+
+    nodes: list[Node] = []
+    members: list[_Member] = []
+    importance: dict[str, float] = {}
+    single_leaf: SingleLeaf | None = None
     fingerprint: str | None = None
     checksum: str | None = None  # Version 1 has none.
 
 
-def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int) -> Tree:
+def from_json(
+    data: Buffer, *, max_nodes: int, max_columns: int, max_classes: int, max_members: float = math.inf
+) -> Tree | Forest:
     envelope = _decode(data, _Envelope)
     require(envelope.format == FORMAT and envelope.version > 0, f"its `format` is not '{FORMAT}' with a `version`")
     if envelope.version > VERSION:
@@ -55,7 +69,7 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
         )
     about, body = _decode(data, About), _decode(data, _Body)
     for count, limit, what in (
-        (len(body.nodes), max_nodes, "nodes"),
+        (len(body.nodes) + sum(len(member.nodes) for member in body.members), max_nodes, "nodes"),
         (len(about.columns), max_columns, "columns"),
         (len(about.target.categories), max_classes, "classes"),
     ):
@@ -63,19 +77,41 @@ def from_json(data: Buffer, *, max_nodes: int, max_columns: int, max_classes: in
             raise InvalidTree(
                 f"The tree has {count:,} {what}, and the limit is {limit:,}. Raise the setting max_{what}.", limit=limit
             )
+    require(len(body.members) <= max_members, f"it has more than {max_members:,} members")
     _check_about(about)
-    entries = body.nodes
-    require([entry.id for entry in entries] == list(range(len(entries))), "the nodes' ids do not count up from 0")
-    columns = _Columns(about.columns)
-    tree = validate(Tree(about, _nodes(entries, columns, about), _candidates(entries, columns, about)))
-    _check_values(tree)
+    columns, is_forest = _Columns(about.columns), about.algorithm == "forest"
+    require(not (body.nodes if is_forest else body.members), "only a forest has `members`, in place of `nodes`")
+    trees = [_tree(member.nodes, columns, about) for member in (body.members if is_forest else [_Member(body.nodes)])]
+    members = [each.nodes for each in trees]
+    tree = validated_forest(about, members, body.importance, body.single_leaf) if is_forest else trees[0]
     if body.fingerprint not in (None, tree.fingerprint):
         raise InvalidTree(
             "The tree does not match its `fingerprint`, so it was changed after it was exported. "
             "Export it again or, if the change is meant, leave out `fingerprint`."
         )
-    is_unchanged = body.fingerprint is not None if body.checksum is None else body.checksum == checksum_of(tree)
-    return tree if is_unchanged else Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
+    is_unchanged = (
+        (body.fingerprint is not None and not is_forest)
+        if body.checksum is None
+        else body.checksum == checksum_of(tree)
+    )
+    if is_unchanged:
+        return tree
+    if isinstance(tree, Forest):
+        return replace(tree, about=as_unverified(about), importance=_importance(tree), single_leaf=None)
+    return Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
+
+
+def _tree(entries: list[Node], columns: "_Columns", about: About) -> Tree:
+    require(len(entries), "it has no nodes")
+    require([entry.id for entry in entries] == list(range(len(entries))), "the nodes' ids do not count up from 0")
+    tree = validate(Tree(about, _nodes(entries, columns, about), _candidates(entries, columns, about)))
+    _check_values(tree)
+    return tree
+
+
+def _importance(forest: Forest) -> dict[str, float]:
+    nodes = forest.nodes
+    return importance_of(forest, removed_by_feature(nodes, split_figures(nodes), len(forest.columns), nodes.weight[0]))
 
 
 def _decode(data: Buffer, shape: type[Part]) -> Part:

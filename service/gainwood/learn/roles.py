@@ -34,14 +34,12 @@ def assign_roles(
     sample: Sample, table: Table, plan: Plan, validated: bool
 ) -> tuple[Sample, Folds | None, list[Notice]]:
     """The sample without its identifiers, its folds, and what a user should know of them."""
-    options, automatic = plan.options, plan.algorithm == "auto"
+    options, automatic = plan.options, plan.algorithm in ("auto", "forest")
     listed = {*(options.features or ()), *(options.monotonic or ()), *(options.ordered or ())}
-    spare = [
-        index
-        for index, column in enumerate(table.columns)
-        if index not in (plan.target, plan.weight, plan.group, plan.time) and column.name not in listed
-    ]
-    groups = [index for index in spare if validated and names_groups(table.columns[index], table.cells(index))]
+    others = sorted({*range(len(table.columns))} - {plan.target, plan.weight, plan.group, plan.time})
+    spare = [index for index in others if table.columns[index].name not in listed]
+    grouping = [index for index in others if index in spare or names_people(table.columns[index])] if validated else []
+    groups = [index for index in grouping if names_groups(table.columns[index], table.cells(index))]
     ids = [index for index in plan.features if names_rows(table.columns[index], table.cells(index), sample.copies)]
     left_out = {*groups, *ids} & {*spare} & {*plan.features} if automatic else set()
     if len(left_out) == len(plan.features) == 1 and not sample.columns[0].is_categorical and not groups:

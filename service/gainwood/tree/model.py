@@ -28,9 +28,9 @@ _NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "y
 
 @dataclass(frozen=True)
 class About:
-    """The part of a tree that is stored as JSON."""
+    """The part of a model that is stored as JSON."""
 
-    algorithm: Algorithm
+    algorithm: Algorithm | Literal["forest"]
     target: Column  # Categorical, with the classes as its categories, unless the task is regression.
     columns: tuple[Column, ...]  # The features that training could use, in the table's order.
     costs: list[list[float]] | None = None  # [actual class][predicted class]
@@ -40,20 +40,17 @@ class About:
     comparison: list[Comparison] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     fit_seconds: float = 0.0
-    category_counts: dict[str, list[int]] = field(
-        default_factory=dict
-    )  # By column and code: rows, whatever they weigh.
-    blended_rows: list[BlendedRows] = field(
-        default_factory=list
-    )  # For scoring the tree after pruning, if not too many.
+    category_counts: dict[str, list[int]] = field(default_factory=dict)  # Rows by column and code, unweighted.
+    blended_rows: list[BlendedRows] = field(default_factory=list)  # To score the tree once pruned. Unless too many.
     fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Model:
+    """What a tree and a forest share."""
+
     about: About
     nodes: Nodes
-    candidates: Candidates
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -88,26 +85,6 @@ class Tree:
     def leaf_count(self) -> int:
         return self.node_count - int(np.count_nonzero(self.nodes.test != LEAF))
 
-    @property
-    def depth(self) -> int:
-        return int(self.depths.max())
-
-    @cached_property
-    def blends(self) -> bool:
-        return bool((self.nodes.missing_branch == BLEND).any())
-
-    @cached_property
-    def parents(self) -> Ints:
-        return parents(self.nodes)
-
-    @cached_property
-    def depths(self) -> Ints:
-        return depths(self.nodes)
-
-    @cached_property
-    def subtree_sizes(self) -> Ints:
-        return subtree_sizes(self.nodes)
-
     @cached_property
     def slots(self) -> Ints:
         return slots_of(self.columns)
@@ -126,22 +103,8 @@ class Tree:
         return ranges
 
     @cached_property
-    def meets_missing(self) -> Flags:
-        """Whether a missing value can reach each inner node's test, or has gone another way at a test above."""
-        nodes, parent = self.nodes, self.parents[self.nodes.children]
-        missing, branch = nodes.missing_branch[parent], np.arange(len(parent)) - nodes.child_start[parent]
-        closed = nodes.children[(missing != branch) & (missing != BLEND)]
-        # With one run of all node ids for each feature, a subtree that is closed to its missing value is an interval.
-        offset = nodes.feature.astype(np.int64) * len(nodes.test)
-        starts, at = offset[self.parents[closed]] + closed, offset + np.arange(len(nodes.test))
-        n_begun, n_ended = (
-            np.sort(ends).searchsorted(at, "right") for ends in (starts, starts + self.subtree_sizes[closed])
-        )
-        return n_begun == n_ended  # type: ignore[no-any-return]
-
-    @cached_property
     def used_features(self) -> Ints:
-        return np.unique(self.nodes.feature[self.nodes.test != LEAF])
+        return np.flatnonzero(np.bincount(self.nodes.feature + 1)[1:]).astype(np.int32)  # A leaf's is -1.
 
     @cached_property
     def required_columns(self) -> list[str]:
@@ -155,33 +118,12 @@ class Tree:
         return {feature: np.unique(codes[owners == feature]).tolist() for feature in np.unique(owners).tolist()}
 
     @cached_property
-    def split_figures(self) -> Floats:
-        return split_figures(self.nodes)
-
-    @cached_property
-    def importance(self) -> dict[str, float]:
-        """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
-        inner = self.nodes.test != LEAF
-        removed = self.nodes.weight[inner] / self.nodes.weight[0] * self.split_figures[inner, GAIN]
-        totals = np.bincount(self.nodes.feature[inner], removed, len(self.columns))
-        ranked = sorted(self.used_features, key=lambda feature: -totals[feature])
-        return {self.columns[feature].name: float(totals[feature] / (totals.sum() or 1.0)) for feature in ranked}
-
-    @cached_property
     def cost_matrix(self) -> Floats | None:
         return None if self.about.costs is None else np.array(self.about.costs, dtype=np.float64)
 
     @cached_property
-    def decisions(self) -> Ints:
-        """The class that each node of a classification tree predicts."""
-        return decide(self.nodes.answer, self.cost_matrix)
-
-    def prediction_at(self, node: int) -> Label:
-        return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
-
-    @cached_property
     def fingerprint(self) -> str:
-        """A hash of the tests and the answers: of what the tree does, and nothing of how it came about."""
+        """A hash of the tests and the answers: of what the model does, and nothing of how it came about."""
         nodes = self.nodes
         used = {feature: self.columns[feature] for feature in self.used_features.tolist()}
         codes = nodes.category_code.copy()
@@ -208,6 +150,75 @@ class Tree:
         ):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Model):
+    candidates: Candidates
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
+
+    @cached_property
+    def blends(self) -> bool:
+        return bool((self.nodes.missing_branch == BLEND).any())
+
+    @cached_property
+    def parents(self) -> Ints:
+        return parents(self.nodes)
+
+    @cached_property
+    def depths(self) -> Ints:
+        return depths(self.nodes)
+
+    @cached_property
+    def subtree_sizes(self) -> Ints:
+        return subtree_sizes(self.nodes)
+
+    @cached_property
+    def meets_missing(self) -> Flags:
+        """Whether a missing value can reach each inner node's test, or has gone another way at a test above."""
+        nodes, parent = self.nodes, self.parents[self.nodes.children]
+        missing, branch = nodes.missing_branch[parent], np.arange(len(parent)) - nodes.child_start[parent]
+        closed = nodes.children[(missing != branch) & (missing != BLEND)]
+        # With one run of all node ids for each feature, a subtree that is closed to its missing value is an interval.
+        offset = nodes.feature.astype(np.int64) * len(nodes.test)
+        starts, at = offset[self.parents[closed]] + closed, offset + np.arange(len(nodes.test))
+        n_begun, n_ended = (
+            np.sort(ends).searchsorted(at, "right") for ends in (starts, starts + self.subtree_sizes[closed])
+        )
+        return n_begun == n_ended  # type: ignore[no-any-return]
+
+    @cached_property
+    def split_figures(self) -> Floats:
+        return split_figures(self.nodes)
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
+        removed = removed_by_feature(self.nodes, self.split_figures, len(self.columns), self.nodes.weight[0])
+        return importance_of(self, removed)
+
+    @cached_property
+    def decisions(self) -> Ints:
+        """The class that each node of a classification tree predicts."""
+        return decide(self.nodes.answer, self.cost_matrix)
+
+    def prediction_at(self, node: int) -> Label:
+        return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
+
+
+def removed_by_feature(nodes: Nodes, figures: Floats, n_features: int, total_weight: float) -> Floats:
+    """The entropy, or the variance, that the splits on each feature remove."""
+    inner = nodes.test != LEAF
+    removed = nodes.weight[inner] / total_weight * figures[inner, GAIN]
+    return np.bincount(nodes.feature[inner], removed, n_features).astype(np.float64)
+
+
+def importance_of(model: Model, removed: Floats) -> dict[str, float]:
+    ranked = sorted(model.used_features, key=lambda feature: -removed[feature])
+    return {model.columns[feature].name: float(removed[feature] / (removed.sum() or 1.0)) for feature in ranked}
 
 
 def affirmative_class(classes: Sequence[Label]) -> int | None:

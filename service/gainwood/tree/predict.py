@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.errors import Notice, UncertainValue
-from gainwood.kernels import Flags, Floats, Ints, Longs, kernel
+from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.descent import NO_DOUBT, doubt_at, reach
-from gainwood.tree.model import Tree, decide
+from gainwood.tree.model import Model, Tree, decide
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
-_DOUBTS = (  # In the order of `doubt_at`.
+DOUBTS = (  # In the order of `doubt_at`.
     ("missing_value", "is missing"),
     ("unseen_category", "has a value that training never saw"),
     ("out_of_range", "is far outside training's range of {} to {}"),
@@ -47,9 +47,13 @@ class Predictions:
             decisions[self.blended_rows] = decide(self.blended_answers, self.tree.cost_matrix)
         return decisions
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.node_ids)
+
     def part(self, start: int, stop: int) -> "Predictions":
         """The answers of these rows. The warnings stay those of all rows."""
-        if not start and stop >= len(self.node_ids):
+        if not start and stop >= self.n_rows:
             return self
         blended = slice(*self.blended_rows.searchsorted([start, stop]))
         return replace(
@@ -60,8 +64,7 @@ class Predictions:
         )
 
     def labels(self) -> list[Label]:
-        classes = self.tree.classes
-        return [classes[index] for index in self.decisions.tolist()] if classes else self.answers[:, 0].tolist()
+        return labels_of(self.tree, self.decisions) if self.tree.classes else self.answers[:, 0].tolist()
 
 
 def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
@@ -73,9 +76,15 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     answers, counts, named = follow_all(
         tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful, blended
     )
+    warnings = warnings_of(tree, counts, named, strict=strict)
+    return Predictions(tree, node_ids, doubtful if blended.all() else doubtful[blended], answers, warnings)
+
+
+def warnings_of(model: Model, counts: Longs, named: Longs, *, strict: bool) -> list[Notice]:
+    """`counts` and `named` are as from `follow_all`. Under `strict` the first warning is raised instead."""
     warnings = []
     for feature, doubt in zip(*np.nonzero(counts), strict=True):
-        (code, trouble), spec, count = _DOUBTS[doubt], tree.columns[feature], int(counts[feature, doubt])
+        (code, trouble), spec, count = DOUBTS[doubt], model.columns[feature], int(counts[feature, doubt])
         ends = (spec.label(end or 0) for end in (spec.minimum, spec.maximum) if spec.type == "numeric")
         column, trouble = spec.name, trouble.format(*ends)
         first_rows = named[feature, doubt, :count].tolist()
@@ -85,7 +94,19 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
             advice = "Correct the row, or leave out `strict` to get an answer with a warning."
             raise UncertainValue(f"{detail} {advice}", column=column, row=first_rows[0])
         warnings.append(Notice(code, detail, column, first_rows, count))
-    return Predictions(tree, node_ids, doubtful if blended.all() else doubtful[blended], answers, warnings)
+    return warnings
+
+
+def labels_of(model: Model, decisions: Ints) -> list[Label]:
+    classes = model.classes
+    return [classes[index] for index in decisions.tolist()]
+
+
+@inline_kernel
+def count_doubt(counts: Longs, named: Longs, feature: int, doubt: int, row: int) -> None:
+    if counts[feature, doubt] < MOST_ROWS_NAMED:
+        named[feature, doubt, counts[feature, doubt]] = row
+    counts[feature, doubt] += 1
 
 
 @kernel
@@ -97,9 +118,9 @@ def follow_all(
     Returns the answers of the `blended` ones, and by feature and doubt the number of rows that met it and the first.
     """
     answers = np.zeros((np.count_nonzero(blended), nodes.answer.shape[1]))
-    counts = np.zeros((len(slots), len(_DOUBTS)), np.int64)
-    counted_row = np.zeros((len(slots), len(_DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
-    named = np.empty((len(slots), len(_DOUBTS), MOST_ROWS_NAMED), np.int64)
+    counts = np.zeros((len(slots), len(DOUBTS)), np.int64)
+    counted_row = np.zeros((len(slots), len(DOUBTS)), np.int64)  # Plus 1, so that a row counts once.
+    named = np.empty((len(slots), len(DOUBTS), MOST_ROWS_NAMED), np.int64)
     pending, shares = np.empty(len(nodes.test), np.int64), np.empty(len(nodes.test))
     n_answered = 0
     for index, row in enumerate(rows):
@@ -112,9 +133,7 @@ def follow_all(
                 branch = branch_of(nodes, node, cell)
                 feature, doubt = nodes.feature[node], doubt_at(nodes, node, cell, ranges)
                 if doubt != NO_DOUBT and counted_row[feature, doubt] != row + 1:
-                    if counts[feature, doubt] < MOST_ROWS_NAMED:
-                        named[feature, doubt, counts[feature, doubt]] = row
-                    counts[feature, doubt] += 1
+                    count_doubt(counts, named, feature, doubt, row)
                     counted_row[feature, doubt] = row + 1
             if branch == STOP:
                 for column in range(answers.shape[1] if blended[index] else 0):

@@ -7,7 +7,7 @@ from cachetools import cached
 
 from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.model import Tree
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import BLEND, Nodes
 
 FEWEST_COMMON_ROWS = 10
@@ -25,15 +25,16 @@ def common_bits(tree: Tree) -> dict[int, int]:
     }
 
 
-def tests_names(tree: Tree) -> bool:
+def tests_names(tree: Model) -> bool:
     """Whether it tests a column of many categories that are mostly rare, as those of names and emails are."""
     counts = (np.array(tree.about.category_counts.get(name, ())) for name in tree.required_columns)
     return any(len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS for rows in counts)
 
 
-def row_counts(tree: Tree) -> list[Floats]:
+def row_counts(tree: Model) -> list[Floats]:
     """By column and code, how many training rows had the category. If the tree has not stored it: at least how many."""
-    counts = _least_row_counts(tree)
+    # A forest's branches count rows that were drawn again, so they prove nothing.
+    counts = _least_row_counts(tree) if isinstance(tree, Tree) else [np.zeros(len(c.categories)) for c in tree.columns]
     for feature, column in enumerate(tree.columns):
         if len(stored := tree.about.category_counts.get(column.name, ())) == len(column.categories):
             counts[feature] = np.array(stored, np.float64)

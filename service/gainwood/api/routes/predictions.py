@@ -19,7 +19,7 @@ from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import RowOptions, require_agreement
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
-from gainwood.api.runtime.loaded import LoadedTree
+from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
 from gainwood.api.runtime.offload import INLINE_CELLS
 from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
@@ -32,7 +32,7 @@ from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
 from gainwood.tables.write import TableFormat, as_array, write_in_parts, write_table
-from gainwood.tree.predict import Predictions, predict
+from gainwood.tree.forest.predict import predict_model
 
 router = APIRouter(tags=["predictions"])
 
@@ -58,7 +58,7 @@ class Prediction(BaseModel):
     predictions: list[Label]
     classes: list[Label] | None = Field(None, description="Absent for regression, as are the probabilities.")
     probabilities: list[list[float]] | None = None
-    node_ids: list[int] = Field(description="The node that decided each row.")
+    node_ids: list[int] | None = Field(None, description="The node that decided each row. Absent for a forest.")
     kept: dict[str, list[Any]] | None = Field(None, description="The columns that `keep` names, as they were sent.")
     warnings: list[Notice]
 
@@ -159,7 +159,9 @@ async def _answer_plain(
         rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
     if rows is None or rows.n_rows > most_rows or not loaded.predicts_quickly(rows):
         return None
-    reply = _reply(loaded, rows, predict(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits)
+    reply = _reply(
+        loaded, rows, predict_model(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits
+    )
     service.count_served(name, loaded, reply.served)
     return reply
 
@@ -172,7 +174,7 @@ def _answer_table(
     rows = rows_for(context, loaded, table, options)
     warnings = reading_warnings(table)
     del table  # Its cells take more memory than the answers will.
-    predictions = predict(loaded.tree, rows, strict=options.strict)
+    predictions = predict_model(loaded.tree, rows, strict=options.strict)
     predictions.warnings[:0] = warnings
     return _reply(loaded, rows, predictions, table_format, kept, context.limits)
 
@@ -180,7 +182,7 @@ def _answer_table(
 def _reply(
     loaded: LoadedTree,
     rows: Table,
-    predictions: Predictions,
+    predictions: AnyPredictions,
     table_format: TableFormat | None,
     kept: dict[str, Any],
     limits: Limits,
@@ -193,13 +195,13 @@ def _reply(
         reply = Reply(b"".join(loaded.json_parts(predictions, kept)) if kept else loaded.as_json(predictions))
     else:
         reply = Reply.in_parts(loaded.json_parts(predictions, kept))
-    reply.served = Tally(predictions, rows)
+    reply.served = Tally(loaded.tree, predictions.node_ids, rows)
     return reply
 
 
 def _table_reply(
     loaded: LoadedTree,
-    predictions: Predictions,
+    predictions: AnyPredictions,
     table_format: TableFormat,
     kept: dict[str, Any],
     limits: Limits,
@@ -211,7 +213,7 @@ def _table_reply(
     for name in kept.keys() & answers.keys():
         raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
     if not is_whole:
-        limits.check_shape(len(predictions.node_ids), width := len(kept) + len(answers), "reply")
+        limits.check_shape(predictions.n_rows, width := len(kept) + len(answers), "reply")
         parts = _table_parts(loaded, predictions, kept, _CELLS_IN_A_PART // width + 1)
         reply = Reply.in_parts(write_in_parts(parts, table_format), media_type)
     elif table_format == "arrow" and not kept:
@@ -222,27 +224,27 @@ def _table_reply(
 
 
 def _table_parts(
-    loaded: LoadedTree, predictions: Predictions, kept: dict[str, Any], n_rows: int
+    loaded: LoadedTree, predictions: AnyPredictions, kept: dict[str, Any], n_rows: int
 ) -> Iterator[dict[str, Any]]:
     arrays = {name: as_array(cells) for name, cells in kept.items()}  # Whole, so that each has one type.
-    for start in range(0, len(predictions.node_ids), n_rows):
+    for start in range(0, predictions.n_rows, n_rows):
         answers = _answer_columns(loaded, predictions.part(start, start + n_rows))
         yield {name: array[start : start + n_rows] for name, array in arrays.items()} | answers
 
 
-def _answer_columns(loaded: LoadedTree, predictions: Predictions) -> dict[str, Any]:
-    classes = loaded.tree.classes
+def _answer_columns(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str, Any]:
+    classes, nodes = loaded.tree.classes, {} if predictions.node_ids is None else {"node_id": predictions.node_ids}
     if not classes:
-        return {"prediction": predictions.answers[:, 0], "node_id": predictions.node_ids}
+        return {"prediction": predictions.answers[:, 0], **nodes}
     names = [text_of(label) for label in classes]
     if len(set(names)) < len(names):  # Such as 1 and "1".
         names = [json.dumps(label, ensure_ascii=False) for label in classes]
     probabilities = {f"probability_{name}": column for name, column in zip(names, predictions.answers.T, strict=True)}
     labels = loaded.class_array.take(predictions.decisions)
-    return {"prediction": labels, **probabilities, "node_id": predictions.node_ids}
+    return {"prediction": labels, **probabilities, **nodes}
 
 
-def _table_headers(loaded: LoadedTree, predictions: Predictions) -> dict[str, str]:
+def _table_headers(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str, str]:
     headers = {"Gainwood-Tree": loaded.id}
     if warnings := predictions.warnings[:_MOST_WARNINGS_IN_HEADER]:
         briefs = [

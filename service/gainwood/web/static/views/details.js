@@ -25,7 +25,7 @@ export function detailsView(context) {
     section("About", null, facts(tree)),
     h(
       "div.stack",
-      Object.keys(tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
+      Object.keys(tree.scores.out_of_bag ?? tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
       aliasSection(context),
       section("Delete", null, deletion),
     ),
@@ -51,12 +51,11 @@ function facts(tree) {
   );
 }
 
-function scoreTable({ training, cross_validated, baseline }) {
-  const line = (name) => [
-    metricName(name),
-    ...[cross_validated, training, baseline].map((scores) => metricValue(name, scores?.[name])),
-  ];
-  return table(["", "#Cross-validated", "#Training", "#A single leaf"], Object.keys(training ?? {}).map(line));
+function scoreTable({ training, cross_validated, out_of_bag, baseline }) {
+  const own = out_of_bag ? { "#Out of bag": out_of_bag } : { "#Cross-validated": cross_validated, "#Training": training };
+  const columns = { ...own, "#A single leaf": baseline };
+  const line = (name) => [metricName(name), ...Object.values(columns).map((each) => metricValue(name, each?.[name]))];
+  return table(["", ...Object.keys(columns)], Object.keys(out_of_bag ?? training ?? {}).map(line));
 }
 
 function aliasSection({ tree, aliases, reload }) {
