@@ -6,6 +6,7 @@ import pytest
 from gainwood.errors import InvalidOption
 from gainwood.explain.rules.checks import check
 from gainwood.explain.rules.types import Rule
+from gainwood.tree.forest.predict import predict_model
 from gainwood.tree.nodes import LEAF, children_of, groups_of
 from gainwood.tree.predict import predict
 from gainwood.tree.validate import validate
@@ -17,7 +18,7 @@ TABLE = {"grade": [*LEVELS, None] * 8, "y": [0, 1, 0, 1, 1] * 8}
 
 @pytest.mark.parametrize("algorithm", ["id3", "c4.5", "cart", "auto"])
 def test_every_split_keeps_neighbours_together(algorithm):
-    tree = validate(train(TABLE, algorithm=algorithm, pruning=None, ordered={"grade": ["none", *LEVELS]}))
+    tree = validate(train(TABLE, algorithm=algorithm, pruning=None, ordered={"grade": LEVELS}))
     names, reaching = tree.columns[0].categories, {0: [0, 1, 2, 3]}
 
     assert labels(tree, [{"grade": level} for level in LEVELS]) == [0, 1, 0, 1]
@@ -32,6 +33,17 @@ def test_monotonic_follows_the_levels():
     chances = predict(tree, encode(tree, [{"grade": level} for level in LEVELS])).answers[:, 1]
 
     assert chances.tolist() == [0, 0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("algorithm", ["c4.5", "cart", "forest"])
+@pytest.mark.parametrize("levels", [list("ECBDA"), [5, 3, 2, 4, 1]])
+def test_a_level_that_no_row_has_keeps_its_place(algorithm, levels):
+    table = {"grade": [levels[1]] * 30 + [levels[3]] * 10, "y": [0] * 30 + [1] * 10}
+    tree = train(table, algorithm=algorithm, categorical=["grade"], ordered={"grade": list(map(str, levels))})
+
+    predictions = predict_model(tree, encode(tree, [{"grade": levels[0]}, {"grade": levels[4]}]), strict=True)
+
+    assert predictions.labels() == [0, 1]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -20,9 +20,9 @@ _PERSON = r"(cust|customer|client|user|patient|member|account|applicant|borrower
 # Numbers that are all different are mostly measurements, so it takes a name to mark them as an ID.
 _ID_NAME = re.compile(rf"(?i:(^|[\W_]){_SUFFIX}\.?$)|[a-z](Id|ID)$|[编編序][号號]")
 _ROW_NAME = re.compile(rf"{_ID_NAME.pattern}|(?i:(^|[\W_])(index|row|row_?(id|num|number))$)")
-_PERSON_NAME = re.compile(
-    rf"(?i)(^|[\W_])({_PERSON}[\W_]?({_SUFFIX}|num|number|ref|name)|e-?mail|ssn|iban)\.?$|^{_PERSON}$"
-)
+_PERSON_NAME = re.compile(rf"(?i)(^|[\W_])({_PERSON}[\W_]?({_SUFFIX}|num|number|ref|name)|e-?mail|ssn|iban)\.?$")
+_BARE_PERSON = re.compile(rf"(?i){_PERSON}")  # A `subject` may be a person, or a topic.
+_COUNT_NAME = re.compile(r"(?i)(no|nr|num|number)\.?$")
 _PERSON_VALUE = re.compile(r"[^@\s]+@[^@\s]+\.\w+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SERIAL = re.compile(r"([^\W\d]+[-_ ]?)\d{3,}")
 
@@ -50,13 +50,15 @@ def names_groups(column: Column, cells: NDArray[Any]) -> bool:
     if not (personal or _ID_NAME.search(column.name) or (len(prefixes) == 1 and None not in prefixes)):
         return False
     n_distinct, n_known = _count_distinct(column, cells), len(cells) - column.missing_count
-    return _FEWEST_GROUPS <= n_distinct < n_known and bool(personal or n_known <= _MOST_ROWS_OF_A_GROUP * n_distinct)
+    may_be_a_count = column.minimum == 0 and _COUNT_NAME.search(column.name)  # As `account_no` may.
+    surely = personal and not may_be_a_count and not _BARE_PERSON.fullmatch(column.name)
+    return _FEWEST_GROUPS <= n_distinct < n_known and bool(surely or n_known <= _MOST_ROWS_OF_A_GROUP * n_distinct)
 
 
 def names_people(column: Column) -> bool:
     """By its name, or by values that are emails or UUIDs."""
-    some = _some(column)
-    return bool(_PERSON_NAME.search(column.name) or (some and all(map(_PERSON_VALUE.fullmatch, some))))
+    some, named = _some(column), _PERSON_NAME.search(column.name) or _BARE_PERSON.fullmatch(column.name)
+    return bool(named or (some and all(map(_PERSON_VALUE.fullmatch, some))))
 
 
 def _some(column: Column) -> list[str]:

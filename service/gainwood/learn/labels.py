@@ -1,13 +1,14 @@
 """Classes and categories as options name them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
 from gainwood.errors import InvalidOption, did_you_mean
 from gainwood.learn.options import TrainingOptions
-from gainwood.tables.spec import Column, Label
+from gainwood.tables.spec import Column, Label, label_order
 
 
 def index_of(name: Label, labels: Sequence[Label], option: str, column: str) -> int:
@@ -29,7 +30,7 @@ def spelling(label: Label) -> str:
 
 
 def with_levels(column: Column, options: TrainingOptions) -> Column:
-    """The column in the order that `ordered` gives it. Levels that no row has are left out."""
+    """The column in the order that `ordered` gives it. A level that no row has becomes a category too."""
     if (given := (options.ordered or {}).get(column.name)) is None:
         return column
     if not column.is_categorical:
@@ -44,4 +45,16 @@ def with_levels(column: Column, options: TrainingOptions) -> Column:
             f"{did_you_mean(unlisted[0], places)}",
             column=column.name,
         )
-    return replace(column, levels=tuple(sorted(column.categories, key=lambda label: places[spelling(label)])))
+    known = {*spellings_of(column.categories), *column.missing_markers, ""}
+    categories = [*column.categories, *(_like(column, level) for level in given if spelling(level) not in known)]
+    levels = sorted(categories, key=lambda label: places[spelling(label)])
+    return replace(column, categories=tuple(sorted(categories, key=label_order)), levels=tuple(levels))
+
+
+def _like(column: Column, level: Label) -> Label:
+    """A level in the type of the column's own."""
+    if any(isinstance(label, str) for label in column.categories):
+        return spelling(level)
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(spelling(level), type=Label)
+    return level

@@ -142,11 +142,12 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, Table, list[Notice]]:
         labels = np.array([classes.index(label) for label in found], np.int32)[np.searchsorted(values, cells)]
         target_column = Column(target_column.name, "categorical", classes, distinct_count=len(classes))
     weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), options, warnings)
+    columns = {index: with_levels(table.columns[index], options) for index in plan.features}
     sample = Sample(
-        columns=tuple(with_levels(table.columns[index], options) for index in plan.features),
+        columns=tuple(columns.values()),
         slots=table.slots[list(plan.features)],
         numbers=table.numbers,
-        codes=table.codes,
+        codes=_codes(table, columns),
         target_column=target_column,
         labels=labels,
         target=target,
@@ -155,6 +156,17 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, Table, list[Notice]]:
         whole_rows=options.weight_kind == "sampling",
     )
     return replace(sample, costs=_costs(options, sample)), table, warnings
+
+
+def _codes(table: Table, columns: dict[int, Column]) -> Ints:
+    """The table's codes, for columns that may have gained categories."""
+    grown = [index for index, column in columns.items() if column.categories != table.columns[index].categories]
+    codes = table.codes.copy() if grown else table.codes
+    for index in grown:
+        code = {label_order(label): at for at, label in enumerate(columns[index].categories)}
+        moved = [code[label_order(label)] for label in table.columns[index].categories]
+        codes[table.slots[index]] = np.array([*moved, MISSING])[table.cells(index)]
+    return codes
 
 
 def _weights(weight: Floats, options: TrainingOptions, warnings: list[Notice]) -> Floats:

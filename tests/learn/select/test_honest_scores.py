@@ -73,6 +73,19 @@ def test_an_identifier_that_repeats_groups_the_folds_and_is_no_feature(name, spe
     assert name not in [column.name for column in tree.columns]
 
 
+def test_people_group_the_folds_even_as_a_feature():
+    columns = customers() | {"amount": np.random.default_rng(1).random(1_800).tolist()}
+
+    assert_no_better_than_guessing(auto(columns, features=sorted(set(columns) - {"y"})))
+
+
+@pytest.mark.parametrize(("name", "spelt"), [("subject", "topic {}".format), ("account_no", int)])
+def test_a_topic_or_a_count_is_no_person(name, spelt):
+    tree = auto({name: [spelt(at % 25) for at in range(1_000)], "y": [at % 25 > 9 for at in range(1_000)]})
+
+    assert tree.required_columns == [name]
+
+
 @pytest.mark.parametrize("name", ["region_id", "customer_age", "centroid-row", "price_index"])
 def test_a_column_that_only_sounds_like_an_identifier_stays_a_feature(name):
     values = np.random.default_rng(0).integers(0, 12 if name == "region_id" else 60, 600)
