@@ -9,7 +9,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 _LONGEST_QUERY = 4000  # Proxies refuse much longer ones.
 
@@ -36,7 +36,8 @@ def payload(table: Table | None, options: Mapping[str, Any]) -> Iterator[dict[st
     options = given(options)
     if isinstance(table, str | os.PathLike):
         with Path(table).expanduser().open("rb") as file:
-            yield _file(file if file.seekable() else file.read(), options)  # A retry needs it again.
+            content = file if file.seekable() else file.read()  # A retry needs it again.
+            yield _file(content, options, os.fsencode(Path(table).name).decode(errors="replace"))
     elif isinstance(table, bytes):
         yield _file(table, options)
     elif table is not None and hasattr(table, "__arrow_c_stream__"):
@@ -48,11 +49,12 @@ def payload(table: Table | None, options: Mapping[str, Any]) -> Iterator[dict[st
         yield _json(options if table is None else _records(table) | options)
 
 
-def _file(content: bytes | IO[bytes], options: Mapping[str, Any]) -> dict[str, Any]:
+def _file(content: bytes | IO[bytes], options: Mapping[str, Any], file_name: str = "") -> dict[str, Any]:
     fields = {name: value if isinstance(value, str) else _as_json(value) for name, value in options.items()}
     if len(urlencode(fields)) > _LONGEST_QUERY:
-        return {"files": {"file": ("table", content)}, "data": fields}
-    return {"content": content, "params": fields}
+        return {"files": {"file": (file_name or "table", content)}, "data": fields}
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name)}"} if file_name else {}
+    return {"content": content, "params": fields, "headers": headers}
 
 
 def _json(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class TreeSummary(TypedDict):
     task: Literal["classification", "regression"]
     target: str
     dataset: str | None
+    origin: dict[str, Any] | None
     parent: str | None
     tree_count: int | None
     node_count: int | None
@@ -68,6 +69,8 @@ class PredictionFile(NamedTuple):
 
 class DatasetSummary(TypedDict):
     id: str
+    name: str | None
+    sha256: str | None
     created_at: str
     row_count: int
     column_count: int

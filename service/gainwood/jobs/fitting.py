@@ -1,6 +1,9 @@
 """A training as a child process does it: load the table, fit the tree, store it."""
 
 import time
+from dataclasses import replace
+
+import msgspec
 
 from gainwood.errors import Busy, DatabaseUnavailable
 from gainwood.jobs.children import TaskContext
@@ -11,6 +14,7 @@ from gainwood.learn.plan import make_plan, memory_needed
 from gainwood.store import blobs, datasets, publishing
 from gainwood.store.database import Row
 from gainwood.tables.table import unpack_table
+from gainwood.tree.report import Origin
 
 _MOST_PROGRESS_WHILE_FITTING = 0.99
 
@@ -32,6 +36,8 @@ def fit_and_publish(context: TaskContext, row: Row, threads: int, memory_bytes: 
         table, options, threads=threads, max_nodes=settings.max_nodes, max_classes=settings.max_classes, progress=report
     )
     del table
+    origin = msgspec.convert(row.summary.get("origin"), Origin | None)
+    tree = replace(tree, about=replace(tree.about, origin=origin))
     while True:
         try:
             return publishing.publish_trained(database, row, tree, settings.max_aliases)

@@ -118,6 +118,7 @@ def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: 
         pruning_path=steps,
         blended_rows=blended_rows(grown.nodes, sample),
         category_counts=described.category_counts(),
+        distributions=described.distributions(),
     )
     nodes = as_groups(grown.answering(strength, sample), described.columns, grown.nodes)
     tree = Tree(about, nodes, as_groups(grown.candidates, described.columns, grown.nodes))

@@ -16,6 +16,7 @@ from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.labels import index_of, with_levels
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
+from gainwood.tables.distribution import Distribution, distribution_of
 from gainwood.tables.spec import MISSING, Column, label_order
 from gainwood.tables.table import Table
 from gainwood.tree.scores import usable_rows
@@ -100,6 +101,11 @@ class Sample:
             for feature, column in enumerate(self.columns)
             if column.is_categorical
         }
+
+    def distributions(self) -> dict[str, Distribution]:
+        weight = self.weight if len(self.weight) else None
+        found = {column.name: distribution_of(column, self.cells(at), weight) for at, column in enumerate(self.columns)}
+        return {name: distribution for name, distribution in found.items() if distribution}
 
     def without_features(self, left_out: list[int]) -> "Sample":
         kept = sorted(set(range(len(self.columns))) - set(left_out))

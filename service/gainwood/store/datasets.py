@@ -14,14 +14,20 @@ from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, datasets, trees
 from gainwood.tables.spec import Column
 from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
+from gainwood.tree.report import Origin
 
 _COLUMNS_MAGIC = b"GWSPECS\0"
 
 
 def add(
-    database: Database, table: Table, details: Mapping[str, Any], retry: resources.Retry | None, by: str | None
+    database: Database,
+    table: Table,
+    origin: Origin,
+    details: Mapping[str, Any],
+    retry: resources.Retry | None,
+    by: str | None,
 ) -> Row:
-    summary = {"row_count": table.n_rows, "column_count": len(table.columns)}
+    summary = {**vars(origin), "column_count": len(table.columns)}
     with (
         blobs.staged(database, pack_table(table)) as table_blob,
         blobs.staged(database, packing.pack(_COLUMNS_MAGIC, FORMAT_VERSION, table.columns, {})) as columns_blob,
@@ -52,6 +58,10 @@ def find(connection: sa.Connection, dataset_id: str) -> Row:
 def get(database: Database, dataset_id: str) -> Row:
     with database.connect() as connection:
         return find(connection, dataset_id)
+
+
+def origin_of(dataset: Row) -> Origin:
+    return Origin(dataset.summary.get("name"), dataset.summary.get("sha256"), dataset.summary["row_count"])
 
 
 def load_table(database: Database, dataset: Row) -> Table:

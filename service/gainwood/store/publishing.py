@@ -103,6 +103,7 @@ def _describe(tree: Tree | Forest) -> tuple[dict[str, Any], dict[str, Any]]:
         "leaf_count": tree.leaf_count,
         "depth": tree.depth,
         "fingerprint": tree.fingerprint,
+        "origin": about.origin,
         "scores": about.scores,
         "timings": {"fit_seconds": about.fit_seconds},
     }

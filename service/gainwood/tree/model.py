@@ -11,12 +11,13 @@ import numpy as np
 
 from gainwood.errors import Notice
 from gainwood.kernels import Flags, Floats, Ints
+from gainwood.tables.distribution import Distribution
 from gainwood.tables.spec import Column, Label
 from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
-from gainwood.tree.report import BlendedRows, Comparison, PruningStep, TreeScores
+from gainwood.tree.report import BlendedRows, Comparison, Origin, PruningStep, TreeScores
 
 Algorithm = Literal["id3", "c4.5", "cart"]
 Task = Literal["classification", "regression"]
@@ -42,6 +43,8 @@ class About:
     fit_seconds: float = 0.0
     category_counts: dict[str, list[int]] = field(default_factory=dict)  # Rows by column and code, unweighted.
     blended_rows: list[BlendedRows] = field(default_factory=list)  # To score the tree once pruned. Unless too many.
+    distributions: dict[str, Distribution] = field(default_factory=dict)  # By column, for drift.
+    origin: Origin | None = None
     fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 

@@ -39,6 +39,15 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """A table that a tree learnt from. `sha256` is that of the file, or of the JSON body, as it was sent."""
+
+    name: str | None
+    sha256: str | None  # Unknown for a dataset that 0.1.0 stored.
+    row_count: int
+
+
+@dataclass(frozen=True)
 class BlendedRows:
     """Training rows of one class that C4.5 shared out among the same leaves. It has none of their cells."""
 

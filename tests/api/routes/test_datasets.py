@@ -1,6 +1,8 @@
 import gzip
+import hashlib
 
 from gainwood.api.routes.datasets import Dataset, DatasetPage
+from gainwood.client import Client
 from gainwood.settings import Settings
 from gainwood.store import blobs
 from gainwood.store.database import Database
@@ -19,6 +21,22 @@ def test_a_dataset_says_how_it_was_read_and_what_its_columns_hold(each_service):
     size, colour, _ = dataset.columns
     assert (size.type, size.missing_count, size.mean, colour.type) == ("numeric", 1, 3, "categorical")
     assert each_service.client.get(reply.headers["Location"]).json() == reply.json()
+
+
+def test_a_tree_names_the_table_that_it_came_from(each_service, tmp_path):
+    (path := tmp_path / "März; 100%.csv").write_bytes(CSV)
+    origin = {"name": path.name, "sha256": hashlib.sha256(CSV).hexdigest(), "row_count": 3}
+    form = {"files": {"file": (f"C:\\loans\\{path.name}", CSV)}, "data": {"target": "y", "wait": 60}}
+
+    with Client(str(each_service.client.base_url)) as client:
+        dataset = client.store(path)
+        trees = [client.train(path, "y"), client.train(dataset=dataset, target="y")]
+        trees += [expect(201, each_service.client.post("/trees", **form)), client.prune(trees[0], max_depth=1)]
+        trees.append(client.import_tree(client.export(trees[0])))
+
+        assert [tree["origin"] for tree in trees] == [origin] * 5
+        assert {name: dataset[name] for name in origin} == origin
+        assert (client.store(path, name="loans")["name"], client.store(CSV)["name"]) == ("loans", None)
 
 
 def test_deleting_a_dataset_leaves_its_trees_working(each_service):

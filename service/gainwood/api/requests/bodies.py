@@ -1,16 +1,18 @@
 """Receiving a body: a small one into memory, a large one onto disk, and a form into its fields and its file."""
 
 import asyncio
+import email.message
 import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.types import Message, Receive
 
+from gainwood.api.requests.options import LONGEST_NAME
 from gainwood.api.runtime.offload import INLINE_BYTES, Offload, disk_errors
 from gainwood.errors import InvalidOption, MalformedRequest, TooLarge, UploadStalled
 
@@ -25,6 +27,7 @@ class Spool:
     def __init__(self, offload: Offload, cleanup: ExitStack, limit: int, advice: str, *, digested: bool) -> None:
         self.size = 0
         self.head = b""
+        self.file_name: str | None = None
         self.digest = hashlib.sha256() if digested else None
         self._offload, self._cleanup, self._limit, self._advice = offload, cleanup, limit, advice
         self._chunks: list[bytes] = []
@@ -77,6 +80,8 @@ async def receive_into(spool: Spool, receive: Receive, headers: Mapping[bytes, b
     content_type, declared = headers.get(b"content-type", b""), int(headers.get(b"content-length", 0))
     boundary = content_type[:10].lower() == b"multipart/" and parse_options_header(content_type)[1].get(b"boundary")
     form = _Form(boundary, spool) if boundary else None
+    if b"content-disposition" in headers:
+        spool.file_name = _file_name(headers[b"content-disposition"])
     spool.check(declared - MOST_OPTION_BYTES if form else declared)
     take: Callable[[bytes], None] = form.add if form else spool.add
     more = True
@@ -124,6 +129,13 @@ def _chunk_of(message: Message) -> tuple[bytes, bool]:
     if message["type"] != "http.request":
         raise MalformedRequest("The connection was closed before the whole body had come.")
     return message.get("body", b""), message.get("more_body", False)
+
+
+def _file_name(disposition: bytes) -> str | None:
+    header = email.message.Message()
+    header["Content-Disposition"] = disposition.decode(errors="replace")
+    path = header.get_filename("")
+    return "".join(filter(str.isprintable, PureWindowsPath(path).name))[:LONGEST_NAME] or None
 
 
 class _Form:
@@ -174,12 +186,15 @@ class _Form:
         self._header, self._value = bytearray(), bytearray()
 
     def _begin_content(self) -> None:
-        parameters, self._disposition = parse_options_header(self._disposition)[1], b""
+        disposition, self._disposition = self._disposition, b""
+        parameters = parse_options_header(disposition)[1]
         name = parameters.get(b"name", b"").decode(errors="replace")
         if name == "file" and any(earlier == "file" for earlier, _ in self._parts):
             raise InvalidOption("The form has two parts named `file`. Send one table.", option="file")
         if name != "file" and parameters.get(b"filename", b"blob") != b"blob":  # Browsers call a plain value "blob".
             raise InvalidOption(f"The form has a file in the part '{name[:100]}'. Name the part `file`.", option="file")
+        if name == "file":
+            self._spool.file_name = _file_name(disposition)
         self._parts.append((name, bytearray()))
 
     def _add_content(self, data: bytes, start: int, end: int) -> None:

@@ -42,6 +42,7 @@ class TableRequest(Generic[Options]):
     retry: Retry | None
     caller: Caller
     created_before: Row | None  # By the first try of this request. The source is then empty.
+    file_name: str | None
 
 
 @asynccontextmanager
@@ -74,7 +75,7 @@ async def take_table(
         earlier = await service.query(resources.replay, creates, retry) if retry and creates is not None else None
         # A retry needs no table, and its dataset may be gone by now.
         source = b"" if earlier else await _source(service, scope, options, body if has_table else None)
-        yield TableRequest(options, source, small and has_table, retry, scope["caller"], earlier)
+        yield TableRequest(options, source, small and has_table, retry, scope["caller"], earlier, spool.file_name)
 
 
 async def take_options(

@@ -16,6 +16,7 @@ from gainwood.tables.options import ReadOptions
 Options = TypeVar("Options", bound=BaseModel)
 
 MOST_WAIT_SECONDS = 600
+LONGEST_NAME = 200
 _ROUTES = {"aliases", "datasets", "docs", "health", "import", "metrics", "predict", "ready", "static", "trees", "v2"}
 _MOST_CHARACTERS_QUOTED = 60
 
@@ -31,6 +32,7 @@ def _alias_name(name: str) -> str:
 
 
 AliasName = Annotated[str, AfterValidator(_alias_name)]
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f]+$")]
 
 
 class StrictOptions(BaseModel):

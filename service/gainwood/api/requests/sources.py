@@ -1,6 +1,7 @@
 """A request's table, wherever it is, and how a task reads it."""
 
 import gzip
+import hashlib
 import io
 import json
 import re
@@ -45,6 +46,11 @@ def open_table(context: TaskContext, loaded: LoadedTree, source: Source, options
         markers = [*loaded.tree.about.target.missing_markers, *(options.missing or ())]
         return read_file(source, options.model_copy(update={"missing": markers}), context.limits)
     return datasets.load_table(context.database, source)
+
+
+def sha256_of(body: Sent) -> str:
+    with body.open("rb") if isinstance(body, Path) else io.BytesIO(body) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def reading_warnings(table: RawTable | Table) -> list[Notice]:

@@ -4,14 +4,15 @@ from datetime import datetime
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gainwood.api.http.openapi import takes_table
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
-from gainwood.api.requests.sources import Sent
+from gainwood.api.requests.options import Name
+from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.service import TheService
 from gainwood.errors import Notice
@@ -22,12 +23,19 @@ from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.read import Reading, read_file
+from gainwood.tree.report import Origin
 
 router = APIRouter(tags=["datasets"])
 
 
+class DatasetRequest(ReadOptions):
+    name: Name | None = Field(None, description="What to call the table. Default: the file's name.")
+
+
 class DatasetSummary(BaseModel):
     id: str
+    name: str | None
+    sha256: str | None = Field(description="Of the file, or of the JSON body, as it was sent.")
     created_at: datetime
     row_count: int
     column_count: int
@@ -44,14 +52,13 @@ class DatasetPage(Page[DatasetSummary]):
 
 
 @router.post(
-    "/datasets", status_code=201, response_model=Dataset, openapi_extra=takes_table(ReadOptions, LOANS, creates=True)
+    "/datasets", status_code=201, response_model=Dataset, openapi_extra=takes_table(DatasetRequest, LOANS, creates=True)
 )
 async def create_dataset(request: Request, service: TheService) -> Reply:
     """Store a table. The reply says how it was read and profiles each column, so that a misreading shows."""
-    async with take_table(service, request.scope, request.receive, ReadOptions, creates=schema.datasets) as sent:
-        row = sent.created_before or await service.offload.run(
-            _store, sent.source, sent.options, sent.retry, sent.caller.name, small=sent.small, blocks=True
-        )
+    async with take_table(service, request.scope, request.receive, DatasetRequest, creates=schema.datasets) as sent:
+        arguments = sent.source, sent.options, sent.options.name or sent.file_name, sent.retry, sent.caller.name
+        row = sent.created_before or await service.offload.run(_store, *arguments, small=sent.small, blocks=True)
     return json_reply(_summary(row) | row.details, 201).with_headers({"Location": f"/datasets/{row.id}"})
 
 
@@ -75,13 +82,19 @@ async def delete_dataset(id: str, service: TheService, caller: TheCaller) -> Res
 
 
 def _store(
-    context: TaskContext, body: Sent, options: ReadOptions, retry: resources.Retry | None, by: str | None
+    context: TaskContext,
+    body: Sent,
+    options: ReadOptions,
+    name: str | None,
+    retry: resources.Retry | None,
+    by: str | None,
 ) -> Row:
     raw = read_file(body, options, context.limits)
     typed = infer_table(raw, options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
-    return datasets.add(context.database, with_spellings(typed.table, raw, options), details, retry, by)
+    table = with_spellings(typed.table, raw, options)
+    return datasets.add(context.database, table, Origin(name, sha256_of(body), table.n_rows), details, retry, by)
 
 
 def _summary(row: Row) -> dict[str, Any]:
-    return {"id": row.id, "created_at": row.created_at, **row.summary}
+    return {"id": row.id, "created_at": row.created_at, **vars(datasets.origin_of(row)), **row.summary}

@@ -14,7 +14,7 @@ from gainwood.errors import DamagedData, NewerFormat, Notice
 from gainwood.store.database import Row
 from gainwood.store.publishing import TreeColumn
 from gainwood.tables.spec import Label
-from gainwood.tree.report import Comparison, PruningStep, TreeScores
+from gainwood.tree.report import Comparison, Origin, PruningStep, TreeScores
 
 
 class Timings(BaseModel):
@@ -31,6 +31,7 @@ class TreeSummary(BaseModel):
     task: Literal["classification", "regression"]
     target: str
     dataset: str | None
+    origin: Origin | None = Field(description="The training table. A tree that is made from another inherits it.")
     parent: str | None = Field(description="The tree that this one was pruned from.")
     tree_count: int | None = Field(description="Of a forest. Null for a single tree.")
     node_count: int | None = Field(description="For a forest, of all its members together, as is `leaf_count`.")
@@ -75,7 +76,7 @@ _DETAILS_UNTIL_READY = {"classes": None, "positive_class": None, "importance": N
 def summary_of(row: Row) -> dict[str, Any]:
     times = {"created_at": row.created_at, "finished_at": row.finished_at}
     own = {name: getattr(row, name) for name in _FROM_ROW}
-    return {**own, **_UNTIL_READY, "scores": {}, "timings": {}, **row.summary, **times}
+    return {**own, **_UNTIL_READY, "origin": None, "scores": {}, "timings": {}, **row.summary, **times}
 
 
 async def tree_reply(service: Service, row: Row, status: int = 200) -> Reply:

@@ -16,7 +16,7 @@ from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import TableRequest, take_options, take_table
 from gainwood.api.requests.members import one_tree
 from gainwood.api.requests.options import MOST_WAIT_SECONDS, AliasOptions, Options, TableOptions
-from gainwood.api.requests.sources import Sent
+from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import ALIAS, LOANS
 from gainwood.api.routes.tree_replies import Tree, TreePage, summary_of, tree_reply
 from gainwood.api.runtime.loaded import LoadedTree
@@ -34,6 +34,7 @@ from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.read import read_file
 from gainwood.tables.spec import Column
 from gainwood.tables.table import pack_table
+from gainwood.tree.report import Origin
 
 router = APIRouter(tags=["trees"])
 
@@ -117,7 +118,7 @@ async def prune_tree(tree: TreeName, request: Request, service: TheService, call
 async def _submit(service: Service, sent: TableRequest[TrainRequest]) -> Row:
     arguments = sent.source, sent.options, sent.retry, sent.caller.name
     if isinstance(sent.source, Sent):
-        return await service.offload.run(_submit_table, *arguments, small=sent.small, blocks=True)
+        return await service.offload.run(_submit_table, *arguments, sent.file_name, small=sent.small, blocks=True)
     small = blobs.size_of(sent.source.columns_blob) <= INLINE_BYTES
     return await service.offload.run(_submit_dataset, *arguments, small=small, blocks=True)
 
@@ -130,9 +131,12 @@ async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
     return row
 
 
-def _submit_table(context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None, by: str | None) -> Row:
+def _submit_table(
+    context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None, by: str | None, name: str | None
+) -> Row:
     typed = infer_table(read_file(body, request, context.limits, keep_places=False), request, target=request.target)
-    values = _checked(context, request, typed.table.columns, typed.table.n_rows, typed.warnings)
+    origin = Origin(name, sha256_of(body), typed.table.n_rows)
+    values = _checked(context, request, typed.table.columns, origin, typed.warnings)
     with blobs.staged(context.database, pack_table(typed.table)) as blob:
         return queue.submit(context.database, context.settings, retry, table_blob=blob, created_by=by, **values)
 
@@ -141,24 +145,25 @@ def _submit_dataset(
     context: TaskContext, dataset: Row, request: TrainRequest, retry: Retry | None, by: str | None
 ) -> Row:
     columns = datasets.load_columns(context.database, dataset)
-    values = _checked(context, request, columns, dataset.summary["row_count"], dataset.details["warnings"])
+    values = _checked(context, request, columns, datasets.origin_of(dataset), dataset.details["warnings"])
     return queue.submit(context.database, context.settings, retry, dataset=dataset.id, created_by=by, **values)
 
 
 def _checked(
-    context: TaskContext, request: TrainRequest, columns: Sequence[Column], n_rows: int, warnings: Sequence[Notice]
+    context: TaskContext, request: TrainRequest, columns: Sequence[Column], origin: Origin, warnings: Sequence[Notice]
 ) -> dict[str, Any]:
     """Refuse what can be seen to be wrong now. Returns the values of the tree's row."""
     options = _part_of(request, TrainingOptions)
     plan = make_plan(options, columns, max_classes=context.settings.max_classes)
-    queue.require_capable_worker(context.database, context.settings, memory_needed(plan, n_rows))
+    queue.require_capable_worker(context.database, context.settings, memory_needed(plan, origin.row_count))
+    summary = {"algorithm": plan.algorithm, "task": plan.task, "target": columns[plan.target].name}
     return {
-        "lane": queue.lane_for(n_rows * len(columns)),
+        "lane": queue.lane_for(origin.row_count * len(columns)),
         "options": options.model_dump(exclude_unset=True),
         "alias": request.alias,
         "force_alias": request.force,
         "alias_status": request.alias and "pending",
-        "summary": {"algorithm": plan.algorithm, "task": plan.task, "target": columns[plan.target].name},
+        "summary": summary | {"origin": vars(origin)},
         "details": {"parameters": plan.parameters, "warnings": msgspec.to_builtins(warnings)},
     }
 

@@ -59,6 +59,7 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
         parameters=parameters,
         scores=_scores(nodes, roots, growing.bags, sample, threads),
         category_counts=described.category_counts(),
+        distributions=described.distributions(),
     )
     forest = Forest(about, as_groups(nodes, described.columns), roots, {}, single_leaf)
     warnings += advice.no_better_than_chance(forest, about.scores.out_of_bag or {}, sample.class_weights, folds)
