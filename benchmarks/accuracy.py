@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.learners import THREADS
 from benchmarks.peers import print_head, print_row
+from gainwood.evaluate.scores import evaluate
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.encode.stored import recode
-from gainwood.tree.scores import evaluate
 from tests.support.shared import reference, shared_path
 from tests.support.trees import dataset
 

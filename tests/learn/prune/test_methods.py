@@ -8,10 +8,10 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gainwood.errors import InvalidOption
+from gainwood.evaluate.scores import evaluate
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
 from gainwood.tables.encode.stored import recode
-from gainwood.tree.scores import evaluate
 from gainwood.tree.validate import validate
 from tests.learn import samples, slow
 from tests.support.trees import train

@@ -2,11 +2,11 @@
 
 import pytest
 
+from gainwood.evaluate.scores import evaluate
 from gainwood.tables.encode.stored import recode
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
-from gainwood.tree.scores import evaluate
 from tests.learn.select.test_auto import auto
 from tests.support.shared import shared_path
 

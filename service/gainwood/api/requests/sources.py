@@ -17,15 +17,15 @@ import pyarrow as pa
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import NeedsChild
-from gainwood.errors import InvalidTable, Notice, UnknownColumn, did_you_mean
+from gainwood.errors import InvalidTable, Notice
 from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets
 from gainwood.store.database import Row
-from gainwood.tables.encode.encoder import Encoder
-from gainwood.tables.encode.stored import recode
+from gainwood.tables.encode.either import column_named as column_named
+from gainwood.tables.encode.either import encode, names_of
 from gainwood.tables.formats.json_batches import Undecodable, decode_members, spell_constants
 from gainwood.tables.options import ReadOptions
-from gainwood.tables.raw import RawTable, find_name
+from gainwood.tables.raw import RawTable
 from gainwood.tables.read import read_file
 from gainwood.tables.table import Table
 
@@ -67,23 +67,6 @@ def rows_for(context: TaskContext, loaded: LoadedTree, table: RawTable | Table, 
     if context.is_inline and not loaded.predicts_quickly(rows):
         raise NeedsChild
     return rows
-
-
-def encode(table: RawTable | Table, encoder: Encoder, options: ReadOptions, *, allow_absent: bool = False) -> Table:
-    if isinstance(table, RawTable):
-        return encoder.encode(table, options, allow_absent=allow_absent)
-    return recode(table, encoder.columns, encoder.required, allow_absent)
-
-
-def names_of(table: RawTable | Table) -> list[str]:
-    return table.names if isinstance(table, RawTable) else [column.name for column in table.columns]
-
-
-def column_named(table: RawTable | Table, name: str, option: str) -> str:
-    if found := find_name(name, names_of(table)):
-        return found
-    advice = did_you_mean(name, names_of(table)) or f" Send it, or name another as `{option}`."
-    raise UnknownColumn(f"The table has no column '{name}', which is its `{option}`.{advice}", column=name)
 
 
 def cells_as_sent(table: RawTable | Table, name: str) -> Any:

@@ -6,10 +6,10 @@ from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gainwood.errors import InvalidValue
+from gainwood.evaluate.scores import evaluate
 from gainwood.tables.encode.stored import recode
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tree.predict import predict
-from gainwood.tree.scores import evaluate
 from tests.learn import samples
 from tests.support.trees import encode, train
 
