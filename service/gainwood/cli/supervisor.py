@@ -99,6 +99,8 @@ def _supervise(
                 logs.announce(f"Gainwood is ready at {url} and describes itself at {url}/docs")
             time.sleep(0.1 if ready else 0.02)
     finally:
+        for signal_number in _STOP_SIGNALS:  # Python puts back the default as it exits, unless the signal is ignored.
+            signal.signal(signal_number, signal.SIG_IGN)
         listener.close()
         _stop(list(processes.values()), wait_seconds)
 
