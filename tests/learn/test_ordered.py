@@ -10,7 +10,7 @@ from gainwood.tree.forest.predict import predict_model
 from gainwood.tree.nodes import LEAF, children_of, groups_of
 from gainwood.tree.predict import predict
 from gainwood.tree.validate import validate
-from tests.support.trees import encode, labels, train
+from tests.support.trees import encode, labels, table_of, train
 
 LEVELS = ["low", "medium", "high", "top"]
 TABLE = {"grade": [*LEVELS, None] * 8, "y": [0, 1, 0, 1, 1] * 8}
@@ -39,7 +39,8 @@ def test_monotonic_follows_the_levels():
 @pytest.mark.parametrize("levels", [list("ECBDA"), [5, 3, 2, 4, 1]])
 def test_a_level_that_no_row_has_keeps_its_place(algorithm, levels):
     table = {"grade": [levels[1]] * 30 + [levels[3]] * 10, "y": [0] * 30 + [1] * 10}
-    tree = train(table, algorithm=algorithm, categorical=["grade"], ordered={"grade": list(map(str, levels))})
+    ordered = {"grade": list(map(str, levels))}
+    tree = train(table_of(table, categorical=["grade"]), algorithm=algorithm, pruning=None, ordered=ordered)
 
     predictions = predict_model(tree, encode(tree, [{"grade": levels[0]}, {"grade": levels[4]}]), strict=True)
 

@@ -94,7 +94,7 @@ def first_array(*layout):
 
 WRONG_HEADERS = {
     "no about": lambda header: header.pop("about"),
-    "an unknown algorithm": lambda header: header["about"].update(algorithm="forest"),
+    "an unknown algorithm": lambda header: header["about"].update(algorithm="chaid"),
     "no columns": lambda header: header["about"].update(columns=[]),
     "a repeated column": lambda header: header["about"]["columns"][1].update(name="x0"),
     "unsorted classes": lambda header: header["about"]["target"]["categories"].reverse(),

@@ -162,7 +162,7 @@ def test_a_forest_shows_its_scores_its_members_and_its_own_answer(service, visit
         re.compile(f"= {share:.1%}, {root['count']} rows")
     )
     page.get_by_role("tab", name="Predict a row").click()
-    page.get_by_label("income").fill("90")
+    page.get_by_label("income", exact=True).fill("90")
     expect(page.get_by_text("The mean of 4 trees.")).to_be_visible()
     expect(page.locator(".card.lit").first).to_be_visible()
 
