@@ -30,6 +30,10 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def as_query(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value.isoformat() if isinstance(value, date) else value for name, value in given(options).items()}
+
+
 @contextmanager
 def payload(table: Table | None, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """httpx's arguments. Without a table, the options go alone."""

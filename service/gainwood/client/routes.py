@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from urllib.parse import quote
 
 from gainwood.client.connection import Connection, error_of
-from gainwood.client.payloads import Table, given, payload
+from gainwood.client.payloads import Table, as_query, payload
 from gainwood.client.replies import (
     Alias,
     AliasSummary,
@@ -82,10 +82,13 @@ class Client:
         **options: Any,
     ) -> Tree:
         """The ready tree. `wait` may be a limit in seconds, or False to get the tree as soon as it is accepted."""
-        tree: Tree = self._post("/trees", table, {"target": target, **options, "wait": 0}, creates=True)
-        if not wait:
-            return tree
-        return _with_alias_moved(self.wait(tree, None if wait is True else wait, on_progress=on_progress))
+        return self._grow("/trees", table, {"target": target, **options}, wait, on_progress)
+
+    def edit(
+        self, tree: TreeName, *, wait: bool | float = True, on_progress: Watcher | None = None, **change: Any
+    ) -> Tree:
+        """A new tree with one change, such as `node=4, leaf=True`. It waits as `train` does."""
+        return self._grow(_path("trees", tree, "edit"), None, change, wait, on_progress)
 
     def wait(self, tree: TreeName, seconds: float | None = None, *, on_progress: Watcher | None = None) -> Tree:
         """The ready tree. Raises what its training failed with, or `TreeNotReady` when `seconds` are up."""
@@ -148,7 +151,7 @@ class Client:
         return cast("dict[str, Any]", self._get(_path("trees", tree, "drift"), **options))
 
     def export(self, tree: TreeName, format: FormatName = "json", **options: Any) -> bytes:
-        query = given(options | {"format": format})
+        query = as_query(options | {"format": format})
         return self._connection.send("GET", _path("trees", tree, "export"), params=query).content
 
     def import_tree(self, export: bytes | str | os.PathLike[str], **options: Any) -> Tree:
@@ -164,7 +167,8 @@ class Client:
     def delete_tree(self, tree: TreeName, *, force: bool = False) -> None:
         self._connection.send("DELETE", _path("trees", tree), params={"force": force})
 
-    def store(self, table: Table, **options: Any) -> Dataset:
+    def store(self, table: Table | None = None, **options: Any) -> Dataset:
+        """With `decisions=ALIAS` in place of a table, it stores the rows that the alias has recorded."""
         return cast("Dataset", self._post("/datasets", table, options, creates=True))
 
     def dataset(self, dataset: DatasetName) -> Dataset:
@@ -195,6 +199,13 @@ class Client:
         """Every change, the newest first, also of an alias that has been deleted."""
         return self._items(_path("aliases", name, "history"))
 
+    def decisions(self, alias: str, **filters: Any) -> Iterator[dict[str, Any]]:
+        """What a recording alias has answered. The filters are `key`, `since` and `until`."""
+        return self._items(_path("aliases", alias, "decisions"), **filters)
+
+    def erase_decisions(self, alias: str, key: str | int) -> None:
+        self._connection.send("DELETE", _path("aliases", alias, "decisions"), params={"key": key})
+
     def create_key(self, name: str, role: Role, *, aliases: Sequence[str] | None = None) -> NewKey:
         """The reply's `key` cannot be shown again."""
         return cast("NewKey", self._post("/keys", None, {"name": name, "role": role, "aliases": aliases}))
@@ -205,18 +216,26 @@ class Client:
     def delete_key(self, name: str) -> None:
         self._connection.send("DELETE", _path("keys", name))
 
+    def _grow(
+        self, path: str, table: Table | None, options: Mapping[str, Any], wait: bool | float, watcher: Watcher | None
+    ) -> Tree:
+        tree: Tree = self._post(path, table, {**options, "wait": 0}, creates=True)
+        if not wait:
+            return tree
+        return _with_alias_moved(self.wait(tree, None if wait is True else wait, on_progress=watcher))
+
     def _get(self, path: str, /, **query: Any) -> Any:
-        return self._connection.json("GET", path, params=given(query))
+        return self._connection.json("GET", path, params=as_query(query))
 
     def _post(self, path: str, table: Table | None, options: Mapping[str, Any], *, creates: bool = False) -> Any:
         with payload(table, options) as request:
             return self._connection.json("POST", path, creates=creates, **request)
 
-    def _items(self, path: str) -> Iterator[Any]:
-        page = self._get(path)
+    def _items(self, path: str, **query: Any) -> Iterator[Any]:
+        page = self._get(path, **query)
         yield from page["items"]
         while page["next"]:
-            page = self._get(path, cursor=page["next"])
+            page = self._get(path, **query, cursor=page["next"])
             yield from page["items"]
 
 
