@@ -14,7 +14,7 @@ import numpy as np
 
 from gainwood.kernels import Floats
 from gainwood.tree.branches import ANYTHING, NOTHING, Values, branch_values, branches_of
-from gainwood.tree.model import Tree, decide
+from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, STOP, children_of
 from gainwood.tree.regions import Region
 
@@ -95,8 +95,11 @@ class Router:
         return turns
 
     def answer(self, walk: Walk) -> Floats:
-        """Of a walk that has ended, summed in the predictor's order."""
-        answers = self.tree.nodes.answer
+        """Of a walk that has ended."""
+        return self._blend(walk, self.tree.nodes.answer)
+
+    def _blend(self, walk: Walk, answers: Floats) -> Floats:
+        """Summed in the predictor's order."""
         if walk.fork is None:
             return answers[walk.node]  # type: ignore[no-any-return]
         return sum((share * answers[node] for node, share in walk.ended), np.zeros(answers.shape[1]))
@@ -107,7 +110,7 @@ class Router:
             return float(self.answer(walk)[0])
         if walk.fork is None:
             return int(self.tree.decisions[walk.node])
-        return int(decide(self.answer(walk)[None], self.tree.cost_matrix)[0])
+        return int(self.tree.decide(self._blend(walk, self.tree.votes)[None])[0])
 
     def _walk(self, region: Region, pending: Stands, ended: Stands, fork: int | None) -> Walk:
         n_pending = len(pending)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from gainwood.errors import Notice
 from gainwood.kernels import Flags, Floats, Ints
 from gainwood.tables.distribution import Distribution
-from gainwood.tables.spec import Column, Label
+from gainwood.tables.spec import Column, Label, label_order
 from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import GAIN, split_figures
@@ -23,8 +23,20 @@ Algorithm = Literal["id3", "c4.5", "cart"]
 Task = Literal["classification", "regression"]
 
 # Classes whose merits differ by less than this are tied, and the earlier one is predicted.
+# A probability that falls short of a cut-off by no more than this reaches it.
 DECISION_TOLERANCE = 1e-9
 _NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
+
+
+class Cutoff(NamedTuple):
+    """Of two classes, the `positive` one is predicted from this probability up."""
+
+    probability: float
+    positive: int
+
+    @property
+    def least(self) -> float:
+        return self.probability - DECISION_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,13 @@ class About:
     blended_rows: list[BlendedRows] = field(default_factory=list)  # To score the tree once pruned. Unless too many.
     distributions: dict[str, Distribution] = field(default_factory=dict)  # By column, for drift.
     origin: Origin | None = None
+    counted_on: Origin | None = None  # The table that the counts are of, if an edit took them from other rows.
+    cutoff: float | None = None  # Never with costs.
+    # Each change as it was asked for, with the `tree` that it was made on, a `description`, and the `origin` of any
+    # rows that it read. Its `node` is an id in that tree.
+    edits: list[dict[str, Any]] = field(default_factory=list)
+    forced_tests: list[int] = field(default_factory=list)  # The nodes whose test was given, and not learnt.
+    fixed_predictions: dict[int, Label] = field(default_factory=dict)  # By leaf. A number is also the leaf's answer.
     fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 
@@ -125,6 +144,27 @@ class Model:
         return None if self.about.costs is None else np.array(self.about.costs, dtype=np.float64)
 
     @cached_property
+    def cutoff(self) -> Cutoff | None:
+        return None if self.about.cutoff is None else Cutoff(self.about.cutoff, self.positive_class or 0)
+
+    def decide(self, answers: Floats) -> Ints:
+        """The class for each row of probabilities, by the model's costs or cut-off.
+
+        A leaf with a fixed prediction overrules its probabilities, so for rows use `Predictions.decisions`.
+        """
+        return decide(answers, self.cost_matrix, self.cutoff)
+
+    @cached_property
+    def votes(self) -> Floats:
+        """What each node counts for in a decision: its answer, or certainty of the class that was fixed for it."""
+        if not (self.classes and (fixed := self.about.fixed_predictions)):
+            return self.nodes.answer
+        votes = self.nodes.answer.copy()
+        votes[list(fixed)] = 0.0
+        votes[list(fixed), [class_index(self.classes, label) for label in fixed.values()]] = 1.0
+        return votes
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the tests and the answers: of what the model does, and nothing of how it came about."""
         nodes = self.nodes
@@ -137,6 +177,9 @@ class Model:
                 codes[owners == feature] = np.searchsorted(listed, codes[owners == feature])
         names = [(column.name, column.type, column.categories) for column in used.values()]
         digest = hashlib.sha256(msgspec.json.encode([names, self.classes, self.about.costs]))
+        if self.cutoff or self.about.fixed_predictions:
+            cutoff = self.cutoff and (self.cutoff.probability + 0.0, self.cutoff.positive)
+            digest.update(msgspec.json.encode([cutoff, sorted(self.about.fixed_predictions.items())]))
         inner = nodes.test != LEAF
         stops = (nodes.missing_branch < 0) | ((nodes.test == CATEGORIES) & (nodes.unseen_branch < 0))
         for array in (
@@ -206,7 +249,7 @@ class Tree(Model):
     @cached_property
     def decisions(self) -> Ints:
         """The class that each node of a classification tree predicts."""
-        return decide(self.nodes.answer, self.cost_matrix)
+        return self.decide(self.votes)
 
     def prediction_at(self, node: int) -> Label:
         return self.classes[self.decisions[node]] if self.classes else float(self.nodes.answer[node, 0])
@@ -222,6 +265,11 @@ def removed_by_feature(nodes: Nodes, figures: Floats, n_features: int, total_wei
 def importance_of(model: Model, removed: Floats) -> dict[str, float]:
     ranked = sorted(model.used_features, key=lambda feature: -removed[feature])
     return {model.columns[feature].name: float(removed[feature] / (removed.sum() or 1.0)) for feature in ranked}
+
+
+def class_index(classes: Sequence[Label], label: Label) -> int:
+    """Unlike `index`, it keeps `True` and `1` apart."""
+    return list(map(label_order, classes)).index(label_order(label))
 
 
 def affirmative_class(classes: Sequence[Label]) -> int | None:
@@ -243,8 +291,11 @@ def scaled_costs(costs: Floats) -> Floats:
     return costs / float(costs.max() or 1.0)
 
 
-def decide(probabilities: Floats, costs: Floats | None) -> Ints:
-    """For each row the likeliest class or, with costs, the one of least expected cost."""
+def decide(probabilities: Floats, costs: Floats | None, cutoff: Cutoff | None = None) -> Ints:
+    """For each row the likeliest class, or the one of least expected cost, or the one that the cut-off gives."""
+    if cutoff:
+        reached = probabilities[:, cutoff.positive] >= cutoff.least
+        return np.where(reached, cutoff.positive, 1 - cutoff.positive).astype(np.int32)
     merit = probabilities if costs is None else -(probabilities @ scaled_costs(costs))
     best = merit.max(axis=1, keepdims=True)
     return (merit >= best - DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]

@@ -11,7 +11,7 @@ from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
 from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.descent import NO_DOUBT, doubt_at, reach
-from gainwood.tree.model import Model, Tree, decide
+from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
 
 MOST_ROWS_NAMED = 100  # In one warning.
@@ -30,6 +30,7 @@ class Predictions:
     node_ids: Ints  # The node that decided each row; for a blended row, the fork.
     blended_rows: Longs
     blended_answers: Floats
+    blended_votes: Floats  # The same blend of the tree's `votes`.
     warnings: list[Notice]
 
     @cached_property
@@ -44,7 +45,7 @@ class Predictions:
         """Each row's index into the tree's classes."""
         decisions = self.tree.decisions.take(self.node_ids)
         if len(self.blended_rows):
-            decisions[self.blended_rows] = decide(self.blended_answers, self.tree.cost_matrix)
+            decisions[self.blended_rows] = self.tree.decide(self.blended_votes)
         return decisions
 
     @property
@@ -61,6 +62,7 @@ class Predictions:
             node_ids=self.node_ids[start:stop],
             blended_rows=self.blended_rows[blended] - start,
             blended_answers=self.blended_answers[blended],
+            blended_votes=self.blended_votes[blended],
         )
 
     def labels(self) -> list[Label]:
@@ -71,13 +73,16 @@ def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     """`rows` is encoded through the tree's columns, in their order."""
     node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges)
     if not len(doubtful):
-        return Predictions(tree, node_ids, doubtful, tree.nodes.answer[:0], [])
+        none = tree.nodes.answer[:0]
+        return Predictions(tree, node_ids, doubtful, none, none, [])
     blended = tree.nodes.missing_branch[node_ids[doubtful]] == BLEND  # Or stopped there, with the same answer.
-    answers, counts, named = follow_all(
-        tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful, blended
-    )
+    walked = tree.slots, rows.numbers, rows.codes, tree.usual_ranges, doubtful, blended
+    answers, counts, named = follow_all(tree.nodes, *walked)
+    votes = answers
+    if len(answers) and tree.about.fixed_predictions:
+        votes = follow_all(tree.nodes._replace(answer=tree.votes), *walked)[0]
     warnings = warnings_of(tree, counts, named, strict=strict)
-    return Predictions(tree, node_ids, doubtful if blended.all() else doubtful[blended], answers, warnings)
+    return Predictions(tree, node_ids, doubtful if blended.all() else doubtful[blended], answers, votes, warnings)
 
 
 def warnings_of(model: Model, counts: Longs, named: Longs, *, strict: bool) -> list[Notice]:
