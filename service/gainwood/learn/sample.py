@@ -16,7 +16,8 @@ from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.labels import index_of, with_levels
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
-from gainwood.tables.distribution import Distribution, distribution_of
+from gainwood.tables.distribution import Distribution
+from gainwood.tables.histograms import distributions_of
 from gainwood.tables.spec import MISSING, Column, label_order
 from gainwood.tables.table import Table
 from gainwood.tree.scores import usable_rows
@@ -103,9 +104,7 @@ class Sample:
         }
 
     def distributions(self) -> dict[str, Distribution]:
-        weight = self.weight if len(self.weight) else None
-        found = {column.name: distribution_of(column, self.cells(at), weight) for at, column in enumerate(self.columns)}
-        return {name: distribution for name, distribution in found.items() if distribution}
+        return distributions_of(self.columns, self.slots, self.numbers, self.codes, self.weight, self.grid)
 
     def without_features(self, left_out: list[int]) -> "Sample":
         kept = sorted(set(range(len(self.columns))) - set(left_out))
