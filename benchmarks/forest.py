@@ -1,17 +1,22 @@
 """Forests of 100 trees beside scikit-learn's and YDF's, each with its defaults and all cores, run in turn.
 
 Every fifth row is held out for the scores. Batch prediction is timed on all rows. By default YDF stops at depth 16
-and at leaves of 5 rows, so it is also timed on whole trees, which the other two grow.
+and at leaves of 5 rows, so it is also timed on whole trees, which the other two grow. Last, a service
+with default settings answers one row at a time from the forest of the floats.
 """
 
 import argparse
 import json
 import re
+import tempfile
+from pathlib import Path
 from statistics import geometric_mean, mean
 
 import numpy as np
+import pyarrow as pa
 
 from benchmarks.learners import THREADS, Learners
+from benchmarks.load import as_arrow, hammer
 from benchmarks.peers import print_head, print_row
 from benchmarks.usage import measured
 from benchmarks.workloads import Workload
@@ -21,10 +26,12 @@ from gainwood.learn.warm import compile_kernels
 from gainwood.tables.encode.stored import recode
 from gainwood.tree.forest.predict import predict_forest
 from gainwood.tree.forest.stored import pack_forest
+from tests.support.service import Service
 from tests.support.shared import SHARED
 from tests.support.trees import dataset
 
 FLOATS = Workload("continuous", 62_500)  # 50,000 to train on.
+FLOATS_NAME = "20 floats"
 MOST_ROWS = 62_500  # A larger table is thinned evenly, since the peers would take minutes.
 MOST_ROWS_FOR_ALL_FOLDS = 2_000  # Few held-out rows give a noisy score, so each fifth has its turn.
 N_FOLDS = 5
@@ -33,7 +40,7 @@ PEERS = "sklearn", "ydf", "ydf_whole"
 
 def tables(pattern):
     index = json.loads((SHARED / "datasets/index.json").read_text()) if SHARED.exists() else {}
-    for name in [*(name for name, entry in index.items() if not entry.get("textbook")), "20 floats"]:
+    for name in [*(name for name, entry in index.items() if not entry.get("textbook")), FLOATS_NAME]:
         if re.search(pattern, name):
             table, roles = dataset(name) if name in index else FLOATS.load()
             yield name, table.subset(np.arange(0, table.n_rows, -(-table.n_rows // MOST_ROWS))), roles
@@ -50,6 +57,27 @@ def race(learners, table, roles, fold, classes):
     scores = predictions.decisions == target if classes else (predictions.answers[:, 0] - target) ** 2
     ours = [seconds, predicting, sum(map(len, pack_forest(forest))), scores[held_out].mean()]
     return [ours, *(learners.ask("forest", peer, fold, classes) for peer in PEERS)]
+
+
+def serve_one_row():
+    table, roles = FLOATS.load()
+    cells = pa.table({column.name: table.cells(index) for index, column in enumerate(table.columns)})
+    training, row = cells[: table.n_rows * (N_FOLDS - 1) // N_FOLDS], cells[-1:].drop_columns("y").to_pylist()
+    with tempfile.TemporaryDirectory(prefix="gainwood-forest-") as directory:
+        service = Service(directory, niceness=None).launch()
+        try:
+            service.wait_until_ready()
+            forest = service.train(as_arrow(training), target=roles["target"], algorithm="forest")
+            body = json.dumps({"tree": forest["id"], "rows": row}).encode()
+            request = Path(directory), service.process, f"{service.url}/predict", body, "application/json"
+            hammer(*request, seconds=2)  # So that every serving process has loaded the forest.
+            run = hammer(*request, seconds=3, connections=1)
+        finally:
+            service.stop()
+    print_head("one row over HTTP", "p50 ms", "p99 ms", "server CPU µs")
+    print_row(
+        f"{forest['node_count']:,} nodes", f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.cpu_microseconds:.0f}"
+    )
 
 
 def main():
@@ -82,3 +110,5 @@ def main():
         print(f"\nAccuracy is on average {mean(leads):+.2f} points from scikit-learn's.")
     if errors:
         print(f"RMSE is {geometric_mean(errors):.3f} times scikit-learn's (geometric mean).")
+    if re.search(arguments.only, FLOATS_NAME):
+        serve_one_row()
