@@ -35,7 +35,8 @@ def codes(forest):
 
 @pytest.fixture(autouse=True)
 def several_batches_even_of_small_tables(monkeypatch):
-    monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 3_000)
+    monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 2_000)
+    monkeypatch.setattr(forests, "_ROWS_WORTH_A_THREAD", 2_000)
 
 
 @pytest.fixture
@@ -112,6 +113,7 @@ def test_it_is_the_same_for_any_row_order_and_thread_count(n_classes, options):
     assert one.fingerprint == other.fingerprint != forest_of(table, seed=1, **options).fingerprint
     assert one.about.scores.out_of_bag == pytest.approx(other.about.scores.out_of_bag)
     assert one.importance == pytest.approx(other.importance)
+    assert one.importance == forest_of(table, threads=3, **options).importance
 
 
 def test_threads_that_share_one_grower_make_the_same_forest(monkeypatch):
@@ -160,6 +162,13 @@ def test_importance_is_the_share_of_the_entropy_that_the_members_remove():
 
     assert importance == pytest.approx({name: own / removed.total() for name, own in removed.items()})
     assert list(importance.values()) == sorted(importance.values(), reverse=True)
+
+
+def test_a_members_parameters_are_options_for_one_tree():
+    table = samples.generated(9, 100)
+    about = forest_of(table, max_depth=2).member(0).about
+
+    assert fit(table, TrainingOptions(target="y", algorithm=about.algorithm, **about.parameters)).depth <= 2
 
 
 def test_each_member_keeps_the_size_limits():

@@ -12,7 +12,7 @@ from gainwood.learn import advice
 from gainwood.learn.forest.bags import Bags
 from gainwood.learn.forest.losses import losses_on
 from gainwood.learn.forest.members import cells_of
-from gainwood.learn.grow.batches import BatchGrower, batch_size
+from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import GrowthOptions, most_nodes
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_groups
@@ -26,15 +26,16 @@ from gainwood.learn.select.method import Method, Progress
 from gainwood.learn.select.path_losses import as_scores
 from gainwood.tables.table import Table
 from gainwood.threads import share_out
-from gainwood.tree.figures import split_figures
+from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.forest.model import Forest, SingleLeaf, joined, member_between, roots_of
 from gainwood.tree.forest.predict import add_answers
-from gainwood.tree.model import About, importance_of, removed_by_feature
-from gainwood.tree.nodes import Nodes, collapse
+from gainwood.tree.model import About, importance_of
+from gainwood.tree.nodes import LEAF, Nodes, collapse
 from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import TreeScores
 
 _MOST_CELLS_IN_ALL_GROWERS = 2**25  # Each has its own lists. Past this, threads share one grower.
+_ROWS_WORTH_A_THREAD = 2**14  # Of all members together.
 _SAFE_SHARE = 0.8  # Of the node limit, since the trial member may be smaller than the others.
 
 
@@ -78,11 +79,10 @@ class _Growing:
     def __init__(self, folds: Folds, options: TrainingOptions, threads: int, max_nodes: int) -> None:
         self.options, self._folds, sample = options, folds, folds.sample
         self._tree_count, self._max_nodes = options.tree_count or DEFAULT_TREE_COUNT, most_nodes(sample, max_nodes)
-        self._size = batch_size(sample, self._tree_count)
         n_growers = min(threads, max(_MOST_CELLS_IN_ALL_GROWERS // (sample.n_rows * (len(sample.columns) + 8)), 1))
-        n_growers = min(n_growers, -(-self._tree_count // self._size))
+        n_growers = min(n_growers, self._tree_count, math.ceil(self._tree_count * sample.n_rows / _ROWS_WORTH_A_THREAD))
         self._growers = share_out(
-            lambda *_: BatchGrower(sample, self._tree_count, threads // n_growers, max_nodes),
+            lambda *_: BatchGrower(sample, math.ceil(self._tree_count / n_growers), threads // n_growers, max_nodes),
             range(n_growers),
             n_growers,
         )
@@ -110,8 +110,8 @@ class _Growing:
     def run(self, progress: Progress) -> tuple[Nodes, Floats]:
         """The members end to end, and what their splits on each feature remove."""
         sizes: list[int] = []
-        sample, done = self._folds.sample, count(1)
-        batches = [slice(start, start + self._size) for start in range(0, self._tree_count, self._size)]
+        sample, size, done = self._folds.sample, self._growers[0].size, count(1)
+        batches = [slice(start, start + size) for start in range(0, self._tree_count, size)]
 
         def grow(thread: int, batch: slice) -> tuple[Nodes, Floats]:
             self._check_size(sum(sizes))  # Stops this thread if another has passed the limit.
@@ -120,11 +120,13 @@ class _Growing:
                 nodes = joined([self._best_first(member_between(nodes, *ends)) for ends in pairwise(roots_of(nodes))])
             sizes.append(len(nodes.test))
             progress(next(done) / (len(batches) + 1))
-            return nodes, removed_by_feature(nodes, split_figures(nodes), len(sample.columns), sample.total_weight)
+            return nodes, (nodes.weight / sample.total_weight * split_figures(nodes)[:, GAIN])[nodes.test != LEAF]
 
         parts, removed = zip(*share_out(grow, batches, len(self._growers)), strict=True)
         self._check_size(sum(sizes))
-        return joined(parts), np.sum(removed, axis=0)
+        nodes = joined(parts)  # Summed in one pass, since the batches depend on the threads and would round otherwise.
+        by_feature = np.bincount(nodes.feature[nodes.test != LEAF], np.concatenate(removed), len(sample.columns))
+        return nodes, by_feature.astype(np.float64)
 
     @property
     def _growth(self) -> GrowthOptions:

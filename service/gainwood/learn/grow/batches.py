@@ -13,16 +13,15 @@ from gainwood.learn.sample import Sample
 from gainwood.learn.state import Node
 from gainwood.tree.nodes import Nodes
 
-_ROWS_IN_A_BATCH = 2**14
-_CELLS_IN_A_BATCH = 2**20
+_ROWS_IN_A_BATCH = 2**16
+_CELLS_IN_A_BATCH = 2**21
 
 
-def batch_size(sample: Sample, tree_count: int) -> int:
+def _batch_size(sample: Sample, tree_count: int) -> int:
     most = max(
         min(_ROWS_IN_A_BATCH // sample.n_rows, _CELLS_IN_A_BATCH // (sample.numbers.size + sample.codes.size)), 1
     )
-    n_batches = math.ceil(tree_count / most)
-    return math.ceil(tree_count / (n_batches + n_batches % 2 * (n_batches > 1)))  # An even number suits threads.
+    return math.ceil(tree_count / math.ceil(tree_count / most))
 
 
 class BatchGrower(Grower):
@@ -30,7 +29,7 @@ class BatchGrower(Grower):
 
     def __init__(self, sample: Sample, tree_count: int, threads: int, max_nodes: int) -> None:
         super().__init__(sample, threads, max_nodes)
-        self.size, data = batch_size(sample, tree_count), self._data
+        self.size, data = _batch_size(sample, tree_count), self._data
         self._sorted, n_rows = data.lists, self.size * sample.n_rows
         self.max_nodes *= self.size
         names = ("numbers", "codes", "bins", "target") if self.size > 1 else ()

@@ -14,6 +14,8 @@ from gainwood.tree.report import TreeScores
 from gainwood.tree.unverified import UNVERIFIED, is_unverified
 from gainwood.tree.validate import require, validate
 
+_FOREST_OPTIONS = ("tree_count", "features_per_split")
+
 
 @dataclass(frozen=True)
 class SingleLeaf:
@@ -59,7 +61,8 @@ class Forest(Model):
     def member(self, index: int) -> Tree:
         """An ordinary tree, counted from 0. Its counts are those of its bootstrap sample."""
         warnings = [UNVERIFIED] if is_unverified(self.about) else []
-        about = replace(self.about, algorithm="cart", scores=TreeScores(), warnings=warnings)
+        parameters = {name: value for name, value in self.about.parameters.items() if name not in _FOREST_OPTIONS}
+        about = replace(self.about, algorithm="cart", parameters=parameters, scores=TreeScores(), warnings=warnings)
         return Tree(about, self.member_nodes(index), no_candidates(len(self.classes)))
 
     def member_nodes(self, index: int) -> Nodes:
