@@ -7,22 +7,15 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gainwood.errors import InvalidValue
 from gainwood.evaluate.scores import evaluate
-from gainwood.tables.encode.stored import recode
 from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tree.predict import predict
+from tests.evaluate.support import held_out
 from tests.learn import samples
 from tests.support.trees import encode, train
 
 each_weighting = pytest.mark.parametrize(
     "weights", [None, np.random.default_rng(0).uniform(0.1, 4, 400)], ids=["", "w"]
 )
-
-
-def held_out(n_classes, **options):
-    """A tree, other rows, their targets and the tree's own."""
-    table = samples.generated(0, 1_000, n_classes=n_classes, missing=0.1, noise=1.5)
-    tree, y = train(table.subset(np.arange(600)), min_leaf_count=25, **options), samples.column_of(table, "y")
-    return tree, recode(table.take(np.arange(600, 1_000)), tree.columns, ()), y[600:], y[:600]
 
 
 @each_weighting

@@ -3,20 +3,26 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.evaluate.scores import Evaluation, evaluate
-from gainwood.kernels import Flags
+from gainwood.errors import InvalidOption
+from gainwood.evaluate.scored import Scored, WeightKind, score_rows
+from gainwood.evaluate.scores import evaluation_of
+from gainwood.evaluate.subgroups import By, Period
+from gainwood.evaluate.types import Evaluation
+from gainwood.kernels import Flags, Longs
 from gainwood.tables.encode.either import column_named, encode, names_of
 from gainwood.tables.encode.encoder import Encoder, labelled_as
+from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, find_name
-from gainwood.tables.spec import UNSEEN, Column, Label
+from gainwood.tables.spec import MISSING, UNSEEN, Column, Label
 from gainwood.tables.table import Table
-from gainwood.tables.values.categories import categories_of
+from gainwood.tables.values.categories import Markers, categories_of
 from gainwood.tables.values.cells import distinct
 from gainwood.tree.forest.model import Forest
-from gainwood.tree.model import Tree
+from gainwood.tree.model import About, Tree
 
 _AS_FOUND = ReadOptions()
 
@@ -26,11 +32,29 @@ def evaluate_table(
     table: RawTable | Table,
     options: ReadOptions = _AS_FOUND,
     *,
+    by: str | None = None,
+    period: Period | None = None,
+    **given: Any,
+) -> Evaluation:
+    """`given` is for `score_table`."""
+    if period and not by:
+        raise InvalidOption("`period` says how `by` divides dates. Name a column of dates as `by`.", option="period")
+    scored = score_table(model, table, options, **given)
+    return evaluation_of(scored, dividing_column(scored, table, by, options)._replace(period=period) if by else None)
+
+
+def score_table(
+    model: Tree | Forest,
+    table: RawTable | Table,
+    options: ReadOptions = _AS_FOUND,
+    *,
     target: str | None = None,
     weight: str | None = None,
+    weight_kind: WeightKind | None = None,
+    group: str | None = None,
     rows: Table | None = None,
-) -> Evaluation:
-    """`target` and `weight` name columns, by default the model's own.
+) -> Scored:
+    """`target`, `weight` and `group` name columns, by default those of training.
 
     `rows` is the table through the model's columns, from a caller that has it already.
     """
@@ -42,12 +66,86 @@ def evaluate_table(
     answers = replace(about.target, name=column_named(table, target or about.target.name, "target"))
     actual = cells(answers)
     unseen = _labels_at(table, answers, actual == UNSEEN, options) if answers.is_categorical else []
-    trained_with = about.parameters.get("weight")
-    weight = weight or (find_name(trained_with, names_of(table)) if trained_with else None)
-    weight = weight and column_named(table, weight, "weight")
+    weight = _column_for(table, "weight", weight, [about.parameters.get("weight")])
+    if weight_kind and not weight:
+        detail = "`weight_kind` describes the weights, and this table has none. Name their column as `weight`."
+        raise InvalidOption(detail, option="weight_kind")
     weights = cells(Column(weight, "numeric", decimal=about.target.decimal)) if weight else None
+    found_in_training = [warning.column for warning in about.warnings if warning.code == "group_column"]
+    group = _column_for(table, "group", group, [about.parameters.get("group"), *found_in_training])
     rows = rows or encode(table, Encoder(model.columns, model.required_columns), options)
-    return replace(evaluate(model, rows, actual, weights, unseen), weight=weight)
+    scored = score_rows(model, rows, actual, weights, unseen)
+    return replace(
+        scored,
+        weight_column=weight,
+        weight_kind=weight_kind or scored.weight_kind,
+        group_column=group,
+        row_cases=_cases(table, group, _markers(about, options)) if group else None,
+    )
+
+
+def dividing_column(scored: Scored, table: RawTable | Table, name: str, options: ReadOptions = _AS_FOUND) -> By:
+    """One of the model's own columns is read as the model reads it, but keeps the names of unseen categories."""
+    name, model = column_named(table, name, "by"), scored.model
+    known = [column.name for column in model.columns if not column.is_void]
+    if not (own_name := find_name(name, known)):
+        return By(*_typed(table, name, model.about, options, as_categories=False))
+    feature = [column.name for column in model.columns].index(own_name)
+    own, own_cells = replace(model.columns[feature], name=name), scored.table.cells(feature)
+    if not own.is_categorical or not (is_unseen := own_cells == UNSEEN).any():
+        return By(own, own_cells)
+    as_sent, cells = _typed(table, name, model.about, options, as_categories=True)
+    own_cells = np.where(is_unseen, MISSING, own_cells)
+    is_unseen &= cells != MISSING if as_sent.is_categorical else ~np.isnan(cells)  # A spreadsheet's error is missing.
+    unseen, codes = np.unique(cells[is_unseen], return_inverse=True)
+    own_cells[is_unseen] = len(own.categories) + codes
+    return By(replace(own, categories=(*own.categories, *map(as_sent.label, unseen))), own_cells)
+
+
+def _column_for(table: RawTable | Table, option: str, given: str | None, usual: list[str | None]) -> str | None:
+    """The column that is given, or else the first of the usual ones that the table has."""
+    if given:
+        return column_named(table, given, option)
+    return next(filter(None, (find_name(name, names_of(table)) for name in usual if name)), None)
+
+
+def _markers(about: About, options: ReadOptions) -> list[str | int | float]:
+    return [*about.target.missing_markers, *(options.missing or ())]
+
+
+def _typed(
+    table: RawTable | Table, name: str, about: About, options: ReadOptions, *, as_categories: bool
+) -> tuple[Column, NDArray[Any]]:
+    position = names_of(table).index(name)
+    if isinstance(table, RawTable):
+        alone = replace(table, names=[name], cells=[table.cells[position]])
+        reading = {
+            "categorical": [name] * bool(as_categories or find_name(name, options.categorical or ())),
+            "numeric": [name] * bool(not as_categories and find_name(name, options.numeric or ())),
+            "missing": _markers(about, options),
+            "decimal": options.decimal or ("," if about.target.decimal == "," else None),
+        }
+        table, position = infer_table(alone, options.model_copy(update=reading)).table, 0
+    return table.columns[position], table.cells(position)
+
+
+def _cases(table: RawTable | Table, name: str, markers: list[str | int | float]) -> Longs:
+    """A number for each value of the column. A row without one is a case of its own."""
+    position = names_of(table).index(name)
+    if isinstance(table, RawTable):
+        values = Markers(markers).blank(distinct(table.cells[position]))
+        numbers: dict[Any, int] = {None: MISSING}
+        cases = values.spread([numbers.setdefault(_hashable(value), len(numbers)) for value in values.values], np.int64)
+    elif table.columns[position].is_categorical:
+        cases = table.cells(position).astype(np.int64)
+    else:
+        cells = table.cells(position)
+        cases = np.where(np.isnan(cells), MISSING, np.unique(cells, return_inverse=True)[1])
+    return np.where(cases == MISSING, cases.max() + 1 + np.arange(len(cases)), cases)
+
+
+def _hashable(value: Any) -> Any:
+    return repr(value) if isinstance(value, list | dict) else value
 
 
 def _labels_at(table: RawTable | Table, column: Column, rows: Flags, options: ReadOptions) -> list[Label]:

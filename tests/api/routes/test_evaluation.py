@@ -57,3 +57,27 @@ def test_past_a_hundred_unseen_classes_the_rarest_share_a_row(service, path):
 
     assert scores["classes"] == ["a", "b", *range(99), 149, None]
     assert [row[0] for row in scores["confusion_matrix"][-3:]] == [1, 2, 50]
+
+
+def test_the_figures_of_a_validation_are_as_by_hand(service, path):
+    table = b"x,y,day\n1,a,2026-01-05\n1,a,2026-02-01\n1,b,2026-02-28\n3,b,2026-01-31\n3,b,2026-02-02\n3,a,\n"
+
+    sent = expect(200, service.send(path, table, by="day"))
+    stored = expect(200, service.send(path, None, dataset=service.store(table)["id"], by="day"))
+
+    assert sent["positive_class"] == "a"  # The rarer in training. Its leaves give it 1 and 0.
+    assert [sent[name] for name in ("roc_auc", "ks", "brier")] == pytest.approx([2 / 3, 1 / 3, 1 / 3])
+    assert sent["roc_auc_interval"][0] < 0.5 < sent["roc_auc_interval"][1]
+    assert [(each["cutoff"], each["flagged_share"], each["chosen"]) for each in sent["cutoffs"]] == [
+        (1, 0.5, True),
+        (0, 1, False),
+    ]
+    assert [(leaf["node_id"], leaf["count"], leaf["predicted"]) for leaf in sent["leaves"]] == [(1, 3, 1), (2, 3, 0)]
+    assert [band["observed"] for band in sent["calibration"]] == pytest.approx([1 / 3, 2 / 3])
+    assert sent["psi"] == pytest.approx(0.1155, abs=1e-4)  # (ln 1.5 − ln 0.75) / 6
+    assert [(group["value"], group["count"], group["accuracy"]) for group in sent["groups"]] == [
+        ("2026-01", 2, 1),
+        ("2026-02", 3, 2 / 3),
+        (None, 1, 0),
+    ]
+    assert stored == sent
