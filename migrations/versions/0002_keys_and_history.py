@@ -1,4 +1,4 @@
-"""Named keys, a history that outlives its alias, and the columns that an alias's callers leave out."""
+"""Named keys, and for aliases a lasting history, a gate, a record of decisions and the columns that callers omit."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,7 +21,8 @@ def upgrade():
     )
     for table in ("datasets", "trees"):
         op.add_column(table, sa.Column("created_by", sa.Text))
-    op.add_column("aliases", sa.Column("absent_columns", sa.JSON))
+    for column in ("gate", "record", "absent_columns"):
+        op.add_column("aliases", sa.Column(column, sa.JSON))
     op.create_table(
         "alias_history",
         sa.Column("alias", sa.Text, primary_key=True),
@@ -38,3 +39,17 @@ def upgrade():
         "SELECT alias, version, 'move', tree, moved_at, forced FROM alias_moves"
     )
     op.drop_table("alias_moves")
+    op.create_table(
+        "decisions",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("alias", sa.Text, nullable=False),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("decided_at", sa.BigInteger, nullable=False),
+        sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
+        sa.Column("tree", sa.Text, nullable=False),
+        sa.Column("cells", sa.Text, nullable=False),
+        sa.Column("answer", sa.Text, nullable=False),
+    )
+    op.create_index("ix_decisions_key", "decisions", ["alias", "key", "decided_at", "number"])
+    op.create_index("ix_decisions_decided_at", "decisions", ["alias", "decided_at", "number"])
+    op.create_index("ix_decisions_tree", "decisions", ["tree", "expires_at"])

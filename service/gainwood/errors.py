@@ -157,13 +157,13 @@ class TreeFailed(GainwoodError):
 
 
 class TreeInUse(GainwoodError):
-    """An alias points at the tree, or once did."""
+    """An alias points at the tree or once did, or has recorded decisions of it."""
 
     code, status = "tree_in_use", 409
 
 
 class DatasetInUse(GainwoodError):
-    """A training still needs the dataset."""
+    """A training still needs the dataset, or it is an alias's gate."""
 
     code, status = "dataset_in_use", 409
 
@@ -178,6 +178,12 @@ class UnprovedRule(GainwoodError):
     """The tree breaks one of the alias's rules, or cannot be proved to keep it."""
 
     code, status = "unproved_rule", 409
+
+
+class GateFailed(GainwoodError):
+    """On the dataset of the alias's gate, the tree scores worse than the present one or cannot be scored."""
+
+    code, status = "gate_failed", 409
 
 
 class TooManyAliases(GainwoodError):

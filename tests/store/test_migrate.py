@@ -45,7 +45,9 @@ def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, 
     restore(VERSIONS[0], database_url)
     with database.connect() as connection:
         old = sa.MetaData()
-        old.reflect(connection, only=[*metadata.tables.keys() - {"alias_history", "named_keys"}, "alias_moves"])
+        old.reflect(
+            connection, only=[*metadata.tables.keys() - {"alias_history", "named_keys", "decisions"}, "alias_moves"]
+        )
         before = {name: connection.execute(table.select()).all() for name, table in old.tables.items()}
 
     logs = migrate_together(database_url)

@@ -1,6 +1,5 @@
 """Names for trees. A move must have passed `promotion.moves.checked_move`."""
 
-import re
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -8,11 +7,12 @@ import sqlalchemy as sa
 from gainwood.errors import NotFound, PreconditionFailed
 from gainwood.store import resources
 from gainwood.store.database import Database, Row
+from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
 from gainwood.store.promotion import history
 from gainwood.store.schema import UNFINISHED, aliases, trees
 
-NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")
+NAME_PATTERN = history.NAME_PATTERN
 MOST_CHANGES_SHOWN = 100
 
 
@@ -58,8 +58,7 @@ def with_versions(database: Database, name: str) -> tuple[Row, list[str]]:
 def history_page(database: Database, name: str, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:
     """Also of an alias that has been deleted."""
     with database.connect() as connection:
-        if not NAME_PATTERN.fullmatch(name) or not history.latest(connection, name, 1):
-            raise NotFound(f"There has never been an alias '{name[:100]}'. GET /aliases lists those that there are.")
+        history.require_any(connection, name)
         entries = history.latest(connection, name, limit + 1, None if cursor is None else int(cursor))
     return resources.cut_page(entries, limit, "version")
 
@@ -75,8 +74,11 @@ def count(connection: sa.Connection) -> int:
     return connection.execute(sa.select(sa.func.count()).select_from(aliases)).scalar_one()
 
 
-def targets(database: Database) -> dict[str, str]:
-    return {row.name: row.tree for row in database.rows(sa.select(aliases.c.name, aliases.c.tree))}
+def targets(database: Database) -> tuple[dict[str, str], dict[str, Recording]]:
+    """By alias: its tree, and its record if it has one."""
+    rows = database.rows(sa.select(aliases.c.name, aliases.c.tree, aliases.c.record))
+    recordings = {row.name: Recording(row.name, **row.record) for row in rows if row.record}
+    return {row.name: row.tree for row in rows}, recordings
 
 
 def point(

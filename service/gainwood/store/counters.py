@@ -8,7 +8,7 @@ from gainwood.store.schema import counters
 # Grows whenever an alias changes or a tree is deleted. Serving processes watch it.
 REVISION = "revision"
 KEYS_REVISION = "keys_revision"  # Likewise, whenever a key is made or deleted.
-DELETIONS = "deletions"  # Of stored tables and trees, since SQLite's file was last written anew.
+DELETIONS = "deletions"  # Of tables, trees and decisions, since SQLite's file was last written anew.
 
 
 def add(connection: sa.Connection, name: str, amount: float = 1) -> float:

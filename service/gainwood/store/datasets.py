@@ -11,7 +11,7 @@ from gainwood.errors import DamagedData, DatasetInUse, NotFound
 from gainwood.store import blobs, resources
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
-from gainwood.store.schema import UNFINISHED, datasets, trees
+from gainwood.store.schema import UNFINISHED, aliases, datasets, trees
 from gainwood.tables.spec import Column
 from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
 from gainwood.tree.report import Origin
@@ -81,6 +81,11 @@ def delete(database: Database, dataset_id: str, caller: Caller) -> None:
             raise DatasetInUse(
                 f"The training of {training} needs this dataset. Wait for it to end, or delete that tree first.",
                 tree=training,
+            )
+        gated = sa.select(aliases.c.name).where(aliases.c.gate["dataset"].as_string() == dataset.id)
+        if alias := connection.scalar(gated):
+            raise DatasetInUse(
+                f"The gate of the alias '{alias}' needs this dataset. Change or remove that gate first.", alias=alias
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
         blobs.release(connection, dataset.table_blob, dataset.columns_blob)

@@ -99,6 +99,8 @@ aliases = sa.Table(
     sa.Column("version", sa.BigInteger, nullable=False),  # The revision at which it last changed.
     sa.Column("updated_at", _UtcTime, nullable=False),
     sa.Column("rules", _Json),
+    sa.Column("gate", _Json),
+    sa.Column("record", _Json),
     sa.Column("absent_columns", _Json),  # When callers last left each one out.
 )
 
@@ -114,6 +116,23 @@ alias_history = sa.Table(
     sa.Column("changed_by", sa.Text),
     sa.Column("forced", sa.Boolean, nullable=False),
     sa.Column("settings", _Json),  # The new value of each that changed, by the name of its column in `aliases`.
+)
+
+# No foreign keys: it outlives the alias, and a tree that is deleted by force. Times are microseconds of Unix time.
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    sa.Column("number", _Serial, primary_key=True),
+    sa.Column("alias", sa.Text, nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("decided_at", sa.BigInteger, nullable=False),
+    sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
+    sa.Column("tree", sa.Text, nullable=False),
+    sa.Column("cells", sa.Text, nullable=False),
+    sa.Column("answer", sa.Text, nullable=False),
+    sa.Index("ix_decisions_key", "alias", "key", "decided_at", "number"),
+    sa.Index("ix_decisions_decided_at", "alias", "decided_at", "number"),
+    sa.Index("ix_decisions_tree", "tree", "expires_at"),
 )
 
 traffic = sa.Table(

@@ -1,12 +1,12 @@
 """Reading and deleting trees."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from gainwood.errors import DamagedData, Forbidden, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
-from gainwood.store import aliases, blobs, counters, resources, schema
+from gainwood.store import aliases, blobs, counters, decisions, resources, schema
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.promotion import history
@@ -91,8 +91,7 @@ def delete(database: Database, name: str, caller: Caller, *, force: bool) -> Non
         if alias := connection.scalar(sa.select(schema.aliases.c.name).where(schema.aliases.c.tree == row.id)):
             detail = f"The alias '{alias}' points at {row.id}. Move or delete the alias first."
             raise TreeInUse(detail, tree=row.id, alias=alias)
-        for alias in history.aliases_with_version(connection, row.id):
-            state = f"The alias '{alias}' once pointed at {row.id} and could go back to it."
+        for alias, state in _claims(connection, row.id, caller, force=force):
             if not force:
                 raise TreeInUse(f"{state} Delete with force=true.", tree=row.id, alias=alias)
             if caller.role != "admin" or not caller.may_use(alias):
@@ -101,3 +100,12 @@ def delete(database: Database, name: str, caller: Caller, *, force: bool) -> Non
         counters.add(connection, counters.REVISION)
         blobs.release(connection, row.tree_blob, row.table_blob)
     blobs.discard(database, row.tree_blob, row.table_blob)
+
+
+def _claims(connection: sa.Connection, tree_id: str, caller: Caller, *, force: bool) -> Iterator[tuple[str, str]]:
+    """Aliases that no longer point at the tree and still have a use for it, each with that use."""
+    overruled = caller.aliases if force and caller.role == "admin" else None
+    if alias := decisions.alias_decided_by(connection, tree_id, overruled or ()):
+        yield alias, f"The alias '{alias}' has recorded decisions of {tree_id}, and only that tree can explain them."
+    for alias in history.aliases_with_version(connection, tree_id):
+        yield alias, f"The alias '{alias}' once pointed at {tree_id} and could go back to it."

@@ -8,6 +8,7 @@ from gainwood.errors import KeyExists
 from tests.api.routes.test_alias_rules import SMALL_IS_LOW
 from tests.api.routes.test_aliases import FALLING, RISING, UNPRUNED, move
 from tests.support import people
+from tests.support.decisions import start_recording
 from tests.support.fixtures import DATABASES
 from tests.support.service import GAINWOOD, Service, children_of, database_of, environment, eventually, expect, problem
 
@@ -72,13 +73,67 @@ def test_each_role_opens_only_its_routes(locked):
     for_admins = {"POST /keys", "GET /keys", "DELETE /keys/{name}", "GET /metrics"}
     assert closed_to(key(locked, "admin"))[0] == set()
     assert closed_to(key(locked, "admin", ["nothing"]))[0] == for_admins
-    assert closed_to(key(locked, "train"))[0] == for_admins | {"DELETE /aliases/{name}"}
+    assert closed_to(key(locked, "train"))[0] == for_admins | {
+        "DELETE /aliases/{name}",
+        "DELETE /aliases/{name}/decisions",
+    }
     for headers in (PREDICTOR, key(locked, "predict")):
         closed, routes = closed_to(headers)
         opened = {" ".join(route) for route in routes if not route[1].startswith("/v2")} - closed
         predicting = {"POST /predict", "POST /trees/{tree}/predict", "POST /trees/{tree}/explain"}
         assert opened == predicting | {"GET /health", "GET /ready"}
         assert expect(200, locked.client.get("/v2/", headers=headers))["name"] == "gainwood"
+
+
+def test_only_an_admin_loosens_a_gate_or_a_record(locked):
+    locked.train(RISING, alias="audited", **UNPRUNED)
+    one, other = (locked.store(RISING)["id"] for _ in range(2))
+    trainer, gate = key(locked, "train", name="pipeline"), {"dataset": one, "tolerance": 0.1}
+
+    def put(headers, **settings):
+        return locked.client.put("/aliases/audited", json=settings, headers=headers)
+
+    expect(200, put(trainer, gate=gate | {"tolerance": 0.2}, record={"key": "id", "days": 30}))
+    alias = expect(200, put(trainer, gate=gate, record={"key": "id", "days": 60}))
+    for change in ({"tolerance": 0.2}, {"dataset": other}, {"metric": "accuracy"}, {"weight": "x"}):
+        problem(403, "forbidden", put(trainer, gate=gate | change))
+    for settings in ({"gate": {}}, {"record": {}}, {"record": {"key": "x"}}, {"record": {"key": "id", "days": 59}}):
+        problem(403, "forbidden", put(trainer, **settings))
+
+    latest = alias["history"][0]
+    assert (latest["change"], latest["by"], latest["record"]["days"]) == ("settings", "pipeline", 60)
+    assert expect(200, put(None, gate={}, record={}))["version"] > alias["version"]
+
+
+def test_decisions_are_closed_to_other_keys_and_a_predict_key_cannot_avoid_them(locked):
+    tree, row = locked.train(RISING, **UNPRUNED)["id"], [{"id": 1, "x": 1}]
+    alias, inputs = start_recording(locked, tree), [{"name": "x", "shape": [1], "datatype": "FP64", "data": [1]}]
+    path, own = f"/aliases/{alias}/decisions", key(locked, "train", [alias])
+
+    for headers in (PREDICTOR, key(locked, "predict", [alias])):
+        expect(200, locked.send("/predict", row, headers, tree=alias))
+        for route in ("predict", "explain"):
+            assert problem(403, "forbidden", locked.send(f"/trees/{tree}/{route}", row, headers))
+        problem(403, "forbidden", locked.send("/predict", b"id,x\n1,1", headers, tree=tree))
+        for model in (tree, f"{tree}/versions/{tree}"):
+            expect(403, locked.client.post(f"/v2/models/{model}/infer", json={"inputs": inputs}, headers=headers))
+    for headers in (PREDICTOR, key(locked, "train", ["elsewhere"]), key(locked, "admin", ["elsewhere"])):
+        problem(403, "forbidden", locked.client.get(path, headers=headers))
+        problem(403, "forbidden", locked.client.delete(f"{path}?key=1", headers=headers))
+        problem(403, "forbidden", locked.send("/datasets", None, headers, decisions=alias))
+
+    expect(200, locked.send(f"/trees/{tree}/explain", row, own))
+    assert len(expect(200, locked.client.get(path, headers=own))["items"]) == 2
+
+
+def test_a_key_cannot_delete_its_own_tree_from_under_recorded_decisions(locked):
+    trainer = key(locked, "train")
+    tree = expect(201, train(locked, trainer))["id"]
+    alias = start_recording(locked, tree)
+    locked.predict(alias, [{"id": 1, "x": 1}])
+    expect(204, locked.client.delete(f"/aliases/{alias}"))
+
+    problem(403, "forbidden", locked.client.delete(f"/trees/{tree}?force=true", headers=trainer))
 
 
 def test_a_predict_key_with_aliases_has_only_their_present_trees(locked):

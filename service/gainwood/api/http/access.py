@@ -18,7 +18,7 @@ _LOCAL_USER, _STRANGER = Caller(None, "admin"), Caller(None, None)
 # Each is matched against "METHOD /path". The public pages hold no data.
 PUBLIC = re.compile(r"(GET|HEAD) /(health|ready|v2/health/(live|ready)|docs|openapi\.json|static/.*|)")
 _PREDICTING = r"POST (/predict|/trees/[^/]+/(predict|explain))|GET /v2/?|(GET|POST) /v2/models/.+"
-_TRAINING = r"\w+ /(trees|datasets)(/.*)?|GET /aliases(/[^/]+(/history)?)?|PUT /aliases/[^/]+"
+_TRAINING = r"\w+ /(trees|datasets)(/.*)?|GET /aliases(/[^/]+(/history|/decisions)?)?|PUT /aliases/[^/]+"
 # For each role its routes, and what it is told at any other. Only an admin key with `aliases` is held to them.
 _ROLES = {
     "predict": (re.compile(_PREDICTING), "This key may only predict and explain rows. Send an admin key."),

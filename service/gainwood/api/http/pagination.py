@@ -7,10 +7,11 @@ from pydantic import BaseModel, Field
 
 Item = TypeVar("Item")
 
-Limit = Annotated[int, Query(ge=1, le=1_000, description="The most items on the page.")]
+DEFAULT_LIMIT, MOST_LIMIT = 100, 1_000
+
+Limit = Annotated[int, Query(ge=1, le=MOST_LIMIT, description="The most items on the page.")]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before.")]
 NameCursor = Annotated[str | None, Query(pattern=r"^[^\x00]{1,100}$", description="`next` of the page before.")]
-DEFAULT_LIMIT = 100
 
 
 class Page(BaseModel, Generic[Item]):

@@ -15,12 +15,12 @@ from gainwood.tables.values.cells import listed
 
 # A route that gives its parameters and options these names is checked with no code of its own.
 _TREES = ("tree", "other")
-_ALIAS_IN_PATH, _ALIAS_OPTION = "name", "alias"
+_ALIASES_IN_PATH, _ALIAS_OPTIONS = ("name",), ("alias", "decisions")
 
 
 async def require_path(service: Service, caller: Caller, parameters: Mapping[str, str]) -> None:
     if caller.aliases is not None:
-        await _require_named(service, caller, parameters, _ALIAS_IN_PATH)
+        await _require_named(service, caller, parameters, _ALIASES_IN_PATH)
 
 
 async def require_options(service: Service, caller: Caller, options: BaseModel) -> None:
@@ -28,7 +28,7 @@ async def require_options(service: Service, caller: Caller, options: BaseModel) 
     if caller.digest is not None and caller.digest not in service.keys.callers:
         raise Unauthorized("This key has been deleted. Ask for a new one.")
     if caller.aliases is not None:
-        await _require_named(service, caller, vars(options), _ALIAS_OPTION)
+        await _require_named(service, caller, vars(options), _ALIAS_OPTIONS)
 
 
 async def require_tree(service: Service, caller: Caller, name: str) -> None:
@@ -42,9 +42,12 @@ async def require_tree(service: Service, caller: Caller, name: str) -> None:
         raise Forbidden(f"This key may use only {listed(sorted(caller.aliases))}, and {name} is not their tree.")
 
 
-async def _require_named(service: Service, caller: Caller, named: Mapping[str, str | None], alias_field: str) -> None:
-    if (alias := named.get(alias_field)) is not None:
-        _require_alias(caller, alias)
+async def _require_named(
+    service: Service, caller: Caller, named: Mapping[str, str | None], alias_fields: tuple[str, ...]
+) -> None:
+    for field in alias_fields:
+        if (alias := named.get(field)) is not None:
+            _require_alias(caller, alias)
     for field in _TREES:
         if (tree := named.get(field)) is not None:
             await require_tree(service, caller, tree)

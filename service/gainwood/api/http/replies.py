@@ -20,6 +20,7 @@ class Reply(Response):
     file: Path | None = None
     parts: Iterator[bytes] | None = None  # In a child: the rest of the body, made as it is written to the file.
     served: Any = None  # What `Service.count_served` is to count, if these are predictions.
+    decisions: list[Any] | None = None  # What must be committed before it leaves.
     absent: frozenset[str] = frozenset()  # The columns that the rows left out, if these are explanations.
 
     def __init__(self, body: bytes, media_type: bytes = JSON, status: int = 200) -> None:

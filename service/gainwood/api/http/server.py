@@ -89,6 +89,7 @@ class _Server(uvicorn.Server):
                 self._get_ready(),
                 service.trees.keep_fresh(),
                 service.keys.keep_fresh(),
+                service.recorder.keep_committing(),
                 service.absent_columns.keep_flushing(),
                 service.waiting.keep_watch(),
                 service.traffic.keep_flushing(),

@@ -29,7 +29,7 @@ from gainwood.tables.options import ReadOptions
 
 _INLINE_FILE_BYTES = 32 * 2**10  # Of formats that are slower to read than JSON and Arrow.
 _JSON_START = re.compile(rb"\s*[\[{]")
-_ENCODED_FORM = re.compile(rb"(?:\w+=[^&\s]*&)*dataset=ds_\w+(?:&\w+=[^&\s]*)*")
+_ENCODED_FORM = re.compile(rb"(?:\w+=[^&\s]*&)*(?:dataset=ds_\w+|decisions=[\w.%-]+)(?:&\w+=[^&\s]*)*")
 _IDEMPOTENCY_KEY = re.compile(rb"[ -~]{1,255}")
 _MOST_FIELDS = 20_000
 
@@ -64,7 +64,7 @@ async def take_table(
         document: dict[str, Any] = {}
         if OBJECT_START.match(spool.head) or spool.head.startswith(GZIP_MAGIC):
             # A single line of JSON Lines is an object too, and comes with its options elsewhere.
-            signs = ["dataset"] if fields else list(model.model_fields)
+            signs = ["dataset", *({"decisions"} & model.model_fields.keys())] if fields else list(model.model_fields)
             if envelope := await service.offload.run(open_envelope, body, signs, small=small):
                 document, has_table = envelope.options, envelope.has_rows
         elif isinstance(body, bytes) and body[:1].isalpha() and _ENCODED_FORM.fullmatch(body):
@@ -110,6 +110,10 @@ def _is_small(body: bytes) -> bool:
 
 async def _source(service: Service, scope: Scope, options: BaseModel, body: Source | None) -> Source:
     dataset = getattr(options, "dataset", None)
+    if getattr(options, "decisions", None) is not None:
+        if body is not None:
+            raise InvalidOption("The request has both a table and `decisions`. Send one of them.", option="decisions")
+        return b""
     if dataset is None:
         if body is None:
             stored = ", or name a stored `dataset`" if hasattr(options, "dataset") else ""

@@ -12,13 +12,15 @@ from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import Name
+from gainwood.api.requests.recorded import KEY, SINCE, UNTIL, Key, Moment, recorded_table
 from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.service import TheService
-from gainwood.errors import Notice
+from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets, resources, schema
 from gainwood.store.database import Row
+from gainwood.store.decisions import Selection
 from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
 from gainwood.tables.options import ReadOptions
@@ -30,6 +32,10 @@ router = APIRouter(tags=["datasets"])
 
 class DatasetRequest(ReadOptions):
     name: Name | None = Field(None, description="What to call the table. Default: the file's name.")
+    decisions: str | None = Field(None, description="An alias, whose recorded rows are stored in place of a table.")
+    key: Key | None = Field(None, description=KEY)
+    since: Moment | None = Field(None, description=SINCE)
+    until: Moment | None = Field(None, description=UNTIL)
 
 
 class DatasetSummary(BaseModel):
@@ -76,7 +82,7 @@ async def get_dataset(id: str, service: TheService) -> Reply:
 
 @router.delete("/datasets/{id}", status_code=204)
 async def delete_dataset(id: str, service: TheService, caller: TheCaller) -> Response:
-    """Its trees keep working. A training that still needs it makes this a 409."""
+    """Its trees keep working. A training that still needs it, or an alias's gate, makes this a 409."""
     await service.query(datasets.delete, id, caller)
     return Response(status_code=204)
 
@@ -84,12 +90,20 @@ async def delete_dataset(id: str, service: TheService, caller: TheCaller) -> Res
 def _store(
     context: TaskContext,
     body: Sent,
-    options: ReadOptions,
+    request: DatasetRequest,
     name: str | None,
     retry: resources.Retry | None,
     by: str | None,
 ) -> Row:
-    raw = read_file(body, options, context.limits)
+    options: ReadOptions = request
+    if request.decisions is None:
+        for option in sorted({"key", "since", "until"} & request.model_fields_set):
+            raise InvalidOption(f"`{option}` chooses among `decisions`. Send that too, or leave it out.", option=option)
+        raw = read_file(body, options, context.limits)
+    else:
+        selection = Selection(request.decisions, request.key, request.since, request.until)
+        body, raw, options = recorded_table(context, selection, options)
+        name = name or f"Decisions of {request.decisions}"
     typed = infer_table(raw, options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
     table = with_spellings(typed.table, raw, options)

@@ -11,17 +11,21 @@ from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.members import MEMBER, Member, narrowed, one_tree
 from gainwood.api.requests.options import RowOptions
+from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import APPLICANT
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import NeedsChild
 from gainwood.api.service import TheService
+from gainwood.errors import InvalidOption
 from gainwood.explain.report import PAGE_SIZE, node_report
 from gainwood.explain.report_types import NodeReport
 from gainwood.explain.rows.forest import explain_model, explains_quickly
 from gainwood.explain.rows.types import ExplainOptions, Explanations
 from gainwood.jobs.children import TaskContext
+from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
+from gainwood.tree.forest.predict import predict_model
 
 router = APIRouter(tags=["explanations"])
 
@@ -68,16 +72,27 @@ def _report(
 async def explain_predictions(tree: TreeName, request: Request, service: TheService) -> Reply:
     """Why these rows got their predictions, and what would change them."""
     async with take_table(service, request.scope, request.receive, ExplainRequest) as sent:
-        loaded = await service.trees.get(tree)
-        reply = await service.offload.run(_explain, loaded, sent.source, sent.options, sent.caller, small=sent.small)
+        task = _explain, sent.source, sent.options, sent.caller
+        loaded, reply = await service.answer(tree, sent.caller, *task, small=sent.small)
     service.absent_columns.note(tree, loaded, reply.absent)
     return reply
 
 
 def _explain(
-    context: TaskContext, loaded: LoadedTree, source: Source, options: ExplainRequest, caller: Caller
+    context: TaskContext,
+    loaded: LoadedTree,
+    recording: Recording | None,
+    source: Source,
+    options: ExplainRequest,
+    caller: Caller,
 ) -> Reply:
     model, table = narrowed(loaded, options.member), open_table(context, loaded, source, options)
+    if recording and model is not loaded.tree:
+        raise InvalidOption(
+            f"The alias '{recording.alias}' records the answers of the whole forest. Leave out `member`, or send "
+            "the forest's id.",
+            option="member",
+        )
     rows = rows_for(context, loaded, table, options)
     if context.is_inline and not explains_quickly(model, rows):
         raise NeedsChild
@@ -86,4 +101,6 @@ def _explain(
     explained["warnings"][:0] = reading_warnings(table)
     reply = json_reply(explained)
     reply.absent = rows.absent
+    if recording:
+        reply.decisions = Answered(recording, loaded, options, rows, predict_model(model, rows)).record(context, table)
     return reply

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -14,9 +13,11 @@ from starlette.types import Receive, Scope
 from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.permissions import require_tree
 from gainwood.api.http.replies import Reply
+from gainwood.api.http.table_replies import MEDIA_TYPES, or_table, probability_names, table_format_of
 from gainwood.api.requests.bodies import Peek
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import RowOptions, require_agreement
+from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
 from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
@@ -25,22 +26,18 @@ from gainwood.api.runtime.traffic import Tally
 from gainwood.api.service import Service, TheService
 from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import TaskContext
+from gainwood.store import decisions
+from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
 from gainwood.tables.encode.arrow import STREAM_START
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
-from gainwood.tables.values.cells import text_of
 from gainwood.tables.write import TableFormat, as_array, write_in_parts, write_table
 from gainwood.tree.forest.predict import predict_model
 
 router = APIRouter(tags=["predictions"])
 
-_MEDIA_TYPES: dict[TableFormat, str] = {
-    "csv": "text/csv; charset=utf-8",
-    "parquet": "application/vnd.apache.parquet",
-    "arrow": "application/vnd.apache.arrow.stream",
-}
 _MOST_WARNINGS_IN_HEADER, _LONGEST_NAME_IN_HEADER = 10, 50  # Proxies limit the size of headers.
 _CELLS_IN_A_PART = 2**18  # Of a long table. In Parquet each part is a row group.
 _NO_OPTIONS = ReadOptions()
@@ -63,15 +60,7 @@ class Prediction(BaseModel):
     warnings: list[Notice]
 
 
-_TABLES: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "JSON or, by `Accept`, a table with the headers `Gainwood-Tree` and `Gainwood-Warnings`.",
-        "content": {
-            media_type.partition(";")[0]: {"schema": {"type": "string", "format": "binary"}}
-            for media_type in _MEDIA_TYPES.values()
-        },
-    }
-}
+_TABLES = or_table("JSON or, by `Accept`, a table with the headers `Gainwood-Tree` and `Gainwood-Warnings`.")
 
 
 @router.post(
@@ -114,7 +103,7 @@ async def answer(
     service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
 ) -> Reply:
     caller = scope["caller"]
-    table_format, query = _table_format(headers.get(b"accept", b"")), scope["query_string"]
+    table_format, query = table_format_of(headers.get(b"accept", b"")), scope["query_string"]
     in_query = _ONLY_TREE.fullmatch(query) if query and not in_path else None
     if in_query or not query:
         receive = peek = Peek(receive)
@@ -128,8 +117,8 @@ async def answer(
             raise InvalidOption("`tree` is required. Send a tree's id or an alias.", option="tree")
         require_agreement("tree", name, options.tree or name)
         await require_tree(service, caller, name)
-        loaded = await service.trees.get(name)
-        reply = await service.offload.run(_answer_table, loaded, sent.source, options, table_format, small=sent.small)
+        task = _answer_table, sent.source, options, table_format
+        loaded, reply = await service.answer(name, caller, *task, small=sent.small)
     service.count_served(name, loaded, reply.served)
     return reply
 
@@ -149,34 +138,48 @@ async def _answer_plain(
         return None
     if caller.aliases is not None:
         await require_tree(service, caller, name)
-    loaded, limits = service.trees.peek(name) or await service.trees.get(name), service.offload.inline.limits
+    (loaded, recording), limits = await service.trees.resolve(name, caller), service.offload.inline.limits
     most_rows = limits.max_cells // loaded.cells_per_row
     rows = None
     if request is _ONLY_ARROW:
-        rows = loaded.plain_arrow.encode(body)
+        rows = None if recording else loaded.plain_arrow.encode(body)  # It reads no column but the tree's.
     elif len(request.rows) <= most_rows:
         allow_absent = bool(request.allow_absent)
         rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
     if rows is None or rows.n_rows > most_rows or not loaded.predicts_quickly(rows):
         return None
-    reply = _reply(
-        loaded, rows, predict_model(loaded.tree, rows, strict=bool(request.strict)), table_format, {}, limits
-    )
+    predictions = predict_model(loaded.tree, rows, strict=bool(request.strict))
+    reply = _reply(loaded, rows, predictions, table_format, {}, limits)
+    if recording:
+        answered, names = Answered(recording, loaded, _NO_OPTIONS, rows, predictions), request.columns
+        if not answered.is_quick(max(map(len, request.rows), default=0)):
+            return None
+        sent = request.rows if names is None else [dict(zip(names, row, strict=True)) for row in request.rows]
+        if sent:
+            await service.recorder.commit(answered.decisions(sent, decisions.now()))
     service.count_served(name, loaded, reply.served)
     return reply
 
 
 def _answer_table(
-    context: TaskContext, loaded: LoadedTree, source: Source, options: PredictRequest, table_format: TableFormat | None
+    context: TaskContext,
+    loaded: LoadedTree,
+    recording: Recording | None,
+    source: Source,
+    options: PredictRequest,
+    table_format: TableFormat | None,
 ) -> Reply:
     table = open_table(context, loaded, source, options)
     kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
     rows = rows_for(context, loaded, table, options)
-    warnings = reading_warnings(table)
+    warnings, sent = reading_warnings(table), table if recording else None
     del table  # Its cells take more memory than the answers will.
     predictions = predict_model(loaded.tree, rows, strict=options.strict)
     predictions.warnings[:0] = warnings
-    return _reply(loaded, rows, predictions, table_format, kept, context.limits)
+    reply = _reply(loaded, rows, predictions, table_format, kept, context.limits)
+    if recording and sent:
+        reply.decisions = Answered(recording, loaded, options, rows, predictions).record(context, sent)
+    return reply
 
 
 def _reply(
@@ -208,7 +211,7 @@ def _table_reply(
     *,
     is_whole: bool,
 ) -> Reply:
-    media_type = _MEDIA_TYPES[table_format].encode()
+    media_type = MEDIA_TYPES[table_format].encode()
     answers = _answer_columns(loaded, predictions if is_whole else predictions.part(0, 0))
     for name in kept.keys() & answers.keys():
         raise InvalidOption(f"The reply has its own column '{name}'. Rename yours to `keep` it.", option="keep")
@@ -236,10 +239,7 @@ def _answer_columns(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str
     classes, nodes = loaded.tree.classes, {} if predictions.node_ids is None else {"node_id": predictions.node_ids}
     if not classes:
         return {"prediction": predictions.answers[:, 0], **nodes}
-    names = [text_of(label) for label in classes]
-    if len(set(names)) < len(names):  # Such as 1 and "1".
-        names = [json.dumps(label, ensure_ascii=False) for label in classes]
-    probabilities = {f"probability_{name}": column for name, column in zip(names, predictions.answers.T, strict=True)}
+    probabilities = dict(zip(probability_names(classes), predictions.answers.T, strict=True))
     labels = loaded.class_array.take(predictions.decisions)
     return {"prediction": labels, **probabilities, **nodes}
 
@@ -257,16 +257,3 @@ def _table_headers(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str,
 
 def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME_IN_HEADER else f"{name[:_LONGEST_NAME_IN_HEADER]}…"
-
-
-@lru_cache(64)
-def _table_format(accept: bytes) -> TableFormat | None:
-    """The table format that `Accept` prefers, or None for JSON."""
-    offers: list[tuple[float, TableFormat | None]] = []
-    for offer in accept.decode("latin-1").lower().replace(" ", "").split(","):
-        media_type, _, quality = offer.partition(";q=")
-        formats = [name for name in _MEDIA_TYPES if name in media_type]
-        if formats or media_type.startswith("application/json"):
-            weight = float(quality) if quality.replace(".", "", 1).isdecimal() else 1.0
-            offers += [(weight, formats[0] if formats else None)] if weight else []
-    return max(offers, key=lambda offer: offer[0])[1] if offers else None

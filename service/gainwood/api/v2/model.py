@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.options import parse_options
+from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Sent, rows_for
 from gainwood.api.routes.explain import ExplainRequest
 from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
@@ -19,6 +20,7 @@ from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput, Requ
 from gainwood.errors import InvalidOption, InvalidTable, did_you_mean
 from gainwood.explain.rows.forest import explain_model, explains_quickly
 from gainwood.jobs.children import TaskContext
+from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
 from gainwood.tables.formats.json_batches import compact
 from gainwood.tables.raw import RawTable, Reading, checked_names, find_name
@@ -41,12 +43,17 @@ class _Kind(NamedTuple):
     content_type: str | None = None
 
 
-def metadata(name: str, loaded: LoadedTree) -> dict[str, Any]:
+def metadata(name: str, loaded: LoadedTree, recording: Recording | None) -> dict[str, Any]:
     tree = loaded.tree
     inputs = {
         column.name: _Kind("FP64") if column.type == "numeric" else _kind_of(column.categories)
         for column in tree.columns
     }
+    required = list(tree.required_columns)
+    if recording:
+        key = find_name(recording.key, inputs) or recording.key
+        inputs.setdefault(key, _Kind("BYTES", content_type="str"))
+        required += [] if key in required else [key]
 
     def described(kinds: dict[str, _Kind]) -> list[dict[str, Any]]:
         return [{"name": name, "datatype": kind.datatype, "shape": [-1, kind.width]} for name, kind in kinds.items()]
@@ -57,18 +64,27 @@ def metadata(name: str, loaded: LoadedTree) -> dict[str, Any]:
         "platform": "gainwood_tree",
         "inputs": described(inputs),
         "outputs": described(_outputs_of(tree)),
-        "parameters": _about(loaded) | {"required_columns": _json_text(tree.required_columns)},
+        "parameters": _about(loaded) | {"required_columns": _json_text(required)},
     }
 
 
-def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, framing: Framing, caller: Caller) -> Reply:
+def infer(
+    context: TaskContext,
+    loaded: LoadedTree,
+    recording: Recording | None,
+    name: str,
+    body: Sent,
+    framing: Framing,
+    caller: Caller,
+) -> Reply:
     request, elements = read_request(body, framing, context.limits)
     tree, parameters, kinds = loaded.tree, request.parameters or {}, _outputs_of(loaded.tree)
     given = {option: parameters[option] for option in _OPTIONS if option in parameters}
     options = parse_options(ExplainRequest, [], given) if given else _NO_OPTIONS
     wanted = _wanted(request, kinds)
-    rows = _rows(context, loaded, *_columns(tree, request.inputs, elements), options)
-    del elements  # They take more memory than the answers will.
+    names, columns = _columns(tree, request.inputs, elements)
+    rows, sent = _rows(context, loaded, names, columns, options), recording and _table(names, columns)
+    del elements, columns  # They take more memory than the answers will.
     if context.is_inline and not (
         explains_quickly(tree, rows) if "explanation" in wanted else loaded.predicts_quickly(rows)
     ):
@@ -92,6 +108,8 @@ def infer(context: TaskContext, loaded: LoadedTree, name: str, body: Sent, frami
     echo = {} if request.id is None else {"id": request.id}
     fields = {"model_name": name, "model_version": loaded.id, **echo, "parameters": about}
     reply = write_reply(fields, outputs, in_parts=not context.is_inline)
+    if recording and sent:
+        reply.decisions = Answered(recording, loaded, options, rows, predictions).record(context, sent)
     reply.served = Tally(tree, predictions.node_ids, rows)
     return reply
 
@@ -161,10 +179,14 @@ def _rows(
     if is_few and loaded.reads_quickly(options):
         rows = list(map(list, zip(*map(as_list, columns), strict=True)))
         return loaded.encoder.encode_rows(rows, names, options, allow_absent=options.allow_absent)
+    return rows_for(context, loaded, _table(names, columns), options)
+
+
+def _table(names: list[str], columns: list[Elements]) -> RawTable:
     cells: list[Cells] = [
         compact(each) if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns
     ]
-    return rows_for(context, loaded, RawTable(names, cells, n_rows, Reading("json")), options)
+    return RawTable(names, cells, len(columns[0]), Reading("json"))
 
 
 def _answers_in_parts(

@@ -69,12 +69,13 @@ async def get_server_readiness(service: TheService) -> Reply:
 @router.get("/models/{tree}", response_model=ModelMetadata)
 async def get_model_metadata(tree: TreeName, service: TheService) -> Reply:
     """The tree's columns as inputs, in the order that a matrix has them, and its outputs."""
-    return json_reply(v2_model.metadata(tree, await service.trees.get(tree)))
+    return json_reply(v2_model.metadata(tree, await service.trees.get(tree), service.trees.recordings.get(tree)))
 
 
 @router.get("/models/{tree}/versions/{version}", response_model=ModelMetadata)
 async def get_version_metadata(tree: TreeName, version: Version, service: TheService) -> Reply:
-    return json_reply(v2_model.metadata(tree, await version_of(service, tree, version)))
+    loaded = await version_of(service, tree, version)
+    return json_reply(v2_model.metadata(tree, loaded, service.trees.recordings.get(tree)))
 
 
 @router.get("/models/{tree}/ready", response_model=ModelReadiness)
@@ -120,8 +121,8 @@ async def _answer(service: Service, request: Request, name: str, version: str | 
         spool = Spool(service.offload, cleanup, limit, advice, digested=False)
         await receive_into(spool, request.receive, dict(request.scope["headers"]) | {b"content-type": b""})
         body = await spool.content()
-        loaded = await (service.trees.get(name) if version is None else version_of(service, name, version))
-        task = v2_model.infer, loaded, name, body, framing, request.scope["caller"]
-        reply = await service.offload.run(*task, small=isinstance(body, bytes))
+        caller, chosen = request.scope["caller"], None if version is None else await version_of(service, name, version)
+        task = v2_model.infer, name, body, framing, caller
+        loaded, reply = await service.answer(name, caller, *task, small=isinstance(body, bytes), version=chosen)
     service.count_served(name, loaded, reply.served)
     return reply

@@ -1,10 +1,12 @@
 """Who changed an alias, and how. Entries are only ever added, so no later request can hide an earlier one."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from gainwood.errors import NotFound
 from gainwood.store import counters
 from gainwood.store.database import Row
 from gainwood.store.schema import alias_history, now
@@ -12,6 +14,7 @@ from gainwood.store.schema import alias_history, now
 Change = Literal["move", "settings", "delete"]
 Settings = Mapping[str, Any]  # By name, such as `rules`: the new value of each setting that changes.
 
+NAME_PATTERN = re.compile(r"\w[\w.-]{0,99}")  # Of an alias.
 MOST_VERSIONS = 100
 
 _entry = alias_history.c
@@ -40,6 +43,11 @@ def latest(connection: sa.Connection, alias: str, limit: int, before: int | None
     if before is not None:
         query = query.where(_entry.version < before)
     return list(connection.execute(query.order_by(_entry.version.desc()).limit(limit)))
+
+
+def require_any(connection: sa.Connection, alias: str) -> None:
+    if not NAME_PATTERN.fullmatch(alias) or not latest(connection, alias, 1):
+        raise NotFound(f"There has never been an alias '{alias[:100]}'. GET /aliases lists those that there are.")
 
 
 def versions(connection: sa.Connection, alias: str) -> list[str]:

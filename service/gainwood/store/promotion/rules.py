@@ -7,6 +7,7 @@ from gainwood.errors import UnprovedRule
 from gainwood.explain.rules.types import Finding, Rule
 
 if TYPE_CHECKING:
+    from gainwood.tree.forest.model import Forest
     from gainwood.tree.model import Model, Tree
 
 Rules = list[dict[str, Any]]  # As an alias stores them.
@@ -14,23 +15,26 @@ Rules = list[dict[str, Any]]  # As an alias stores them.
 _MOST_CHARACTERS_QUOTED = 1_000
 
 
-class ProofNeeded(Exception):
-    """The move has rules to prove, which can take seconds, and so is work for a child process."""
+class SlowCheck(Exception):
+    """The move has rules to prove or a gate to pass, which can take seconds, and so is work for a child process."""
 
 
 class Successor:
-    """The tree that an alias is to point at."""
+    """The tree that an alias is to point at. It has an id only if it is stored already."""
 
-    def __init__(self, tree: "Model", *, may_prove: bool = True) -> None:
-        self.tree, self._may_prove = tree, may_prove
+    def __init__(self, tree: "Tree | Forest", tree_id: str | None = None, *, in_child: bool = True) -> None:
+        self.tree, self.id, self._in_child = tree, tree_id, in_child
+
+    def require_child(self) -> None:
+        if not self._in_child:
+            raise SlowCheck
 
     def unproved(self, rules: Rules) -> list[Finding]:
         from gainwood.explain.rules.checks import unproved  # A worker imports this module, and has no use for numba.
 
         if (tree := _single(self.tree)) is None:
             return [_beyond_proof(rule) for rule in rules]
-        if not self._may_prove:
-            raise ProofNeeded
+        self.require_child()
         return unproved(tree, [Rule.model_validate(rule) for rule in rules])
 
     def changed_in_meaning(self, old: "Model | None", rules: Rules) -> list[Finding]:

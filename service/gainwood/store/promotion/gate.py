@@ -1,0 +1,127 @@
+"""An alias's gate: a dataset on which a new tree may not score worse than the present one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from gainwood.errors import DatabaseUnavailable, GainwoodError, GateFailed, InvalidOption, NotFound
+from gainwood.store import datasets
+from gainwood.store.database import Database
+from gainwood.tables.raw import find_name
+from gainwood.tables.table import Table
+
+if TYPE_CHECKING:
+    from gainwood.tree.forest.model import Forest
+    from gainwood.tree.model import Model, Tree
+
+Metric = Literal["roc_auc", "accuracy", "log_loss", "cost", "rmse", "mae", "r2"]
+
+_LOWER_IS_BETTER = ("log_loss", "cost", "rmse", "mae")
+_OF_REGRESSION = ("rmse", "mae", "r2")
+_NOISE = 1e-12  # Relative. Sums in another order differ by less.
+
+
+@dataclass(frozen=True)
+class Gate:
+    dataset: str
+    metric: Metric
+    tolerance: float
+    target: str | None = None
+    weight: str | None = None
+
+
+class _Unscored(Exception):
+    """Its message completes a sentence about a tree."""
+
+
+def with_metric(gate: Mapping[str, Any], model: "Model") -> dict[str, Any]:
+    """The gate as an alias stores it."""
+    by_default = "rmse" if not model.classes else "roc_auc" if model.about.costs is None else "cost"
+    return {**gate, "metric": gate.get("metric", by_default)}
+
+
+def unusable_gate(database: Database, gate: Gate, model: "Tree | Forest") -> InvalidOption | None:
+    """What speaks against giving this gate to an alias of this tree."""
+    try:
+        _scorer(_table(database, gate), gate, model)(model)
+    except _Unscored as cause:
+        return InvalidOption(f"The gate cannot work, since the tree {cause}", option="gate")
+    return None
+
+
+def failed_gate(
+    database: Database, alias: str, gate: Gate, present: "Tree | Forest | None", new: "Tree | Forest"
+) -> GateFailed | None:
+    """`present` is None if it cannot be loaded. The detail stands alone: it is all that `alias_detail` has."""
+    scores: dict[str, float | None] = {"present_score": None, "new_score": None}
+    subject = "the present tree"
+    try:
+        if present is None:
+            raise _Unscored("cannot be loaded.")
+        score = _scorer(_table(database, gate), gate, present)
+        scores["present_score"] = before = score(present)
+        subject = "the new tree"
+        _require_comparable(gate, present, new)
+        scores["new_score"] = after = score(new)
+    except (_Unscored, NotFound) as error:
+        cause = f"{subject} {error}" if isinstance(error, _Unscored) else "its dataset is gone."
+    else:
+        loss = after - before if gate.metric in _LOWER_IS_BETTER else before - after
+        if loss <= gate.tolerance + _NOISE * max(abs(before), abs(after)):
+            return None
+        cause = (
+            f"on {gate.dataset} its {gate.metric} is {after:.6g} and the present tree's is {before:.6g}. That is "
+            f"worse by {loss:.3g}, and the tolerance is {gate.tolerance:g}."
+        )
+    return GateFailed(
+        f"The gate of the alias '{alias}' refuses the tree, since {cause} "
+        "Choose another tree, or change the alias's `gate`: `force` does not lift it.",
+        alias=alias,
+        dataset=gate.dataset,
+        metric=gate.metric,
+        tolerance=gate.tolerance,
+        **scores,
+    )
+
+
+def _table(database: Database, gate: Gate) -> Table:
+    try:
+        return datasets.load_table(database, datasets.get(database, gate.dataset))
+    except (DatabaseUnavailable, NotFound):
+        raise
+    except GainwoodError as error:
+        raise _Unscored(f"cannot be scored on {gate.dataset}, which cannot be loaded. {error.detail}") from None
+
+
+def _scorer(table: Table, gate: Gate, present: "Model") -> Callable[["Tree | Forest"], float]:
+    """Every tree is scored on the present one's terms, so that none passes by bringing weights of its own."""
+    from gainwood.evaluate.labelled import evaluate_table  # A worker imports this module, and has no use for numba.
+
+    weight = {"weight": present.about.parameters.get("weight")}
+
+    def score(model: "Tree | Forest") -> float:
+        if bool(model.classes) == (gate.metric in _OF_REGRESSION):
+            raise _Unscored(f"is for {model.task}, which has no {gate.metric}.")
+        if gate.metric == "cost" and model.about.costs is None:
+            raise _Unscored("was trained without `costs`, and so has no cost.")
+        model = replace(model, about=replace(model.about, parameters={**model.about.parameters, **weight}))
+        try:
+            evaluation = evaluate_table(model, table, target=gate.target, weight=gate.weight)
+        except GainwoodError as error:
+            raise _Unscored(f"cannot be scored on {gate.dataset}: {error.detail}") from None
+        if evaluation.classes and not any(each.count for each in (evaluation.by_class or [])[: len(model.classes)]):
+            raise _Unscored(f"knows none of the classes in {gate.dataset}.")
+        figure: float | None = getattr(evaluation, gate.metric)
+        if figure is None:
+            raise _Unscored(f"has no {gate.metric} on {gate.dataset}, whose rows all have the same target.")
+        return figure
+
+    return score
+
+
+def _require_comparable(gate: Gate, present: "Model", new: "Model") -> None:
+    was, target = present.about.target.name, new.about.target.name
+    if gate.target is None and find_name(target, [was]) is None:
+        raise _Unscored(f"has the target {target!r} in place of {was!r}, and the gate names no `target`.")
+    if gate.metric == "cost" and (new.classes, new.about.costs) != (present.classes, present.about.costs):
+        raise _Unscored("has other costs than the present one, so the two cannot be compared by `cost`.")
