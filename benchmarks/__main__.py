@@ -12,6 +12,8 @@ PARTS = {
     "routes": "every other route, the client and the command line, on both databases",
     "reading": "storing a CSV file against pandas.read_csv",
     "explaining": "contributions against shap; explanations and diffs",
+    "drift": "how often drift is raised by chance, and how often a shift is found",
+    "decisions": "a recording alias: its rate, a lookup among a million decisions, and none lost to kills",
     "chaos": "trainings and predictions while processes are killed",
     "memory": "the service's memory over a million predictions and a thousand trees",
 }

@@ -51,12 +51,15 @@ def probe(n_rows):
 
 
 class Cluster:
-    def __init__(self, stack):
+    def __init__(self, stack, on_postgres=True):
         self._stack, self._numbers = stack, itertools.count()
         self._directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gainwood-chaos-")))
-        self.postgres = Postgres()
-        stack.callback(self.postgres.remove)
-        self._settings = {"database_url": self.postgres.new_database(), "lease_seconds": 5}
+        self.postgres, url = None, f"sqlite:///{self._directory}/gainwood.db"
+        if on_postgres:
+            self.postgres = Postgres()
+            stack.callback(self.postgres.remove)
+            url = self.postgres.new_database()
+        self._settings = {"database_url": url, "lease_seconds": 5}
         self.replicas = [self._launch(Service, worker=False) for _ in range(2)]
         self.workers = [self._launch(Process) for _ in range(2)]
         for process in self.replicas + self.workers:
@@ -112,6 +115,8 @@ class Cluster:
                     victims = [child for child in children_of(worker.process) if child.status() == "running"]
                 elif kind == "fork server":
                     victims = [child for child in worker.process.children() if child.children()]
+                elif kind == "api child":
+                    victims = [child for server in replica.process.children() for child in children_of(server)]
                 else:
                     victims = replica.process.children()
                 chance.choice(victims).kill()

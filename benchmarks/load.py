@@ -13,12 +13,21 @@ import pyarrow.csv
 
 N_FEATURES = 20
 CONNECTIONS = 16
+RANDOM_KEY = "RANDOM-KEY-HERE!"  # In a body, it is replaced in each request by as many random hex digits.
 
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open(os.getenv("BODY"), "rb"):read("*a")
 wrk.headers["Content-Type"] = os.getenv("MEDIA_TYPE")
 wrk.headers["Accept"] = os.getenv("MEDIA_TYPE")
+local before, after = wrk.body:match("^(.-)RANDOM%-KEY%-HERE!(.*)$")
+if before then
+  math.randomseed(os.time())
+  function request()
+    local key = string.format("%08x%08x", math.random(0, 2^31 - 1), math.random(0, 2^31 - 1))
+    return wrk.format(nil, nil, nil, before .. key .. after)
+  end
+end
 function done(run, latency)
   local errors = run.errors
   local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout

@@ -40,8 +40,9 @@ def _is_listening(port):
 
 
 class Postgres:
-    def __init__(self):
-        self.bin, self.port = binaries(), free_port()
+    def __init__(self, durable=False):
+        """Only a `durable` one waits for the disk."""
+        self.bin, self.port, self._durable = binaries(), free_port(), durable
         self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
         self._directory = Path(tempfile.mkdtemp(prefix="gainwood-postgres-"))
         self._numbers = itertools.count()
@@ -52,7 +53,8 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=300"
-        self._run("pg_ctl", "start", "--wait", f"--log={self._directory}/log", f"--options={options} -c fsync=off")
+        options += "" if self._durable else " -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", f"--log={self._directory}/log", f"--options={options}")
 
     def stop(self):
         """As in a crash: no checkpoint, and no word to the clients."""
