@@ -1,5 +1,7 @@
 """A forest answers and warns as its members do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,8 @@ from gainwood.tree.forest import predict as predicting
 from gainwood.tree.forest.predict import predict_forest
 from gainwood.tree.predict import predict
 from tests.learn import samples
-from tests.support.trees import train
+from tests.support import forests as support
+from tests.support.trees import encode, train
 
 
 def forest_and_rows(n_classes, n_rows):
@@ -41,3 +44,13 @@ def test_the_answer_is_the_mean_of_the_members_and_a_row_is_warned_of_once(n_cla
 def test_strict_refuses_a_doubtful_row():
     with pytest.raises(UncertainValue):
         predict_forest(*forest_and_rows(2, 20), strict=True)
+
+
+def test_a_cutoff_decides_on_the_mean():
+    forest = support.forest_of("two classes")
+    forest = replace(forest, about=replace(forest.about, cutoff=0.1))
+
+    predictions = predict_forest(forest, encode(forest, support.NEW_ROWS))
+
+    assert predictions.labels() == ["yes" if chance >= 0.1 else "no" for chance in predictions.answers[:, 1]]
+    assert (predictions.decisions != predictions.answers.argmax(axis=1)).any()

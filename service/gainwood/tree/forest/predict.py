@@ -15,7 +15,7 @@ from gainwood.threads import share_out
 from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.descent import NO_DOUBT, Block, descend_block, doubt_at
 from gainwood.tree.forest.model import Forest
-from gainwood.tree.model import Tree, decide
+from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.predict import DOUBTS, MOST_ROWS_NAMED, Predictions, count_doubt, labels_of, predict, warnings_of
 
@@ -46,7 +46,7 @@ class ForestPredictions:
 
     @cached_property
     def decisions(self) -> Ints:
-        return decide(self.answers, self.forest.cost_matrix)
+        return self.forest.decide(self.answers)
 
     @property
     def n_rows(self) -> int:
