@@ -1,6 +1,6 @@
 """Dividing a node: its split is chosen and written down, and its children are queued."""
 
-from gainwood.kernels import Longs, inline_kernel, inner_kernel, signed
+from gainwood.kernels import Longs, inline_kernel, signed
 from gainwood.learn.grow.candidates import record_candidates, record_categories
 from gainwood.learn.grow.node_plan import FORCE, REGROW
 from gainwood.learn.grow.node_stats import mean_of
@@ -25,7 +25,7 @@ from gainwood.learn.sums import weight_of
 from gainwood.tree.nodes import THRESHOLD
 
 
-@inner_kernel
+@inline_kernel
 def divide(work: Work, lists: Longs) -> bool:
     """Choose the node's split, write it down and queue the children. Says whether there is one."""
     rules, scoring, data, state, scratch, output, plan = work

@@ -21,7 +21,7 @@ from gainwood.tree.nodes import LEAF, STOP
 _TIE = 1e-11  # Of a node's weight, or of its squared error: far above rounding, far below a real difference.
 
 
-@inner_kernel
+@inline_kernel
 def open_node(work: Work) -> bool:
     """Take the next pending node and draft it as a leaf. Says whether it may be split."""
     rules, scoring, data, state, scratch, output, plan = work
