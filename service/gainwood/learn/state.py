@@ -29,6 +29,7 @@ class Rules:
     min_leaf: float
     min_loss: float  # A node with less impurity than this, times its weight, is not split.
     most_categories: int  # Categorical features with more are not used.
+    chance_gain: float  # Taken off a grouping's gain for each category beyond a few, in units of the node's impurity.
     features_per_node: int  # A node looks at only this many, drawn at random.
     grid: float  # Every weight is a multiple of this.
     candidate_floor: float  # Nodes at least this heavy record their candidates.

@@ -18,6 +18,7 @@ from gainwood.tree.forest.model import validated_forest
 from gainwood.tree.forest.predict import predict_forest
 from gainwood.tree.nodes import LEAF, children_of
 from tests.learn import samples
+from tests.support.trees import table_of
 
 
 def forest_of(table, threads=1, max_nodes=5_000_000, progress=lambda _: None, **options):
@@ -82,6 +83,21 @@ def test_it_is_as_good_as_scikit_learns_on_new_rows(n_classes):
     score = accuracy_score(y[800:], ours.decisions) if n_classes else r2_score(y[800:], ours.answers[:, 0])
 
     assert score > peer.score(x[800:], y[800:]) - 0.015
+
+
+@pytest.mark.parametrize("effect", [0.0, 1.0])
+def test_a_column_of_many_categories_does_no_more_harm_than_in_scikit_learn(effect):
+    random = np.random.default_rng(16)
+    x, area = random.normal(size=(3, 4_000)), random.integers(250, size=4_000)
+    y = x[0] + x[1] * x[2] + effect * random.normal(size=250)[area] + random.normal(size=4_000)
+    columns = {"a": x[0], "b": x[1], "c": x[2], "area": np.char.add("v", area.astype(str)), "y": y}
+    table, cells = table_of({name: each.tolist() for name, each in columns.items()}), np.column_stack([*x, area])
+    forest = forest_of(table.subset(np.arange(1_500)), features=["a", "b", "c", "area"])
+    peer = RandomForestRegressor(30, max_features=2, random_state=0).fit(cells[:1_500], y[:1_500])
+
+    ours = predicted(forest, table.subset(np.arange(1_500, 4_000))).answers[:, 0]
+
+    assert r2_score(y[1_500:], ours) > peer.score(cells[1_500:], y[1_500:]) - 0.05
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])

@@ -36,6 +36,9 @@ from gainwood.tree.report import TreeScores
 
 _MOST_CELLS_IN_ALL_GROWERS = 2**25  # Each has its own lists. Past this, threads share one grower.
 _ROWS_WORTH_A_THREAD = 2**14  # Of all members together.
+# Each category of pure noise explains one observation's impurity, and twice that in a bootstrap sample. The best two
+# groups get 2/π of it. Unless that is taken off, a column of postcodes wins every node that draws it.
+_CHANCE_GAIN = 4 / math.pi
 _SAFE_SHARE = 0.8  # Of the node limit, since the trial member may be smaller than the others.
 
 
@@ -131,7 +134,11 @@ class _Growing:
     @property
     def _growth(self) -> GrowthOptions:
         growth = Method(self.options.model_copy(update={"algorithm": "cart"})).growth
-        return replace(growth, features_per_node=self.options.features_per_split or 0)
+        return replace(
+            growth,
+            features_per_node=self.options.features_per_split or 0,
+            chance_gain=_CHANCE_GAIN * self._folds.row_weight,
+        )
 
     def _members(self, thread: int, batch: slice) -> Nodes:
         return self._growers[thread].grow_batch(self._growth, self.bags.take(batch), self._seeds[batch])

@@ -42,6 +42,7 @@ class GrowthOptions:
     min_loss: float = 0.0
     features_per_node: int = 0
     seed: int = 0
+    chance_gain: float = 0.0
 
 
 def most_nodes(sample: Sample, max_nodes: int) -> int:
@@ -152,7 +153,7 @@ class Grower:
         rules.slack, rules.max_depth = choices.tolerance, growth.max_depth or 2**31
         rules.min_leaf = (growth.min_leaf_count or 0.0) * (1.0 if rules.slack else 1.0 - 1e-9)  # Ten of 0.1 make 1.
         rules.min_loss, rules.features_per_node = growth.min_loss, growth.features_per_node or 2**31
-        rules.most_categories = growth.most_categories or 2**31
+        rules.most_categories, rules.chance_gain = growth.most_categories or 2**31, growth.chance_gain
         rules.grid, rules.candidate_floor = self.sample.grid, candidate_floor
         return rules
 

@@ -68,7 +68,8 @@ def search_subset(
     if gain != NO_GAIN:
         if n_classes > 2 and not few:
             gain = _improve(rules, scoring, node, histogram, present, totals, scratch.sums)
-        split.test, split.gain = CATEGORIES, gain
+        by_chance = rules.chance_gain * max(len(present) - MOST_ENUMERATED, 0) * node.loss / node.weight
+        split.test, split.gain = CATEGORIES, gain - by_chance
         first_side = histogram.side[present[0]]
         for cell in present:
             histogram.side[cell] ^= first_side  # The lowest category is always in branch 0.
