@@ -6,6 +6,7 @@ import pytest
 
 from gainwood.api.runtime import traffic as serving
 from gainwood.errors import DatabaseUnavailable
+from gainwood.explain.drift.counts import counters_of
 from gainwood.store import publishing, schema, traffic
 from gainwood.store.traffic import HOUR, KEPT_SECONDS, Part
 from tests.support.trees import train
@@ -15,10 +16,10 @@ NOW = 1_000 * 24 * HOUR + 1_830  # 00:30:30.
 
 @pytest.fixture
 def loaded(database):
-    """A tree with three nodes and one column, and so five counters."""
+    """A tree with three nodes. These tests use only its first five counters."""
     tree = train({"x": [1, 2], "y": ["a", "b"]}, algorithm="cart", pruning="none")
     row = publishing.publish_new(database, tree, alias=None, force=False, max_aliases=1, retry=None)
-    return SimpleNamespace(id=row.id, tree=tree)
+    return SimpleNamespace(id=row.id, tree=tree, counters=counters_of(tree))
 
 
 def part(loaded, age, count):

@@ -133,7 +133,7 @@ def test_a_regression_tree_is_explained_and_a_bad_value_is_named(service, visit)
 
 
 def test_importance_confusion_drift_and_exports(service, visit, loans):
-    service.predict(loans, [{"有自己的房子": "是", "有工作": "否"}] * 4)
+    service.predict(loans, [{"有自己的房子": "是", "有工作": "否"}] * 100)
     page = visit(service, f"/#/trees/{loans}/importance")
     expect(page.locator(".bars td.number")).to_have_text(["56.7%", "43.3%"])  # 0.551 and 0.420 of 0.971 bits.
 
@@ -145,7 +145,10 @@ def test_importance_confusion_drift_and_exports(service, visit, loans):
     expect(page.locator(".matrix tbody td")).to_have_text(["0", "1", "0", "0"])
 
     open_view(page, "Drift")
-    expect(page.locator(".moved tr", has_text="有自己的房子 = 是").locator(".number")).to_have_text(["100%", "40.0%"])
+    moved = page.locator(".moved tr", has_text="有自己的房子 = 是").locator(".number")
+    expect(moved).to_have_text(["100%", "40.0%"] * 2)  # As a column, and as a split.
+    page.get_by_label("Rows").select_option(service.tree(loans)["dataset"])
+    expect(page.get_by_role("heading", name="Too few rows to tell")).to_be_visible()
 
     open_view(page, "Export")
     page.get_by_role("button", name="SVG").click()

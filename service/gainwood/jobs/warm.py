@@ -13,7 +13,9 @@ from filelock import lock_descriptor
 from numba.core import event
 
 from gainwood.criteria.impurity import impurities
-from gainwood.explain.drift import count_rows, drift, no_counts
+from gainwood.explain.drift.counts import count_table
+from gainwood.explain.drift.report import drift
+from gainwood.explain.drift.splits import nearest_ends
 from gainwood.explain.rows.shapley import Attribution
 from gainwood.export.document import EXAMPLE
 from gainwood.export.importing import from_json
@@ -64,13 +66,13 @@ def _use_serving_kernels() -> None:
     example = from_json(json.dumps(EXAMPLE).encode(), max_nodes=3, max_columns=1, max_classes=2)
     tree = unpack_tree(bytearray().join(pack_tree(cast("Tree", example))))  # With the array types of a stored tree.
     rows = Table.of(tree.columns, [np.array([10.0, 90.0, np.nan])], 3)
-    predictions, counts = predict(tree, rows), no_counts(tree)
+    predictions = predict(tree, rows)
     predictions.labels()
     predict(tree, rows.take(np.arange(1)))
     _ = tree.depth, tree.subtree_sizes, tree.importance, impurities(tree.nodes.class_counts, True)
     Attribution(tree).contributions(rows, predictions.decisions)
-    count_rows(predictions.node_ids, rows.numbers, rows.codes, counts)
-    drift(tree, "", counts)
+    drift(tree, "", count_table(tree, predictions.node_ids, rows))
+    nearest_ends(tree.nodes.child_start, tree.nodes.children, tree.nodes.weight, *np.zeros((3, len(tree.nodes.test))))
     forest = Forest.of(replace(tree.about, algorithm="forest"), [tree.nodes], {})
     forest = unpack_forest(bytearray().join(pack_forest(forest)))
     predict_forest(forest, rows)

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from gainwood.explain.drift.counts import Counters, counters_of
 from gainwood.kernels import Ints
 from gainwood.tables.encode.arrow import PlainArrow
 from gainwood.tables.encode.encoder import Encoder
@@ -79,9 +80,14 @@ class LoadedTree:
         kinds = {float if type(label) is int else type(label) for label in classes}
         return pa.array(classes if len(kinds) == 1 else [text_of(label) for label in classes])
 
+    @cached_property
+    def counters(self) -> Counters:
+        return counters_of(self.tree)
+
     def prepare(self) -> "LoadedTree":
         """Make now what the first request would otherwise make on the event loop."""
-        _ = self.encoder.lookups, self.tree.decisions if isinstance(self.tree, Tree) and self.tree.classes else None
+        _ = self.encoder.lookups, self.counters
+        _ = self.tree.decisions if isinstance(self.tree, Tree) and self.tree.classes else None
         return self
 
     def reads_quickly(self, options: ReadOptions) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.tree_cache import Query
 from gainwood.errors import DatabaseUnavailable
-from gainwood.explain.drift import add_rows, no_counts
+from gainwood.explain.drift.counts import Counters, counters_of
 from gainwood.kernels import Ints, Longs
 from gainwood.logs import log
 from gainwood.store import traffic
@@ -41,12 +41,12 @@ class Tally:
     def absent(self) -> frozenset[str]:
         return self.rows.absent
 
-    def add_to(self, counts: Longs) -> None:
-        add_rows(counts, self.node_ids, self.rows)
+    def add_to(self, counters: Counters, counts: Longs) -> None:
+        counters.add(counts, self.node_ids, self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        counts = no_counts(self.model)
-        self.add_to(counts)
+        counters = counters_of(self.model)
+        self.add_to(counters, counts := counters.zeros())
         return Counted, (self.row_count, self.absent, traffic.pack_counts(counts))
 
 
@@ -56,7 +56,7 @@ class Counted:
     absent: frozenset[str]
     packed: bytes
 
-    def add_to(self, counts: Longs) -> None:
+    def add_to(self, _: Counters, counts: Longs) -> None:
         traffic.add_packed(counts, self.packed)
 
 
@@ -74,8 +74,8 @@ class TrafficCounter:
         if counts is None:
             if not self._open:
                 self._minute = _this_minute()
-            counts = self._open[loaded.id] = no_counts(loaded.tree)
-        tally.add_to(counts)
+            counts = self._open[loaded.id] = loaded.counters.zeros()
+        tally.add_to(loaded.counters, counts)
 
     async def flush(self) -> None:
         """Store all that has been counted. If the database is away, it is kept for the next time."""

@@ -1,10 +1,23 @@
-// Live traffic against training.
+// Live traffic, or a stored table, against training.
 
 import { get, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
 import { NEUTRAL, classColour, swatch } from "../lib/palette.js";
-import { button, field, longTable, meter, nodeLink, outlet, section, select, stat, table } from "../lib/widgets.js";
+import {
+  button,
+  datasetSelect,
+  field,
+  longTable,
+  meter,
+  nodeLink,
+  notices,
+  outlet,
+  section,
+  select,
+  stat,
+  table,
+} from "../lib/widgets.js";
 
 const WINDOWS = [
   ["3600", "The last hour"],
@@ -14,52 +27,85 @@ const WINDOWS = [
 ];
 const [LIVE, TRAINING] = [classColour(0), NEUTRAL];
 
-export function driftView({ tree }) {
+export async function driftView({ tree }) {
   const result = outlet();
-  const query = () => ({ limit: 1, window_seconds: period.value });
-  const load = () => result.run(async () => report(await get(treePath(tree.id, "/drift"), query())), "Loading…");
+  const load = () => {
+    period.disabled = Boolean(stored.value);
+    const query = { limit: 1, ...(stored.value ? { dataset: stored.value } : { window_seconds: period.value }) };
+    result.run(async () => report(await get(treePath(tree.id, "/drift"), query)), "Loading…");
+  };
   const period = select({ onchange: load }, WINDOWS, "86400");
+  const stored = await datasetSelect(tree, "Those sent to /predict", load);
+  stored.value = "";
   load();
-  const lead = "Where the rows sent to /predict went, against where the training rows went.";
-  return [section("Drift", lead, h("div.row.ends", field("Period", period), button("Refresh", load))), result.element];
+  const choice = h("div.row.ends", field("Rows", stored), field("Period", period), button("Refresh", load));
+  return [section("Drift", "Whether new rows differ from the training rows beyond chance.", choice), result.element];
 }
 
-function report({ tree, row_count, distance, splits, columns }) {
+function report(reply) {
+  const { tree, row_count, columns, splits } = reply;
   if (!row_count)
     return section(
       "No traffic",
       "The tree has predicted no rows in this period. Rows explained on this page do not count.",
     );
-  const rates = ({ name, missing_rate, training_missing_rate, unseen_rate }) => [
-    h("bdi.name", name),
-    percent(missing_rate),
-    percent(training_missing_rate),
-    percent(unseen_rate),
-  ];
-  const unknowns = longTable(["Column", "#Missing", "#Missing in training", "#Unseen"], columns, rates);
-  if (distance === null) return section("Unknown values", `In ${counted(row_count, "predicted row")}.`, unknowns);
+  const moved = columns.filter((column) => column.drifted);
+  const legend = () => h("span.row", swatch(LIVE, "new rows"), swatch(TRAINING, "training"));
+  const increase = ({ largest_increase }) => shares(largest_increase);
   return [
-    section(
-      "The splits that moved most",
-      h("span.row", swatch(LIVE, "live"), swatch(TRAINING, "training")),
-      h(
-        "div.stats",
-        stat(count(row_count), "rows predicted"),
-        stat(percent(distance), "would have to end in another leaf to match training"),
+    verdict(reply, moved),
+    moved.length > 0 &&
+      section(
+        "What has become more common",
+        legend(),
+        h("div.bars.moved", longTable(["Values", "#New", "#Training", ""], moved, increase)),
       ),
-      splits.map((split) => splitOf(tree, split)),
-    ),
-    section("Unknown values", null, unknowns),
+    splits.length > 0 &&
+      section(
+        "The splits that moved",
+        legend(),
+        splits.map((split) => splitOf(tree, split)),
+      ),
+    columns.length > 0 && columnsOf(columns),
   ];
 }
 
-function splitOf(tree, { id, feature, live_count, distance, branches }) {
-  const line = ({ condition, live_share, training_share }) => [
-    condition ?? "takes no single branch",
-    percent(live_share),
-    percent(training_share),
-    [meter(live_share, LIVE), meter(training_share, TRAINING)],
+function verdict({ row_count, dataset, drifted, distance, chance_distance, warnings }, moved) {
+  const tooFew = warnings.some(({ code }) => code === "too_few_rows");
+  return section(
+    tooFew ? "Too few rows to tell" : drifted ? "The rows have drifted" : "No drift found",
+    `In ${counted(row_count, dataset ? "stored row" : "predicted row")}.`,
+    notices(warnings),
+    drifted &&
+      h(
+        "div.stats",
+        stat(count(moved.length), moved.length === 1 ? "column has moved" : "columns have moved"),
+        distance !== null &&
+          stat(percent(distance), `of rows end in another leaf; chance explains about ${percent(chance_distance)}`),
+      ),
+  );
+}
+
+function columnsOf(columns) {
+  const line = (column) => [
+    [h("bdi.name", column.name), !column.tested && h("span.muted", " not in the tree")],
+    column.drifted ? h("strong.danger", "Drifted") : column.p_value === null ? "Too few rows" : "No",
+    column.psi?.toFixed(2) ?? "–",
+    ...["out_of_range_rate", "unseen_rate", "missing_rate", "training_missing_rate"].map((rate) => percent(column[rate])),
   ];
+  const headings = ["Column", "Drift", "#PSI", "#Out of range", "#Unseen", "#Missing", "#Missing in training"];
+  const lead = "The most moved first. PSI is the population stability index, which chance alone raises when rows are few.";
+  return section("Columns", lead, longTable(headings, columns, line));
+}
+
+const shares = ({ condition, live_share, training_share }) => [
+  condition ?? "takes no single branch",
+  percent(live_share),
+  percent(training_share),
+  [meter(live_share, LIVE), meter(training_share, TRAINING)],
+];
+
+function splitOf(tree, { id, feature, live_count, distance, branches }) {
   return h(
     "div.bars.moved",
     h(
@@ -67,6 +113,6 @@ function splitOf(tree, { id, feature, live_count, distance, branches }) {
       nodeLink(tree, id, h("strong", feature)),
       h("span.muted", ` at node ${id}: ${percent(distance)} of ${counted(live_count, "row")} moved`),
     ),
-    table(["Branch", "#Live", "#Training", ""], branches.map(line)),
+    table(["Branch", "#New", "#Training", ""], branches.map(shares)),
   );
 }

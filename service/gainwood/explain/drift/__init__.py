@@ -1,0 +1,1 @@
+"""Live rows against the training rows, from counts alone."""
