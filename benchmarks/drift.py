@@ -73,7 +73,7 @@ def print_rates(name, n_live_rows, trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="only the tables whose names match")
-    parser.add_argument("--trials", type=int, default=100, help="for each table")
+    parser.add_argument("--trials", type=int, default=50, help="for each table")
     parser.add_argument("--rows", type=int, default=N_LIVE_ROWS, help="to hold out")
     arguments, every = parser.parse_args(), []
     index = json.loads(shared_path("datasets/index.json").read_text())

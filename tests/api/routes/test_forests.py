@@ -120,7 +120,8 @@ def test_drift_is_by_column(service):
     assert [report[name] for name in ("row_count", "distance", "splits", "nodes")] == [100_000, None, [], []]
     rates = {each["name"]: (each["missing_rate"], each["unseen_rate"]) for each in report["columns"]}
     assert rates == {"age": (1e-5, 0), "income": (2e-5, 0), "job": (1e-5, 2e-5)}
-    assert report["columns"][1]["training_missing_rate"] == sum(row["income"] is None for row in ROWS) / len(ROWS)
+    (income,) = (each for each in report["columns"] if each["name"] == "income")
+    assert income["training_missing_rate"] == sum(row["income"] is None for row in ROWS) / len(ROWS)
 
 
 def test_rows_are_explained_by_the_forest_or_by_one_member(service, forest):

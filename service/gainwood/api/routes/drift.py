@@ -90,7 +90,7 @@ def _of_dataset(
 
 def _copies(tree: Model, table: Table) -> Longs | None:
     """How many rows each stands for, if the tree was trained on such counts and the table has them too."""
-    name = find_name(tree.about.parameters["weight"], names_of(table)) if weights_are_copies(tree) else None
+    name = find_name(str(tree.about.parameters["weight"]), names_of(table)) if weights_are_copies(tree) else None
     if name is None:
         return None
     weights = np.nan_to_num(recode(table, [Column(name, "numeric")], ()).cells(0))

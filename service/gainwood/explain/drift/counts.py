@@ -26,10 +26,10 @@ from gainwood.tables.spec import MISSING, UNSEEN
 from gainwood.tables.table import Table
 from gainwood.tree.model import Model, Tree
 
-# Finding a cell's bin costs as much as predicting from it. So once an array has this many rows, only a sample of each
-# further batch is binned: one row of 2, then of 3, and so on. All else is counted for every row.
+# Finding a cell's bin costs more than predicting from it. So once an array has this many rows, only a sample of each
+# further batch is binned: at first one row in 4, and at last one in 32. All else is counted for every row.
 ROWS_BINNED_IN_FULL = 10_000
-_MOST_ROWS_FOR_ONE = 32
+_FIRST_STEP, _LAST_STEP = 4, 32
 _MOST_LAYOUTS_CACHED = 8
 
 
@@ -140,9 +140,9 @@ def count_rows(
         counts[strange + place] += n_strange
 
     n_before = counts[binned]
-    step = min(1 + (n_before + n_rows - 1) // in_full, _MOST_ROWS_FOR_ONE)
+    step = min(max((n_before + n_rows - 1) // in_full * _FIRST_STEP, 1), _LAST_STEP)
     counts[binned] += n_rows
-    for start in range(0, n_rows, max(step, 1)):
+    for start in range(0, n_rows, step):
         # One row stands for its run. It is drawn by a hash, since a batch may repeat itself at any period.
         weight = min(step, n_rows - start)
         hashed = (n_before + start) * 0x2545F491 & 0x7FFFFFFF
@@ -150,8 +150,9 @@ def count_rows(
         counts[binned + 1] += weight * weight
         for place in range(n_numeric):
             cell, own = numbers[place, row], layout[place]
-            for at in range(layout[place], layout[place + 1] - 1):
-                own += cell > edges[at]
+            own_edges = edges[own : layout[place + 1]]
+            for at in range(len(own_edges)):
+                own += cell > own_edges[at]
             if not np.isnan(cell):
                 counts[first_bin + own] += weight
         for slot in range(len(codes)):

@@ -81,7 +81,7 @@ function verdict({ row_count, dataset, drifted, distance, chance_distance, warni
         "div.stats",
         stat(count(moved.length), moved.length === 1 ? "column has moved" : "columns have moved"),
         distance !== null &&
-          stat(percent(distance), `of rows end in another leaf; chance explains about ${percent(chance_distance)}`),
+          stat(percent(distance), `would have to change leaf to match training; by chance, ${percent(chance_distance)}`),
       ),
   );
 }
