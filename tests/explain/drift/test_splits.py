@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from gainwood.learn.options import PruningOptions
+from gainwood.learn.prune.stored import prune
 from gainwood.tables.encode.stored import recode
 from gainwood.tree.predict import predict
 from tests.explain.drift.reports import after, as_released, codes, counts_of, report
@@ -85,3 +87,14 @@ def test_no_traffic_gives_no_rates_and_nodes_come_in_pages():
 
     assert (reply["row_count"], reply["distance"], reply["splits"], reply["next"]) == (0, None, [], "4")
     assert [(node["id"], node["live_share"]) for node in reply["nodes"]] == [(2, None), (3, None)]
+
+
+def test_a_pruned_c45_tree_still_knows_where_its_blended_rows_end():
+    table = sample(0)
+    tree = prune(train(table, algorithm="c4.5", ignore=["w"]), PruningOptions(max_depth=3))
+
+    unasked, own = after(tree, []), after(tree, table)
+
+    assert tree.about.blended_rows
+    live = [node["live_share"] for node in own["nodes"]]
+    assert [node["training_share"] for node in unasked["nodes"]] == pytest.approx(live, abs=1e-9)

@@ -22,7 +22,7 @@ from gainwood.explain.drift.report import drift
 from gainwood.explain.drift.types import Drift
 from gainwood.explain.report import PAGE_SIZE
 from gainwood.jobs.children import TaskContext
-from gainwood.kernels import Longs
+from gainwood.kernels import Floats, Longs
 from gainwood.store import datasets, traffic
 from gainwood.store.database import Row
 from gainwood.tables.encode.either import names_of
@@ -93,7 +93,7 @@ def _copies(tree: Model, table: Table) -> Longs | None:
     name = find_name(str(tree.about.parameters["weight"]), names_of(table)) if weights_are_copies(tree) else None
     if name is None:
         return None
-    weights = np.nan_to_num(recode(table, [Column(name, "numeric")], ()).cells(0))
+    weights: Floats = np.nan_to_num(recode(table, [Column(name, "numeric")], ()).cells(0))
     if not ((weights >= 0) & (weights <= _MOST_COPIES / len(weights)) & (weights == np.rint(weights))).all():
         raise InvalidValue(
             f"The tree takes '{name}' as a count of rows, and the dataset has other values there. "

@@ -55,7 +55,7 @@ def g_test_p(counts: Floats) -> float:
     if not half:
         return 1.0
     terms = (math.exp(k * math.log(half) - half - math.lgamma(k + 1)) for k in np.arange(freedom / 2 - 1, -0.5, -1))
-    return sum(terms) + freedom % 2 * math.erfc(math.sqrt(half))
+    return math.fsum([*terms, freedom % 2 * math.erfc(math.sqrt(half))])
 
 
 def rank_sum_p(counts: Floats) -> float:

@@ -58,7 +58,8 @@ class Counters:
         self._edges = np.concatenate([np.empty(0), *edges])
         bin_starts, code_starts = np.cumsum([0, *n_bins]), np.cumsum([0, *map(len, by_code)])
         # Each argument makes a call of the kernel slower, so it gets these three as one.
-        self._layout = np.concatenate([bin_starts, code_starts + len(bin_starts) + len(code_starts), *by_code])
+        parts = [bin_starts, code_starts + len(bin_starts) + len(code_starts), *by_code]
+        self._layout: Longs = np.concatenate(parts, dtype=np.int64)
         self._flags_of = lru_cache(_MOST_LAYOUTS_CACHED)(
             lambda absent, names=tuple(self._places): np.array([name in absent for name in names], np.bool_)
         )

@@ -57,7 +57,7 @@ def reference_of(model: Model, column: Column, scale: float | None) -> Reference
     bins, is_trimmed = bins_by_code(model.about, column), rows.sum() < distribution.counts[0]
     # An export keeps the categories with enough rows, so luck has added to theirs.
     doubtful_share = np.minimum(2 / np.sqrt(rows.clip(1)), 1.0) if is_trimmed else rows == 1
-    counts, maybe_unseen = np.bincount(bins, scale * sizes), np.bincount(bins, scale * sizes * doubtful_share)
+    counts, maybe_unseen = (scale * np.bincount(bins, each).astype(float) for each in (sizes, sizes * doubtful_share))
     return Reference(counts, missing, True, max(sum(known) - counts.sum(), 0.0) * is_trimmed, maybe_unseen)
 
 

@@ -106,7 +106,7 @@ def _training_ends(tree: Tree, live: Floats) -> Floats:
         return ends
     if kinds and all(kind.leaves and is_leaf[kind.leaves].all() for kind in kinds):
         for kind in kinds:
-            ends[kind.leaves] -= kind.weight * np.array(kind.shares)
+            np.subtract.at(ends, kind.leaves, kind.weight * np.array(kind.shares))  # Pruning may have joined leaves.
             fork, last = min(kind.leaves), max(kind.leaves)
             while last >= fork + tree.subtree_sizes[fork]:
                 fork = tree.parents[fork]

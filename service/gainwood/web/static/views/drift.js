@@ -25,6 +25,7 @@ const WINDOWS = [
   ["604800", "The last week"],
   ["2592000", "The last 30 days"],
 ];
+const RATES = ["out_of_range_rate", "unseen_rate", "missing_rate", "training_missing_rate"];
 const [LIVE, TRAINING] = [classColour(0), NEUTRAL];
 
 export async function driftView({ tree }) {
@@ -71,6 +72,7 @@ function report(reply) {
 }
 
 function verdict({ row_count, dataset, drifted, distance, chance_distance, warnings }, moved) {
+  const byChance = `chance explains about ${percent(chance_distance)}`;
   const tooFew = warnings.some(({ code }) => code === "too_few_rows");
   return section(
     tooFew ? "Too few rows to tell" : drifted ? "The rows have drifted" : "No drift found",
@@ -81,7 +83,7 @@ function verdict({ row_count, dataset, drifted, distance, chance_distance, warni
         "div.stats",
         stat(count(moved.length), moved.length === 1 ? "column has moved" : "columns have moved"),
         distance !== null &&
-          stat(percent(distance), `would have to change leaf to match training; by chance, ${percent(chance_distance)}`),
+          stat(percent(distance), `would have to change leaf to match training; ${byChance}`),
       ),
   );
 }
@@ -91,10 +93,10 @@ function columnsOf(columns) {
     [h("bdi.name", column.name), !column.tested && h("span.muted", " not in the tree")],
     column.drifted ? h("strong.danger", "Drifted") : column.p_value === null ? "Too few rows" : "No",
     column.psi?.toFixed(2) ?? "–",
-    ...["out_of_range_rate", "unseen_rate", "missing_rate", "training_missing_rate"].map((rate) => percent(column[rate])),
+    ...RATES.map((rate) => percent(column[rate])),
   ];
   const headings = ["Column", "Drift", "#PSI", "#Out of range", "#Unseen", "#Missing", "#Missing in training"];
-  const lead = "The most moved first. PSI is the population stability index, which chance alone raises when rows are few.";
+  const lead = "The most moved first. PSI is the population stability index. With few rows, chance raises it too.";
   return section("Columns", lead, longTable(headings, columns, line));
 }
 
