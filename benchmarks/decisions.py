@@ -21,7 +21,7 @@ import msgspec
 import pyarrow as pa
 
 from benchmarks.chaos import SEED, TIMEOUT_SECONDS, Cluster
-from benchmarks.load import RANDOM_KEY, as_arrow, as_csv, hammer, labelled
+from benchmarks.load import CONNECTIONS, RANDOM_KEY, as_arrow, as_csv, hammer, labelled
 from benchmarks.peers import print_head, print_row
 from tests.support.postgres import Postgres
 from tests.support.service import Service, eventually, expect
@@ -68,7 +68,8 @@ def measure(database, options, stack):
 
     for alias in ("plain", "recording"):
         body = msgspec.json.encode({"tree": alias, "rows": keyed([RANDOM_KEY]).to_pylist()})
-        run = hammer(directory, service.process, f"{service.url}/predict", body, "application/json", options.seconds)
+        url = f"{service.url}/predict"
+        run = hammer(directory, service.process, url, body, "application/json", options.seconds, options.connections)
         figures = [f"{run.per_second:,.0f}", f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.cpu_microseconds:,.0f}"]
         of_record = [f"{in_bulk:,.0f}", f"{statistics.median(lookups):.1f}", f"{max(lookups):.1f}"]
         print_row(f"{database}, {alias}", *figures, *(of_record if alias == "recording" else [""] * 3))
@@ -128,6 +129,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--decisions", type=int, default=1_000_000, help="stored before the lookups; 0 skips speed")
     parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--connections", type=int, default=CONNECTIONS)
     parser.add_argument("--kills", type=int, default=50, help="on each database; 0 skips them")
     options = parser.parse_args()
     if options.decisions:

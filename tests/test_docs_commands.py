@@ -63,7 +63,9 @@ def run(service, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/client.md", "docs/inference-protocol.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/client.md", "docs/inference-protocol.md", "docs/auditing.md"]
+)
 def test_the_page_runs(run, page):
     """A `text` block right under a command is its output, where … stands for anything."""
     text, n_run, printed, end = (ROOT / page).read_text(encoding="utf-8"), 0, None, 0

@@ -40,13 +40,14 @@ def test_a_page_of_long_rows_ends_early_and_the_next_goes_on(database):
 
 def while_the_first_commit_is_held(database, monkeypatch, later):
     """The outcome of the first request and of those that come meanwhile, and the size of each commit."""
-    begun, released, sizes, add = threading.Event(), threading.Event(), [], decisions.add
+    begun, released, sizes, add = threading.Event(), threading.Event(), [], decisions.add_through
 
-    def held_add(database, new):
+    def held_add(kept, new):
         sizes.append(len(new))
         begun.set()
         released.wait(30)
-        add(database, new)
+        add(kept, new)
+        kept.release()
 
     async def run():
         writer = recorder.Recorder(database)
@@ -63,7 +64,7 @@ def while_the_first_commit_is_held(database, monkeypatch, later):
         committing.cancel()
         return [outcome and type(outcome) for outcome in outcomes]
 
-    monkeypatch.setattr(decisions, "add", held_add)
+    monkeypatch.setattr(decisions, "add_through", held_add)
     return asyncio.run(run()), sizes
 
 

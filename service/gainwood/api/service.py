@@ -32,7 +32,7 @@ class Service:
         self.settings, self.run_dir = settings, run_dir
         self.database = Database(settings.database)
         self.warm = asyncio.Event()
-        self._threads = ThreadPoolExecutor(MOST_CONNECTIONS - 2, "gainwood-query")
+        self._threads = ThreadPoolExecutor(MOST_CONNECTIONS - 3, "gainwood-query")
         self.trees = TreeCache(settings, self.database, self.query, self.warm)
         self.offload = Offload(settings, self.database, run_dir.scratch, self._threads)
         self.waiting = TrainingWaiters(self.query)

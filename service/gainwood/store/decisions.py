@@ -5,19 +5,21 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from gainwood.store import counters
-from gainwood.store.database import Database, Row
+from gainwood.store.database import Database, KeptConnection, Row
 from gainwood.store.promotion import history
 from gainwood.store.schema import decisions
 
 DAY = 86_400_000_000  # In microseconds, as every time here is.
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
-_MOST_INSERTED = 2_000  # By one statement, which takes only so many values.
+_MOST_INSERTED = 2_000  # By one statement of SQLite, which takes only so many values.
 _MOST_READ, _MOST_FETCHED = 10_000, 100  # By one query, and from it at a time.
 _MOST_PAGE_CHARACTERS = 4 * 2**20
 # In one transaction. Each decision may be on its own page of an index, and on a full disk the reserve must hold them.
@@ -34,7 +36,7 @@ class Recording(NamedTuple):
     days: int
 
 
-class Decision(NamedTuple):
+class Decision(msgspec.Struct, gc=False):
     alias: str
     key: str
     decided_at: int
@@ -42,6 +44,10 @@ class Decision(NamedTuple):
     tree: str
     cells: str  # A JSON object, as is the answer.
     answer: str
+
+
+_FIELDS = ",".join(Decision.__struct_fields__)
+_INSERT, _MARKS = f"INSERT INTO decisions ({_FIELDS})", f"({','.join('?' * len(Decision.__struct_fields__))})"
 
 
 @dataclass(frozen=True)
@@ -72,13 +78,25 @@ def moment_of(microseconds: int) -> datetime:
 
 
 def add(database: Database, new: Sequence[Decision]) -> None:
-    """In one transaction, and in few statements: after each, this thread must wait its turn for the interpreter."""
-    marks = ",".join(["?" if database.is_sqlite else "%s"] * len(Decision._fields))
     with database.connect() as connection:
-        for start in range(0, len(new), _MOST_INSERTED):
-            part = new[start : start + _MOST_INSERTED]
-            sql = f"INSERT INTO decisions ({','.join(Decision._fields)}) VALUES {','.join([f'({marks})'] * len(part))}"
-            connection.exec_driver_sql(sql, tuple(chain.from_iterable(part)))
+        for statement in _insertions(database, new):
+            connection.exec_driver_sql(*statement)
+
+
+def add_through(kept: KeptConnection, new: Sequence[Decision]) -> None:
+    """For a serving process, whose threads wait their turn for the interpreter after each call to the database."""
+    for statement in _insertions(kept.database, new):
+        kept.run(*statement)
+
+
+def _insertions(database: Database, new: Sequence[Decision]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    if not database.is_sqlite:  # Its driver is slow to take many parameters.
+        rows = f"SELECT {_FIELDS} FROM json_populate_recordset(NULL::decisions, %s::json)"
+        yield f"{_INSERT} {rows}", (msgspec.json.encode(new).decode(),)
+        return
+    for start in range(0, len(new), _MOST_INSERTED):
+        part = new[start : start + _MOST_INSERTED]
+        yield f"{_INSERT} VALUES {','.join([_MARKS] * len(part))}", tuple(chain.from_iterable(map(astuple, part)))
 
 
 def page(database: Database, selection: Selection, limit: int, cursor: str | None) -> tuple[list[Row], str | None]:

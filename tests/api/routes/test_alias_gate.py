@@ -86,5 +86,7 @@ def test_a_gate_that_cannot_work_is_refused_when_it_is_set(service):
     assert "without `costs`" in detail(HELD_OUT, metric="cost")
     assert "Did you mean 'roc_auc'" in detail(HELD_OUT, metric="auc")
     assert "greater than or equal to 0" in detail(HELD_OUT, tolerance=-1)
+    assert "with 'dataset' and perhaps 'metric'" in detail(HELD_OUT, tolerence=1)
+    problem(404, "not_found", service.client.put(f"/aliases/{name}", params={"gate": '{"dataset": "ds_gone"}'}))
     problem(404, "not_found", put(service, name, gate={"dataset": "ds_gone"}))
     problem(422, "invalid_option", put(service, name))

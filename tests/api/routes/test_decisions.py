@@ -159,6 +159,7 @@ def test_decisions_are_chosen_by_time_and_come_in_pages(each_service):
     assert keys(limit=1) == keys(limit=4) == keys(since="2020-01-01", until="9999-12-31T23:59:59-12:00") == "abcdef"
     assert keys(since=times["c"], until=times["e"]) == "cd"
     assert keys(since=times["e"].removesuffix("Z"), key="f") == "f"
+    assert keys(since=times["e"].replace("Z", " 00:00"), until=times["e"].replace("Z", "-00:01")) == "ef"
     assert keys(until="20200101") == keys(key="a", since=times["c"]) == ""
     for wrong in ("since=2027", "since=March", "key=", "key=a&key=b", "cursor=1", "after=1"):
         problem(422, "invalid_option", service.client.get(f"/aliases/{alias}/decisions?{wrong}"))

@@ -1,6 +1,7 @@
 from dataclasses import asdict
 
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 from gainwood.errors import NotFound
@@ -45,12 +46,16 @@ PEERS = {
     "roc_auc": lambda y, said: metrics.roc_auc_score(y, said.answers[:, 1]),
     "log_loss": lambda y, said: metrics.log_loss(y, said.answers),
     "cost": lambda y, said: sum(COSTS[one].get(other, 0) for one, other in zip(y, said.labels(), strict=True)) / 10,
+    "ks": lambda y, said: stats.ks_2samp(said.answers[:5, 1], said.answers[5:, 1], method="asymp").statistic,
+    "average_precision": lambda y, said: metrics.average_precision_score(y, said.answers[:, 1], pos_label="b"),
+    "brier": lambda y, said: metrics.brier_score_loss(y, said.answers[:, 1], pos_label="b"),
     "rmse": lambda y, said: metrics.mean_squared_error(y, said.labels()) ** 0.5,
     "mae": lambda y, said: metrics.mean_absolute_error(y, said.labels()),
     "r2": lambda y, said: metrics.r2_score(y, said.labels()),
 }
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("metric", PEERS)
 def test_each_metric_refuses_the_worse_tree_and_takes_the_better(database, metric):
     make = numbers if metric in ("rmse", "mae", "r2") else classes
@@ -98,6 +103,7 @@ def test_no_tree_passes_by_changing_the_terms(database):
     assert "accuracy is 0.7" in detail("accuracy", train(classes(8) | {"w": [1] * 10}, weight="w"))
     assert "target 'z'" in detail("accuracy", train({"x": X, "z": classes(8)["y"]}, target="z"))
     assert "other costs" in detail("cost", train(classes(8), costs={"a": {"b": 0.01}, "b": {"a": 0.01}}))
+    assert "another positive class" in detail("average_precision", train(classes(6), positive_class="a"))
     assert "lacks the column 'u'" in detail("accuracy", train({"u": X, "y": classes(5)["y"]}))
     assert "has no accuracy" in detail("accuracy", train(numbers(5), task="regression"))
     assert "present tree cannot be loaded" in detail("accuracy", present, None)

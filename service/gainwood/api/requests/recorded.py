@@ -1,5 +1,6 @@
 """Choosing among an alias's decisions, and reading them as a table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,11 +23,13 @@ KEY = "Only the decisions under this key."
 SINCE = "Only decisions from this time on. ISO 8601, in UTC unless it has a zone. A date means its midnight."
 UNTIL = "Only decisions before this time."
 
+_LOST_PLUS = re.compile(r"(:[0-9.]+) (?=[0-9]{2}:[0-9]{2}$)")  # A query reads the + of a zone as a space.
+
 
 def _moment(text: Any) -> datetime:
     """pydantic would take 20270301 for seconds since 1970."""
     try:
-        moment = datetime.fromisoformat(text) if not isinstance(text, datetime) else text
+        moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+", text)) if not isinstance(text, datetime) else text
     except (TypeError, ValueError):
         raise ValueError("give a date or a time in ISO 8601, such as 2027-03-01 or 2027-03-01T14:30:00Z") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -19,6 +19,7 @@ from gainwood.tables.encode.restate import SentRow, SentTable, restated
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, find_name
 from gainwood.tables.table import Table
+from gainwood.tables.values.categories import Markers
 from gainwood.tables.values.cells import LARGEST_EXACT_INTEGER, clean, plain, shown, text_of
 
 LONGEST_KEY = 200
@@ -98,7 +99,7 @@ class Answered:
         return n_columns + 2 * len(self.loaded.tree.classes) + _CELLS_PER_DECISION
 
     def _keys(self, sent: Sequence[SentRow], start: int) -> list[str]:
-        (alias, column, _), markers, keys = self.recording, self.options.missing or (), []
+        (alias, column, _), markers, keys = self.recording, self.options.missing and Markers(self.options.missing), []
         for number, row in enumerate(sent, start):
             name = column if column in row else _name_among(column, tuple(row))
             if name is None:
@@ -110,7 +111,7 @@ class Answered:
                 )
             try:
                 keys.append(key_of(row[name]))
-                if keys[-1] in map(text_of, map(plain, markers)):
+                if markers and keys[-1] in markers:
                     key_of(None)
             except ValueError as problem:
                 raise InvalidValue(

@@ -1,11 +1,13 @@
 """/aliases: names that callers use, and that can be moved from tree to tree."""
 
 import asyncio
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
+import msgspec
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
 from gainwood.api.http.openapi import takes_options
 from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, NameCursor, Page
@@ -26,7 +28,7 @@ from gainwood.store.promotion.gate import Metric
 from gainwood.store.promotion.history import Change
 from gainwood.store.promotion.moves import AliasChange, give_alias
 from gainwood.store.promotion.rules import SlowCheck
-from gainwood.tables.values.cells import clean
+from gainwood.tables.values.cells import clean, listed
 
 router = APIRouter(tags=["aliases"])
 
@@ -73,6 +75,18 @@ class MoveRequest(StrictOptions):
     )
     gate: Gate | Removal | None = Field(None, description="`{}` removes it. Default: the alias's own.")
     record: Record | Removal | None = Field(None, description="`{}` stops it. Default: the alias's own.")
+
+    @field_validator("gate", "record", mode="before")
+    @classmethod
+    def _has_its_fields(cls, setting: Any, info: ValidationInfo) -> Any:
+        """pydantic's own message would not say which field is wrong."""
+        if isinstance(setting, str):  # From a query or a form.
+            with suppress(msgspec.DecodeError, RecursionError):
+                setting = msgspec.json.decode(setting)
+        required, *optional = known = (Gate if info.field_name == "gate" else Record).model_fields
+        if setting in (None, {}) or (isinstance(setting, dict) and {required} <= setting.keys() <= known.keys()):
+            return setting
+        raise ValueError(f"give an object with '{required}' and perhaps {listed(optional)}, or {{}} to remove it")
 
     def settings(self) -> dict[str, Any]:
         """Those that were given, as an alias stores them."""

@@ -9,7 +9,7 @@ from gainwood.api.runtime.db_timeout import wait_for_database
 from gainwood.errors import Busy, DatabaseUnavailable
 from gainwood.logs import log
 from gainwood.store import decisions
-from gainwood.store.database import Database
+from gainwood.store.database import Database, KeptConnection
 from gainwood.store.decisions import Decision
 
 COMMIT_TIMEOUT_SECONDS = 12  # Longer than the wait for a lock.
@@ -27,7 +27,7 @@ class _Batch:
 
 class Recorder:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._connection = KeptConnection(database)
         self._thread = ThreadPoolExecutor(1, "gainwood-record")  # Its own, so that slow queries cannot hold it up.
         self._waiting = _Batch()
         self._has_waiting = asyncio.Event()
@@ -53,7 +53,11 @@ class Recorder:
             batch, self._waiting = self._waiting, _Batch()
             try:
                 await wait_for_database(
-                    self._thread, decisions.add, self._database, batch.decisions, seconds=COMMIT_TIMEOUT_SECONDS
+                    self._thread,
+                    decisions.add_through,
+                    self._connection,
+                    batch.decisions,
+                    seconds=COMMIT_TIMEOUT_SECONDS,
                 )
                 batch.is_committed = True
             except Exception as error:  # The other aliases are to go on answering.

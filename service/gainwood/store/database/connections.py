@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -21,6 +21,7 @@ Row = sa.Row[*tuple[Any, ...]]
 MOST_CONNECTIONS = 10
 LOCK_TIMEOUT_SECONDS = 10
 START_TIMEOUT_SECONDS = 30
+_KEPT_IDLE_SECONDS = 1.0
 
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError, sqlite3.OperationalError)
 
@@ -47,8 +48,7 @@ class Database:
         else:
             postgres.set_up(self.engine, LOCK_TIMEOUT_SECONDS)
         self._logged_cause: str | None = None
-        self._glancer: sa.Connection | None = None
-        self._glancing = threading.Lock()
+        self._glancer = KeptConnection(self)
         self._thread = threading.local()
 
     @property
@@ -64,16 +64,7 @@ class Database:
 
     def glance(self, sql: str) -> list[Any]:
         """The first column of a query that is asked many times a second, at a fraction of the usual cost."""
-        with self._glancing, self.translating_outages():
-            connection, self._glancer = self._glancer, None
-            connection = connection or self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-            try:
-                values = [row[0] for row in connection.exec_driver_sql(sql)]
-            except BaseException:
-                connection.close()
-                raise
-            self._glancer = connection
-            return values
+        return [row[0] for row in self._glancer.run(sql)]
 
     @contextmanager
     def exclusive(self) -> Iterator[sa.Connection]:
@@ -114,6 +105,35 @@ class Database:
             raise DatabaseUnavailable(
                 "The database is down, locked or out of space; the service's log says which. Try again shortly."
             ) from error
+
+
+class KeptConnection:
+    """For statements that come many times a second. Each is its own transaction, and one call to the database."""
+
+    def __init__(self, database: Database) -> None:
+        self.database, self._using = database, threading.Lock()
+        self._connection: sa.Connection | None = None
+        self._used = 0.0
+
+    def run(self, sql: str, parameters: tuple[Any, ...] | None = None) -> Sequence[Row]:
+        with self._using, self.database.translating_outages():
+            if time.monotonic() - self._used > _KEPT_IDLE_SECONDS:
+                self.release()  # The pool finds out whether it still works.
+            connection, self._connection = self._connection, None
+            connection = connection or self.database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            try:
+                result = connection.exec_driver_sql(sql, parameters)
+                rows = result.all() if result.returns_rows else ()
+            except BaseException:
+                connection.close()
+                raise
+            self._connection, self._used = connection, time.monotonic()
+            return rows
+
+    def release(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
 
 
 def wait_for_database(first_use: Callable[[], None]) -> None:

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from gainwood.tree.forest.model import Forest
     from gainwood.tree.model import Model, Tree
 
-Metric = Literal["roc_auc", "accuracy", "log_loss", "cost", "rmse", "mae", "r2"]
+Metric = Literal["roc_auc", "accuracy", "log_loss", "cost", "ks", "average_precision", "brier", "rmse", "mae", "r2"]
 
-_LOWER_IS_BETTER = ("log_loss", "cost", "rmse", "mae")
+_LOWER_IS_BETTER = ("log_loss", "cost", "brier", "rmse", "mae")
 _OF_REGRESSION = ("rmse", "mae", "r2")
+_OF_TWO_CLASSES = ("ks", "average_precision", "brier")
 _NOISE = 1e-12  # Relative. Sums in another order differ by less.
 
 
@@ -102,6 +103,8 @@ def _scorer(table: Table, gate: Gate, present: "Model") -> Callable[["Tree | For
     def score(model: "Tree | Forest") -> float:
         if bool(model.classes) == (gate.metric in _OF_REGRESSION):
             raise _Unscored(f"is for {model.task}, which has no {gate.metric}.")
+        if gate.metric in _OF_TWO_CLASSES and len(model.classes) != 2:
+            raise _Unscored(f"does not have two classes, and so has no {gate.metric}.")
         if gate.metric == "cost" and model.about.costs is None:
             raise _Unscored("was trained without `costs`, and so has no cost.")
         model = replace(model, about=replace(model.about, parameters={**model.about.parameters, **weight}))
@@ -123,5 +126,11 @@ def _require_comparable(gate: Gate, present: "Model", new: "Model") -> None:
     was, target = present.about.target.name, new.about.target.name
     if gate.target is None and find_name(target, [was]) is None:
         raise _Unscored(f"has the target {target!r} in place of {was!r}, and the gate names no `target`.")
+    if gate.metric == "average_precision" and _positive_label(new) != _positive_label(present):
+        raise _Unscored("has another positive class than the present one, so their precisions cannot be compared.")
     if gate.metric == "cost" and (new.classes, new.about.costs) != (present.classes, present.about.costs):
         raise _Unscored("has other costs than the present one, so the two cannot be compared by `cost`.")
+
+
+def _positive_label(model: "Model") -> object:
+    return None if model.positive_class is None else model.classes[model.positive_class]

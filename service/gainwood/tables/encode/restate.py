@@ -24,6 +24,7 @@ from gainwood.tables.values.numbers import read_number
 SentRow = dict[str, Any]
 _Feature = tuple[Conformer | None, Any, int]  # With its lookup, and its slot in a table.
 
+_NUMBERS = frozenset({int, float})
 _JSON_TYPES = frozenset({str, int, bool, list, dict, type(None)})
 _MOST_LAYOUTS_CACHED = 8  # For each encoder.
 
@@ -82,12 +83,12 @@ def restated(encoder: Encoder, sent: Sequence[SentRow], rows: Table, options: Re
         written = {}
         for sent_name, name, (conformer, lookup, slot) in layout.cells:
             value = row[sent_name]
-            if type(value) not in _JSON_TYPES and not (type(value) is float and math.isfinite(value)):
-                value = _as_json(value)
+            if type(value) in _NUMBERS and conformer and not lookup and value == numbers[slot]:
+                written[name] = value if abs(value) <= conformer.largest else _quantity(conformer, value, value)
+                continue
+            value = value if _is_json(value) else _as_json(value)
             if conformer is None:
                 written[name] = _other(value, options, markers) if has_options else value
-            elif lookup is None and value == numbers[slot] and abs(value) <= conformer.largest:
-                written[name] = value
             elif not conformer.column.is_categorical:
                 written[name] = _quantity(conformer, value, numbers[slot])
             else:
@@ -111,10 +112,13 @@ def _layout(encoder: Encoder, sent_names: tuple[str, ...]) -> _Layout:
     )
 
 
+def _is_json(value: Any) -> bool:
+    return type(value) in _JSON_TYPES or (type(value) is float and math.isfinite(value))
+
+
 def _as_json(value: Any) -> Any:
     value = plain(value)
-    is_json = type(value) in _JSON_TYPES or (type(value) is float and math.isfinite(value))
-    return value if is_json else text_of(value)
+    return value if _is_json(value) else text_of(value)
 
 
 def _category(conformer: Conformer, value: Any, code: int) -> Any:
