@@ -75,11 +75,11 @@ def test_the_interval_holds_the_true_area_with_few_positives_and_near_1(n_positi
     assert np.mean((low <= truth) & (truth <= high)) >= 0.93  # Two standard errors below 95%.
 
 
-def test_ten_positives_above_all_negatives_prove_little_more_than_ten_successes_do():
-    y = np.repeat([1, 0], [10, 10_000])
+def test_ten_positives_above_all_negatives_prove_as_much_as_ten_successes_do():
+    y = np.repeat([1, 0], [10, 15])
 
     expected = stats.binomtest(10, 10).proportion_ci(method="wilson")
-    assert roc_auc_interval(answered(y, y)) == pytest.approx(expected, abs=0.001)
+    assert roc_auc_interval(answered(y, y)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("n_positive", "n_rows"), [(0, 1), (0, 40), (3, 7), (12, 300), (25, 25)])

@@ -113,7 +113,7 @@ def test_the_target_divides_the_rows_into_groups_of_one_class():
     [
         ({"by": "name"}, InvalidOption, "600 groups, and `by` takes at most 500"),
         ({"by": "regoin"}, UnknownColumn, "Did you mean 'region'"),
-        ({"by": "x", "period": "year"}, InvalidOption, "'x' has none"),
+        ({"by": "x", "period": "year"}, InvalidOption, "Name a column of dates"),
         ({"period": "year"}, InvalidOption, "Name a column of dates"),
         ({"group": "nobody"}, UnknownColumn, "its `group`"),
         ({"weight_kind": "sampling"}, InvalidOption, "this table has none"),

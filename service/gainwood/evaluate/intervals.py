@@ -58,7 +58,7 @@ class Cases:
         if self._groups is None:
             return _sums(self._bands, terms**2 / self._copies, self._n_bands)
         groups, group_of_row = self._groups
-        return _sums(groups % self._n_bands, np.bincount(group_of_row, terms) ** 2, self._n_bands)
+        return _sums(groups % self._n_bands, _sums(group_of_row, terms, len(groups)) ** 2, self._n_bands)
 
 
 def means_by(scored: Scored, bands: Longs, n_bands: int) -> Means:
@@ -70,7 +70,7 @@ def means_by(scored: Scored, bands: Longs, n_bands: int) -> Means:
         )
         variance, n_cases = cases.squares(cases.share * (scored.observed - observed[bands])), cases.n_cases
         if scored.classes:
-            ends = _wilson(observed, variance, 1.0 / n_cases, cases.n_rows, n_cases)
+            ends = _wilson(observed, variance, cases.n_rows, n_cases)
         else:
             margin = np.where(n_cases.round() > 1, _student(n_cases) * np.sqrt(variance * _bessel(n_cases)), np.nan)
             ends = observed - margin, observed + margin
@@ -87,8 +87,7 @@ def roc_auc_interval(scored: Scored) -> Interval | None:
     placement = np.array(ranking.placements[::-1])[side, ranking.row_levels]
     deviation = sides.share * (placement - area) * np.sqrt(_bessel(sides.n_cases))[side]
     variance = Cases(scored, np.zeros_like(side), 1).squares(deviation)
-    worst, n_rows, n_cases = (1.0 / sides.n_cases).sum(), sides.n_rows.min(), sides.n_cases.min()
-    low, high = _wilson(np.array([area]), variance, worst, n_rows, n_cases)
+    low, high = _wilson(np.array([area]), variance, sides.n_rows.min(), sides.n_cases.min())
     return float(low[0]), float(high[0])
 
 
@@ -104,15 +103,14 @@ def _student(n_cases: Floats) -> Floats:
     return np.interp(1.0 / np.maximum(n_cases - 1.0, 1.0), [1 / degrees for degrees in _T], list(_T.values()))
 
 
-def _wilson(
-    estimate: Floats, variance: Floats, worst: Floats, n_rows: Floats, n_cases: Floats
-) -> tuple[Floats, Floats]:
+def _wilson(estimate: Floats, variance: Floats, n_rows: Floats, n_cases: Floats) -> tuple[Floats, Floats]:
     """With variance = ratio × estimate × (1 − estimate), the ratio is 1 / the effective number of cases.
 
-    Few rows, or an estimate near 0 or 1, say little about it. So half an imaginary row draws it toward `worst`,
-    its value if every case is as extreme as can be. Few cases widen it toward `worst` too, by Student's t.
-    For a rate of independent rows the ratio is `worst` already, and this is Wilson's plain interval.
+    Few rows, or an estimate near 0 or 1, say little about it. So half an imaginary row draws it toward its greatest
+    value, 1 / `n_cases`; for an AUC those are the cases of the rarer class (van Dantzig's bound). Student's t widens it
+    toward the same. For a rate of independent rows it has that value already, and this is Wilson's plain interval.
     """
+    worst = 1.0 / n_cases
     spread, degrees = estimate * (1.0 - estimate), np.maximum(n_rows - 1.0, 0.0)
     ratio = (degrees * variance + _PRIOR * worst) / (degrees * spread + _PRIOR)
     widened = np.where(n_cases.round() > 1, _student(n_cases) ** 2 * ratio, np.inf)

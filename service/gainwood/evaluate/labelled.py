@@ -1,5 +1,6 @@
 """Scoring a model on a labelled table, sent or stored."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -37,10 +38,8 @@ def evaluate_table(
     **given: Any,
 ) -> Evaluation:
     """`given` is for `score_table`."""
-    if period and not by:
-        raise InvalidOption("`period` says how `by` divides dates. Name a column of dates as `by`.", option="period")
     scored = score_table(model, table, options, **given)
-    return evaluation_of(scored, dividing_column(scored, table, by, options)._replace(period=period) if by else None)
+    return evaluation_of(scored, *dividing_columns(scored, table, [by] if by else [], period, options))
 
 
 def score_table(
@@ -77,6 +76,7 @@ def score_table(
     scored = score_rows(model, rows, actual, weights, unseen)
     return replace(
         scored,
+        target_column=answers.name,
         weight_column=weight,
         weight_kind=weight_kind or scored.weight_kind,
         group_column=group,
@@ -84,7 +84,20 @@ def score_table(
     )
 
 
-def dividing_column(scored: Scored, table: RawTable | Table, name: str, options: ReadOptions = _AS_FOUND) -> By:
+def dividing_columns(
+    scored: Scored,
+    table: RawTable | Table,
+    names: Iterable[str],
+    period: Period | None,
+    options: ReadOptions = _AS_FOUND,
+) -> list[By]:
+    found = [_dividing_column(scored, table, name, options)._replace(period=period) for name in names]
+    if period and not any(by.column.type == "datetime" and not by.column.time_only for by in found):
+        raise InvalidOption("`period` says how `by` divides dates. Name a column of dates as `by`.", option="period")
+    return found
+
+
+def _dividing_column(scored: Scored, table: RawTable | Table, name: str, options: ReadOptions) -> By:
     """One of the model's own columns is read as the model reads it, but keeps the names of unseen categories."""
     name, model = column_named(table, name, "by"), scored.model
     known = [column.name for column in model.columns if not column.is_void]

@@ -15,7 +15,7 @@ def all_scores(scored: Scored) -> Scores:
         return Scores(**vars(_regression_scores(scored)))
     size, areas = len(scored.classes), _areas(scored)
     confusion = np.bincount(scored.actual.astype(np.int64) * size + scored.decisions, scored.weight, size**2)
-    confusion = confusion.reshape(size, size)
+    confusion = confusion.reshape(size, size).astype(np.float64, copy=False)
     by_class = [
         ClassScores(
             label,
@@ -94,6 +94,6 @@ def _regression_scores(scored: Scored) -> MainScores:
         raise InvalidValue(
             f"The values of '{name}' are so large that their squares overflow. Scale them down.", column=name
         )
-    unexplained = ratio(squared_error, variance)
+    unexplained = ratio(float(squared_error), float(variance))
     r2 = None if unexplained is None else 1.0 - unexplained
     return MainScores(rmse=float(np.sqrt(squared_error)), mae=float(share @ np.abs(errors)), r2=r2)

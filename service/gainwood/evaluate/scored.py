@@ -40,6 +40,7 @@ class Scored:
     warnings: list[Notice]
     weight_kind: WeightKind = "frequency"
     row_cases: Longs | None = None  # Rows with the same number here are not independent.
+    target_column: str | None = None  # The names are those in the labelled table.
     weight_column: str | None = None
     group_column: str | None = None
     is_baseline: bool = False  # Every row gets the answer of a single leaf.

@@ -23,7 +23,7 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 class By(NamedTuple):
     column: Column
     cells: NDArray[Any]  # Of all rows.
-    period: Period | None = None
+    period: Period | None = None  # If it has dates.
 
 
 class Name(NamedTuple):
@@ -35,9 +35,6 @@ class Name(NamedTuple):
 def subgroups(scored: Scored, by: By) -> Iterator[tuple[Name, Scored]]:
     """In the order of the values. Rows without one come last. Too many groups are refused at once."""
     column, cells = by.column, by.cells[scored.rows]
-    if by.period and (column.type != "datetime" or column.time_only):
-        detail = f"`period` divides dates, and column '{column.name}' has none. Leave it out."
-        raise InvalidOption(detail, option="period")
     known = cells != MISSING if column.is_categorical else ~np.isnan(cells)
     groups, names = np.zeros(len(cells), np.int64), list[Name]()
     if known.any() and column.is_categorical:

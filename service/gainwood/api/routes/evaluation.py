@@ -33,12 +33,12 @@ class EvaluateRequest(RowOptions):
     weight: str | None = Field(None, description="A column of row weights. Default: the tree's, if the table has it.")
     weight_kind: WeightKind | None = Field(
         None,
-        description="For the intervals. `frequency`: a row is that many cases. `sampling`: it is one case. "
+        description="In the intervals, a row is as many cases as its `frequency`, or one case under `sampling`. "
         "Default: `sampling` if the weights have fractions or were that in training.",
     )
     group: str | None = Field(
         None,
-        description="For the intervals: rows that share this column's value are not independent. "
+        description="In the intervals, rows that share this column's value are not independent. "
         "Default: the column that grouped the training, if the table has it.",
     )
     by: str | None = Field(

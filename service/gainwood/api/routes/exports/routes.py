@@ -4,21 +4,23 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import ValidationError
 
 from gainwood.api.http.openapi import TreeName, takes_table
+from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.members import Member, narrowed
 from gainwood.api.requests.options import AliasOptions
 from gainwood.api.requests.sources import Sent
+from gainwood.api.routes.exports.report import ReportOptions, report_of
 from gainwood.api.routes.tree_replies import Tree, tree_reply
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
 from gainwood.errors import InvalidTable, InvalidTree, TooLarge
 from gainwood.export.document import EXAMPLE
-from gainwood.export.formats import FORMATS, FormatName, export
+from gainwood.export.formats import ALL_FORMATS, FormatName, export
 from gainwood.export.importing import from_json
 from gainwood.jobs.children import TaskContext
 from gainwood.learn.options import MOST_TREES, TrainingOptions
@@ -32,15 +34,17 @@ router = APIRouter(tags=["exports"])
 _INLINE_TREE_BYTES = 16 * 2**10  # Exports take their time node by node.
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _DOCUMENT = {"schema": {"type": "object", "additionalProperties": True, "description": "A `json` export."}}
-_EXPORTS = {entry.media_type: _FILE for entry in FORMATS.values()} | {"application/json": _DOCUMENT}
-_WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in FORMATS.items() if "depth" in entry.options)
+_EXPORTS = {entry.media_type: _FILE for entry in ALL_FORMATS.values()} | {"application/json": _DOCUMENT}
+_WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in ALL_FORMATS.items() if "depth" in entry.options)
 
 
 @router.get("/trees/{tree}/export", response_class=Response, responses={200: {"content": _EXPORTS}})
 async def export_tree(
     tree: TreeName,
     service: TheService,
-    format: Annotated[FormatName, Query(description="`json` can be imported again.")] = "json",
+    caller: TheCaller,
+    for_report: Annotated[ReportOptions, Depends()],
+    format: Annotated[FormatName, Query(description="`json` can be imported again. `report` is HTML.")] = "json",
     depth: Annotated[int | None, Query(ge=0, lt=2**31, description=f"For {_WITH_DEPTH}: the deepest level.")] = None,
     member: Member = None,
     table: Annotated[
@@ -60,11 +64,16 @@ async def export_tree(
 ) -> Reply:
     """The tree to read, to draw or to run elsewhere. A format that cannot express it exactly gives a 422.
 
+    `report` is a validation report in one file: the tree's origin, leaves and rules, and its scores on a `dataset`.
+
     A whole forest exports as `json`, `python` and `onnx`, and a `member` of it in every format.
     """
+    options = {"depth": depth, "table": table, "prefix": prefix, **for_report.given}
+    if format == "report":
+        tree_id, page = await report_of(service, caller, tree, member, options)
+        return _as_file(page, tree_id, member, format)
     loaded = await service.trees.get(tree)
     small = loaded.n_bytes <= _INLINE_TREE_BYTES and format != "onnx"  # Only children load its library.
-    options = {"depth": depth, "table": table, "prefix": prefix}
     return await service.offload.run(_export, loaded, member, format, options, small=small)
 
 
@@ -95,10 +104,14 @@ async def import_tree(request: Request, service: TheService) -> Reply:
 def _export(
     context: TaskContext, loaded: LoadedTree, member: int | None, name: FormatName, options: dict[str, Any]
 ) -> Reply:
-    _, media_type, extension, _ = FORMATS[name]
+    return _as_file(export(narrowed(loaded, member), name, **options), loaded.id, member, name)
+
+
+def _as_file(content: bytes, tree_id: str, member: int | None, name: FormatName) -> Reply:
+    _, media_type, extension, _ = ALL_FORMATS[name]
     charset = "; charset=utf-8" if media_type.startswith("text/") or name == "sql" else ""
-    reply = Reply(export(narrowed(loaded, member), name, **options), (media_type + charset).encode())
-    stem = loaded.id if member is None else f"{loaded.id}_member_{member}"
+    reply = Reply(content, (media_type + charset).encode())
+    stem = tree_id if member is None else f"{tree_id}_member_{member}"
     return reply.with_headers(
         {
             "Content-Disposition": f'inline; filename="{stem}.{extension}"',  # An id is ours, and plain ASCII.
