@@ -127,6 +127,15 @@ def test_the_first_page_marks_what_needs_a_look(tree):
     assert "Decisions" in marked({name: cells[:10] for name, cells in TRAINING.items()})
 
 
+def test_one_group_far_off_is_marked_among_many_that_are_right(tree):
+    def mark(n_bad):
+        y = [*(["bad"] * 10 + ["good"] * 90) * 9, *["bad"] * n_bad, *["good"] * (100 - n_bad)]
+        table = {"x": [1] * 1_000, "y": y, "branch": [row // 100 for row in range(1_000)]}
+        return report(tree, table, by=["branch"]).rows()["By branch"][1]
+
+    assert (mark(17), mark(22)) == ("", "Review")  # 2.3 and 4 standard errors above the predicted 10.
+
+
 @pytest.mark.parametrize(("n_off", "n_all"), [(1, 1), (2, 12), (540, 10_000)])
 def test_how_many_are_off_is_judged_by_the_binomial_tail(n_off, n_all):
     assert summary._chance_of_at_least(n_off, n_all) == pytest.approx(stats.binom.sf(n_off - 1, n_all, 0.05))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from gainwood.tree.model import Tree
 SOME_SHIFT, LARGE_SHIFT = 0.1, 0.25  # The customary marks of the stability index.
 _FEW_ROWS = 30
 _ALPHA = 0.05
-_FAR = 2.0  # Twice the reach of a 95% interval is about four standard errors.
 
 
 class Point(NamedTuple):
@@ -140,11 +140,12 @@ def _deviations(tree: Tree, named: Iterable[tuple[str, Rates]], noun: str, plura
     off, what = [name for size, name in sorted(reaches, reverse=True) if size > 1], "rate" if tree.classes else "value"
     if not off:
         return f"In no {noun} is the predicted {what} outside the 95% interval of the observed one.", False
-    is_beyond_chance = _chance_of_at_least(len(off), len(reaches)) < _ALPHA or max(reaches)[0] > _FAR
+    far = NormalDist().inv_cdf(_ALPHA / 2 / len(reaches)) / NormalDist().inv_cdf(_ALPHA / 2)  # Bonferroni's bound.
+    is_beyond_chance = _chance_of_at_least(len(off), len(reaches)) < _ALPHA or max(reaches)[0] > far
     text = (
         f"In {len(off):,} of {counted(len(reaches), noun, plural)}, the predicted {what} is outside the 95% interval "
         f"of the observed one{', most of all in' if len(off) > 1 else ':'} {off[0]}. "
-        f"That is {'more than chance explains' if is_beyond_chance else 'within chance'}."
+        f"Chance {'does not' if is_beyond_chance else 'can'} explain that."
     )
     return text, is_beyond_chance
 
