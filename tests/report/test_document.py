@@ -177,7 +177,7 @@ def test_edits_a_cutoff_and_a_fixed_leaf_show(tree):
     assert "predicts bad from a probability of 0.05 up" in page.text()
     assert "Node 2 always says good. Made on tr_0" in page.text("making")
     assert page.rows("leaves")["2"][:3] == ["x > 5 fixed by an edit", "good", "60.0%"]
-    assert [page.rows("cutoffs")["0.1"][at] for at in (0, 1, 6)] == ["50.0%", "30.0%", "the tree's own"]
+    assert [page.rows("cutoffs")["0.1"][at] for at in (0, 1, 6)] == ["50.0%", "30.0%", "the tree's own, 0.05"]
 
 
 def test_rules_are_checked_and_not_taken_on_trust(tree):

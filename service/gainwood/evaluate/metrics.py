@@ -14,8 +14,8 @@ def all_scores(scored: Scored) -> Scores:
     if not scored.classes:
         return Scores(**vars(_regression_scores(scored)))
     size, areas = len(scored.classes), _areas(scored)
-    confusion = np.bincount(scored.actual.astype(np.int64) * size + scored.decisions, scored.weight, size**2)
-    confusion = confusion.reshape(size, size).astype(np.float64, copy=False)
+    cells = np.bincount(scored.actual.astype(np.int64) * size + scored.decisions, scored.weight, size**2)
+    confusion = cells.reshape(size, size).astype(np.float64, copy=False)
     by_class = [
         ClassScores(
             label,
