@@ -64,7 +64,15 @@ def run(service, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/client.md", "docs/inference-protocol.md", "docs/auditing.md"]
+    "page",
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/client.md",
+        "docs/inference-protocol.md",
+        "docs/auditing.md",
+        "docs/editing.md",
+    ],
 )
 def test_the_page_runs(run, page):
     """A `text` block right under a command is its output, where … stands for anything."""

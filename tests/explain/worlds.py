@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gainwood.tree.predict import predict
+from tests.support.edits import with_leaves_reversed
 from tests.support.trees import encode, train
 
 # Thresholds and the tests' bounds are multiples of 0.5, so quarters meet every interval between them.
@@ -24,6 +25,7 @@ KINDS = {
     "c4.5": {"algorithm": "c4.5", "max_depth": 3},
     "c4.5-three-classes": {"algorithm": "c4.5", "max_depth": 3, "n_classes": 3},
     "c4.5-costs": {"algorithm": "c4.5", "max_depth": 3, "costs": {"a": {"b": 3}}},
+    "c4.5-edited": {"algorithm": "c4.5", "max_depth": 3, "cutoff": 0.35, "fixed_leaves": True},
     "cart": {"algorithm": "cart", "max_depth": 5, "n_classes": 3},
     "cart-complete": {"algorithm": "cart", "max_depth": 4, "missing": 0.0},
     "regression": {"algorithm": "cart", "max_depth": 4, "n_classes": 0},
@@ -52,7 +54,9 @@ def sample(seed, n_classes=2, missing=0.12, colours=("blue", "green", "red", "wh
 def world(kind, seed):
     options = dict(KINDS[kind])
     table = sample(seed, options.pop("n_classes", 2), options.pop("missing", 0.12))
-    return train(table, weight="w", **options)
+    has_fixed_leaves = options.pop("fixed_leaves", False)
+    tree = train(table, weight="w", **options)
+    return with_leaves_reversed(tree, every=3) if has_fixed_leaves else tree
 
 
 @cache

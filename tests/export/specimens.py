@@ -9,6 +9,7 @@ import numpy as np
 
 from gainwood.tables.spec import EPOCH
 from gainwood.tree.nodes import THRESHOLD
+from tests.support.edits import edit, with_leaves_reversed
 from tests.support.trees import table_of, train
 
 HOSTILE_NAME = 'R&D "tier" \'; -- </a> {} %s \\'
@@ -57,6 +58,19 @@ def _generated(seed, algorithm, **options):
     return lambda: train(mixed_table(seed), algorithm=algorithm, **{"ignore": ["amount"]} | options)
 
 
+def _edited(seed, algorithm, two_classes=False, **options):
+    """With a forced test whose missing values have a branch, and with fixed leaves."""
+
+    def recipe():
+        table = mixed_table(seed)
+        split = {"feature": "colour", "groups": [["red", "aa", None], ["Green", "blue"], ["Aa", "New York"]]}
+        target = {"target": "flag", "ignore": ["y"]} if two_classes else {"ignore": ["amount"]}
+        tree = train(table, algorithm=algorithm, max_depth=3, **target | options)
+        return with_leaves_reversed(edit(tree, table, node=0, split=split), every=3)
+
+    return recipe
+
+
 def _hostile(algorithm):
     return lambda: train({HOSTILE_NAME: HOSTILE_VALUES * 2, "y": HOSTILE_VALUES[::-1] * 2}, algorithm=algorithm)
 
@@ -76,6 +90,10 @@ RECIPES = {
     "cart with costs": _generated(4, "cart", costs=_COSTS, max_depth=4),
     "c4.5 with costs": _generated(5, "c4.5", costs=_COSTS),
     "regression": _generated(6, "cart", target="amount", ignore=["y"], max_depth=7),
+    "edited c4.5 with costs": _edited(7, "c4.5", costs=_COSTS),
+    "edited c4.5 with a cut-off": _edited(8, "c4.5", two_classes=True, cutoff=0.4),
+    "edited cart with a cut-off": _edited(9, "cart", two_classes=True, cutoff=0.25, positive_class=False),
+    "blend on the cut-off": lambda: train({"x": [1] * 7 + [2] * 3, "y": list("aaaaaaabbb")}, "y", "c4.5", cutoff=0.3),
     "hostile id3": _hostile("id3"),
     "hostile c4.5": _hostile("c4.5"),
     "hostile cart": _hostile("cart"),

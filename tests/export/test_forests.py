@@ -10,6 +10,7 @@ from gainwood.tree.forest.predict import predict_forest
 from gainwood.tree.forest.stored import pack_model, unpack_model
 from tests.export.consumers import python_module, run_onnx, run_python
 from tests.support import people
+from tests.support.edits import edit
 from tests.support.forests import KINDS, NEW_ROWS, forest_of, grow
 from tests.support.trees import encode
 
@@ -38,6 +39,17 @@ def test_a_program_answers_as_the_forest_does(kind, run):
         probabilities if forest.classes else np.array([labels]).T, expected.answers, atol=1e-12, rtol=0
     )
     assert not forest.classes or list(labels) == expected.labels()
+
+
+@pytest.mark.parametrize("run", [run_python, run_onnx])
+def test_a_program_holds_the_mean_against_the_cutoff(run):
+    forest = imported(document_of(edit(forest_of("two classes"), cutoff=0.2)))
+
+    labels, probabilities, _ = zip(*run(forest, NEW_ROWS), strict=True)
+
+    chances = np.array(probabilities)[:, forest.positive_class]
+    assert ((chances > 0.2) & (chances < 0.5)).any()
+    assert [label == forest.classes[forest.positive_class] for label in labels] == (chances >= 0.2 - 1e-9).tolist()
 
 
 def test_the_python_module_names_no_node():

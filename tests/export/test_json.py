@@ -18,6 +18,7 @@ from gainwood.tree.predict import predict
 from gainwood.tree.report import TreeScores
 from gainwood.tree.stored import pack_tree, unpack_tree
 from tests.export.specimens import RECIPES, mixed_table, specimen
+from tests.support.edits import edit
 from tests.support.trees import encode, labels, train
 
 LIMITS = {"max_nodes": 10_000, "max_columns": 100, "max_classes": 100}
@@ -55,6 +56,37 @@ def test_pruned_and_tuned_trees_survive_another_program_s_json(options):
     tree = train(mixed_table(7), pruning=None, **options, **task)
 
     assert imported(json.loads(export(tree, "json"))).fingerprint == tree.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("cutoff", 1.5),
+        ("forced_tests", [1]),
+        ("fixed_predictions", {"0": "yes"}),
+        ("fixed_predictions", {"1": "maybe"}),
+        ("edits", [{"node": 1}]),
+    ],
+)
+def test_edits_that_do_not_fit_the_tree_are_refused(name, value):
+    with pytest.raises(InvalidTree):
+        imported(EXAMPLE | {name: value})
+
+
+def test_a_tree_whose_blends_were_all_pruned_imports_as_unchanged():
+    tree = train({"x": [1] * 4 + [2] * 4 + [None], "y": list("aaaabbbba")}, algorithm="c4.5")
+
+    assert imported(export(edit(tree, node=0, leaf=True), "json")).about.scores.training
+
+
+def test_the_hashes_cover_what_was_edited():
+    document = json.loads(export(specimen("edited cart with a cut-off"), "json"))
+
+    for change in ({"cutoff": 0.3}, {"fixed_predictions": {}}):
+        with pytest.raises(InvalidTree, match="fingerprint"):
+            imported(document | change)
+    for change in ({"edits": []}, {"forced_tests": []}):
+        assert imported(document | change).about.warnings[0].code == "unverified_counts"
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.tree.json")), ids=lambda path: path.name)
@@ -116,8 +148,8 @@ def test_an_edited_export_loses_what_was_measured_and_says_so():
     document = measured_export()
     assert all([document["pruning_path"], document["comparison"], document["nodes"][0]["candidates"]])
 
-    for name, edit in EDITS.items():
-        tree = imported(edit(document))
+    for name, change in EDITS.items():
+        tree = imported(change(document))
         for each in (tree, imported(export(tree, "json"))):  # Exporting it again does not vouch for it.
             about = each.about
             assert (about.scores, about.pruning_path, about.comparison) == (TreeScores(), [], []), name

@@ -8,7 +8,7 @@ from gainwood.tables.encode.stored import recode
 from gainwood.tables.spec import MISSING, UNSEEN, Column
 from gainwood.tables.table import Table, profiled
 from gainwood.tree import nodes as kinds
-from gainwood.tree.predict import predict
+from gainwood.tree.forest.predict import predict_model
 from tests.learn import slow
 
 ALGORITHMS = ["id3", "c4.5", "cart"]
@@ -65,7 +65,7 @@ def column_of(table, name):
 
 
 def predicted(tree, table):
-    return predict(tree, recode(table, tree.columns, ()))
+    return predict_model(tree, recode(table, tree.columns, ()))
 
 
 def strangers(table, columns, seed, n_rows=60):

@@ -10,7 +10,7 @@ from gainwood.tables.formats.json import read_rows
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
-from gainwood.tree.predict import predict
+from gainwood.tree.forest.predict import predict_model
 from tests.support.shared import dataset_entry
 
 
@@ -38,7 +38,7 @@ def encode(tree, rows):
 
 
 def labels(tree, rows):
-    return predict(tree, encode(tree, rows)).labels()
+    return predict_model(tree, encode(tree, rows)).labels()
 
 
 @cache

@@ -190,6 +190,20 @@ def test_pruning_from_the_curve_makes_a_tree_to_compare_name_and_delete(service,
     assert service.client.get(f"/trees/{pruned}").status_code == 404
 
 
+def test_an_edited_tree_shows_what_was_forced_and_fixed(service, visit):
+    rows = [{"x": x, "y": y} for x, y in enumerate("aaaabbbb")]
+    forced = service.train(rows, target="y", algorithm="id3", first_split={"feature": "x", "threshold": 1})
+    fixed = service.client.post(f"/trees/{forced['id']}/edit", json={"node": 1, "prediction": "b"}).json()
+    page = visit(service, f"/#/trees/{fixed['id']}")
+
+    expect(page.locator(".candidates button[title]")).to_have_text(["x forced ≤ 1", "x overruled ≤ 3.5"])
+    page.get_by_role("treeitem", name="b (fixed)").click()
+    expect(page.get_by_text("By its rows it would be a.")).to_be_visible()
+
+    open_view(page, "Details")
+    expect(page.get_by_text("Fixed the prediction as b for the rows where x <= 1.")).to_be_visible()
+
+
 def test_long_names_fit_a_narrow_dark_screen(service, visit):
     column, target = "a_name_without_spaces_" * 6, "客户是否会在第一年之内离开" * 5
     dataset = service.store([{column: f"{column}{number}", target: f"{target}{number}"} for number in range(2)])["id"]

@@ -39,15 +39,21 @@ def estimate_of(tree: Tree, node: int, output: int | None = None) -> Estimate:
     )
     if tree.classes:
         estimate["for_class"], estimate["class_count"] = tree.classes[output], float(nodes.class_counts[node, output])
-    _add_prior(estimate, tree, node, output)
-    if _is_answer(estimate["unadjusted"], estimate):
+    is_fixed = node in tree.about.fixed_predictions
+    if tree.classes or not is_fixed:
+        _add_prior(estimate, tree, node, output)
+    if is_fixed and not tree.classes:
+        estimate["adjustment"] = "fixed"
+    elif _is_answer(estimate["unadjusted"], estimate):
         estimate["unadjusted"] = estimate["answer"]
     else:
         estimate["adjustment"] = "monotonic" if tree.about.parameters.get("monotonic") else "imported"
     sentences = [_of_rows(tree, estimate), *_of_prior(tree, estimate), *_of_adjustment(tree, estimate)]
     if tree.cost_matrix is not None:
         estimate["expected_costs"] = (nodes.answer[node] @ tree.cost_matrix).tolist()
-        sentences += _of_costs(tree, node, estimate["expected_costs"])
+        sentences += [] if is_fixed else _of_costs(tree, node, estimate["expected_costs"])
+    if tree.classes:
+        sentences += _of_fixed_class(tree, node) if is_fixed else _of_cutoff(tree, node)
     estimate["detail"] = " ".join(sentences)
     return estimate
 
@@ -137,7 +143,25 @@ def _of_adjustment(tree: Tree, estimate: Estimate) -> list[str]:
     if estimate["adjustment"] == "monotonic":
         verb = "raised" if estimate["answer"] > estimate["unadjusted"] else "lowered"
         return [f"That is {verb} to {answer}, to keep the order that `monotonic` asks for."]
+    if estimate["adjustment"] == "fixed":
+        return [f"An edit has fixed the prediction here as {answer}."]
     return [f"The imported file sets the answer to {answer} instead."]
+
+
+def _of_fixed_class(tree: Tree, node: int) -> list[str]:
+    fixed, own = tree.prediction_at(node), tree.classes[tree.decide(tree.nodes.answer[node : node + 1])[0]]
+    otherwise = "" if fixed is own else f" By its rows it would be {describe_label(own)}."
+    return [f"An edit has fixed the prediction here as {describe_label(fixed)}.{otherwise}"]
+
+
+def _of_cutoff(tree: Tree, node: int) -> list[str]:
+    if not (cutoff := tree.cutoff):
+        return []
+    verb = "reaches" if tree.decisions[node] == cutoff.positive else "is below"
+    positive, predicted = describe_label(tree.classes[cutoff.positive]), describe_label(tree.prediction_at(node))
+    return [
+        f"The probability of {positive} {verb} the cut-off of {cutoff.probability!r}, so the tree predicts {predicted}."
+    ]
 
 
 def _of_costs(tree: Tree, node: int, expected: list[float]) -> list[str]:

@@ -35,6 +35,8 @@ _REASONS = (
     "The threshold penalty takes all of its gain.",
     "It is as good or better at this node alone, but the subtree below the split in use did better.",
 )
+_FORCED = "It is as good or better, but the test in use was forced."
+_RECOUNTED = "It is as good or better at this node, but the test in use was chosen on other rows or for its subtree."
 _SCORE_NAMES = {"id3": "gain", "c4.5": "gain ratio", "cart": "decrease in impurity"}
 
 
@@ -56,6 +58,7 @@ def node_report(
     nodes = _nodes(tree, page)
     for entry, n_candidates in zip(nodes, (end - first).tolist(), strict=True):
         entry["candidates"] = list(islice(candidates, n_candidates))
+        _mark_edits(tree, entry)
     report = NodeReport(
         tree=tree_id,
         importance=tree.importance,
@@ -68,6 +71,17 @@ def node_report(
     if tree.positive_class is not None:
         report["positive_class"] = tree.classes[tree.positive_class]
     return report
+
+
+def _mark_edits(tree: Tree, entry: Node) -> None:
+    about, split = tree.about, entry["split"]
+    if entry["id"] in about.fixed_predictions:
+        entry["fixed"] = True
+    if is_forced := bool(split) and entry["id"] in about.forced_tests:
+        cast(ChosenSplit, split)["forced"] = True
+    for candidate in entry["candidates"] if is_forced or about.counted_on else ():
+        if candidate["verdict"] == "overruled" or (is_forced and candidate["verdict"] == "tied"):
+            candidate["verdict"], candidate["reason"] = "overruled", _FORCED if is_forced else _RECOUNTED
 
 
 def _selection(tree: Tree, node: int, depth: int | None, start: int) -> Longs:
@@ -220,7 +234,7 @@ def _omissions(tree: Tree, page: Longs, n_candidates: Longs, rows: NDArray[Any])
             f"Some splits here have no candidates: a tree keeps them for its {MOST_NODES:,} heaviest splits.",
         ),
         (
-            len(tree.columns) > MOST_FEATURES and (n_candidates == MOST_FEATURES).any(),
+            len(tree.columns) > MOST_FEATURES and (n_candidates >= MOST_FEATURES).any(),
             "features_left_out",
             f"A node keeps the candidates of its best {MOST_FEATURES} features, of {len(tree.columns):,}.",
         ),

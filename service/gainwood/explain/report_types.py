@@ -33,6 +33,7 @@ class Split(TypedDict):
 class ChosenSplit(Split):
     """The test that a node makes."""
 
+    forced: NotRequired[Annotated[bool, Field(description="The test was given by an edit or by `first_split`.")]]
     unseen_branch: Annotated[int | None, Field(description="For a category in no group. Null if the node answers.")]
     empty_branches: NotRequired[Annotated[int, Field(description="C4.5: branches that no row took. They have no id.")]]
 
@@ -47,7 +48,7 @@ class Branch(TypedDict):
 
 
 class Candidate(Split):
-    """One feature's best split at a node."""
+    """The split in use at a node, or a feature's best there."""
 
     score: Annotated[float, Field(description="What the algorithm compared, with costs and C4.5's penalty.")]
     threshold_penalty: NotRequired[Annotated[float, Field(description="C4.5: the bits taken off the gain.")]]
@@ -82,8 +83,8 @@ class Estimate(TypedDict):
     unadjusted: Annotated[float, Field(description="What the counts and the prior give.")]
     adjustment: NotRequired[
         Annotated[
-            Literal["monotonic", "imported"],
-            Field(description="Why `answer` is not `unadjusted`: it keeps an order, or an imported file has set it."),
+            Literal["monotonic", "fixed", "imported"],
+            Field(description="Why `answer` is not `unadjusted`: it keeps an order, or an edit or a file has set it."),
         ]
     ]
     answer: Annotated[float, Field(description="The probability or value that the node gives.")]
@@ -102,6 +103,7 @@ class Node(TypedDict):
     condition: Annotated[str | None, Field(description="What leads here from the parent.")]
     children: list[int]
     prediction: Label
+    fixed: NotRequired[Annotated[bool, Field(description="An edit has set the leaf's prediction.")]]
     count: float
     class_counts: NotRequired[Annotated[list[float], Field(description="The true counts of the training rows.")]]
     probabilities: NotRequired[Annotated[list[float], Field(description="What the node answers: see `estimate`.")]]

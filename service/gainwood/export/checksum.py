@@ -2,6 +2,7 @@
 
 import hashlib
 
+import msgspec
 import numpy as np
 
 from gainwood.export.needed_categories import candidates_of
@@ -20,9 +21,12 @@ def checksum_of(tree: Model) -> str:
     if isinstance(tree, Forest):
         leaf = single_leaf_of(tree)
         scores, of_forest = [*scores, tree.importance], [leaf.count, *leaf.answer]
+    blended = nodes.blended_counts if nodes.blended_counts.any() else []  # An export lists no zeros.
     digest = hashlib.sha256(tree.fingerprint.encode())
+    if about.edits or about.forced_tests:
+        digest.update(msgspec.json.encode([[edit["description"] for edit in about.edits], about.forced_tests]))
     for numbers in (
-        *(nodes.weight, nodes.class_counts, nodes.blended_counts, nodes.mean, nodes.variance, nodes.answer),
+        *(nodes.weight, nodes.class_counts, blended, nodes.mean, nodes.variance, nodes.answer),
         *(candidates.node, candidates.threshold, candidates.score, candidates.figures, candidates.branches),
         [value for each in scores if each for _, value in sorted(each.items())],
         of_forest,

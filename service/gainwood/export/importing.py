@@ -32,7 +32,7 @@ _BRANCHES: dict[Any, int] = {name: branch for branch, name in ROUTES.items()}
 _EARLIEST, _LATEST = (
     (moment - EPOCH).total_seconds() for moment in (datetime.min, datetime.max.replace(microsecond=999_000))
 )
-_MOST_PARAMETER_LEVELS = 3  # As in parameters → costs → actual class → predicted class.
+_MOST_PARAMETER_LEVELS = 4  # As in parameters → first_split → groups → a group → a category. Edits have as many.
 
 
 class _Envelope(msgspec.Struct):
@@ -223,7 +223,7 @@ def _check_about(about: About) -> None:
     named, m = about.parameters.get("positive_class"), about.parameters.get("shrinkage", 0)
     require(named is None or named in about.target.categories, "its `positive_class` is none of its classes")
     require(isinstance(m, int | float) and 0 <= m <= 1e18, "its `shrinkage` is not a count")
-    level = list(about.parameters.values())
+    level = [value for part in (about.parameters, *about.edits) for value in part.values()]
     for _ in range(_MOST_PARAMETER_LEVELS):
         inner = (
             value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)

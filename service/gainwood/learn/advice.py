@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from gainwood.errors import Notice
 from gainwood.kernels import Floats
+from gainwood.learn.options import PruningOptions
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE
 from gainwood.learn.select.folds import Folds
 from gainwood.tree.model import Model, Tree
-from gainwood.tree.nodes import LEAF
+from gainwood.tree.nodes import LEAF, children_of
+
+# The warnings that a tree does not hand on to one that is made from it.
+OF_ONE_TREE = ("no_better_than_baseline", "class_never_predicted", "limit_overruled", "edits_replaced", "nothing_grown")
 
 _GIVEAWAY = 0.99
 _BEYOND_CHANCE, _PLAINLY = 2.0, 3.0  # In standard errors.
@@ -89,12 +93,35 @@ def tree_warnings(tree: Tree, folds: Folds) -> list[Notice]:
             "put it in `ignore`."
         )
         warnings.append(Notice("target_leak", detail, name))
-    if tree.classes:
-        predicted = set(tree.decisions[tree.nodes.test == LEAF].tolist())
-        if never := [f"'{label}'" for index, label in enumerate(tree.classes) if index not in predicted]:
-            detail = (
-                f"No leaf predicts {', '.join(never[:10])}{' and others' * (len(never) > 10)}. If a rare class "
-                "matters, use the probabilities, or send `costs` such as `balanced`."
-            )
-            warnings.append(Notice("class_never_predicted", detail, tree.about.target.name))
-    return warnings
+    return warnings + (class_never_predicted(tree) if tree.classes else [])
+
+
+def class_never_predicted(tree: Tree) -> list[Notice]:
+    predicted = set(tree.decisions[tree.nodes.test == LEAF].tolist())
+    if not (never := [f"'{label}'" for index, label in enumerate(tree.classes) if index not in predicted]):
+        return []
+    advice = "If a rare class matters, use the probabilities, or send `costs` such as `balanced`."
+    if tree.cutoff:
+        advice = "Choose a `cutoff` between the leaves' probabilities."
+    detail = f"No leaf predicts {', '.join(never[:10])}{' and others' * (len(never) > 10)}. {advice}"
+    return [Notice("class_never_predicted", detail, tree.about.target.name)]
+
+
+def limits_overruled(tree: Tree, options: PruningOptions) -> list[Notice]:
+    """Forced tests and fixed predictions stand even where the tree is then larger or finer than the options allow."""
+    if not (tree.about.forced_tests or tree.about.fixed_predictions):
+        return []
+    held = -2 if tree.about.algorithm == "c4.5" else 0  # It asks `min_leaf_count` of only two branches.
+    counts = (np.sort(tree.nodes.weight[children_of(tree.nodes, node)])[held] for node in tree.about.forced_tests)
+    least, leaves, depth = min(counts, default=math.inf), tree.leaf_count, tree.depth
+    passed = {
+        "max_leaves": leaves > (options.max_leaves or math.inf) and f"{leaves:,} leaves",
+        "max_depth": depth > (options.max_depth or math.inf) and f"a depth of {depth:,}",
+        "min_leaf_count": least < (getattr(options, "min_leaf_count", 0) or 0) and f"a branch of {least:g} rows",
+    }
+    detail = "To keep what was forced or fixed, the tree has {}, although `{}` is {:g}."
+    return [
+        Notice("limit_overruled", detail.format(found, option, getattr(options, option)))
+        for option, found in passed.items()
+        if found
+    ]

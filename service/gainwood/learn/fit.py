@@ -7,6 +7,7 @@ from typing import Any
 from gainwood.kernels import Floats
 from gainwood.learn import advice
 from gainwood.learn.costs import MIN_LEAF_COUNT_WITH_COSTS, are_uneven, default_confidence
+from gainwood.learn.edit.forced import forced_plan
 from gainwood.learn.forest.fit import fit_forest
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
@@ -20,9 +21,8 @@ from gainwood.learn.select import auto
 from gainwood.learn.select.choice import Choice, choose, unbiased_losses
 from gainwood.learn.select.cross_validation import Trials
 from gainwood.learn.select.folds import Folds
-from gainwood.learn.select.method import Method, Progress, with_candidates
-from gainwood.learn.select.path_losses import as_scores
-from gainwood.learn.split.c45_thresholds import snap_thresholds
+from gainwood.learn.select.method import Method, Progress, finished
+from gainwood.learn.select.path_losses import as_scores, baseline_of
 from gainwood.tables.table import Table
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import About, Tree
@@ -53,13 +53,16 @@ def fit(
     sample = folds.sample if folds else as_ranks(described)
     trials = Trials(sample, folds, threads, max_nodes, progress)
     comparison: list[Comparison] = []
+    first_test = None if options.first_split is None else forced_plan(options.first_split, described, "first_split")
     if automatic:
-        choice, expected, comparison = auto.best_of(auto.methods_for(options, trials.folds), trials)
+        methods = [replace(method, first_test=first_test) for method in auto.methods_for(options, trials.folds)]
+        choice, expected, comparison = auto.best_of(methods, trials)
     else:
-        choice, expected = _by_name(Method(_suited(options, given, sample)), trials, folds)
+        choice, expected = _by_name(Method(_suited(options, given, sample), first_test=first_test), trials, folds)
 
     tree = _finish(choice, expected, trials, described)
     warnings = [*plan.warnings, *warnings, *notices, *advice.against_monotonic(sample)]
+    warnings += advice.limits_overruled(tree, options)
     warnings += advice.no_better_than_baseline(tree, folds) or (
         advice.tree_warnings(tree, trials.folds) if automatic else []
     )
@@ -98,10 +101,10 @@ def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: 
     method, path = trial.method, trial.path
     strength = trials.folds.weight_of(method.shrinkages[shrinkage]) if shrinkage else 0.0
     held_out = trial.held_out()[shrinkage] if trial.fold_losses else None
-    steps = report(trial.grown.answering(strength, sample), path, sample.costs, held_out, step, sample)
-    grown = with_candidates(trials.grower, method, trial.cut(step))
-    if method.growth.choices.penalises_thresholds:
-        snap_thresholds((grown.nodes, grown.candidates), trials.grower.sorted_values, trials.grower.threads)
+    whole = trial.grown.answering(strength, sample)
+    steps = report(whole, path, sample.costs, sample.cutoff, held_out=held_out, chosen=step, sample=sample)
+    baseline = baseline_of(whole, sample.costs, sample.cutoff) if method.first_test else steps[-1].training
+    grown = finished(trials.grower, method, trial.cut(step))
     parameters = parameters_of(method.options) | method.departures(strength)
     if path.chosen is None:
         parameters[path.parameter] = steps[step].value
@@ -114,11 +117,13 @@ def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: 
         columns=described.columns,
         costs=None if sample.costs is None else sample.costs.tolist(),
         parameters=parameters,
-        scores=TreeScores(steps[step].training, cross_validated, steps[-1].training, len(trial.fold_losses) or None),
+        scores=TreeScores(steps[step].training, cross_validated, baseline, len(trial.fold_losses) or None),
         pruning_path=steps,
         blended_rows=blended_rows(grown.nodes, sample),
         category_counts=described.category_counts(),
         distributions=described.distributions(),
+        cutoff=method.options.cutoff,
+        forced_tests=[0] if method.first_test else [],
     )
     nodes = as_groups(grown.answering(strength, sample), described.columns, grown.nodes)
     tree = Tree(about, nodes, as_groups(grown.candidates, described.columns, grown.nodes))

@@ -1,8 +1,9 @@
 """The options of training and of pruning, each with its legal range. Importing this compiles nothing."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+import msgspec
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from gainwood.tables.spec import Label
 
@@ -10,9 +11,46 @@ PruningMethod = Literal["none", "min_gain", "entropy_loss", "error_based", "cost
 Criterion = Literal["gini", "entropy", "squared_error"]
 
 MOST_TREES = 2_000
+CUTOFF = "Predict the positive class from this probability up. It changes no test and no probability. Not with `costs`."
 
 _Size = Annotated[int, Field(gt=0, lt=2**31)]
 _Cost = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class ForcedSplit(BaseModel):
+    """A test that is given, and not learnt. With neither `threshold` nor `groups`, it is the feature's best."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    feature: str = Field(description="The column to test.")
+    threshold: Label | None = Field(
+        None, description="A number, a date or an `ordered` level. Branch 0 takes values up to and including it."
+    )
+    groups: list[list[Label | None]] | None = Field(
+        None, min_length=2, description="The categories of each branch. Missing values go where null is listed."
+    )
+    missing_branch: int | None = Field(
+        None, ge=0, description="Where missing values go. Default: down the heaviest branch, or for C4.5 down all."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        """A query and a form hold it as JSON."""
+        try:
+            return msgspec.json.decode(given) if isinstance(given, str) else given
+        except (msgspec.DecodeError, RecursionError):
+            raise ValueError('it should be a JSON object, such as {"feature": "age", "threshold": 30}') from None
+
+    @model_validator(mode="after")
+    def _is_one_test(self) -> Self:
+        if self.threshold is not None and self.groups:
+            raise ValueError("a test has a `threshold` or `groups`, and not both")
+        if self.missing_branch is not None and self.threshold is None and not self.groups:
+            raise ValueError("`missing_branch` goes with a `threshold` or `groups`")
+        if (self.missing_branch or 0) >= len(self.groups or range(2)):
+            raise ValueError("`missing_branch` is none of its branches, which count from 0")
+        return self
 
 
 class PruningOptions(BaseModel):
@@ -70,12 +108,14 @@ class TrainingOptions(PruningOptions):
     costs: dict[str, dict[str, _Cost]] | Literal["balanced"] | None = Field(
         None, description="Actual class → predicted class → cost, or `balanced`. A mistake not listed costs 1."
     )
+    cutoff: float | None = Field(None, ge=0, le=1, description=CUTOFF)
+    first_split: ForcedSplit | None = Field(None, description="The root's test. No pruning removes it.")
     criterion: Criterion | None = Field(
         None, description="For CART and forests: `gini` (default) or `entropy`; `squared_error` for regression."
     )
     positive_class: Label | None = Field(
         None,
-        description="Of two classes, the one that rates, ranking figures and `monotonic` speak of. "
+        description="Of two classes, the one that `cutoff`, `monotonic`, rates and ranking figures speak of. "
         "Default: 1, true or yes where the labels are such, otherwise the rarer.",
     )
     metric: Literal["accuracy", "roc_auc", "log_loss"] | None = Field(

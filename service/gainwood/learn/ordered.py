@@ -7,13 +7,23 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from gainwood.errors import InvalidOption
 from gainwood.kernels import Floats
 from gainwood.learn.sample import Sample
 from gainwood.tables.spec import Column
 from gainwood.tables.table import profiled
 from gainwood.tables.values.levels import ranks_of
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.nodes import CATEGORIES, THRESHOLD, Nodes, children_of, subtree_sizes
+from gainwood.tree.nodes import (
+    CATEGORIES,
+    PRESENCE,
+    THRESHOLD,
+    Nodes,
+    children_of,
+    gather_runs,
+    groups_of,
+    subtree_sizes,
+)
 
 Splits = TypeVar("Splits", Nodes, Candidates)
 
@@ -56,6 +66,33 @@ def as_groups(splits: Splits, columns: Sequence[Column], tree: Nodes | None = No
         category_code=np.concatenate(codes).astype(np.int32),
         category_branch=np.concatenate(branches).astype(np.int32),
     )
+
+
+def as_thresholds(nodes: Nodes, columns: Sequence[Column]) -> Nodes:
+    """The tree of ranks from which `as_groups` makes this one."""
+    ranked = np.isin(nodes.feature, [index for index, column in enumerate(columns) if column.levels])
+    test, threshold = nodes.test.copy(), nodes.threshold.copy()
+    for node in np.flatnonzero(ranked).tolist():
+        groups = groups_of(nodes, node)
+        cut = cut_between(columns[nodes.feature[node]], groups)
+        test[node], threshold[node] = (THRESHOLD, cut) if groups[1] else (PRESENCE, 0.0)
+    start, listed = gather_runs(nodes.category_start, np.arange(len(test)), ranked)
+    codes, branches = nodes.category_code[listed], nodes.category_branch[listed]
+    return nodes._replace(
+        test=test, threshold=threshold, category_start=start, category_code=codes, category_branch=branches
+    )
+
+
+def cut_between(column: Column, groups: Sequence[Sequence[int]]) -> float:
+    """The rank that parts these groups of levels."""
+    ranks = [ranks_of(column)[list(group)] for group in groups]
+    if len(groups) != 2 or not groups[0] or ranks[0].max() > ranks[1].min(initial=len(column.levels)):
+        raise InvalidOption(
+            f"Column '{column.name}' is `ordered`, so a test of it has two groups: the low levels, and then the high "
+            "ones. For more, force a second test below the first.",
+            column=column.name,
+        )
+    return float(ranks[0].max())
 
 
 def _bounds(tree: Nodes, feature: int) -> Floats:

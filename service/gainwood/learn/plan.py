@@ -7,9 +7,10 @@ from typing import Any, Literal
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge, UnknownColumn, did_you_mean
 from gainwood.learn.algorithms import ALGORITHMS
 from gainwood.learn.labels import index_of, with_levels
-from gainwood.learn.options import PruningMethod, PruningOptions, TrainingOptions
+from gainwood.learn.options import ForcedSplit, PruningMethod, PruningOptions, TrainingOptions
 from gainwood.tables.raw import find_name
 from gainwood.tables.spec import Column
+from gainwood.tables.values.cells import listed
 from gainwood.tree.model import affirmative_class
 
 DEFAULT_MAX_CLASSES = 1_000
@@ -30,6 +31,7 @@ _NOT_FOR_FORESTS = {
     (
         "time",
     ): "its out-of-bag scores would mix past and future. Put the column in `ignore`, and evaluate on later rows",
+    ("first_split",): "each of its trees finds its own tests. Use a single tree",
     _CONSTRAINTS[1:]: "it gives no counterfactuals",
 }
 
@@ -81,6 +83,8 @@ def make_plan(options: TrainingOptions, columns: Sequence[Column], *, max_classe
         _check_classes(options, columns[target], min(max_classes, _MOST_PACKED_CLASSES))
     named = {columns[index].name: with_levels(columns[index], options) for index in features}
     _check_constraints(options, named)
+    if options.first_split:
+        split_feature(options.first_split, list(named.values()), "first_split")
     if not regression:
         _check_positive_class(options, columns[target])
     resolved = {"task": task, "pruning": pruning_method(options, regression=regression)}
@@ -124,6 +128,32 @@ def pruning_method(options: PruningOptions, *, regression: bool) -> PruningMetho
     return method
 
 
+def check_cutoff(target: str, n_classes: int, *, has_costs: bool) -> None:
+    if n_classes != 2:
+        found = f"has {n_classes}" if n_classes else "is a quantity"
+        raise InvalidOption(f"`cutoff` needs two classes, but '{target}' {found}. Leave it out.", option="cutoff")
+    if has_costs:
+        detail = "`cutoff` and `costs` both say which class to predict. Use a cut-off on a tree without costs."
+        raise InvalidOption(detail, option="cutoff")
+
+
+def split_feature(split: ForcedSplit, features: Sequence[Column], option: str) -> int:
+    """The place of the split's column among these, if the split suits it."""
+    names = [column.name for column in features]
+    if (name := find_name(split.feature, names)) is None:
+        advice = did_you_mean(split.feature, names) or f" The features are {listed(names, most=20)}."
+        detail = f"`{option}` names '{split.feature}', which is not a feature.{advice}"
+        raise UnknownColumn(detail, column=split.feature, option=option)
+    column = features[names.index(name)]
+    if split.groups and not column.is_categorical:
+        detail = f"Column '{name}' is {column.type}, so `{option}` takes a `threshold`, and no `groups`."
+        raise InvalidOption(detail, column=name, option=option)
+    if split.threshold is not None and column.is_categorical and not column.levels:
+        detail = f"The categories of '{name}' have no order, so `{option}` takes `groups`, and no `threshold`."
+        raise InvalidOption(detail, column=name, option=option)
+    return names.index(name)
+
+
 def memory_needed(plan: Plan, n_rows: int) -> int:
     """About the most bytes that training takes, with the table itself but without the finished tree."""
     table = sum(4 if column.is_categorical else 8 for column in plan.columns)
@@ -142,8 +172,8 @@ def _spelt_as_in(names: dict[str, int], options: TrainingOptions) -> TrainingOpt
     def spelt(option: str, name: str) -> str:
         if (found := find_name(name, names)) is not None:
             return found
-        listed = f" Its columns are {', '.join(list(names)[:20])}{'…' * (len(names) > 20)}."
-        advice = did_you_mean(name, names) or listed
+        known = f" Its columns are {', '.join(list(names)[:20])}{'…' * (len(names) > 20)}."
+        advice = did_you_mean(name, names) or known
         raise UnknownColumn(f"`{option}` names '{name}', which the table does not have.{advice}", column=name)
 
     spellings: dict[str, Any] = {}
@@ -151,10 +181,12 @@ def _spelt_as_in(names: dict[str, int], options: TrainingOptions) -> TrainingOpt
         match getattr(options, option):
             case str(name):
                 spellings[option] = spelt(option, name)
-            case list(listed):
-                spellings[option] = [spelt(option, name) for name in listed]
+            case list(several):
+                spellings[option] = [spelt(option, name) for name in several]
             case dict(by_name):
                 spellings[option] = {spelt(option, name): value for name, value in by_name.items()}
+    if split := options.first_split:
+        spellings["first_split"] = split.model_copy(update={"feature": spelt("first_split", split.feature)})
     return options.model_copy(update=spellings)
 
 
@@ -233,6 +265,7 @@ def _needing_classes(options: TrainingOptions) -> str | None:
         f"criterion={options.criterion}": options.criterion in ("gini", "entropy"),
         f"pruning={options.pruning}": options.pruning in ("entropy_loss", "error_based"),
         "`costs`": options.costs is not None,
+        "`cutoff`": options.cutoff is not None,
         "`positive_class`": options.positive_class is not None,
         "`metric`": options.metric is not None,
         "`confidence_factor`": options.confidence_factor is not None,
@@ -248,6 +281,10 @@ def _check_regression(options: TrainingOptions, target: Column) -> None:
             f"Regression needs a numeric target, but '{target.name}' is {target.type}. Use task=classification.",
             column=target.name,
         )
+    check_target_range(target)
+
+
+def check_target_range(target: Column) -> None:
     if (target.maximum or 0.0) / 2 - (target.minimum or 0.0) / 2 > 1e140:
         raise InvalidValue(
             f"The target '{target.name}' runs from {target.minimum} to {target.maximum}, so its variance would "
@@ -265,6 +302,8 @@ def _check_classes(options: TrainingOptions, target: Column, max_classes: int) -
             "Check that it is the right column; for a quantity use CART with task=regression.",
             column=target.name,
         )
+    if options.cutoff is not None:
+        check_cutoff(target.name, target.distinct_count, has_costs=options.costs is not None)
     for option in ("monotonic", "positive_class"):
         if getattr(options, option) not in (None, {}) and target.distinct_count > 2:
             raise InvalidOption(

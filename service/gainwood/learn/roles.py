@@ -13,12 +13,13 @@ from gainwood.learn.identifiers import names_groups, names_people, names_rows
 from gainwood.learn.labels import index_of
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
-from gainwood.learn.plan import Plan
+from gainwood.learn.plan import Plan, check_cutoff
 from gainwood.learn.sample import Hashes, Sample
 from gainwood.learn.select.cases import cases_of, copies_are_one_case
 from gainwood.learn.select.folds import Folds
+from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
-from gainwood.tree.model import default_positive_class
+from gainwood.tree.model import Cutoff, default_positive_class
 
 _REPEATED_SHARE_TO_MENTION = 0.1
 
@@ -36,6 +37,7 @@ def assign_roles(
     """The sample without its identifiers, its folds, and what a user should know of them."""
     options, automatic = plan.options, plan.algorithm in ("auto", "forest")
     listed = {*(options.features or ()), *(options.monotonic or ()), *(options.ordered or ())}
+    listed |= {options.first_split.feature} if options.first_split else set()
     others = sorted({*range(len(table.columns))} - {plan.target, plan.weight, plan.group, plan.time})
     spare = [index for index in others if table.columns[index].name not in listed]
     grouping = [index for index in others if index in spare or names_people(table.columns[index])] if validated else []
@@ -45,7 +47,7 @@ def assign_roles(
     if len(left_out) == len(plan.features) == 1 and not sample.columns[0].is_categorical and not groups:
         left_out = set()  # A table's only feature is meant to be used, even if it counts the rows.
     sample = sample.without_features([at for at, index in enumerate(plan.features) if index in left_out])
-    sample = replace(sample, directions=_directions(options, sample))
+    sample = replace(sample, directions=directions_of(options, sample), cutoff=_cutoff(options, sample))
     cases, folds = _Cases(), None
     if validated:
         ranked, names = as_ranks(sample), {table.columns[index].name for index in ids if index in spare}
@@ -67,12 +69,23 @@ def positive_class_of(options: TrainingOptions, sample: Sample) -> int:
     return default_positive_class(classes, sample.class_weights)
 
 
-def _directions(options: TrainingOptions, sample: Sample) -> Ints | None:
+def _cutoff(options: TrainingOptions, sample: Sample) -> Cutoff | None:
+    if options.cutoff is None:
+        return None
+    check_cutoff(sample.target_column.name, sample.n_classes, has_costs=sample.costs is not None)
+    return Cutoff(options.cutoff, positive_class_of(options, sample))
+
+
+def directions_of(options: TrainingOptions, sample: Sample) -> Ints | None:
+    is_reversed = options.monotonic and sample.n_classes == 2 and positive_class_of(options, sample) == 0
+    return signs_of(options, sample.columns, -1 if is_reversed else 1)
+
+
+def signs_of(options: TrainingOptions, columns: Sequence[Column], up: int = 1) -> Ints | None:
     if not options.monotonic:
         return None
-    up = -1 if sample.n_classes == 2 and positive_class_of(options, sample) == 0 else 1
     signs = {name: up if way == "increasing" else -up for name, way in options.monotonic.items()}
-    return np.array([signs.get(column.name, 0) for column in sample.columns], np.int32)
+    return np.array([signs.get(column.name, 0) for column in columns], np.int32)
 
 
 def _cases(plain: Sample, table: Table, plan: Plan, groups: list[int]) -> _Cases:

@@ -20,6 +20,7 @@ from gainwood.tables.distribution import Distribution
 from gainwood.tables.histograms import distributions_of
 from gainwood.tables.spec import MISSING, Column, label_order
 from gainwood.tables.table import Table
+from gainwood.tree.model import Cutoff
 from gainwood.tree.scores import usable_rows
 
 Hashes = NDArray[np.uint64]
@@ -42,6 +43,7 @@ class Sample:
     grid: float
     whole_rows: bool  # Whether a row is one observation whatever its weight.
     costs: Floats | None = None  # [actual, predicted]
+    cutoff: Cutoff | None = None
     directions: Ints | None = None  # By feature: 1 or -1 if the value, or the last class's share, is monotonic in it.
 
     @property

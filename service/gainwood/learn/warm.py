@@ -17,7 +17,7 @@ _WAYS: list[dict[str, Any]] = [
     {"algorithm": "forest", "tree_count": 2, "max_leaves": 3},
     {"algorithm": "auto"},
     {"algorithm": "auto", "monotonic": {"many": "increasing"}},
-    {"algorithm": "cart", "pruning": "min_gain"},
+    {"algorithm": "cart", "pruning": "min_gain", "first_split": {"feature": "few", "threshold": 0}},
     {"algorithm": "id3", "pruning": "error_based"},
 ]
 

@@ -55,14 +55,15 @@ def publish_new(
     max_aliases: int,
     retry: resources.Retry | None,
     parent: str | None = None,
+    dataset: str | None = None,
     by: str | None = None,
 ) -> Row:
-    """Store a tree that took no training: a pruned or an imported one."""
+    """Store a tree that took no training: a pruned or an imported one, or one that was edited without rows."""
     with _publication(database, tree, alias, force, max_aliases) as (connection, values, objection):
         if earlier := resources.created_before(connection, trees, retry):
             return earlier
         values |= {"alias": alias, "force_alias": force, "alias_status": alias and "pending", "parent": parent}
-        values |= {"created_by": by}
+        values |= {"created_by": by, "dataset": dataset}
         tree_id = resources.new_id("tr")
         row = resources.insert(connection, trees, retry, id=tree_id, status="ready", finished_at=now(), **values)
         _settle_alias(connection, row, objection)
@@ -104,6 +105,7 @@ def _describe(tree: Tree | Forest) -> tuple[dict[str, Any], dict[str, Any]]:
         "depth": tree.depth,
         "fingerprint": tree.fingerprint,
         "origin": about.origin,
+        "counted_on": about.counted_on,
         "scores": about.scores,
         "timings": {"fit_seconds": about.fit_seconds},
     }
@@ -111,6 +113,8 @@ def _describe(tree: Tree | Forest) -> tuple[dict[str, Any], dict[str, Any]]:
     details = {
         "classes": list(tree.classes) or None,
         "positive_class": None if tree.positive_class is None else tree.classes[tree.positive_class],
+        "cutoff": about.cutoff,
+        "edits": about.edits,
         "columns": [_describe_column(column, room) for column in tree.columns],
         "required_columns": tree.required_columns,
         "parameters": about.parameters,

@@ -10,7 +10,7 @@ from gainwood.kernels import Bytes, Floats, Ints, Longs
 from gainwood.tables.spec import label_order
 from gainwood.tree.candidates import OVERRULED, Candidates
 from gainwood.tree.figures import N_FIGURES
-from gainwood.tree.model import About, Tree
+from gainwood.tree.model import About, Tree, class_index
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, STOP, Nodes
 
 _DTYPES: dict[object, type] = {Bytes: np.uint8, Ints: np.int32, Floats: np.float64}
@@ -28,6 +28,7 @@ def validate(tree: Tree) -> Tree:
     _check_routes(tree)
     _check_counts(tree)
     _check_candidates(tree)
+    _check_edits(tree)
     return tree
 
 
@@ -50,6 +51,25 @@ def _check_about(about: About) -> None:
     if about.costs is not None:
         require(n_classes and [len(row) for row in about.costs] == [n_classes] * n_classes, "costs are not square")
         require(np.isfinite(about.costs) & (np.array(about.costs) >= 0), "a cost is negative or infinite")
+    if about.cutoff is not None:
+        fits = n_classes == 2 and about.costs is None and 0 <= about.cutoff <= 1
+        require(fits, "its `cutoff` is no probability, or comes with costs or without two classes")
+    require([isinstance(edit.get("description"), str) for edit in about.edits], "an edit has no `description`")
+
+
+def _check_edits(tree: Tree) -> None:
+    forced, fixed, test = tree.about.forced_tests, tree.about.fixed_predictions, tree.nodes.test
+    if not (forced or fixed):
+        return
+    require(tree.about.algorithm != "forest", "a forest has forced tests or fixed predictions")
+    require([0 <= node < len(test) and test[node] != LEAF for node in forced], "`forced_tests` names no split")
+    require([0 <= node < len(test) and test[node] == LEAF for node in fixed], "`fixed_predictions` names no leaf")
+    if tree.classes:
+        require({*map(label_order, fixed.values())} <= {*map(label_order, tree.classes)}, "a fixed class is not known")
+        given = [tree.decisions[node] == class_index(tree.classes, label) for node, label in fixed.items()]
+    else:
+        given = [tree.prediction_at(node) == value for node, value in fixed.items()]
+    require(given, "a leaf cannot give its fixed prediction")
 
 
 def _check_arrays(group: Nodes | Candidates, n_rows: int, shapes: dict[str, tuple[int, ...]]) -> None:

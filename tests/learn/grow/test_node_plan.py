@@ -9,7 +9,7 @@ from gainwood.errors import InvalidOption
 from gainwood.learn.algorithms import ALGORITHMS
 from gainwood.learn.grow.graft import graft
 from gainwood.learn.grow.grower import Grower, GrowthOptions
-from gainwood.learn.grow.node_plan import forcing, grafted, keeping, regrowing
+from gainwood.learn.grow.node_plan import REGROW, forcing, keeping, regrowing
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import make_plan
 from gainwood.learn.sample import prepare
@@ -38,7 +38,7 @@ def test_a_forced_grouping_keeps_its_groups_under_every_algorithm(algorithm):
     assert groups_of(nodes, 0) == [[0, 3], [1, 2]]
     assert nodes.class_counts[children_of(nodes, 0)].tolist() == [[3, 1], [2, 2]]
     assert nodes.feature[children_of(nodes, 0)[1]] == X  # It grows on below.
-    assert candidates.feature[candidates.node == 0].tolist() == [KIND, X]
+    assert candidates.feature[candidates.node == 0].tolist() == [KIND, X, KIND]  # The last is its own best split.
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_missing_values_at_a_forced_test_lose_no_weight(algorithm, weights):
     [
         (forcing(X, 8.0), {}, "without rows"),
         (forcing(KIND, groups=[[0], [1, 2]]), {}, "no branch for a category"),
-        (forcing(X, 1.0), {"min_leaf_count": 2}, "min_leaf_count"),
+        (forcing(X), {"min_leaf_count": 5}, "has no split"),
         (forcing(X, 4.0), {"directions": np.array([0, -1])}, "monotonic"),
     ],
 )
@@ -66,16 +66,14 @@ def test_a_forced_test_is_held_to_the_limits(plan, limits, fault):
         grow(plan, **limits)
 
 
-def test_a_plan_keeps_forces_and_regrows_node_by_node():
-    stump, _ = grow(forcing(X, 2.0), max_depth=1)
-    plan = grafted(keeping(stump), 2, forcing(KIND, groups=[[0, 1, 2], [3]]))
+def test_a_plan_pins_tests_and_regrows_below_them():
+    stump, _ = grow(forcing(KIND, groups=[[0, 1, 2], [3]]), "id3", max_depth=1)
 
-    nodes, _ = grow(plan)
+    nodes, _ = grow(keeping(stump, pinned=True, at_leaves=REGROW), "id3")
 
-    # Above 2, kinds a to c have x = 3 (no) and 5, 6, 7 (yes); kind d has two of no.
-    assert nodes.feature.tolist() == [X, -1, KIND, X, -1, -1, -1]
-    assert nodes.threshold[[0, 3]].tolist() == [2, 4]
-    assert nodes.class_counts.tolist() == [[5, 3], [2, 0], [3, 3], [1, 3], [1, 0], [0, 3], [2, 0]]
+    # Kinds a to c have x = 1, 2, 3 (no) and 5, 6, 7 (yes); kind d has two of no.
+    assert (nodes.feature.tolist(), nodes.threshold[1]) == ([KIND, X, -1, -1, -1], 4)
+    assert nodes.class_counts.tolist() == [[5, 3], [3, 3], [3, 0], [0, 3], [2, 0]]
 
 
 def test_a_subtree_grown_on_its_own_rows_grafts_into_the_whole_tree():

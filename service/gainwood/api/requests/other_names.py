@@ -14,6 +14,7 @@ _OTHER_NAMES = {
     "delimiter": "sep separator",
     "features": "X feature_names usecols predictors attributes",
     "features_per_split": "max_features mtry num_features",
+    "first_split": "forced_split forced_splits forcedsplits_filename root_split",
     "group": "groups",
     "header_row": "header skiprows",
     "ignore": "drop exclude remove",

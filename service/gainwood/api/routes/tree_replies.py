@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from gainwood.api.http.pagination import Page
 from gainwood.api.http.problems import Problem
@@ -30,9 +30,12 @@ class TreeSummary(BaseModel):
     algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"] = Field(description="`auto` only until it has chosen.")
     task: Literal["classification", "regression"]
     target: str
-    dataset: str | None
+    dataset: str | None = Field(description="The stored table that its counts are of. It may have been deleted since.")
     origin: Origin | None = Field(description="The training table. A tree that is made from another inherits it.")
-    parent: str | None = Field(description="The tree that this one was pruned from.")
+    counted_on: Origin | None = Field(
+        description="The table that its counts are of, if an edit took them from another."
+    )
+    parent: str | None = Field(description="The tree that this one was pruned or edited from.")
     tree_count: int | None = Field(description="Of a forest. Null for a single tree.")
     node_count: int | None = Field(description="For a forest, of all its members together, as is `leaf_count`.")
     leaf_count: int | None
@@ -48,11 +51,23 @@ class TreeSummary(BaseModel):
     finished_at: datetime | None
 
 
+class MadeEdit(BaseModel):
+    """A change as it was asked for, with the fields of its request."""
+
+    model_config = ConfigDict(extra="allow")
+
+    tree: str | None = Field(None, description="The tree that it was made on. Its `node` is an id in that tree.")
+    description: str = Field(description="The change in one sentence, which names a node by its conditions.")
+    origin: Origin | None = Field(None, description="The table that it read, if it read one.")
+
+
 class Tree(TreeSummary):
     classes: list[Label] | None
     positive_class: Label | None = Field(
         description="Of two classes, the one that rates and ranking figures speak of. Null for any other tree."
     )
+    cutoff: float | None = Field(description="The positive class is predicted from this probability up.")
+    edits: list[MadeEdit] = Field(description="Every change since training, the first one first.")
     columns: list[TreeColumn] = Field(description="The features that training could use.")
     required_columns: list[str] = Field(description="Those that the tree tests.")
     importance: dict[str, float] | None = Field(description="Of a forest. A single tree's is in its node report.")
@@ -68,15 +83,24 @@ class TreePage(Page[TreeSummary]):
 
 _FROM_ROW = ("id", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
 _UNTIL_READY: dict[str, Any] = dict.fromkeys(("tree_count", "node_count", "leaf_count", "depth", "fingerprint"))
-_DETAILS_UNTIL_READY = {"classes": None, "positive_class": None, "importance": None} | dict.fromkeys(
-    ("columns", "required_columns", "pruning_path", "comparison"), ()
+_DETAILS_UNTIL_READY = {"classes": None, "positive_class": None, "cutoff": None, "importance": None} | dict.fromkeys(
+    ("columns", "required_columns", "pruning_path", "comparison", "edits"), ()
 )
 
 
 def summary_of(row: Row) -> dict[str, Any]:
     times = {"created_at": row.created_at, "finished_at": row.finished_at}
     own = {name: getattr(row, name) for name in _FROM_ROW}
-    return {**own, **_UNTIL_READY, "origin": None, "scores": {}, "timings": {}, **row.summary, **times}
+    return {
+        **own,
+        **_UNTIL_READY,
+        "origin": None,
+        "counted_on": None,
+        "scores": {},
+        "timings": {},
+        **row.summary,
+        **times,
+    }
 
 
 async def tree_reply(service: Service, row: Row, status: int = 200) -> Reply:

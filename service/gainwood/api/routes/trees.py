@@ -1,4 +1,4 @@
-"""/trees: training, reading, pruning and deleting trees."""
+"""/trees: training, reading, pruning, editing and deleting trees."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,28 +22,43 @@ from gainwood.api.routes.tree_replies import Tree, TreePage, summary_of, tree_re
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import INLINE_BYTES
 from gainwood.api.service import Service, TheService
-from gainwood.errors import DatabaseUnavailable, Notice
+from gainwood.errors import DatabaseUnavailable, InvalidOption, NotFound, Notice
 from gainwood.jobs import queue
 from gainwood.jobs.children import TaskContext
+from gainwood.learn.edit.options import Edit, check_edit, memory_to_edit
 from gainwood.learn.options import PruningOptions, TrainingOptions
 from gainwood.learn.plan import make_plan, memory_needed
 from gainwood.store import blobs, datasets, publishing, resources, schema, trees
-from gainwood.store.database import Row
+from gainwood.store.database import Database, Row
 from gainwood.store.resources import Retry
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.read import read_file
 from gainwood.tables.spec import Column
 from gainwood.tables.table import pack_table
+from gainwood.tree.forest.model import Forest
+from gainwood.tree.model import Tree as OneTree
 from gainwood.tree.report import Origin
 
 router = APIRouter(tags=["trees"])
 
 _WAIT = "Seconds to hold the request until training has ended."
 _NO_PRUNING = "Averaging does for it what pruning does for a tree. For a smaller one, train again with `max_leaves`."
+_NO_EDITING = "Its answer is the mean of many trees, so no one node decides. Only its `cutoff` can be edited."
+_ACCEPTED: dict[int | str, dict[str, Any]] = {
+    202: {"model": Tree, "description": "Accepted, and still queued or training after `wait`."}
+}
+
+_Wait = Annotated[float, Field(ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)]
 
 
 class TrainRequest(TableOptions, AliasOptions, TrainingOptions):
-    wait: float = Field(10, ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)
+    wait: _Wait = 10
+
+
+class EditRequest(AliasOptions, Edit):
+    """One of `split`, `leaf`, `prediction` or `grow`, with its `node`; or `cutoff`; or `dataset` alone."""
+
+    wait: _Wait = 10
 
 
 class PruneRequest(AliasOptions, PruningOptions):
@@ -54,7 +69,7 @@ class PruneRequest(AliasOptions, PruningOptions):
     "/trees",
     status_code=201,
     response_model=Tree,
-    responses={202: {"model": Tree, "description": "Accepted, and still queued or training after `wait`."}},
+    responses=_ACCEPTED,
     openapi_extra=takes_table(
         TrainRequest, {"target": "approved", "algorithm": "id3", "alias": ALIAS, **LOANS}, creates=True
     ),
@@ -63,10 +78,7 @@ async def train_tree(request: Request, service: TheService) -> Reply:
     """Train a tree on a table. A table sent with the request is kept only until training ends."""
     async with take_table(service, request.scope, request.receive, TrainRequest, creates=schema.trees) as sent:
         row = sent.created_before or await _submit(service, sent)
-    row = await _after_waiting(service, row, sent.options.wait)
-    if row.status == "failed":
-        return problem_reply(row.error | {"tree": row.id}).with_headers({"Location": f"/trees/{row.id}"})
-    return await tree_reply(service, row, 201 if row.status == "ready" else 202)
+    return await _created(service, row, sent.options.wait)
 
 
 @router.get("/trees", response_model=TreePage)
@@ -115,6 +127,30 @@ async def prune_tree(tree: TreeName, request: Request, service: TheService, call
     return await tree_reply(service, row, 201)
 
 
+@router.post(
+    "/trees/{tree}/edit",
+    status_code=201,
+    response_model=Tree,
+    responses=_ACCEPTED,
+    openapi_extra=takes_options(EditRequest, {"node": 0, "leaf": True}, creates=True),
+)
+async def edit_tree(tree: TreeName, request: Request, service: TheService, caller: TheCaller) -> Reply:
+    """Make a new tree with one change. An edit that needs rows is queued like a training."""
+    options, retry = await take_options(service, request.scope, request.receive, EditRequest)
+    row = await service.query(resources.replay, schema.trees, retry) if retry else None
+    row = row or await service.offload.run(
+        _edit, await service.trees.get(tree), options, retry, caller.name, small=False, moves_alias=bool(options.alias)
+    )
+    return await _created(service, row, options.wait)
+
+
+async def _created(service: Service, row: Row, wait: float) -> Reply:
+    row = await _after_waiting(service, row, wait)
+    if row.status == "failed":
+        return problem_reply(row.error | {"tree": row.id}).with_headers({"Location": f"/trees/{row.id}"})
+    return await tree_reply(service, row, 201 if row.status == "ready" else 202)
+
+
 async def _submit(service: Service, sent: TableRequest[TrainRequest]) -> Row:
     arguments = sent.source, sent.options, sent.retry, sent.caller.name
     if isinstance(sent.source, Sent):
@@ -157,28 +193,78 @@ def _checked(
     plan = make_plan(options, columns, max_classes=context.settings.max_classes)
     queue.require_capable_worker(context.database, context.settings, memory_needed(plan, origin.row_count))
     summary = {"algorithm": plan.algorithm, "task": plan.task, "target": columns[plan.target].name}
-    return {
-        "lane": queue.lane_for(origin.row_count * len(columns)),
-        "options": options.model_dump(exclude_unset=True),
-        "alias": request.alias,
-        "force_alias": request.force,
-        "alias_status": request.alias and "pending",
+    return _queued(request, options, origin.row_count * len(columns)) | {
         "summary": summary | {"origin": vars(origin)},
         "details": {"parameters": plan.parameters, "warnings": msgspec.to_builtins(warnings)},
     }
 
 
+def _queued(request: AliasOptions, options: BaseModel, n_cells: int) -> dict[str, Any]:
+    return {
+        "lane": queue.lane_for(n_cells),
+        "options": options.model_dump(exclude_unset=True),
+        "alias": request.alias,
+        "force_alias": request.force,
+        "alias_status": request.alias and "pending",
+    }
+
+
+def _edit(context: TaskContext, loaded: LoadedTree, request: EditRequest, retry: Retry | None, by: str | None) -> Row:
+    from gainwood.learn.edit.apply import apply_edit  # Only children load the learner.
+
+    edit, database, model = _part_of(request, Edit), context.database, loaded.tree
+    if edit.changes != ["cutoff"] or edit.dataset:
+        one_tree(loaded, _NO_EDITING)
+    check_edit(model, edit)
+    if not (edit.grows or edit.dataset):
+        return _publish(context, loaded, apply_edit(model, loaded.id, edit), request, retry, by)
+    dataset = datasets.get(database, edit.dataset) if edit.dataset else _own_dataset(database, loaded.id)
+    n_rows, about = dataset.summary["row_count"], model.about
+    queue.require_capable_worker(database, context.settings, memory_to_edit(model, n_rows))
+    values = _queued(request, edit.model_copy(update={"dataset": dataset.id}), n_rows * (len(model.columns) + 1))
+    summary = {"algorithm": about.algorithm, "task": model.task, "target": about.target.name, "origin": about.origin}
+    values |= {"summary": msgspec.to_builtins(summary), "details": {"parameters": about.parameters, "warnings": []}}
+    with blobs.staged(database, [loaded.packed]) as copy:
+        values |= {"parent": loaded.id, "dataset": dataset.id, "table_blob": copy, "created_by": by}
+        return queue.submit(database, context.settings, retry, **values)
+
+
+def _own_dataset(database: Database, tree_id: str) -> Row:
+    if own := trees.get(database, tree_id).dataset:
+        with suppress(NotFound):
+            return datasets.get(database, own)
+    lack = f"its dataset {own} has been deleted" if own else "it has no stored dataset"
+    detail = f"Growing {tree_id} needs rows, and {lack}. Store them with POST /datasets, and name that `dataset`."
+    raise InvalidOption(detail, option="dataset")
+
+
 def _prune(context: TaskContext, loaded: LoadedTree, request: PruneRequest, retry: Retry | None, by: str | None) -> Row:
     from gainwood.learn.prune.stored import prune  # Only children load the learner.
 
+    pruned = prune(one_tree(loaded, _NO_PRUNING), _part_of(request, PruningOptions))
+    return _publish(context, loaded, pruned, request, retry, by)
+
+
+def _publish(
+    context: TaskContext,
+    parent: LoadedTree,
+    made: OneTree | Forest,
+    request: AliasOptions,
+    retry: Retry | None,
+    by: str | None,
+) -> Row:
+    dataset = None
+    with suppress(NotFound):  # It is in memory, but may have been deleted.
+        dataset = trees.get(context.database, parent.id).dataset
     return publishing.publish_new(
         context.database,
-        prune(one_tree(loaded, _NO_PRUNING), _part_of(request, PruningOptions)),
+        made,
         alias=request.alias,
         force=request.force,
         max_aliases=context.settings.max_aliases,
         retry=retry,
-        parent=loaded.id,
+        parent=parent.id,
+        dataset=dataset,
         by=by,
     )
 

@@ -183,6 +183,7 @@ def ranked(tree: Model, contributions: Floats) -> dict[str, float]:
 def _leaves(tree: Tree, ends: Stands) -> list[BlendedLeaf]:
     leaves: list[Any] = [
         {"id": node, "share": share, **answer_of(tree, tree.prediction_at(node), tree.nodes.answer[node])}
+        | ({"fixed": True} if node in tree.about.fixed_predictions else {})
         for node, share in sorted(ends, key=lambda end: (-end[1], end[0]))[:MOST_LEAVES]
     ]
     return leaves

@@ -88,14 +88,15 @@ class Path:
 
         A column must contribute that way as a whole, and those of its tests that moved the answer back are left out:
         of `500 < score <= 600`, the reason for a refusal is `score <= 600`. A test that moved nothing stays, since it
-        may have made a later one matter.
+        may have made a later one matter. A fixed prediction rests on all of its conditions, and on no probability.
         """
         answers = direction * self._tree.nodes.answer[self._ids, output]
         noise = NOISE * float(answers.max() - answers.min() + abs(contributions).max(initial=0.0))
         moves = [*(answers[1:] - answers[:-1]).tolist(), 0.0]  # A test at which the row stops or blends has no child.
         region: Region = {}
+        is_fixed = self._ids[-1] in self._tree.about.fixed_predictions
         for (feature, values), move in zip(self._tests, moves, strict=False):
-            if move >= -noise and direction * contributions[feature] > noise:
+            if is_fixed or (move >= -noise and direction * contributions[feature] > noise):
                 region[feature] = region.get(feature, ANYTHING) & values
         reasons: list[Any] = [
             self._value(feature)

@@ -59,6 +59,7 @@ class BlendedLeaf(TypedDict):
     share: float
     prediction: Label
     probabilities: NotRequired[list[float]]
+    fixed: NotRequired[Annotated[bool, Field(description="In the decision, it counts as certain of its prediction.")]]
 
 
 class Counterfactual(TypedDict):

@@ -11,11 +11,11 @@ import numpy as np
 from gainwood.explain.cells import is_ordinary
 from gainwood.explain.diff.overlaps import Boxes, OverBudget, Overlap, overlaps
 from gainwood.explain.region_walk import Piece, Router, Tiling, Walk, tile
-from gainwood.explain.rules.claims import Bounds, Claim, Classes, Monotone, tolerance_of
+from gainwood.explain.rules.claims import PROBABILITY_TOLERANCE, Bounds, Claim, Classes, Monotone, tolerance_of
 from gainwood.kernels import Flags, Floats
 from gainwood.tables.values.levels import ranks_of
 from gainwood.tree.branches import ANYTHING, KNOWN, Values, branches_of
-from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
+from gainwood.tree.model import DECISION_TOLERANCE, Cutoff, Tree, scaled_costs
 from gainwood.tree.nodes import BLEND, LEAF, STOP, children_of
 from gainwood.tree.regions import Region, narrowed
 
@@ -70,7 +70,9 @@ def _n_unusual(tree: Tree, region: Region) -> int:
 
 def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callable[[Walk], bool]:
     """A blend is a weighted mean, so it lies between the means of the least and the most that its nodes can give."""
-    answers = tree.nodes.answer
+    answers = tree.nodes.answer if isinstance(claim, Bounds) else tree.votes
+    if isinstance(claim, Classes) and tree.cutoff:
+        claim = _as_bounds(claim, tree.cutoff)
     if isinstance(claim, Bounds):
         scores = answers[:, claim.output, None]
     else:
@@ -94,6 +96,13 @@ def _safety_test(tree: Tree, within: Region, claim: Classes | Bounds) -> Callabl
         return bool(((low.max() > high + 2 * DECISION_TOLERANCE) | (earlier >= high))[forbidden].all())
 
     return is_safe
+
+
+def _as_bounds(claim: Classes, cutoff: Cutoff) -> Bounds:
+    """The votes for the positive class that surely give an allowed class."""
+    low = -np.inf if 1 - cutoff.positive in claim.allowed else cutoff.least + PROBABILITY_TOLERANCE
+    high = np.inf if cutoff.positive in claim.allowed else cutoff.least - PROBABILITY_TOLERANCE
+    return Bounds(cutoff.positive, low, high)
 
 
 def _answering(tree: Tree, within: Region) -> Flags:

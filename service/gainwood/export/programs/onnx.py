@@ -14,6 +14,7 @@ from gainwood.export.limits import check_distinct_as_text, check_size, inexact
 from gainwood.export.programs.inputs import inputs_of, label_type
 from gainwood.export.programs.onnx_cells import cells_of
 from gainwood.export.programs.onnx_graph import ML_DOMAIN, Graph
+from gainwood.kernels import Floats
 from gainwood.tables.spec import UNSEEN
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.forest.model import Forest, start_nodes
@@ -51,12 +52,13 @@ def to_onnx(tree: Tree | Forest) -> bytes:
     n_rows = graph.op("Shape", columns[0].name)
     cells = [cells_of(graph, source) for source in inputs.values()] or [graph.filled(n_rows, 0.0)]
     ended = _walk(graph, tree, n_rows, graph.op("Concat", *cells, axis=0))
-    answers = _gather(graph, tree, n_rows, ended)
+    answers = _gather(graph, tree.nodes.answer, n_rows, ended)
     results: dict[str, tuple[str, int, list[str | int]]]
     results = {"prediction": (graph.op("Reshape", answers, [-1]), _DOUBLE, ["rows"])}
     if tree.classes:
+        votes = _gather(graph, tree.votes, n_rows, ended) if tree.about.fixed_predictions else answers
         results = {
-            "prediction": (*_decide(graph, tree, answers), ["rows"]),
+            "prediction": (*_decide(graph, tree, votes), ["rows"]),
             "probabilities": (answers, _DOUBLE, ["rows", len(tree.classes)]),
         }
     if isinstance(tree, Tree):
@@ -172,11 +174,11 @@ def _descend(graph: Graph, body: Graph, tree: Model, branch: str, *entries: str)
     return [row, child, share, body.op("Where", blended, body.op("Min", fork, node), fork)]
 
 
-def _gather(graph: Graph, tree: Model, n_rows: str, ended: list[str]) -> str:
+def _gather(graph: Graph, by_node: Floats, n_rows: str, ended: list[str]) -> str:
     """Each row's answer."""
     row, node, share, _ = ended
-    parts = graph.op("Mul", graph.op("Gather", tree.nodes.answer, node), graph.op("Unsqueeze", share, [1]))
-    zeros = graph.filled(graph.op("Concat", n_rows, [tree.nodes.answer.shape[1]], axis=0), 0.0)
+    parts = graph.op("Mul", graph.op("Gather", by_node, node), graph.op("Unsqueeze", share, [1]))
+    zeros = graph.filled(graph.op("Concat", n_rows, [by_node.shape[1]], axis=0), 0.0)
     rows = graph.op("Expand", graph.op("Unsqueeze", row, [1]), graph.op("Shape", parts))
     return graph.op("ScatterElements", zeros, rows, parts, reduction="add")
 
@@ -189,13 +191,19 @@ def _deciding_nodes(graph: Graph, n_rows: str, ended: list[str]) -> str:
 
 def _decide(graph: Graph, tree: Model, probabilities: str) -> tuple[str, int]:
     """As `model.decide`: the labels, and their type."""
-    costs = tree.cost_matrix
-    merit = probabilities if costs is None else graph.op("MatMul", probabilities, -scaled_costs(costs))
-    enough = graph.op("Sub", graph.op("ReduceMax", merit, [1]), DECISION_TOLERANCE)
-    is_best = graph.op("Cast", graph.op("GreaterOrEqual", merit, enough), to=TensorProto.INT32)
+    if cutoff := tree.cutoff:
+        is_reached = graph.op(
+            "GreaterOrEqual", graph.op("Gather", probabilities, cutoff.positive, axis=1), cutoff.least
+        )
+        index = graph.op("Where", is_reached, cutoff.positive, 1 - cutoff.positive)
+    else:
+        costs = tree.cost_matrix
+        merit = probabilities if costs is None else graph.op("MatMul", probabilities, -scaled_costs(costs))
+        enough = graph.op("Sub", graph.op("ReduceMax", merit, [1]), DECISION_TOLERANCE)
+        is_best = graph.op("Cast", graph.op("GreaterOrEqual", merit, enough), to=TensorProto.INT32)
+        index = graph.op("ArgMax", is_best, axis=1, keepdims=0)
     kind = label_type(tree.classes)
     labels: np.ndarray = np.array(
         [text_of(label) for label in tree.classes] if kind == "string" else tree.classes, _LABEL_TYPES[kind]
     )
-    prediction = graph.op("Gather", labels, graph.op("ArgMax", is_best, axis=1, keepdims=0))
-    return prediction, helper.np_dtype_to_tensor_dtype(labels.dtype)
+    return graph.op("Gather", labels, index), helper.np_dtype_to_tensor_dtype(labels.dtype)

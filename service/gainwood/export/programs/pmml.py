@@ -15,6 +15,7 @@ from gainwood.export.markup import NOT_XML, element, opening
 from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
 from gainwood.export.programs.inputs import check_reads_iso_dates, inputs_of, label_type
 from gainwood.export.programs.pmml_fields import apply, cell_fields, data_field, derived, field
+from gainwood.kernels import Floats
 from gainwood.tables.spec import MISSING
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
@@ -163,12 +164,26 @@ class _Writer:
                 yield derived(name, apply("*", field(f"{prefix}share {node}"), part) if node else part)
                 if condition.target == node:
                     ends[node] = field(name)
+        yield from self._sums("probability", nodes.answer, ends)
+        if self.tree.about.fixed_predictions:
+            yield from self._sums("vote", self.tree.votes, ends)
+        yield from self._shortfalls("vote" if self.tree.about.fixed_predictions else "probability")
+
+    def _sums(self, name: str, by_node: Floats, ends: dict[int, str]) -> Iterator[str]:
         order = sorted(ends)  # A consumer that works fields out on demand then finds a parent's share ready.
-        probabilities = [field(f"{prefix}probability {index}") for index in range(len(self.classes))]
-        for index, answers in enumerate(nodes.answer[order].T.tolist()):
+        for index, answers in enumerate(by_node[order].T.tolist()):
             terms = (apply("*", ends[node], answer) for node, answer in zip(order, answers, strict=True) if answer)
-            yield derived(f"{prefix}probability {index}", apply("sum", 0.0, *terms))
-        merits = probabilities
+            yield derived(f"{self.prefix}{name} {index}", apply("sum", 0.0, *terms))
+
+    def _shortfalls(self, deciding: str) -> Iterator[str]:
+        """For each class, how far it is from being predicted."""
+        prefix = self.prefix
+        merits = probabilities = [field(f"{prefix}{deciding} {index}") for index in range(len(self.classes))]
+        if cutoff := self.tree.cutoff:
+            is_reached = apply("greaterOrEqual", probabilities[cutoff.positive], cutoff.least)
+            yield derived(f"{prefix}shortfall {cutoff.positive}", apply("if", is_reached, 0.0, 1.0))
+            yield derived(f"{prefix}shortfall {1 - cutoff.positive}", apply("if", is_reached, 1.0, 0.0))
+            return
         if self.tree.cost_matrix is not None:
             merits = [
                 apply("sum", *(apply("*", p, -cost) for p, cost in zip(probabilities, costs, strict=True)))

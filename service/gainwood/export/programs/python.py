@@ -23,6 +23,8 @@ def to_python(tree: Model) -> bytes:
         "fingerprint": tree.fingerprint,
         "classes": tree.classes,
         "costs": costs,
+        "cutoff": tree.cutoff and {"positive": tree.cutoff.positive, "probability": tree.cutoff.probability},
+        "fixed": {node: tree.votes[node].tolist() for node in tree.about.fixed_predictions},
         "roots": start_nodes(tree).tolist(),
         "tolerance": DECISION_TOLERANCE,
         "blanks": msgspec.Raw(json.dumps(BLANKS)),

@@ -30,6 +30,7 @@ __all__ = ["CLASSES", "COLUMNS", "node_id", "predict", "predict_proba"]
 # The test is a threshold (at most this: the first child), each child's categories, or null (known: the first child).
 # The last two are a node's id, which is its own if it answers itself, or each child's share in a blend.
 # A forest has a root for each of its trees, and its answer is the mean of theirs.
+# A leaf in "fixed" counts, for the prediction only, as certain of one class.
 _TREE = json.loads(r'''{"fingerprint": "", "classes": [], "roots": [], "columns": [], "nodes": []}''')  # fmt: skip
 
 FINGERPRINT = _TREE["fingerprint"]
@@ -48,9 +49,12 @@ _MISSING, _UNSEEN = -1, -2
 
 
 def predict(row: dict[str, Any]) -> Any:
-    answer = _follow(row)[0]
+    answer = _follow(row, _TREE["fixed"])[0]
     if not CLASSES:
         return answer[0]
+    if cutoff := _TREE["cutoff"]:
+        is_reached = answer[cutoff["positive"]] >= cutoff["probability"] - _TREE["tolerance"]
+        return CLASSES[cutoff["positive"] if is_reached else 1 - cutoff["positive"]]
     if _TREE["costs"]:  # The class of least expected cost.
         answer = [-sum(p * cost for p, cost in zip(answer, costs, strict=True)) for costs in _TREE["costs"]]
     enough = max(answer) - _TREE["tolerance"]
@@ -60,16 +64,16 @@ def predict(row: dict[str, Any]) -> Any:
 def predict_proba(row: dict[str, Any]) -> list[float]:
     if not CLASSES:
         raise TypeError("A regression tree has no probabilities.")
-    return _follow(row)[0]
+    return _follow(row, {})[0]
 
 
 def node_id(row: dict[str, Any]) -> int:
     if len(_TREE["roots"]) > 1:
         raise TypeError("No one node decides in a forest.")
-    return _follow(row)[1]
+    return _follow(row, {})[1]
 
 
-def _follow(row: dict[str, Any]) -> tuple[list[float], int]:
+def _follow(row: dict[str, Any], fixed: dict[str, list[float]]) -> tuple[list[float], int]:
     """The answer, and the first node at which the row ends or forks."""
     cells = [_read(column, _value(row, column["name"])) for column in _TREE["columns"]]
     total, ends, pending = [0.0] * len(_NODES[0][0]), [], [(root, 1 / len(_TREE["roots"])) for root in _TREE["roots"]]
@@ -81,7 +85,8 @@ def _follow(row: dict[str, Any]) -> tuple[list[float], int]:
             pending += [(child, share * part) for child, part in zip(_NODES[node][3], onward, strict=True)]
         elif onward == node:
             ends.append(node)
-            total = [so_far + share * value for so_far, value in zip(total, _NODES[node][0], strict=True)]
+            answer = fixed.get(str(node), _NODES[node][0]) if fixed else _NODES[node][0]
+            total = [so_far + share * value for so_far, value in zip(total, answer, strict=True)]
         else:
             pending.append((onward, share))
     return total, ends[0]

@@ -168,21 +168,27 @@ def _by_walk(tree: Tree) -> Iterator[str]:
     END, '')
   WHERE w.node_id <> w.previous AND COALESCE(s.node_id, -1) >= 0
 )"""
-    answers = zip(*(indices.tolist() for indices in np.nonzero((nodes.answer > 0) | (not tree.classes))), strict=True)
+    figures = {"answer": nodes.answer} | ({"vote": tree.votes} if _has_votes(tree) else {})
+    listed_answers = np.nonzero((nodes.answer > 0) | (tree.votes > 0) | (not tree.classes))
     written = repr if tree.classes else exact
     yield _values(
         "answers",
-        "node_id, is_leaf, class, answer",
-        ([n, int(nodes.test[n] == LEAF), k, written(float(nodes.answer[n, k]))] for n, k in answers),
+        f"node_id, is_leaf, class, {', '.join(figures)}",
+        (
+            [n, int(nodes.test[n] == LEAF), k, *(written(float(each[n, k])) for each in figures.values())]
+            for n, k in zip(*(indices.tolist() for indices in listed_answers), strict=True)
+        ),
     )
-    yield """gainwood_sums AS MATERIALIZED (
-  SELECT w.gainwood_row, a.class, SUM(w.share * a.answer) AS answer, MIN(COALESCE(w.fork, w.node_id)) AS node_id
+    sums = ", ".join(f"SUM(w.share * a.{figure}) AS {figure}" for figure in figures)
+    yield f"""gainwood_sums AS MATERIALIZED (
+  SELECT w.gainwood_row, a.class, {sums}, MIN(COALESCE(w.fork, w.node_id)) AS node_id
   FROM gainwood_walk AS w JOIN gainwood_answers AS a ON a.node_id = w.node_id
   WHERE a.is_leaf = 1 OR w.node_id = w.previous
   GROUP BY w.gainwood_row, a.class
 )"""
     if tree.classes:
-        yield from _decision(tree)
+        yield from _decisions(tree)
+        yield _outcomes(tree)
     else:
         yield "gainwood_outcomes AS (SELECT gainwood_row, node_id, answer AS prediction FROM gainwood_sums)"
 
@@ -214,22 +220,31 @@ def _choice(tree: Tree, feature: int) -> str:
     return f"CASE WHEN {cell} <= s.threshold THEN '<=' WHEN {cell} IS NOT NULL THEN '>' END"
 
 
-def _decision(tree: Tree) -> Iterator[str]:
-    """The first class whose merit, a probability or minus an expected cost, is as good as the best."""
-    merits = "SELECT gainwood_row, class, answer AS merit FROM gainwood_sums"
+def _has_votes(tree: Tree) -> bool:
+    """A leaf with a fixed class counts, for the decision only, as certain of it."""
+    return bool(tree.classes and tree.about.fixed_predictions)
+
+
+def _decisions(tree: Tree) -> Iterator[str]:
+    """By the cut-off, or else the first class whose merit, a probability or minus a cost, is as good as the best."""
+    deciding = "vote" if _has_votes(tree) else "answer"
+    if cutoff := tree.cutoff:
+        yield f"""gainwood_decisions AS MATERIALIZED (
+  SELECT gainwood_row,
+    CASE WHEN SUM(CASE WHEN class = {cutoff.positive} THEN {deciding} ELSE 0 END)
+      >= {cutoff.probability!r} - {DECISION_TOLERANCE} THEN {cutoff.positive} ELSE {1 - cutoff.positive} END AS class
+  FROM gainwood_sums GROUP BY gainwood_row
+)"""
+        return
+    merits = f"SELECT gainwood_row, class, {deciding} AS merit FROM gainwood_sums"
     if tree.cost_matrix is not None:
         costs = np.ndenumerate(scaled_costs(tree.cost_matrix))
         yield _values("costs", "actual, class, cost", ([*classes, float(cost)] for classes, cost in costs))
         merits = (
-            "SELECT s.gainwood_row, k.class, -SUM(s.answer * k.cost) AS merit\n"
+            f"SELECT s.gainwood_row, k.class, -SUM(s.{deciding} * k.cost) AS merit\n"
             "    FROM gainwood_sums AS s JOIN gainwood_costs AS k ON k.actual = s.class\n"
             "    GROUP BY s.gainwood_row, k.class"
         )
-    labels = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(_literals(tree.classes)))
-    sums = "".join(
-        f",\n    SUM(CASE WHEN s.class = {index} THEN s.answer ELSE 0 END) AS p{index}"
-        for index in range(len(tree.classes))
-    )
     yield f"""gainwood_merits AS (
   SELECT m.*, MAX(merit) OVER (PARTITION BY gainwood_row) AS best FROM (
     {merits}
@@ -239,7 +254,15 @@ def _decision(tree: Tree) -> Iterator[str]:
   SELECT gainwood_row, MIN(class) AS class FROM gainwood_merits
   WHERE merit >= best - {DECISION_TOLERANCE} GROUP BY gainwood_row
 )"""
-    yield f"""gainwood_outcomes AS MATERIALIZED (
+
+
+def _outcomes(tree: Tree) -> str:
+    labels = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(_literals(tree.classes)))
+    sums = "".join(
+        f",\n    SUM(CASE WHEN s.class = {index} THEN s.answer ELSE 0 END) AS p{index}"
+        for index in range(len(tree.classes))
+    )
+    return f"""gainwood_outcomes AS MATERIALIZED (
   SELECT s.gainwood_row, MIN(s.node_id) AS node_id, CASE MIN(d.class) {labels} END AS prediction{sums}
   FROM gainwood_sums AS s LEFT JOIN gainwood_decisions AS d ON d.gainwood_row = s.gainwood_row
   GROUP BY s.gainwood_row

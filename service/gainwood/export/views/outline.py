@@ -9,6 +9,7 @@ from gainwood.criteria.impurity import impurities
 from gainwood.export.limits import check_size
 from gainwood.kernels import Longs
 from gainwood.shares import percent
+from gainwood.tables.values.cells import counted
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
@@ -64,6 +65,7 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
                 rows_text(float(nodes.weight[node])),
                 *(() if is_open else observed_rate(tree, node)),
                 spread_text,
+                *marks(tree, node, is_open=is_open),
                 *[f"{below:,} more nodes"] * is_cut,
             ],
             is_cut=is_cut,
@@ -71,6 +73,12 @@ def outline(tree: Tree, shown: Longs) -> list[Item]:
         )
         items.append(item)
     return items
+
+
+def marks(tree: Tree, node: int, *, is_open: bool = False) -> list[str]:
+    """What was given at a node, and not learnt."""
+    is_forced = is_open and node in tree.about.forced_tests
+    return ["forced test"] * int(is_forced) + ["fixed prediction"] * (node in tree.about.fixed_predictions)
 
 
 def prediction_text(tree: Tree, node: int) -> str:
@@ -105,17 +113,20 @@ def headline(tree: Tree) -> str:
 
 
 def summary(tree: Tree) -> list[str]:
-    """The tree's size, and then how far it can be trusted."""
+    """The tree's size, any cut-off, and then how far it can be trusted."""
     leaves = "1 leaf" if tree.leaf_count == 1 else f"{tree.leaf_count:,} leaves"
     size = f"{tree.about.algorithm.upper()} tree, {leaves}, depth {tree.depth:,}"
+    lines = [size + (f", {counted(len(tree.about.edits), 'edit')}" if tree.about.edits else "")]
+    if tree.cutoff:
+        lines.append(f"cut-off {tree.cutoff.probability!r}")
     if is_unverified(tree.about):
-        return [size, "its counts are unverified"]
+        return [*lines, "its counts are unverified"]
     scores = tree.about.scores.cross_validated or tree.about.scores.training
     if tree.positive_class is None or "accuracy" not in scores:
-        return [size]
+        return lines
     area = f" and AUC {scores['roc_auc']:.3f}" if "roc_auc" in scores else ""
     kind = "cross-validated" if tree.about.scores.cross_validated else "on the training rows"
-    return [size, f"accuracy {percent(scores['accuracy'])}{area}, {kind}"]
+    return [*lines, f"accuracy {percent(scores['accuracy'])}{area}, {kind}"]
 
 
 def title_lines(tree: Tree) -> list[str]:

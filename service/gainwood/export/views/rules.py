@@ -3,7 +3,7 @@
 import numpy as np
 
 from gainwood.export.limits import check_size
-from gainwood.export.views.outline import chance_text, headline, observed_rate, rows_text, shown_nodes
+from gainwood.export.views.outline import chance_text, headline, marks, observed_rate, rows_text, shown_nodes
 from gainwood.shares import percent
 from gainwood.tree.conditions import describe_region, describe_rule
 from gainwood.tree.model import Tree
@@ -38,7 +38,7 @@ def to_rules(tree: Tree, depth: int | None = None) -> bytes:
 def _support(tree: Tree, node: int, *, cut: bool) -> list[str]:
     """What training says for the rule. Leaves that are merged here keep their own probabilities in the tree."""
     count = float(tree.nodes.weight[node])
-    facts = [rows_text(count), *observed_rate(tree, node)]
+    facts = [rows_text(count), *observed_rate(tree, node), *marks(tree, node)]
     if tree.classes and tree.positive_class is None:
         facts.append(f"{percent(tree.nodes.class_counts[node, tree.decisions[node]] / count)} right")
     return [*facts, "deeper nodes may differ"] if cut else facts

@@ -61,6 +61,7 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
         columns=described.columns,
         costs=None if sample.costs is None else sample.costs.tolist(),
         parameters=parameters,
+        cutoff=options.cutoff,
         scores=_scores(nodes, roots, growing.bags, sample, threads),
         category_counts=described.category_counts(),
         distributions=described.distributions(),

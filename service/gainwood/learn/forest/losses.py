@@ -17,4 +17,4 @@ def losses_on(sample: Sample, weight: Floats, answers: Floats) -> Floats:
     else:
         sums = np.column_stack([weight[rows], sample.target[rows], np.zeros(len(rows))])
     spans = Spans(np.zeros(len(rows), np.int64), np.ones(len(rows), np.int64), answers, sums)
-    return losses_of(spans, sample.costs, 1, regression=not sample.n_classes)[0]  # type: ignore[no-any-return]
+    return losses_of(spans, sample.costs, 1, regression=not sample.n_classes, cutoff=sample.cutoff)[0]  # type: ignore[no-any-return]

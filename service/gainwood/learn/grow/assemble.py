@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Ints, kernel
+from gainwood.kernels import Floats, Ints, Longs, kernel
 from gainwood.learn.grow.buffers import ThreadBuffers, end_to_end
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS
-from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates
+from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_NODES, OVERRULED, Candidates, no_candidates
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, lay_out_runs
 
 
@@ -51,7 +51,7 @@ def assemble_nodes(per_thread: Sequence[ThreadBuffers], sample: Sample, has_empt
     empty_branches = np.zeros(len(order), np.int32)
     if has_empty_branches:
         n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
-        empty_branches = np.where(test == CATEGORIES, n_values[feature] - n_branches[order], empty_branches)
+        empty_branches = np.where(test == CATEGORIES, n_values[feature] - field("n_categories"), empty_branches)
     class_counts = buffer.joined("class_counts").take(order, axis=0)
     blended_counts = buffer.joined("blended_counts").take(order, axis=0)
     if blended_counts.size:
@@ -123,6 +123,20 @@ def heaviest_splits(nodes: Nodes) -> NDArray[np.intp]:
     return inner
 
 
+def _with_displaced_in_place(rows: Longs, node: Ints, records: NDArray[Any], figures: Floats) -> Longs:
+    """A split that a given test displaced was recorded first. It goes where its score puts it, if it is another."""
+    starts, score, verdict = np.flatnonzero(np.diff(node[rows], prepend=-1)), records["score"], records["verdict"]
+    displacing = verdict[rows[starts]] != CHOSEN
+    for start, end in zip(starts[displacing], np.append(starts[1:], len(rows))[displacing], strict=True):
+        displaced, chosen, *others = rows[start:end].tolist()
+        if verdict[displaced] == LOWER_SCORE and score[displaced] >= score[chosen]:
+            verdict[displaced] = OVERRULED
+        is_same = np.allclose(figures[displaced], figures[chosen], rtol=1e-9, atol=0.0)
+        others.insert(np.count_nonzero(score[others] > score[displaced]), -1 if is_same else displaced)
+        rows[start:end] = chosen, *others
+    return rows[rows >= 0]
+
+
 def assemble_candidates(per_thread: Sequence[ThreadBuffers], nodes: Nodes, new_id: Ints) -> Candidates:
     if not any(own.output.used[CANDIDATES] for own in per_thread):
         return no_candidates(nodes.class_counts.shape[1])
@@ -132,7 +146,9 @@ def assemble_candidates(per_thread: Sequence[ThreadBuffers], nodes: Nodes, new_i
     kept = np.zeros(len(nodes.test), bool)
     kept[heaviest_splits(nodes)] = True
     rows = np.flatnonzero(kept[node])
-    rows = rows[np.argsort(node[rows], kind="stable")]
+    rows = _with_displaced_in_place(
+        rows[np.argsort(node[rows], kind="stable")], node, records, buffer.joined("figures")
+    )
 
     def field(name: str, into: int | None = None) -> NDArray[Any]:
         return (records[name] if into is None else records[name] + buffer.offsets_into(into))[rows]

@@ -73,9 +73,10 @@ class ThreadBuffers:
             sums=np.zeros((3, width)),
             blocks=np.empty(_BLOCK_SUMS + 8 * width),
         )
-        listing = 2 * most_bins + MOST_FEATURES * (min(most_bins, MOST_CATEGORIES) + 1)
+        most_candidates = MOST_FEATURES + 1  # With the one that a given test displaces.
+        listing = 2 * most_bins + most_candidates * (min(most_bins, MOST_CATEGORIES) + 1)
         # The most that one node puts in each buffer.
-        self._margins = np.array([most_bins, 1, 1, listing, MOST_FEATURES, listing, 0])
+        self._margins = np.array([most_bins, 1, 1, listing, most_candidates, listing, 0])
         n_nodes = min(2 * n_rows, _FIRST_SUMS // width)
         n_candidates = min(n_nodes * len(data.features), _FIRST_SUMS // width)
         sizes = self._margins + np.array([64, MOST_NODES, n_nodes, 4 * n_candidates, n_candidates, 2 * n_candidates, 0])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, inline_kernel, inner_kernel
+from gainwood.kernels import Longs, inline_kernel, inner_kernel, step_kernel
+from gainwood.learn.grow.node_plan import NodePlan
 from gainwood.learn.index.histograms import histogram_of
 from gainwood.learn.split.finalize import finalize, rescore
 from gainwood.learn.state import (
@@ -48,7 +49,14 @@ def record_candidates(work: Work, lists: Longs, chosen: int) -> None:
             return
 
 
-@inline_kernel
+@inner_kernel
+def record_displaced(work: Work, lists: Longs, index: int) -> None:
+    """A feature's own best split, before a given test takes its place. `assemble` moves it behind that test."""
+    finalize(work.rules, work.scoring, work.data, work.state, lists, index)
+    _record(work, index)
+
+
+@step_kernel
 def _record(work: Work, index: int) -> None:
     _, scoring, data, state, scratch, output, _ = work
     node, split, used = state.node[0], state.splits[index], output.used
@@ -91,3 +99,14 @@ def record_categories(data: Data, state: NodeState, output: OutputBuffers, index
             end += cell != feature.n_bins
     output.used[GROUPS] = end
     return end - first  # type: ignore[no-any-return]
+
+
+@inline_kernel
+def record_given_categories(plan: NodePlan, at: int, output: OutputBuffers) -> int:
+    """As `record_categories`, but a given test also keeps those that no row at the node has."""
+    tests = plan.tests
+    for listed in range(tests.category_start[at], tests.category_start[at + 1]):
+        entry = output.categories[output.used[GROUPS]]
+        entry[0], entry[1] = tests.category_code[listed], tests.category_branch[listed]
+        output.used[GROUPS] += 1
+    return int(tests.category_start[at + 1] - tests.category_start[at])

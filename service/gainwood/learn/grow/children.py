@@ -1,8 +1,13 @@
 """Dividing a node: its split is chosen and written down, and its children are queued."""
 
 from gainwood.kernels import Longs, inline_kernel, signed
-from gainwood.learn.grow.candidates import record_candidates, record_categories
-from gainwood.learn.grow.node_plan import FORCE, REGROW
+from gainwood.learn.grow.candidates import (
+    record_candidates,
+    record_categories,
+    record_displaced,
+    record_given_categories,
+)
+from gainwood.learn.grow.node_plan import FORCE, FORCE_FEATURE, KEEP, PIN, REGROW
 from gainwood.learn.grow.node_stats import mean_of
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.partition import partition, route
@@ -10,7 +15,7 @@ from gainwood.learn.split.choose_by_gain import choose_by_gain
 from gainwood.learn.split.choose_by_gain_ratio import choose_by_gain_ratio
 from gainwood.learn.split.finalize import finalize, rescore
 from gainwood.learn.split.offered import next_seed
-from gainwood.learn.split.planned import check_forced, take_planned_test
+from gainwood.learn.split.planned import BrokenPlan, check_forced, has_empty_branch, take_planned_test
 from gainwood.learn.state import (
     DRAFTS,
     GROUPS,
@@ -22,7 +27,7 @@ from gainwood.learn.state import (
     Work,
 )
 from gainwood.learn.sums import weight_of
-from gainwood.tree.nodes import THRESHOLD
+from gainwood.tree.nodes import LEAF, THRESHOLD
 
 
 @inline_kernel
@@ -35,6 +40,14 @@ def divide(work: Work, lists: Longs) -> bool:
         chosen = choose_by_gain_ratio(node, data.features, splits) if by_ratio else choose_by_gain(node, splits)
     if node.action != REGROW:
         chosen = signed(plan.tests.feature[node.planned])
+    if node.action == FORCE_FEATURE:
+        if state.splits[chosen].test == LEAF:
+            raise BrokenPlan("has no split that these rows and the limits allow")
+        for branch in range(len(state.planned)):
+            state.planned[branch] = node.planned + 1
+    elif node.action != REGROW:
+        if node.action != KEEP and node.recorded and state.splits[chosen].test != LEAF:
+            record_displaced(work, lists, chosen)
         take_planned_test(rules, data, state, lists, plan)
     if chosen < 0:
         if node.n_offered < len(data.features):  # None of the drawn features can split these rows, so draw more.
@@ -43,7 +56,9 @@ def divide(work: Work, lists: Longs) -> bool:
         return False
     finalize(rules, scoring, data, state, lists, chosen)
     if node.action == FORCE:
-        check_forced(rules, scoring, state, state.splits[chosen], data.features[chosen].direction)
+        check_forced(scoring, state, state.splits[chosen], data.features[chosen].direction)
+    if node.action == PIN and has_empty_branch(scoring, state, state.splits[chosen]):
+        return False
     if node.action != REGROW:
         first_weight, second_weight = weight_of(scoring, state.branches[0]), weight_of(scoring, state.branches[1])
         if min(first_weight, second_weight) == 0.0:
@@ -57,7 +72,10 @@ def divide(work: Work, lists: Longs) -> bool:
     draft.test, draft.feature, draft.threshold, draft.n_branches = split.test, chosen, split.threshold, split.n_branches
     draft.missing_branch, draft.unseen_branch = split.missing_branch, split.unseen_branch
     draft.first_category = output.used[GROUPS]
-    draft.n_categories = record_categories(data, state, output, chosen)
+    if split.forced:
+        draft.n_categories = record_given_categories(plan, node.planned, output)
+    else:
+        draft.n_categories = record_categories(data, state, output, chosen)
     for label in range(output.blended_counts.shape[1]):
         output.blended_counts[index, label] = state.blended[label]
 

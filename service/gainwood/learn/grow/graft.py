@@ -3,14 +3,11 @@
 import numpy as np
 
 from gainwood.kernels import Flags, Ints
-from gainwood.tree.nodes import LEAF, Nodes, children_of, select
+from gainwood.tree.nodes import LEAF, Nodes, children_of, select, subtree_sizes
 
 
 def graft(nodes: Nodes, at: int, subtree: Nodes) -> tuple[Nodes, Ints]:
-    """The tree with `subtree` at this node, and where each node came from: the subtree's ids follow the tree's.
-
-    Statistics are kept if both have them.
-    """
+    """The tree with `subtree` at this node, and where each node came from: the subtree's ids follow the tree's."""
     n_nodes, parts = len(nodes.test), subtree._asdict()
     parts["children"] = subtree.children + n_nodes
     for name in ("child_start", "category_start"):
@@ -20,14 +17,10 @@ def graft(nodes: Nodes, at: int, subtree: Nodes) -> tuple[Nodes, Ints]:
             blended_counts=nodes.blended_counts if len(nodes.blended_counts) else 0 * nodes.class_counts
         )
         parts["blended_counts"] = subtree.blended_counts if len(subtree.blended_counts) else 0 * subtree.class_counts
-    counted, first_statistic = len(nodes.weight) and len(subtree.weight), Nodes._fields.index("weight")
-    joined = Nodes._make(
-        np.concatenate(pair) if counted or index < first_statistic else pair[0][:0]
-        for index, pair in enumerate(zip(nodes._asdict().values(), parts.values(), strict=True))
-    )
-    replacement = np.arange(len(joined.test), dtype=np.int32)
-    replacement[at] = n_nodes
-    return rewired(joined, replacement, joined.test == LEAF)
+    joined = Nodes._make(np.concatenate([getattr(nodes, name), parts[name]]) for name in Nodes._fields)
+    joined.children[joined.children == at] = n_nodes
+    kept = np.r_[:at, n_nodes : len(joined.test), at + subtree_sizes(nodes)[at] : n_nodes].astype(np.int32)
+    return select(joined, kept, joined.test[kept] == LEAF), kept
 
 
 def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> tuple[Nodes, Ints]:

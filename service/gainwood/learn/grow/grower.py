@@ -21,7 +21,7 @@ from gainwood.learn.split.planned import BrokenPlan
 from gainwood.learn.state import BINNED, ENTROPY, GINI, SQUARED_ERROR, Node, Rules, Scoring
 from gainwood.threads import share_out
 from gainwood.tree.candidates import Candidates
-from gainwood.tree.nodes import Nodes
+from gainwood.tree.nodes import BLEND, Nodes
 
 DEFAULT_MAX_NODES = 5_000_000
 _MOST_CLASS_COUNTS = 2**27  # Nodes times classes: a gibibyte of counts.
@@ -43,6 +43,11 @@ class GrowthOptions:
     features_per_node: int = 0
     seed: int = 0
     chance_gain: float = 0.0
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # On all answers, from monotonic splits above the root.
+
+
+class RefusedTest(InvalidOption):
+    """A forced test cannot be made on these rows."""
 
 
 def most_nodes(sample: Sample, max_nodes: int) -> int:
@@ -77,7 +82,8 @@ class Grower:
 
         `weight` replaces the sample's, and leaves out rows of weight 0. Without a `plan`, the whole tree is grown anew.
         """
-        blends = growth.choices.missing == "fractional" and any(column.missing_count for column in self.sample.columns)
+        may_blend = growth.choices.missing == "fractional" or (plan is not None and BLEND in plan.tests.missing_branch)
+        blends = may_blend and any(column.missing_count for column in self.sample.columns)
         per_thread = self._buffers(blends)
         n_rows, weight = self._restore_lists(self.sample.weight if weight is None else weight, per_thread)
         if blends and not len(weight):
@@ -118,11 +124,11 @@ class Grower:
         rules = self._rules(growth, candidate_floor)
         data, scoring = self._data._replace(weight=weight), self._scoring(growth)
         roots["parent"], roots["n_offered"] = -1, rules.features_per_node
-        roots["lower"], roots["upper"], roots["unit"] = -np.inf, np.inf, 1.0
+        roots["lower"], roots["upper"], roots["unit"] = *growth.bounds, 1.0
         try:
             Growth(rules, scoring, data, plan or regrowing(), per_thread, self.max_nodes, progress).run(roots)
         except BrokenPlan as fault:
-            raise InvalidOption(f"The forced test {fault}. Force another, or loosen the limit.") from None
+            raise RefusedTest(f"The forced test {fault}. Force another.") from None
         nodes, new_ids = assemble_nodes(per_thread, self.sample, growth.choices.small_branches)
         return nodes, assemble_candidates(per_thread, nodes, new_ids)
 

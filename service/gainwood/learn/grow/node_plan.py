@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Bytes
-from gainwood.learn.grow.graft import graft
+from gainwood.kernels import Bytes, Flags
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 
 KEEP = 0  # Take the plan's test. If all rows go one way, skip it.
-FORCE = 1  # Take the plan's test, or refuse the plan if that breaks a limit.
+FORCE = 1  # Take the plan's test, or refuse the plan if that leaves a branch empty or breaks `monotonic`.
 REGROW = 2  # Take the best split, and so on below.
 MAKE_LEAF = 3
+FORCE_FEATURE = 4  # Take the best split of the plan's feature, or refuse the plan if it has none.
+PIN = 5  # Take the plan's test with its very groups and routes. If that leaves a branch empty, make a leaf.
 
 
 class NodePlan(NamedTuple):
@@ -21,9 +22,10 @@ class NodePlan(NamedTuple):
     actions: Bytes
 
 
-def keeping(nodes: Nodes) -> NodePlan:
+def keeping(nodes: Nodes, pinned: Flags | bool | None = None, at_leaves: int = MAKE_LEAF) -> NodePlan:
     """The same tests, with statistics from the grower's rows."""
-    return NodePlan(nodes, np.where(nodes.test == LEAF, MAKE_LEAF, KEEP).astype(np.uint8))
+    actions = KEEP if pinned is None else np.where(pinned, PIN, KEEP)
+    return NodePlan(nodes, np.where(nodes.test == LEAF, at_leaves, actions).astype(np.uint8))
 
 
 @cache
@@ -31,16 +33,14 @@ def regrowing() -> NodePlan:
     return NodePlan(_stump(LEAF, -1, 0.0, ()), np.array([REGROW], np.uint8))
 
 
-def forcing(feature: int, threshold: float = 0.0, groups: Sequence[Sequence[int]] = ()) -> NodePlan:
-    """This threshold, or a branch for each group of category codes, with free growth below."""
-    tests = _stump(CATEGORIES if groups else THRESHOLD, feature, threshold, groups or ((), ()))
-    return NodePlan(tests, np.where(tests.test == LEAF, REGROW, FORCE).astype(np.uint8))
-
-
-def grafted(plan: NodePlan, node: int, other: NodePlan) -> NodePlan:
-    """The plan with another in place of this node's subtree."""
-    tests, sources = graft(plan.tests, node, other.tests)
-    return NodePlan(tests, np.append(plan.actions, other.actions)[sources])
+def forcing(
+    feature: int, threshold: float | None = None, groups: Sequence[Sequence[int]] = (), missing_branch: int = STOP
+) -> NodePlan:
+    """This threshold, a branch for each group of category codes, or else the feature's best. Growth below is free."""
+    tests = _stump(CATEGORIES if groups else THRESHOLD, feature, threshold or 0.0, groups or ((), ()))
+    tests.missing_branch[0] = missing_branch
+    action = FORCE if groups or threshold is not None else FORCE_FEATURE
+    return NodePlan(tests, np.where(tests.test == LEAF, REGROW, action).astype(np.uint8))
 
 
 def _stump(test: int, feature: int, threshold: float, groups: Sequence[Sequence[int]]) -> Nodes:
@@ -52,7 +52,7 @@ def _stump(test: int, feature: int, threshold: float, groups: Sequence[Sequence[
         is_root * np.uint8(test),
         np.where(is_root, feature, stop),
         is_root * float(threshold),
-        stop,
+        stop.copy(),
         stop,
         0 * stop,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
-from gainwood.learn.grow.node_plan import MAKE_LEAF, REGROW
+from gainwood.learn.grow.node_plan import FORCE_FEATURE, MAKE_LEAF, REGROW
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.partition import take_share
 from gainwood.learn.split.offered import offer_features
@@ -55,8 +55,9 @@ def open_node(work: Work) -> bool:
     draft.value = mean_of(node, totals, node.weight)
     draft.bounded_value = min(max(draft.value, node.lower), node.upper)
 
-    node.recorded = node.weight >= rules.candidate_floor
     node.action = plan.actions[node.planned] if node.planned >= 0 else MAKE_LEAF
+    # Only a search for candidates keeps a split that C4.5's penalty outweighs.
+    node.recorded = node.weight >= rules.candidate_floor or node.action == FORCE_FEATURE
     heavy = node.weight >= 2 * rules.min_leaf - rules.slack
     allowed = heavy and node.depth < rules.max_depth and node.loss * node.unit * node.unit >= rules.min_loss
     if node.action == MAKE_LEAF or (node.action == REGROW and not (mixed and allowed)):

@@ -13,6 +13,7 @@ from gainwood.learn.sample import Sample
 from gainwood.learn.select.path_losses import losses_of
 from gainwood.learn.select.spans import Spans
 from gainwood.tree.descent import reach
+from gainwood.tree.model import Cutoff
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.predict import follow_all
 from gainwood.tree.report import BlendedRows
@@ -46,7 +47,9 @@ def after_pruning(rows: list[BlendedRows], kept: Ints) -> list[BlendedRows]:
     return [replace(each, leaves=(np.searchsorted(kept, each.leaves, "right") - 1).tolist()) for each in rows]
 
 
-def blended_losses(nodes: Nodes, rows: list[BlendedRows], costs: Floats | None) -> Floats:
+def blended_losses(
+    nodes: Nodes, votes: Floats, rows: list[BlendedRows], costs: Floats | None, cutoff: Cutoff | None
+) -> Floats:
     """Of all training rows: the blended ones, and what is left of each leaf's counts without them."""
     counts = nodes.class_counts * (nodes.test == LEAF)[:, None]
     answers, sums = np.zeros((2, len(rows), counts.shape[1]))
@@ -54,5 +57,7 @@ def blended_losses(nodes: Nodes, rows: list[BlendedRows], costs: Floats | None) 
         answers[index], sums[index, each.label] = each.shares @ nodes.answer[each.leaves], each.weight
         np.subtract.at(counts[:, each.label], each.leaves, each.weight * np.array(each.shares))
     answers, sums = np.vstack([nodes.answer, answers]).round(12), np.vstack([counts * (counts > 1e-6), sums])
+    votes = np.vstack([votes, *(each.shares @ votes[each.leaves] for each in rows)])
     first = np.zeros(len(sums), np.int64)
-    return losses_of(Spans(first, first + 1, answers, sums), costs, 1, regression=False)[0]  # type: ignore[no-any-return]
+    spans = Spans(first, first + 1, answers, sums)
+    return losses_of(spans, costs, 1, regression=False, cutoff=cutoff, votes=votes)[0]  # type: ignore[no-any-return]

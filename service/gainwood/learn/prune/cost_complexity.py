@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from gainwood.kernels import Floats, Ints, inner_kernel, kernel, signed
+from gainwood.kernels import Flags, Floats, Ints, inner_kernel, kernel, signed
 from gainwood.learn.prune.levels import added_leaves, split_gains
 from gainwood.tree.nodes import Nodes, parents
 
 
-def cost_complexity_levels(nodes: Nodes, criterion: str, costs: Floats | None) -> Floats:
-    return weakest_links(parents(nodes), split_gains(nodes, criterion, costs), added_leaves(nodes)) / float(
-        nodes.weight[0]
-    )
+def cost_complexity_levels(nodes: Nodes, criterion: str, costs: Floats | None, pinned: Flags | None) -> Floats:
+    gains = split_gains(nodes, criterion, costs, pinned)
+    return weakest_links(parents(nodes), gains, added_leaves(nodes)) / float(nodes.weight[0])
 
 
 @kernel

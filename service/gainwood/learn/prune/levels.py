@@ -10,8 +10,10 @@ from gainwood.tree.nodes import LEAF, Nodes, parents
 SAME_LEVEL = 1e-9  # Relative. Rounding must not part splits that go together.
 
 
-def split_gains(nodes: Nodes, criterion: str, costs: Floats | None) -> Floats:
-    """The fall in weight × impurity from each node to its children."""
+def split_gains(nodes: Nodes, criterion: str, costs: Floats | None, pinned: Flags | None = None) -> Floats:
+    """The fall in weight × impurity from each node to its children. A split that must stay is worth any price."""
+    if pinned is not None:
+        return np.where(pinned, np.inf, split_gains(nodes, criterion, costs))
     parent, n_nodes = parents(nodes)[1:], len(nodes.test)
     if criterion == "squared_error":
         return np.bincount(parent, nodes.weight[1:] * (nodes.mean[1:] - nodes.mean[parent]) ** 2, n_nodes).astype(

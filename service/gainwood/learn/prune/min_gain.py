@@ -1,13 +1,17 @@
 """ID3's pruning: a split stays if it, or one below it, gains at least `min_gain`."""
 
-from gainwood.kernels import Floats, Ints, lean_kernel
+import numpy as np
+
+from gainwood.kernels import Flags, Floats, Ints, lean_kernel
 from gainwood.learn.prune.levels import SAME_LEVEL
 from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.nodes import Nodes, parents
 
 
-def min_gain_levels(nodes: Nodes) -> Floats:
+def min_gain_levels(nodes: Nodes, pinned: Flags | None) -> Floats:
     level = split_figures(nodes)[:, GAIN] * (1 + 3 * SAME_LEVEL)  # An equal gain stays.
+    if pinned is not None:
+        level[pinned] = np.inf
     _raise_to_descendants(parents(nodes), level)
     return level
 

@@ -1,9 +1,6 @@
 """A leaf of two rows should not claim certainty, so each node's answer is drawn towards a prior (an m-estimate)."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.tree.nodes import THRESHOLD, Nodes, parents
@@ -13,11 +10,16 @@ def shrunk(nodes: Nodes, strength: float, prior: Floats | None = None, direction
     """(count × own answer + strength × prior) / (count + strength). Without a `prior`, it is the parent's answer."""
     if not strength:
         return nodes.answer
-    answer = nodes.mean[:, None].copy() if len(nodes.mean) else nodes.class_counts / nodes.weight[:, None]
+    answer = observed(nodes)
     _shrink(parents(nodes), nodes.weight, strength, answer[:0] if prior is None else prior, answer)
     if directions is not None:
-        _keep_order(nodes, np.append(directions, 0)[nodes.feature] * (nodes.test == THRESHOLD), answer)
+        clip(answer, *monotonic_bounds(nodes, directions, answer).T)
     return answer
+
+
+def observed(nodes: Nodes) -> Floats:
+    """Each node's class shares, or its mean."""
+    return nodes.mean[:, None].copy() if len(nodes.mean) else nodes.class_counts / nodes.weight[:, None]
 
 
 @lean_kernel
@@ -28,11 +30,20 @@ def _shrink(parent: Ints, weight: Floats, strength: float, prior: Floats, answer
             answer[node, column] += pull * (towards[column] - answer[node, column])
 
 
-def _keep_order(nodes: Nodes, direction: NDArray[Any], answer: Floats) -> None:
-    """Below a monotonic split, each side's answers are clipped to its side of the two children's midpoint."""
+def directions_of_tests(nodes: Nodes, directions: Ints) -> Longs:
+    return np.append(directions, 0)[nodes.feature] * (nodes.test == THRESHOLD)  # type: ignore[no-any-return]
+
+
+def monotonic_bounds(nodes: Nodes, directions: Ints, answer: Floats) -> Floats:
+    """By node. Below a monotonic split, each side's answers stay on its side of the two children's midpoint."""
     bounds = np.tile([-np.inf, np.inf], (len(answer), 1))
-    _pass_bounds_down(nodes.child_start, nodes.children, direction, answer, bounds)
-    clipped = answer[:, -1].clip(*bounds.T)
+    _pass_bounds_down(nodes.child_start, nodes.children, directions_of_tests(nodes, directions), answer, bounds)
+    return bounds
+
+
+def clip(answer: Floats, low: Floats | float, high: Floats | float) -> None:
+    """Hold each value, or the second of two probabilities, within these bounds."""
+    clipped = answer[:, -1].clip(low, high)
     answer[:, 0], answer[:, -1] = np.where(clipped == answer[:, -1], answer[:, 0], 1.0 - clipped), clipped
 
 

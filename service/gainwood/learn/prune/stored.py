@@ -6,78 +6,111 @@ from dataclasses import replace
 import numpy as np
 
 from gainwood.errors import InvalidOption
-from gainwood.kernels import Floats, Ints
-from gainwood.learn.advice import no_better_than_baseline
+from gainwood.kernels import Flags, Floats
+from gainwood.learn import advice
 from gainwood.learn.costs import default_confidence
+from gainwood.learn.edit.monotonic import check_fixed
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.plan import parameters_of, pruning_method
 from gainwood.learn.prune.best_first import beyond_best_first
-from gainwood.learn.prune.blended import after_pruning, blended_losses
+from gainwood.learn.prune.blended import after_pruning, blended_losses, blended_rows
 from gainwood.learn.prune.error_based import confidence_for, no_better_than_a_leaf
 from gainwood.learn.prune.levels import gone_at, split_gains
 from gainwood.learn.prune.path import levels, path_method, path_of, report
-from gainwood.learn.select.method import Grown
-from gainwood.learn.select.path_losses import as_scores
+from gainwood.learn.sample import Sample
+from gainwood.learn.select.path_losses import as_scores, baseline_of
+from gainwood.tree.candidates import renumber
 from gainwood.tree.model import Tree
-from gainwood.tree.nodes import LEAF, Nodes, collapse, depths, subtree_sizes
-from gainwood.tree.report import BlendedRows, PruningStep, TreeScores
+from gainwood.tree.nodes import LEAF, add_up, collapse
+from gainwood.tree.report import PruningStep, TreeScores
 
 
 def prune(tree: Tree, options: PruningOptions) -> Tree:
-    started, costs = time.perf_counter(), tree.cost_matrix
+    """Forced tests and fixed predictions stay, with the tests above them."""
+    started, costs, criterion = time.perf_counter(), tree.cost_matrix, _criterion(tree)
     options = _resolved(options, tree)
-    criterion = (
-        ("gini" if tree.about.parameters.get("criterion") == "gini" else "entropy") if tree.classes else "squared_error"
-    )
-    grown = Grown(tree.nodes, tree.candidates)
+
+    def without(to_leaf: Flags) -> Tree:
+        pinned = _pinned(tree)
+        return cut_back(tree, to_leaf if pinned is None else to_leaf & ~pinned)
+
     if options.max_depth:
-        grown = grown.without(depths(grown.nodes) >= options.max_depth)
+        tree = without(tree.depths >= options.max_depth)
     if options.max_leaves:
-        gains = split_gains(grown.nodes, criterion, costs)
-        grown = grown.without(beyond_best_first(grown.nodes, gains, options.max_leaves)[0])
+        gains = split_gains(tree.nodes, criterion, costs, _pinned(tree))
+        tree = without(beyond_best_first(tree.nodes, gains, options.max_leaves)[0])
     if options.confidence_factor:
-        limit = confidence_for(options.confidence_factor, costs)
-        grown = grown.without(no_better_than_a_leaf(grown.nodes, limit))
+        tree = without(no_better_than_a_leaf(tree.nodes, confidence_for(options.confidence_factor, costs)))
     elif options.pruning and options.value is not None:
-        grown = grown.without(gone_at(levels(grown.nodes, options.pruning, criterion, costs), options.value))
-    method = path_method(options.pruning or tree.about.parameters.get("pruning"))
-    level = levels(grown.nodes, method, criterion, costs)
-    steps, rows = report(grown.nodes, path_of(level, method, 0.0), costs, None, 0), tree.about.blended_rows
-    if grown.nodes.blended_counts.any():
-        rows = after_pruning(rows, _kept(tree.nodes, grown.nodes))
-        steps = [_rescored(step, grown.nodes, level, rows, costs) for step in steps]
-    history = [*tree.about.parameters.get("pruned_further", []), parameters_of(options)]
+        tree = without(gone_at(levels(tree.nodes, options.pruning, criterion, costs, _pinned(tree)), options.value))
+    check_fixed(tree)
+    tree = rescored(tree, options.pruning or tree.about.parameters.get("pruning"))
+    about = tree.about
+    history = [*about.parameters.get("pruned_further", []), parameters_of(options)]
+    warnings = [each for each in about.warnings if each.code not in advice.OF_ONE_TREE]
+    warnings += advice.no_better_than_baseline(tree) + advice.limits_overruled(tree, options)
+    if any(each.code == "class_never_predicted" for each in about.warnings):
+        warnings += advice.class_never_predicted(tree)
+    parameters, seconds = about.parameters | {"pruned_further": history}, time.perf_counter() - started
+    return replace(tree, about=replace(about, parameters=parameters, warnings=warnings, fit_seconds=seconds))
+
+
+def cut_back(tree: Tree, to_leaf: Flags) -> Tree:
+    """The tree with these nodes as leaves, and with its account of single nodes under their new ids."""
+    nodes, kept = collapse(tree.nodes, to_leaf)
+    new_id = np.full(len(to_leaf), -1, np.int32)
+    new_id[kept] = np.arange(len(kept))
+    split_id, about = np.where(to_leaf, -1, new_id), tree.about
+    about = replace(
+        about,
+        forced_tests=[node for node in split_id[about.forced_tests].tolist() if node >= 0],
+        fixed_predictions={int(new_id[at]): label for at, label in about.fixed_predictions.items() if new_id[at] >= 0},
+        blended_rows=after_pruning(about.blended_rows, kept) if nodes.blended_counts.any() else [],
+    )
+    return Tree(about, nodes, renumber(tree.candidates, split_id))
+
+
+def rescored(tree: Tree, pruning: str | None, sample: Sample | None = None) -> Tree:
+    """With its own training scores and pruning path, and no figure of the tree that it was made from."""
+    nodes, costs, method = tree.nodes, tree.cost_matrix, path_method(pruning)
+    level = levels(nodes, method, _criterion(tree), costs, _pinned(tree))
+    steps = report(nodes, path_of(level, method, 0.0), costs, tree.cutoff, sample=sample, votes=tree.votes)
+    if sample is None and nodes.blended_counts.any():
+        steps = [_with_blends(step, tree, level) for step in steps]
     about = replace(
         tree.about,
-        parameters=tree.about.parameters | {"pruned_further": history},
-        scores=TreeScores(training=steps[0].training, baseline=steps[-1].training),
+        scores=TreeScores(training=steps[0].training, baseline=baseline_of(nodes, costs, tree.cutoff)),
         pruning_path=steps,
         comparison=[],
-        blended_rows=rows if grown.nodes.blended_counts.any() else [],
-        fit_seconds=time.perf_counter() - started,
+        blended_rows=blended_rows(nodes, sample) if sample else tree.about.blended_rows,
     )
-    pruned = Tree(about, grown.nodes, grown.candidates)
-    warnings = [each for each in about.warnings if each.code != "no_better_than_baseline" or pruned.leaf_count > 1]
-    return replace(pruned, about=replace(about, warnings=warnings + no_better_than_baseline(pruned)))
+    return replace(tree, about=about)
 
 
-def _kept(nodes: Nodes, pruned: Nodes) -> Ints:
-    """The old id of each node that is left. Both are in preorder, so a leaf only skips its old subtree."""
-    kept, sizes = [0], subtree_sizes(nodes)
-    for test in pruned.test[:-1]:
-        kept.append(kept[-1] + (int(sizes[kept[-1]]) if test == LEAF else 1))
-    return np.array(kept, np.int32)
+def _criterion(tree: Tree) -> str:
+    if not tree.classes:
+        return "squared_error"
+    return "gini" if tree.about.parameters.get("criterion") == "gini" else "entropy"
 
 
-def _rescored(
-    step: PruningStep, nodes: Nodes, level: Floats, rows: list[BlendedRows], costs: Floats | None
-) -> PruningStep:
+def _pinned(tree: Tree) -> Flags | None:
+    """The splits that are forced, or that lead to a forced one or to a fixed prediction."""
+    if not (given := [*tree.about.forced_tests, *tree.about.fixed_predictions]):
+        return None
+    n_below = np.bincount(given, minlength=len(tree.nodes.test)).astype(np.float64)
+    add_up(tree.parents, n_below)
+    return (n_below > 0) & (tree.nodes.test != LEAF)  # type: ignore[no-any-return]
+
+
+def _with_blends(step: PruningStep, tree: Tree, level: Floats) -> PruningStep:
     """Where rows are blended and the tree has not kept them, it states no score rather than a wrong one."""
-    cut, kept = collapse(nodes, gone_at(level, step.value))
+    cut, kept = collapse(tree.nodes, gone_at(level, step.value))
     if not cut.blended_counts.any():
         return step
-    losses = blended_losses(cut, after_pruning(rows, kept), costs) if rows else None
-    return replace(step, training={} if losses is None else as_scores(losses, costs, cut.variance))
+    if not (rows := after_pruning(tree.about.blended_rows, kept)):
+        return replace(step, training={})
+    losses = blended_losses(cut, tree.votes[kept], rows, tree.cost_matrix, tree.cutoff)
+    return replace(step, training=as_scores(losses, tree.cost_matrix, cut.variance))
 
 
 def _resolved(options: PruningOptions, tree: Tree) -> PruningOptions:

@@ -46,6 +46,7 @@ class _Cells(NamedTuple):
     numbers: Floats
     codes: Ints
     labels: Ints
+    forced: int  # The node whose test must stay, or _NO_NODE. Its keys are its branches.
 
 
 class _Scratch(NamedTuple):
@@ -58,10 +59,10 @@ class _Scratch(NamedTuple):
     class_counts: Floats
 
 
-def prune_and_raise(nodes: Nodes, sample: Sample, weight: Floats, limit: Confidence) -> Nodes:
+def prune_and_raise(nodes: Nodes, sample: Sample, weight: Floats, limit: Confidence, *, forced_root: bool) -> Nodes:
     """The pruned tree's tests. Raising moves rows, so its statistics have to be made again."""
     used = np.flatnonzero(weight) if len(weight) else np.arange(sample.n_rows)
-    n_keys = 1 + max([2, *(len(column.categories) for column in sample.columns)])
+    n_keys = 2 + max([2, *(len(column.categories) for column in sample.columns)])
     ids = np.arange(len(nodes.test), dtype=np.int32)
     scratch = _Scratch(
         needed=np.array([1, len(used)]),
@@ -75,7 +76,7 @@ def prune_and_raise(nodes: Nodes, sample: Sample, weight: Floats, limit: Confide
     visits, rows = records(_Visit, 2 * n_keys), records(_WeightedRow, len(used), np.empty)
     rows["row"], rows["weight"] = used, weight[used] if len(weight) else 1.0
     visits[0].caller, visits[0].stop, visits[0].top = -1, len(used), len(used)
-    table = _Cells(sample.slots, sample.numbers, sample.codes, sample.labels)
+    table = _Cells(sample.slots, sample.numbers, sample.codes, sample.labels, 0 if forced_root else _NO_NODE)
     while not _prune(nodes, table, limit, scratch, visits, rows):
         if scratch.needed[0] + n_keys > len(visits):
             visits.resize(2 * len(visits), refcheck=False)
@@ -116,7 +117,7 @@ def _prune(
                 continue
         elif visit.stage == _TRY_RAISING:
             found = visit.as_tree = visit.returned
-            if not visit.trial:
+            if not visit.trial and visit.node != table.forced:
                 visit.stage, visit.returned = _DECIDE, 0.0
                 _call(scratch, visits, index, visit.heaviest).trial = True
                 continue
@@ -163,11 +164,13 @@ def _call_children(
     """Group the rows of the visit on top by key, and call the child of each key."""
     caller = scratch.needed[0] - 1
     visit, counts, weights, missing_key = visits[caller], scratch.key_count, scratch.key_weight, len(scratch.keys) - 1
-    run, categorical = rows[visit.start : visit.stop], nodes.test[test] == CATEGORIES
+    run, categorical = rows[visit.start : visit.stop], nodes.test[test] == CATEGORIES and test != table.forced
     n_keys, known_weight, threshold = 0, 0.0, nodes.threshold[test]
     for index in range(len(run)):
         cell = cell_at(nodes, test, table.slots, table.numbers, table.codes, unsigned(run[index].row))
         key = unsigned(missing_key if np.isnan(cell) else int(cell) if categorical else int(cell > threshold))
+        if test == table.forced:
+            key = unsigned(missing_key if branch_of(nodes, test, cell) < 0 else branch_of(nodes, test, cell))
         if not counts[key] and key != missing_key:
             scratch.keys[n_keys] = key
             n_keys += 1

@@ -1,14 +1,14 @@
 """Cross-validation: each method is grown on all rows, and its pruning path scored on the folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats
-from gainwood.learn.grow.grower import Grower
+from gainwood.learn.grow.grower import Grower, RefusedTest
 from gainwood.learn.prune.levels import gone_at
 from gainwood.learn.prune.path import Path, first_gone, leaf_counts, levels, path_of
 from gainwood.learn.sample import Sample
@@ -19,7 +19,6 @@ from gainwood.learn.select.method import Grown, Method, Progress, build
 from gainwood.learn.select.path_losses import N_LOSSES, row_losses
 from gainwood.learn.select.spans import Arrivals
 from gainwood.threads import share_out
-from gainwood.tree.nodes import Nodes
 
 _FEWEST_CELLS_FOR_A_GROWER_EACH = 6_000  # With fewer, threads mostly wait for the interpreter.
 _MOST_CELLS_FOR_A_GROWER_EACH = 1_000_000
@@ -62,13 +61,13 @@ class Trials:
         return self._growers[0]
 
     def start(self, methods: Sequence[Method]) -> list[Trial]:
-        """Each method's tree on all rows. One that grows too large is left out, unless all do."""
-        refusals = []
+        """Each method's tree on all rows. One that is too large, or refuses the forced test, is left out."""
+        refusals: list[TreeTooLarge | RefusedTest] = []
 
         def start(thread: int, method: Method) -> Trial | None:
             try:
                 grown, level = self._grow(thread, method, None, final=len(methods) == 1)
-            except TreeTooLarge as refusal:
+            except (TreeTooLarge, RefusedTest) as refusal:
                 refusals.append(refusal)
                 return None
             return Trial(method, grown, path_of(level, method.path_method, method.path_value))
@@ -85,7 +84,11 @@ class Trials:
             trial, fold = job
             training, tested = self.folds.split(fold)
             held_out = HeldOut(self.sample, tested, self.grower.threads) if trial.method.distilled else None
-            grown, level = self._grow(thread, trial.method, training, final=False, held_out=held_out)
+            try:
+                grown, level = self._grow(thread, trial.method, training, final=False, held_out=held_out)
+            except RefusedTest:  # This fold lacks the rows for it, and so finds a test of its own.
+                free = replace(trial.method, first_test=None)
+                grown, level = self._grow(thread, free, training, final=False, held_out=held_out)
             if trial.method.path_method == "entropy_loss":  # It counts bits, of which a fold has fewer.
                 level = level * (self.sample.total_weight / grown.nodes.weight[0])
             if held_out:
@@ -110,10 +113,10 @@ class Trials:
     def restarted_at(self, trial: Trial, step: int) -> Trial:
         """A distilled tree's path is priced on made-up rows. From its cut on, it gets one that `/prune` can follow."""
         method, grown = trial.method, trial.cut(step)
-        restarted = Trial(method, grown, path_of(self._levels(method, grown.nodes), method.path_method, 0.0))
+        restarted = Trial(method, grown, path_of(self._levels(method, grown), method.path_method, 0.0))
         for fold, (grown, level) in trial.fold_trees.items():
             cut = grown.without(gone_at(level, trial.path.typical[step]))
-            self._score(restarted, fold, cut, self._levels(method, cut.nodes))
+            self._score(restarted, fold, cut, self._levels(method, cut))
         return restarted
 
     @property
@@ -127,8 +130,8 @@ class Trials:
         answers = (grown.answering(self.folds.weight_of(rows), self.sample).answer for rows in trial.method.shrinkages)
         trial.fold_losses[fold] = np.array([row_losses(arrivals, each, self.sample, n_steps) for each in answers])
 
-    def _levels(self, method: Method, nodes: Nodes) -> Floats:
-        return levels(nodes, method.path_method, method.growth.criterion, self.sample.costs)
+    def _levels(self, method: Method, grown: Grown) -> Floats:
+        return levels(grown.nodes, method.path_method, method.growth.criterion, self.sample.costs, grown.pinned)
 
     def _grow(
         self, thread: int, method: Method, weight: Floats | None, *, final: bool, held_out: HeldOut | None = None
@@ -145,7 +148,7 @@ class Trials:
     def _built(self, grower: Grower, method: Method, weight: Floats | None, final: bool) -> tuple[Grown, Floats]:
         uncut = final and method.path_value == 0.0  # Then one pass gives the finished tree.
         grown = build(grower, method, weight, with_candidates=uncut, progress=self._advance)
-        return grown, self._levels(method, grown.nodes)
+        return grown, self._levels(method, grown)
 
     def _advance(self, part: float) -> None:
         self._progress(min((self._n_done + part) / self.n_planned, 1.0))

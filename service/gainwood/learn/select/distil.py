@@ -17,7 +17,7 @@ from gainwood.kernels import Floats
 from gainwood.learn.forest.members import cells_of, members
 from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import Grower, GrowthOptions
-from gainwood.learn.grow.node_plan import keeping
+from gainwood.learn.grow.node_plan import REGROW, keeping
 from gainwood.learn.prune.best_first import beyond_best_first
 from gainwood.learn.prune.levels import split_gains
 from gainwood.learn.prune.path import levels
@@ -55,6 +55,8 @@ def distil(
 ) -> tuple[Grown, Floats]:
     """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune."""
     sample, growth, random = grower.sample, method.growth, np.random.default_rng(method.options.seed)
+    if first_test := method.first_test:  # The real rows settle it, or refuse it.
+        first_test = keeping(grower.grow(replace(growth, max_depth=1), weight, plan=first_test)[0], True, REGROW)
     (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
     tree_count, fewest, most, swapped_share = _REGRESSION if not sample.n_classes else _SMOOTH if smooth else _FINE
     n_made_up = int(np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
@@ -77,13 +79,15 @@ def distil(
     else:
         _label(made_up, answers[:n_made_up], sample.costs)
     student = Grower(made_up, grower.threads)
-    nodes, _ = grower.grow(growth, weight, plan=keeping(student.grow(learning)[0]))
-    on_made_up, _ = student.grow(learning, plan=keeping(nodes))
-    grown = Grown(nodes, no_candidates(sample.n_classes), _means_by_node(nodes, made_up, answers))
+    tests, _ = student.grow(learning, plan=first_test)
+    nodes, _ = grower.grow(growth, weight, plan=keeping(tests, method.pinned_in(tests)))
+    on_made_up, _ = student.grow(learning, plan=keeping(nodes, method.pinned_in(nodes)))
+    grown = method.grown(nodes, no_candidates(sample.n_classes), _means_by_node(nodes, made_up, answers))
     if max_leaves := method.options.max_leaves:
-        beyond, _ = beyond_best_first(on_made_up, split_gains(on_made_up, learning.criterion, None), max_leaves)
+        gains = split_gains(on_made_up, learning.criterion, None, grown.pinned)
+        beyond, _ = beyond_best_first(on_made_up, gains, max_leaves)
         grown, on_made_up = grown.without(beyond), collapse(on_made_up, beyond)[0]
-    return grown, levels(on_made_up, "cost_complexity", learning.criterion, None)
+    return grown, levels(on_made_up, "cost_complexity", learning.criterion, None, grown.pinned)
 
 
 def small_forest(

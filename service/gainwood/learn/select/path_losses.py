@@ -1,22 +1,34 @@
 """A tree's losses at every step of its pruning path."""
 
+from itertools import repeat
+
 import numpy as np
 
 from gainwood.kernels import Floats, Longs, lean_kernel
+from gainwood.learn.prune.shrinkage import observed
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.spans import Arrivals, Spans, own_spans
-from gainwood.tree.model import decide
-from gainwood.tree.nodes import Nodes
+from gainwood.tree.model import Cutoff, decide
+from gainwood.tree.nodes import Nodes, select
 from gainwood.tree.scores import LEAST_PROBABILITY
 
 # The columns of a row of losses, each a weighted sum. SQUARED is the Brier score for classes. MISRANKED is
 # 1 − ROC AUC times RANKED, the weight of the rows that it was measured on: none, if they were all of one class.
+# Only ERRORS heeds a cut-off. Trees are chosen by COST, so that a cut-off changes no test.
 WEIGHT, ERRORS, COST, LOG_LOSS, SQUARED, MISRANKED, RANKED = range(7)
 N_LOSSES = 7
 
 
-def losses_of(spans: Spans, costs: Floats | None, n_steps: int, *, regression: bool) -> Floats:
-    """Shape (n_steps, N_LOSSES)."""
+def losses_of(
+    spans: Spans,
+    costs: Floats | None,
+    n_steps: int,
+    *,
+    regression: bool,
+    cutoff: Cutoff | None = None,
+    votes: Floats | None = None,
+) -> Floats:
+    """Shape (n_steps, N_LOSSES). `votes`, one row for each span, decide in place of the answers."""
     weight = spans.sums[:, 0] if regression else np.einsum("nk->n", spans.sums)
     used = np.flatnonzero((spans.first < spans.last) & (weight > 0.0))
     first, last, answer, sums = spans = Spans._make(array.take(used, axis=0) for array in spans)
@@ -24,9 +36,12 @@ def losses_of(spans: Spans, costs: Floats | None, n_steps: int, *, regression: b
     if regression:
         by_span[SQUARED] = weight * (sums[:, 2] + (answer[:, 0] - sums[:, 1]) ** 2)
     else:
-        decisions = decide(answer, costs)
+        votes = answer if votes is None else votes[used]
+        decisions = decide(votes, costs)
         by_span[ERRORS] = weight - sums[np.arange(len(sums)), decisions]
         by_span[COST] = by_span[ERRORS] if costs is None else np.einsum("nk,nk->n", sums, costs.T[decisions])
+        if cutoff:
+            by_span[ERRORS] = weight - sums[np.arange(len(sums)), decide(votes, None, cutoff)]
         by_span[LOG_LOSS] = -np.einsum("nk,nk->n", sums, np.log(np.maximum(answer, LEAST_PROBABILITY)))
         by_span[SQUARED] = weight * (1.0 + np.einsum("nk,nk->n", answer, answer)) - 2.0 * np.einsum(
             "nk,nk->n", sums, answer
@@ -41,15 +56,32 @@ def losses_of(spans: Spans, costs: Floats | None, n_steps: int, *, regression: b
     return losses
 
 
-def row_losses(arrivals: Arrivals, answer: Floats, sample: Sample, n_steps: int) -> Floats:
+def row_losses(arrivals: Arrivals, answer: Floats, sample: Sample, n_steps: int, votes: Floats | None = None) -> Floats:
+    voted = repeat(None) if votes is None else (spans.answer for spans in arrivals.spans(votes))
     parts = (
-        losses_of(spans, sample.costs, n_steps, regression=not sample.n_classes) for spans in arrivals.spans(answer)
+        losses_of(spans, sample.costs, n_steps, regression=not sample.n_classes, cutoff=sample.cutoff, votes=own)
+        for spans, own in zip(arrivals.spans(answer), voted, strict=False)
     )
     return sum(parts, np.zeros(N_LOSSES))
 
 
-def training_losses(nodes: Nodes, costs: Floats | None, first_gone: Longs, n_steps: int) -> Floats:
-    return losses_of(own_spans(nodes, first_gone, n_steps), costs, n_steps, regression=len(nodes.mean) > 0)
+def training_losses(
+    nodes: Nodes,
+    costs: Floats | None,
+    first_gone: Longs,
+    n_steps: int,
+    cutoff: Cutoff | None = None,
+    votes: Floats | None = None,
+) -> Floats:
+    spans = own_spans(nodes, first_gone, n_steps)
+    return losses_of(spans, costs, n_steps, regression=len(nodes.mean) > 0, cutoff=cutoff, votes=votes)
+
+
+def baseline_of(nodes: Nodes, costs: Floats | None, cutoff: Cutoff | None) -> dict[str, float]:
+    """The scores of a single leaf of the training rows."""
+    root = select(nodes, np.zeros(1, np.int32), np.ones(1, np.bool_))
+    losses = training_losses(root._replace(answer=observed(root)), costs, np.zeros(1, np.int64), 1, cutoff)
+    return as_scores(losses[0], costs, nodes.variance)
 
 
 def as_scores(losses: Floats, costs: Floats | None, variance: Floats) -> dict[str, float]:

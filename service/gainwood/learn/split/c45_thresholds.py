@@ -1,14 +1,14 @@
 """C4.5's three rules for a threshold: the least weight on each side, the penalty, and the value that it takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, inline_kernel
+from gainwood.kernels import Flags, Floats, Longs, inline_kernel
 from gainwood.learn.index.entries import is_cut
 from gainwood.learn.state import Rules
 from gainwood.threads import share_out
-from gainwood.tree.candidates import Candidates
+from gainwood.tree.candidates import CHOSEN, Candidates
 from gainwood.tree.nodes import THRESHOLD, Nodes
 
 
@@ -28,14 +28,20 @@ def threshold_penalty(entries: Longs, weight: float) -> float:
     return float(np.log2(max(float(n_cuts), 1.0))) / weight
 
 
-def snap_thresholds(both: Sequence[Nodes | Candidates], sorted_values: Callable[[int], Floats], threads: int) -> None:
-    """Move each threshold down to a value that occurs in the table. No training row changes sides."""
+def snap_thresholds(
+    nodes: Nodes, candidates: Candidates, given: Flags, sorted_values: Callable[[int], Floats], threads: int
+) -> None:
+    """Move each threshold that is not `given` down to a value that occurs in the table. No row changes sides."""
+    both: list[tuple[Nodes | Candidates, Flags]] = [
+        (nodes, (nodes.test == THRESHOLD) & ~given),
+        (candidates, (candidates.test == THRESHOLD) & ~(given[candidates.node] & (candidates.verdict == CHOSEN))),
+    ]
 
     def snap(_thread: int, feature: int) -> None:
         values = sorted_values(feature)
-        for splits in both:
-            own = np.flatnonzero((splits.feature == feature) & (splits.test == THRESHOLD))
+        for splits, moves in both:
+            own = np.flatnonzero((splits.feature == feature) & moves)
             splits.threshold[own] = values[np.searchsorted(values, splits.threshold[own], "right") - 1] + 0.0
 
-    features = np.concatenate([splits.feature[splits.test == THRESHOLD] for splits in both])
+    features = np.concatenate([splits.feature[moves] for splits, moves in both])
     share_out(snap, np.bincount(features).nonzero()[0].tolist(), threads)

@@ -3,15 +3,14 @@
 import numpy as np
 
 from gainwood.kernels import Longs, inner_kernel
-from gainwood.learn.grow.node_plan import FORCE, NodePlan
+from gainwood.learn.grow.node_plan import FORCE, KEEP, NodePlan
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.histograms import histogram_of
-from gainwood.learn.split.scan_binary import is_monotonic
 from gainwood.learn.split.search import count_known
 from gainwood.learn.state import LISTED, Data, NodeState, Rules, Scoring, Split
 from gainwood.learn.sums import weight_of
 from gainwood.tree.branches import branch_of
-from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, THRESHOLD
+from gainwood.tree.nodes import BLEND, CATEGORIES, PRESENCE, STOP, THRESHOLD
 
 
 class BrokenPlan(Exception):
@@ -26,8 +25,8 @@ def take_planned_test(rules: Rules, data: Data, state: NodeState, lists: Longs, 
     feature, split = data.features[index], state.splits[index]
     children = tests.children[tests.child_start[at] : tests.child_start[at + 1]]
     split.test, split.threshold, split.missing_branch = tests.test[at], tests.threshold[at], tests.missing_branch[at]
-    split.forced, split.n_branches = node.action == FORCE, len(children)
-    if split.forced and rules.fractional:
+    split.forced, split.n_branches = node.action != KEEP, len(children)
+    if node.action == FORCE and rules.fractional and split.missing_branch == STOP:
         split.missing_branch = BLEND
     if split.forced and len(children) > len(state.planned):
         raise BrokenPlan("leaves a branch without rows")
@@ -54,14 +53,19 @@ def take_planned_test(rules: Rules, data: Data, state: NodeState, lists: Longs, 
 
 
 @inner_kernel
-def check_forced(rules: Rules, scoring: Scoring, state: NodeState, split: Split, direction: int) -> None:
-    """Hold a final, forced split to the limits that the search keeps."""
-    node, branches = state.node[0], state.branches
+def has_empty_branch(scoring: Scoring, state: NodeState, split: Split) -> bool:
+    is_empty = False
     for branch in range(split.n_branches):
-        if weight_of(scoring, branches[branch]) == 0.0:
-            raise BrokenPlan("leaves a branch without rows")
-        if weight_of(scoring, branches[branch]) < rules.min_leaf - rules.slack:
-            raise BrokenPlan("leaves a branch with less than `min_leaf_count`")
+        is_empty |= weight_of(scoring, state.branches[branch]) == 0.0
+    return is_empty
+
+
+@inner_kernel
+def check_forced(scoring: Scoring, state: NodeState, split: Split, direction: int) -> None:
+    """Of a final split."""
+    branches = state.branches
+    if has_empty_branch(scoring, state, split):
+        raise BrokenPlan("leaves a branch without rows")
     left, right = branches[0, -1] / weight_of(scoring, branches[0]), branches[1, -1] / weight_of(scoring, branches[1])
-    if direction and split.test == THRESHOLD and not is_monotonic(node, direction, left, right):
-        raise BrokenPlan("goes against `monotonic`")
+    if direction and split.test == THRESHOLD and direction * (right - left) < 0.0:
+        raise BrokenPlan("goes against `monotonic` on these rows")

@@ -5,7 +5,7 @@ import { bits, count, figure, percent } from "../lib/format.js";
 import { withCode } from "../lib/widgets.js";
 
 const MOST_TERMS = 8;
-const ADJUSTMENTS = { monotonic: "Kept in order", imported: "As imported" };
+const ADJUSTMENTS = { monotonic: "Kept in order", fixed: "As fixed", imported: "As imported" };
 
 const fraction = (top, bottom) => h("span.fraction", h("span", top), h("span.unseen", "/"), h("span", bottom));
 const share = (part, whole) => fraction(count(part), count(whole));

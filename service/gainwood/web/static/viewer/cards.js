@@ -43,7 +43,8 @@ export function cardOf(place, context) {
   const [symbol, name, spread] = node.class_counts
     ? ["H", "entropy", node.entropy.toFixed(2)]
     : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
-  const outcome = answer(tree, node.prediction) + (rate ? `, ${rate.join(" = ")}` : "");
+  const given = node.fixed ? "fixed" : node.split?.forced && "forced";
+  const outcome = answer(tree, node.prediction) + (node.fixed ? " (fixed)" : "") + (rate ? `, ${rate.join(" = ")}` : "");
   const summary = `${node.condition ?? "All rows"}: ${outcome}, ${counted(node.count, "row")}, ${name} ${spread}`;
   return h(
     node.split ? "div.card" : "div.card.leaf",
@@ -54,7 +55,7 @@ export function cardOf(place, context) {
       "aria-expanded": node.split && String(unfolded),
       style: { ...style, "--tone": palette.colour(node.prediction) },
     },
-    h("div.line", h("bdi.column", column), h("span.figure", count(node.count))),
+    h("div.line", h("bdi.column", column), given && h("strong.figure", `${given} ·`), h("span.figure", count(node.count))),
     h(
       "span.test",
       { class: widthOf(test) > MOST_ON_ONE_LINE && "long" },

@@ -35,6 +35,8 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
         "small",
         tree.tree_count ? `The mean of ${counted(tree.tree_count, "tree")}.` : support(explanation),
         leaves && ` A missing value blends ${counted(leaves.length, "leaf", "leaves")}.`,
+        leaves?.some(({ fixed }) => fixed) && " A fixed leaf counts, for the decision, as certain of its class.",
+        tree.cutoff !== null && ` The cut-off for ${tree.positive_class} is ${tree.cutoff}.`,
       ),
     ),
     unknowns(warnings),

@@ -30,7 +30,7 @@ export async function inspect(node, context, goTo) {
       trail(nodes.pathTo(node.id).slice(1, -1), goTo),
     ),
     node.class_counts && classTable(node.class_counts, context, count),
-    h("p.verdict", node.split ? "As a leaf it would predict " : "Predicts ", palette.tag(node.prediction)),
+    h("p.verdict", node.split ? "As a leaf it would predict " : node.fixed ? "Fixed to predict " : "Predicts ", palette.tag(node.prediction)),
     !node.split && estimateArithmetic(node.estimate),
     h("div.stack.tight", nodeArithmetic(node)),
     node.split && (await splits(node, context)),
@@ -101,7 +101,8 @@ async function splits(node, context) {
   const [columns, format] = tree.task === "regression" ? [REGRESSION_COLUMNS, figure] : [CLASS_COLUMNS, bits];
   const rows = node.candidates.map((candidate, index) => {
     const words = describeTest(candidate);
-    const name = [h("bdi.name", candidate.feature), " ", h("span.muted", words)];
+    const mark = node.split.forced && { chosen: "forced", overruled: "overruled" }[candidate.verdict];
+    const name = [h("bdi.name", candidate.feature), " ", mark && [h("span.chip.plain", mark), " "], h("span.muted", words)];
     const bar = meter(candidate.score / highest("score"), candidate.reason ? NEUTRAL : undefined);
     return {
       cells: [
@@ -137,8 +138,9 @@ function describeTest({ test, threshold, groups, branches }) {
 }
 
 function describeMissing({ split, children }) {
-  if (split.blends_missing) return "The split in use. A missing value goes down every branch, by weight.";
-  if (split.missing_branch === null) return "The split in use. A missing value gets this node's own answer.";
+  const inUse = split.forced ? "The split in use, which was forced." : "The split in use.";
+  if (split.blends_missing) return `${inUse} A missing value goes down every branch, by weight.`;
+  if (split.missing_branch === null) return `${inUse} A missing value gets this node's own answer.`;
   const side = children.length === 2 && ["the upper branch", "the lower branch"][split.missing_branch];
-  return `The split in use. A missing value takes ${side || `branch ${split.missing_branch + 1} from the top`}.`;
+  return `${inUse} A missing value takes ${side || `branch ${split.missing_branch + 1} from the top`}.`;
 }

@@ -2,7 +2,7 @@
 
 import { send, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, figure, metricName, metricValue, moment } from "../lib/format.js";
+import { count, counted, figure, metricName, metricValue, moment } from "../lib/format.js";
 import { button, field, form, goTo, outlet, section, table, treeAddress } from "../lib/widgets.js";
 
 const aliasPath = (name) => `aliases/${encodeURIComponent(name)}`;
@@ -26,6 +26,7 @@ export function detailsView(context) {
     h(
       "div.stack",
       Object.keys(tree.scores.out_of_bag ?? tree.scores.training).length > 0 && section("Scores", null, scoreTable(tree.scores)),
+      tree.edits.length > 0 && section("Edits", "Each made a new tree from the one before.", editList(tree.edits)),
       aliasSection(context),
       section("Delete", null, deletion),
     ),
@@ -38,7 +39,8 @@ function facts(tree) {
     ["Id", h("code", tree.id)],
     ["Created", moment(tree.created_at)],
     ["Table", tree.dataset && h("a", { href: `#/datasets/${tree.dataset}` }, tree.dataset)],
-    ["Pruned from", tree.parent && h("a", { href: treeAddress(tree.parent) }, tree.parent)],
+    ["Counted on", tree.counted_on && `${tree.counted_on.name ?? "another table"}, ${counted(tree.counted_on.row_count, "row")}`],
+    ["Made from", tree.parent && h("a", { href: treeAddress(tree.parent) }, tree.parent)],
     ["Positive class", tree.positive_class !== null && String(tree.positive_class)],
     ["Nodes", count(tree.node_count)],
     ["Fitting took", tree.timings.fit_seconds && `${figure(tree.timings.fit_seconds)} s`],
@@ -48,6 +50,14 @@ function facts(tree) {
   return h(
     "dl.facts",
     entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
+}
+
+function editList(edits) {
+  const before = (id) => typeof id === "string" && h("a", { href: treeAddress(id) }, "The tree before");
+  return h(
+    "ol.reasons",
+    edits.map(({ description, tree }) => h("li", h("bdi", description), " ", before(tree))),
   );
 }
 

@@ -75,7 +75,7 @@ async function treeList() {
     return [
       [h("a.name", { href: treeAddress(tree.id) }, tree.target), h("small.id", tree.id)],
       (aliases.get(tree.id) ?? []).map((name) => h("a.chip", { href: treeAddress(name) }, name)),
-      algorithmName(tree.algorithm) + (tree.parent ? ", pruned" : ""),
+      algorithmName(tree.algorithm) + (tree.parent ? ", pruned or edited" : ""),
       tree.leaf_count && count(tree.leaf_count),
       scores.length ? scores : h("span.chip", { class: tree.status }, tree.status),
       h("time", moment(tree.created_at)),

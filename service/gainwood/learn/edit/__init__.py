@@ -1,0 +1,1 @@
+"""Changes that a user makes to a tree."""
