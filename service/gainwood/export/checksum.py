@@ -21,7 +21,7 @@ def checksum_of(tree: Model) -> str:
     if isinstance(tree, Forest):
         leaf = single_leaf_of(tree)
         scores, of_forest = [*scores, tree.importance], [leaf.count, *leaf.answer]
-    blended = nodes.blended_counts if nodes.blended_counts.any() else []  # An export lists no zeros.
+    blended = nodes.blended_counts if nodes.blended_counts.any() else np.empty(0)  # An export lists no zeros.
     digest = hashlib.sha256(tree.fingerprint.encode())
     if about.edits or about.forced_tests:
         digest.update(msgspec.json.encode([[edit["description"] for edit in about.edits], about.forced_tests]))
