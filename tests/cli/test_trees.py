@@ -90,7 +90,7 @@ def test_every_option_of_the_api_is_a_flag(service):
     schemas = service.client.get("/openapi.json").json()["components"]["schemas"]
     options = {name for each in ("Train", "Predict", "Explain") for name in schemas[f"{each}Request"]["properties"]}
 
-    assert options - {"rows", "columns", "dataset", "tree", "target", "wait"} == set(flags.ALL)
+    assert options - {"rows", "columns", "dataset", "tree", "target", "wait", "member"} == set(flags.ALL)
 
 
 def test_a_terminal_gets_a_progress_bar_and_the_top_of_a_large_tree(on_terminal, tmp_path):

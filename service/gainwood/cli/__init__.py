@@ -2,7 +2,8 @@
 
 import typer
 
-from gainwood.cli import keys, service, trees
+from gainwood.cli import aliases, checks, keys, service, stored, training, trees
+from gainwood.cli.arguments import PANEL
 
 app = typer.Typer(
     help="Decision trees that people can answer for.",
@@ -10,9 +11,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(service.commands)
-app.add_typer(trees.commands)
-app.add_typer(keys.commands, name="keys", rich_help_panel=trees.PANEL)
+for module in (service, training, trees, checks, aliases, stored):
+    app.add_typer(module.commands)
+app.add_typer(keys.commands, name="keys", rich_help_panel=PANEL)
 
 
 def main() -> None:

@@ -30,8 +30,6 @@ READING = {
 }
 TRAINING = {
     "algorithm": Flag("NAME", "auto (default), id3, c4.5, cart or forest."),
-    "alias": Flag("NAME", "Point this alias at the tree once it is ready."),
-    "force": Flag("", "Move the alias even if the tree needs new columns or has other classes."),
     "task": Flag("NAME", "classification or regression. Default: by the target."),
     "features": Flag("COLUMN…", "Use only these columns."),
     "ignore": Flag("COLUMN…", "Leave this column out."),
@@ -45,8 +43,14 @@ TRAINING = {
     "time": Flag("COLUMN", "Each fold trains on this column's past, and tests on what follows."),
     "ordered": Flag("JSON", "Column → its levels from low to high."),
     "monotonic": Flag("JSON", "For CART: column → increasing or decreasing."),
+    "cutoff": Flag("X", "Predict the positive class from this probability up."),
+    "first_split": Flag("TEST", 'The root\'s test: a column, or JSON such as {"feature": "age", "threshold": 18}.'),
     "seed": Flag("N", "Deals the folds of cross-validation."),
     "cross_validate": Flag("", "Report cross-validated scores in any case."),
+}
+SERVING = {
+    "alias": Flag("NAME", "Point this alias at the tree once it is ready."),
+    "force": Flag("", "Move the alias even if the tree could break its callers."),
 }
 FOREST = {
     "tree_count": Flag("N", "How many trees to grow. Default: 100"),
@@ -60,6 +64,16 @@ SIZE = {
     "min_gain": Flag("X", "Merge splits that gain less."),
     "alpha": Flag("X", "The price of a leaf."),
     "confidence_factor": Flag("X", "For error_based pruning. Lower prunes more."),
+}
+PRUNING = {name: flag for name, flag in SIZE.items() if name != "min_leaf_count"}
+EDITING = {
+    "node": Flag("N", "The node to change. `gainwood explain` shows the ids; the root is 0."),
+    "split": Flag("TEST", 'Force a test: a column, or JSON such as {"feature": "age", "threshold": 18}.'),
+    "leaf": Flag("", "Make the node a leaf."),
+    "prediction": Flag("CLASS", "Make the node a leaf with this decision."),
+    "grow": Flag("", "Grow below the node anew."),
+    "cutoff": TRAINING["cutoff"],
+    "dataset": Flag("ID", "The rows to grow on. By itself: keep the tests, and count these rows."),
 }
 CHANGES = {
     "fixed": Flag("COLUMN…", "Counterfactuals may not change this column."),
@@ -79,9 +93,30 @@ EXPLAINING = {
 EVALUATING = {
     "target": Flag("COLUMN", "The column of true answers. Default: the tree's target."),
     "weight": TRAINING["weight"],
+    "by": Flag("COLUMN", "Also score each group of this column. Dates go by month or year."),
     "allow_absent": ROWS["allow_absent"],
 }
-ALL = READING | TRAINING | FOREST | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
+REPORT = {"dataset": Flag("ID", "The stored table to score the tree on."), **EVALUATING}
+COMPARING = {
+    "dataset": Flag("ID", "A stored table, whose rows are counted in each region."),
+    "tolerance": Flag("X", "For regression: values this close are the same."),
+    "allow_absent": ROWS["allow_absent"],
+}
+DRIFT = {
+    "window_seconds": Flag("N", "How far back to count the rows that the tree has answered."),
+    "dataset": Flag("ID", "Compare this stored table instead."),
+}
+ALIAS = {
+    "gate": Flag("JSON", 'Refuse a tree that scores worse: {"dataset": "ds_…", "metric": "roc_auc"}.'),
+    "record": Flag("JSON", 'Store every answer: {"key": "application_id", "days": 365}.'),
+    "force": SERVING["force"],
+}
+DECISIONS = {
+    "key": Flag("VALUE", "Only those for this value of the alias's key column."),
+    "since": Flag("TIME", "Only those from this date or time on."),
+    "until": Flag("TIME", "Only those before this date or time."),
+}
+ALL = READING | TRAINING | SERVING | FOREST | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
 
 
 def with_flags(panels: Mapping[str, Mapping[str, Flag]]) -> Callable[[Command], Command]:
@@ -109,7 +144,7 @@ def _parameter(name: str, flag: Flag, panel: str) -> inspect.Parameter:
         metavar=flag.takes or None,
         help=flag.help,
         rich_help_panel=panel,
-        callback=_json_or_word if flag.takes == "JSON" else None,
+        callback={"JSON": _json_or_word, "TEST": _test}.get(flag.takes),
     )
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
@@ -120,3 +155,8 @@ def _json_or_word(text: str | None) -> Any:
         return json.loads(text) if text and text.lstrip().startswith("{") else text
     except ValueError as error:
         raise typer.BadParameter(f"This is not valid JSON: {error}.") from None
+
+
+def _test(text: str | None) -> Any:
+    test = _json_or_word(text)
+    return {"feature": test} if isinstance(test, str) else test

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from gainwood.cli import terminal, views
-from gainwood.cli.trees import AsJson, Url
+from gainwood.cli import terminal
+from gainwood.cli.arguments import AsJson, Url
+from gainwood.cli.views import lists as views
 
 commands = typer.Typer(help="Make, list and delete named keys.", no_args_is_help=True)
 

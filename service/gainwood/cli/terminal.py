@@ -17,9 +17,9 @@ from gainwood.errors import GainwoodError
 if TYPE_CHECKING:
     from gainwood.client import Client
 
-REFUSED, NO_SERVICE, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
+REFUSED, NO_SERVICE, FOUND_FAULT, INTERRUPTED, PIPE_CLOSED = 1, 3, 4, 130, 141
 
-_FLAGS = {*flags.ALL, "target", "depth", "table", "format", "node"}
+_FLAGS = {*flags.ALL, *flags.EDITING, *flags.ALIAS, "target", "depth", "table", "format", "node"}
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _OPTION = re.compile(r"`(\w+)`")
 _LIST_ROUTE = re.compile(r"GET /(trees|datasets|aliases)(?= )")
@@ -72,6 +72,14 @@ def show(lines: Iterable[str]) -> None:
 def show_json(value: object, output: Path | None = None) -> None:
     indent = 2 if output is None and sys.stdout.isatty() else None
     write(f"{json.dumps(value, ensure_ascii=False, indent=indent)}\n".encode(), output)
+
+
+def show_reply(reply: Any, view: Callable[[Any], Iterable[str]], as_json: bool) -> None:
+    warn(reply.get("warnings", ()) if isinstance(reply, dict) else ())
+    if as_json:
+        show_json(reply)
+    else:
+        show(view(reply))
 
 
 def write(content: bytes, output: Path | None) -> None:

@@ -1,14 +1,18 @@
-"""The service's replies as lines for people to read."""
+"""A tree, its nodes, and its answers for rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from gainwood.cli.terminal import aligned
+from gainwood.cli.views.figures import Reply, figure, score_lines
+from gainwood.errors import NotExpressible
 from gainwood.shares import percent
 
-Reply = Mapping[str, Any]
+if TYPE_CHECKING:
+    from gainwood.client import Client
 
+_MOST_NODES_SHOWN = 40
 _BAR_WIDTH = 20
 _MOST_COLUMNS_NAMED = 10
 _SCORES = {
@@ -17,15 +21,25 @@ _SCORES = {
     "training": "on the training rows",
     "baseline": "for a single leaf",
 }
-_METRICS = {
-    "accuracy": "Accuracy",
-    "roc_auc": "AUC",
-    "log_loss": "Log loss",
-    "cost": "Cost",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
+
+
+def outline(client: "Client", tree: Mapping[str, Any], depth: int | None, member: int | None = None) -> Iterator[str]:
+    """Unless `depth` is given, as many levels as fit on a screen. A forest's `depth` is that of its deepest member."""
+
+    def lines(depth: int) -> list[str]:
+        return client.export(tree["id"], "text", depth=depth, member=member).decode().removesuffix("\n").split("\n")
+
+    if depth is not None or tree["node_count"] <= _MOST_NODES_SHOWN:
+        yield from lines(tree["depth"] if depth is None else depth)
+        return
+    shown, depth = lines(0), 0
+    with suppress(NotExpressible):
+        while depth < tree["depth"] and len(deeper := lines(depth + 1)) <= _MOST_NODES_SHOWN + 1:
+            shown, depth = deeper, depth + 1
+    yield from shown
+    if depth < tree["depth"]:
+        named = tree["id"] if member is None else f"{tree['id']} --member {member}"
+        yield f"Shown to depth {depth}. For all of it: gainwood explain {named} --depth {tree['depth']}"
 
 
 def column_types(tree: Reply) -> Iterator[str]:
@@ -39,7 +53,7 @@ def column_types(tree: Reply) -> Iterator[str]:
 
 def scores(tree: Reply) -> Iterator[str]:
     known = {words: tree["scores"][kind] for kind, words in _SCORES.items() if tree["scores"].get(kind)}
-    yield from _score_lines(known, ("accuracy", "roc_auc", "cost", "rmse"))
+    yield from score_lines(known, ("accuracy", "roc_auc", "cost", "rmse"))
     if tree["positive_class"] is not None:
         yield f"Positive class: {figure(tree['positive_class'])}"
 
@@ -50,31 +64,6 @@ def forest(tree: Reply) -> Iterator[str]:
     yield f"A forest of {size}, with {tree['leaf_count']:,} leaves in all."
     yield f"To read one of them: gainwood explain {tree['id']} --member 0"
     yield from importance(tree["importance"])
-
-
-def evaluation(reply: Reply) -> Iterator[str]:
-    rows = "1 row" if reply["row_count"] == 1 else f"{reply['row_count']:,} rows"
-    yield from _score_lines({f"on {rows}": reply, _SCORES["baseline"]: reply["baseline"]}, _METRICS)
-    if reply["classes"]:
-        names = ["(others)" if label is None else figure(label) for label in reply["classes"]]
-        lines = [
-            (name, *(f"{count:,.7g}" for count in counts), _share(each["precision"]), _share(each["recall"]))
-            for name, counts, each in zip(names, reply["confusion_matrix"], reply["by_class"], strict=True)
-        ]
-        yield from ("", *aligned([("actual ↓ predicted →", *names, "precision", "recall"), *lines]))
-
-
-def _share(share: float | None) -> str:
-    return "-" if share is None else percent(share)
-
-
-def _score_lines(scores: Mapping[str, Reply], metrics: Iterable[str]) -> Iterator[str]:
-    """`scores` has each set of scores by the words that follow its figures."""
-    for metric in metrics:
-        shown = percent if metric == "accuracy" else ("{:.3f}" if metric == "roc_auc" else "{:.4g}").format
-        figures = [f"{shown(each[metric])} {words}" for words, each in scores.items() if each.get(metric) is not None]
-        if figures:
-            yield f"{_METRICS[metric]}: {', '.join(figures)}"
 
 
 def importance(shares: Mapping[str, float]) -> Iterator[str]:
@@ -149,62 +138,3 @@ def predictions(rows: Sequence[Sequence[str]]) -> list[str]:
             return text
 
     return aligned([[cell(at, text) for at, text in enumerate(row)] for row in rows])
-
-
-def trees(items: Iterable[Reply], aliases: Iterable[Reply]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for alias in aliases:
-        names.setdefault(alias["tree"], []).append(alias["name"])
-    rows = [
-        (
-            tree["id"],
-            ",".join(names.get(tree["id"], ())),
-            f"training {percent(tree['progress'], 0)}" if tree["status"] == "training" else tree["status"],
-            tree["algorithm"],
-            tree["target"],
-            figure(tree["leaf_count"] or ""),
-            _local(tree["created_at"]),
-        )
-        for tree in items
-    ]
-    return aligned([("ID", "ALIASES", "STATUS", "ALGORITHM", "TARGET", "LEAVES", "CREATED"), *rows])
-
-
-def datasets(items: Iterable[Reply]) -> list[str]:
-    rows = [
-        (each["id"], figure(each["row_count"]), figure(each["column_count"]), _local(each["created_at"]))
-        for each in items
-    ]
-    return aligned([("ID", "ROWS", "COLUMNS", "CREATED"), *rows])
-
-
-def aliases(items: Iterable[Reply]) -> list[str]:
-    rows = [(each["name"], each["tree"], _local(each["updated_at"])) for each in items]
-    return aligned([("NAME", "TREE", "MOVED"), *rows])
-
-
-def history(changes: Iterable[Reply]) -> list[str]:
-    def told(each: Reply) -> str:
-        words = {"move": ["forced move" if each["forced"] else "move"], "delete": ["deletion"]}.get(each["change"], [])
-        return ", ".join(words + ([f"rules (now {len(each['rules'])})"] if "rules" in each else []))
-
-    rows = [(_local(each["moved_at"]), each["by"] or "", each["tree"], told(each)) for each in changes]
-    return aligned([("WHEN", "BY", "TREE", "CHANGE"), *rows])
-
-
-def keys(items: Iterable[Reply]) -> list[str]:
-    rows = [
-        (each["name"], each["role"], ", ".join(each["aliases"] or ["(all)"]), _local(each["created_at"]))
-        for each in items
-    ]
-    return aligned([("NAME", "ROLE", "ALIASES", "CREATED"), *rows])
-
-
-def figure(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
-
-
-def _local(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"

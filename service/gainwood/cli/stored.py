@@ -1,0 +1,63 @@
+"""The commands that store a table, and that list and delete what is stored."""
+
+import itertools
+from typing import Annotated, Any, Literal
+
+import typer
+
+from gainwood.cli import terminal
+from gainwood.cli.arguments import PANEL, READING, AsJson, Url, source_of
+from gainwood.cli.flags import with_flags
+from gainwood.cli.views import lists as views
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_flags(READING)
+def store(
+    table: Annotated[str, typer.Argument(help="A file, or - for standard input.")],
+    name: Annotated[str | None, typer.Option(help="What to call it. Default: the file's name.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    **options: Any,
+) -> None:
+    """Store a table as a dataset, and print its id."""
+    with terminal.connected(url) as client:
+        terminal.show_reply(client.store(**source_of(table), name=name, **options), views.only_id, as_json)
+
+
+@commands.command("list", rich_help_panel=PANEL)
+def list_items(
+    kind: Annotated[Literal["trees", "aliases", "datasets"], typer.Argument(help="What to list.")] = "trees",
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many. Default: all.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """List the trees, the newest first; or the aliases or the datasets."""
+    with terminal.connected(url) as client:
+        items = list(itertools.islice(getattr(client, kind)(), limit))
+        if as_json:
+            terminal.show_json(items)
+        elif not items:
+            terminal.note(f"There are no {kind} yet.")
+        elif kind == "trees":
+            terminal.show(views.trees(items, client.aliases()))
+        else:
+            terminal.show(views.aliases(items) if kind == "aliases" else views.datasets(items))
+
+
+@commands.command(rich_help_panel=PANEL)
+def delete(
+    name: Annotated[str, typer.Argument(help="A tree's id, a dataset's id, or an alias, whose tree then stays.")],
+    force: Annotated[bool, typer.Option("--force", help="Delete a tree that an alias has served.")] = False,
+    url: Url = None,
+) -> None:
+    """Delete a tree, a dataset or an alias."""
+    with terminal.connected(url) as client:
+        if name.startswith("tr_"):
+            client.delete_tree(name, force=force)
+        elif name.startswith("ds_"):
+            client.delete_dataset(name)
+        else:
+            client.delete_alias(name)

@@ -1,0 +1,1 @@
+"""The service's replies as lines for people to read."""

@@ -1,0 +1,50 @@
+"""Single values, as every view prints them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from gainwood.shares import percent
+
+Reply = Mapping[str, Any]
+
+METRICS = {
+    "accuracy": "Accuracy",
+    "roc_auc": "AUC",
+    "ks": "KS",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "cost": "Cost",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "psi": "PSI of the leaves",
+}
+
+
+def share(share: float | None) -> str:
+    return "-" if share is None else percent(share)
+
+
+def score_lines(scores: Mapping[str, Reply], metrics: Iterable[str]) -> Iterator[str]:
+    """`scores` has each set of scores by the words that follow its figures."""
+    for metric in metrics:
+        shown = percent if metric == "accuracy" else ("{:.3f}" if metric == "roc_auc" else "{:.4g}").format
+        figures = [f"{shown(each[metric])} {words}" for words, each in scores.items() if each.get(metric) is not None]
+        if figures:
+            yield f"{METRICS[metric]}: {', '.join(figures)}"
+
+
+def figure(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def local_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+
+
+def cells(row: Reply) -> str:
+    return ", ".join(f"{name}={'' if value is None else value}" for name, value in row.items())
