@@ -14,6 +14,7 @@ PARTS = {
     "explaining": "contributions against shap; explanations and diffs",
     "drift": "how often drift is raised by chance, and how often a shift is found",
     "decisions": "a recording alias: its rate, a lookup among a million decisions, and none lost to kills",
+    "validating": "how often the interval of the AUC holds, and the time to evaluate a million rows",
     "chaos": "trainings and predictions while processes are killed",
     "memory": "the service's memory over a million predictions and a thousand trees",
 }

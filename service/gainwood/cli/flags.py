@@ -93,10 +93,17 @@ EXPLAINING = {
 EVALUATING = {
     "target": Flag("COLUMN", "The column of true answers. Default: the tree's target."),
     "weight": TRAINING["weight"],
+    "weight_kind": Flag("NAME", "frequency or sampling. Default: as in training."),
+    "group": Flag("COLUMN", "Rows that share its value are not independent. Default: as in training."),
+    "period": Flag("NAME", "For --by with dates: month, quarter or year."),
     "by": Flag("COLUMN", "Also score each group of this column. Dates go by month or year."),
     "allow_absent": ROWS["allow_absent"],
 }
-REPORT = {"dataset": Flag("ID", "The stored table to score the tree on."), **EVALUATING}
+REPORT = {
+    "dataset": Flag("ID", "The stored table to score the tree on."),
+    **EVALUATING,
+    "by": EVALUATING["by"]._replace(takes="COLUMN…"),
+}
 COMPARING = {
     "dataset": Flag("ID", "A stored table, whose rows are counted in each region."),
     "tolerance": Flag("X", "For regression: values this close are the same."),
@@ -105,10 +112,11 @@ COMPARING = {
 DRIFT = {
     "window_seconds": Flag("N", "How far back to count the rows that the tree has answered."),
     "dataset": Flag("ID", "Compare this stored table instead."),
+    "allow_absent": ROWS["allow_absent"],
 }
 ALIAS = {
-    "gate": Flag("JSON", 'Refuse a tree that scores worse: {"dataset": "ds_…", "metric": "roc_auc"}.'),
-    "record": Flag("JSON", 'Store every answer: {"key": "application_id", "days": 365}.'),
+    "gate": Flag("JSON", 'Refuse a tree that scores worse: {"dataset": "ds_…", "metric": "roc_auc"}. {} removes it.'),
+    "record": Flag("JSON", 'Store every answer: {"key": "application_id", "days": 365}. {} stops that.'),
     "force": SERVING["force"],
 }
 DECISIONS = {

@@ -55,7 +55,7 @@ def fail(detail: str, exit_code: int) -> NoReturn:
 def note(message: str) -> None:
     """The service names options and routes, and here they become flags and commands."""
     message = _OPTION.sub(lambda match: flags.spelling(match[1]) if match[1] in _FLAGS else match[0], message)
-    message = message.replace("GET /keys", "`gainwood keys list`")
+    message = message.replace("`member=0`", "--member 0").replace("GET /keys", "`gainwood keys list`")
     typer.echo(printable(_LIST_ROUTE.sub(r"`gainwood list \1`", message)), err=True)
 
 

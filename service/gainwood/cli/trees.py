@@ -25,7 +25,7 @@ from gainwood.cli.arguments import (
 )
 from gainwood.cli.flags import with_flags
 from gainwood.cli.views import trees as views
-from gainwood.export.formats import FORMATS, FormatName
+from gainwood.export.formats import ALL_FORMATS, FormatName
 
 if TYPE_CHECKING:
     from gainwood.client.routes import FileFormat
@@ -150,7 +150,7 @@ def _doubts(warnings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
 
 
 def _format_of(output: Path) -> FormatName:
-    for name, entry in sorted(FORMATS.items(), key=lambda item: -len(item[1].extension)):
+    for name, entry in sorted(ALL_FORMATS.items(), key=lambda item: -len(item[1].extension)):
         if f".{output.name.lower()}".endswith(f".{entry.extension}"):
             return name
     raise typer.BadParameter("Its ending names no format. Give --format.", param_hint="--output")

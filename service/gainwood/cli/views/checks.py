@@ -1,11 +1,13 @@
 """Scores, proofs, differences and drift."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 from gainwood.cli.terminal import aligned
 from gainwood.cli.views.figures import METRICS, Reply, cells, figure, score_lines, share
 
 _MOST_SHOWN = 20
+_RATES = ("missing", "unseen", "out_of_range")
 
 
 def evaluation(reply: Reply) -> Iterator[str]:
@@ -18,6 +20,39 @@ def evaluation(reply: Reply) -> Iterator[str]:
             for name, counts, each in zip(names, reply["confusion_matrix"], reply["by_class"], strict=True)
         ]
         yield from ("", *aligned([("actual ↓ predicted →", *names, "precision", "recall"), *lines]))
+    if reply["cutoffs"]:
+        yield from ("", *_cutoffs(reply["cutoffs"]))
+    if reply["groups"]:
+        yield from ("", *_groups(reply))
+
+
+def _cutoffs(cutoffs: Sequence[Reply]) -> list[str]:
+    step = -(-len(cutoffs) // _MOST_SHOWN)
+    rows = [
+        (
+            f"{math.floor(each['cutoff'] * 1e4 + 1e-5) / 1e4:.4f}",  # Down, so that it flags its own rows.
+            *(share(each[name]) for name in ("flagged_share", "precision", "recall")),
+            _decimals(each["lift"]),
+            "← now" * each["chosen"],
+        )
+        for number, each in enumerate(cutoffs)
+        if each["chosen"] or not number % step
+    ]
+    return aligned([("cut-off", "flagged", "precision", "recall", "lift", ""), *rows])
+
+
+def _groups(reply: Reply) -> list[str]:
+    metrics = [name for name in ("accuracy", "roc_auc", "rmse") if reply[name] is not None]
+    names = [*metrics, "predicted", "observed"] + ["flagged_share"] * (reply["flagged_share"] is not None)
+    rows = [
+        (
+            "(missing)" if each["value"] is None else figure(each["value"]),
+            f"{each['count']:,.7g}",
+            *(_decimals(each[name]) for name in names),
+        )
+        for each in reply["groups"]
+    ]
+    return aligned([("group", "count", *(METRICS.get(name, name.removesuffix("_share")) for name in names)), *rows])
 
 
 def findings(reply: Reply) -> Iterator[str]:
@@ -51,4 +86,23 @@ def diff(reply: Reply) -> Iterator[str]:
 
 
 def drift(reply: Reply) -> Iterator[str]:
-    yield from ()
+    verdict = "Drifted" if reply["drifted"] else "No drift found"
+    yield f"{verdict} in {reply['row_count']:,} {'row' if reply['row_count'] == 1 else 'rows'}."
+    rows = [
+        (each["name"], _decimals(each["psi"]), *(share(each[f"{rate}_rate"]) for rate in _RATES), _increase(each))
+        for each in reply["columns"][:_MOST_SHOWN]
+    ]
+    if rows and reply["row_count"]:
+        yield from aligned([("column", "PSI", *(rate.replace("_", " ") for rate in _RATES), "drift"), *rows])
+    for each in reply["splits"]:
+        yield f"At node {each['id']}, {share(each['distance'])} of the rows have changed branch on {each['feature']}."
+
+
+def _increase(column: Reply) -> str:
+    if not (most := column["largest_increase"]):
+        return "yes" if column["drifted"] else ""
+    return f"{most['condition']}: from {share(most['training_share'])} to {share(most['live_share'])}"
+
+
+def _decimals(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
