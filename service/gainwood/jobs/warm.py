@@ -13,6 +13,7 @@ from filelock import lock_descriptor
 from numba.core import event
 
 from gainwood.criteria.impurity import impurities
+from gainwood.evaluate.leaves import add_blended
 from gainwood.explain.drift.counts import count_table
 from gainwood.explain.drift.report import drift
 from gainwood.explain.drift.splits import nearest_ends
@@ -77,4 +78,6 @@ def _use_serving_kernels() -> None:
     forest = unpack_forest(bytearray().join(pack_forest(forest)))
     predict_forest(forest, rows)
     predict_forest(forest, rows.take(np.arange(1)))
+    first, sums = np.arange(1), np.zeros(len(tree.nodes.test))
+    add_blended(tree.nodes, tree.slots, rows.numbers, rows.codes, first, predictions.node_ids[:1], np.ones(1), sums)
     widened(np.zeros(1, np.float32))

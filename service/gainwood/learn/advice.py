@@ -37,7 +37,8 @@ def no_better_than_chance(model: Model, scores: dict[str, float], counts: Floats
     if not folds or folds.n_rows <= MOST_ROWS_OF_A_TINY_TABLE:
         return []
     if "roc_auc" in scores:
-        shares, n_rows = counts / counts.sum(), min(folds.n_rows, folds.n_cases)
+        are_few = folds.n_cases <= MOST_ROWS_OF_A_TINY_TABLE  # Then they are regions or the like, and no one's rows.
+        shares, n_rows = counts / counts.sum(), folds.n_rows if are_few else min(folds.n_rows, folds.n_cases)
         auc_error = math.sqrt(np.mean(1 / (12 * n_rows * shares * (1 - shares))) / (len(shares) - 1))
         accuracy_error = math.sqrt(shares.max() * (1 - shares.max()) / n_rows)
         leads = (scores["roc_auc"] - 0.5) / auc_error, (scores["accuracy"] - shares.max()) / accuracy_error

@@ -73,6 +73,23 @@ def test_an_identifier_that_repeats_groups_the_folds_and_is_no_feature(name, spe
     assert name not in [column.name for column in tree.columns]
 
 
+def test_weighted_rows_of_categories_alone_are_one_case_each():
+    random = np.random.default_rng(0)
+    columns = {name: random.choice(list("abcdef"), 150).tolist() for name in "klmnop"}
+    tree = auto(
+        columns | {"y": random.integers(0, 2, 150).tolist(), "w": random.integers(1, 50, 150).tolist()}, weight="w"
+    )
+
+    assert tree.about.scores.cross_validated["accuracy"] < 0.7
+
+
+def test_a_good_tree_on_two_groups_is_not_called_a_guess():
+    x, noise = np.random.default_rng(0).random((2, 600))
+    tree = auto({"x": x.tolist(), "region": ["north", "south"] * 300, "y": (x > noise).tolist()}, group="region")
+
+    assert ("no_better_than_baseline", "y") not in codes(tree)
+
+
 def test_people_group_the_folds_even_as_a_feature():
     columns = customers() | {"amount": np.random.default_rng(1).random(1_800).tolist()}
 

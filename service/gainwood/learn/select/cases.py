@@ -11,7 +11,7 @@ from gainwood.tables.spec import MISSING
 
 _TIMES_CHANCE = 10.0
 _MOST_DISAGREEMENT = 0.25  # Among rows with the same features, as a share of that among all rows.
-_FEWEST_CASES, _FEWEST_WITHOUT_A_MEASUREMENT = 20, 200
+_FEWEST_CASES, _FEWEST_WITHOUT_A_MEASUREMENT = 20, 50
 _VALUES_OF_A_MEASUREMENT = 10
 _LARGEST_JOINED_SHARE = 0.1  # Half a fold.
 
