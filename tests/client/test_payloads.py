@@ -62,6 +62,27 @@ def test_pandas_own_types_keep_their_meaning(client):
     assert {repr(each["value"]) for each in mixed["commonest"]} == {"1.5", "True"}
 
 
+def test_a_mixed_column_costs_the_others_nothing(client):
+    grades = pd.Categorical([3, 1, 2], [3, 2, 1], ordered=True)
+    frame = pd.DataFrame({"grade": grades, "code": ["a", 2**70, np.float32(0.1)]})
+
+    grade, code = client.store(frame, categorical=["code"])["columns"]
+
+    assert grade["type"] == "categorical"
+    assert {each["value"] for each in code["commonest"]} == {"a", str(2**70), 0.1}
+
+
+def test_a_nested_cell_in_a_mixed_column_is_refused_with_its_place(client):
+    with pytest.raises(errors.InvalidValue, match=r"column 'x', row 1"):
+        client.store(pd.DataFrame({"x": ["a", {"b": 1}]}))
+
+
+def test_an_array_is_read_as_a_file_without_a_header(client):
+    expected = client.store(b"0.1,5\n,6\n2.5,7\n", header_row=0)["columns"]
+
+    assert client.store(np.array([[0.1, 5], [np.nan, 6], [2.5, 7]], np.float32))["columns"] == expected
+
+
 def test_a_row_of_a_frame_is_one_row(client):
     tree = client.train(FRAME, "y", algorithm="cart", pruning="none")
 
@@ -73,7 +94,7 @@ def test_infinity_is_refused_and_not_taken_for_missing(client):
         client.store([{"x": 1.0}, {"x": np.float32("inf")}])
 
 
-@pytest.mark.parametrize("table", [np.zeros((2, 2)), [[1, 2]], 5])
+@pytest.mark.parametrize("table", [np.zeros(2), [[1, 2]], 5])
 def test_a_table_without_names_is_refused(client, table):
     with pytest.raises(TypeError, match="no table with named columns"):
         client.store(table)

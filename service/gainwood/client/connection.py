@@ -5,6 +5,7 @@ import random
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 import httpx
@@ -15,7 +16,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 
 _TEMPORARY_STATUSES = frozenset({429, 502, 503, 504})
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
-_CONNECT_SECONDS = 5.0
+_CONNECT_SECONDS, _GLANCE_SECONDS = 5.0, 10.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 4.0
 _FIRST_CONTACT_SECONDS = 0.5  # An address that has never answered is more likely wrong than restarting.
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
@@ -35,7 +36,7 @@ class UnexpectedReply(GainwoodError):
 
 class Connection:
     def __init__(self, url: str | None, key: str | None, timeout_seconds: float, retry_seconds: float) -> None:
-        address = _address(url or os.environ.get("GAINWOOD_URL") or DEFAULT_URL)
+        self._address = address = _address(url or os.environ.get("GAINWOOD_URL") or DEFAULT_URL)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self._key = (os.environ.get("GAINWOOD_KEY", "") if key is None else key).strip()
         if not self._key.isprintable():  # httpx would quote it in its own message.
@@ -52,6 +53,11 @@ class Connection:
 
     def close(self) -> None:
         self._http.close()
+
+    def glance(self, path: str, **request: Any) -> bytes:
+        """A GET that is soon given up, on a connection of its own, so that it also works once this one is closed."""
+        with closing(Connection(str(self._address), self._key, _GLANCE_SECONDS, 0)) as own:
+            return own.send("GET", path, **request).content
 
     def json(self, method: str, path: str, **request: Any) -> Any:
         reply = self.send(method, path, **request)

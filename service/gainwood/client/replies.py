@@ -1,4 +1,4 @@
-"""The service's replies, for type checkers. They are plain dictionaries, exactly as the API documents them."""
+"""The service's replies, for type checkers. They are dictionaries, exactly as the API documents them."""
 
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -91,6 +91,8 @@ class AliasSummary(TypedDict):
 
 class Alias(AliasSummary):
     rules: list[dict[str, Any]]
+    gate: dict[str, Any] | None
+    record: dict[str, Any] | None
     history: list[dict[str, Any]]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from urllib.parse import quote
 
 from gainwood.client.connection import Connection, error_of
-from gainwood.client.payloads import Table, as_query, payload
+from gainwood.client.payloads import Estimator, Table, as_query, exported, payload
 from gainwood.client.replies import (
     Alias,
     AliasSummary,
@@ -24,7 +24,10 @@ from gainwood.client.replies import (
     TreeSummary,
 )
 from gainwood.errors import GainwoodError, NotFound, TreeNotReady
+from gainwood.explain.pages import whole_report
 from gainwood.export.formats import FormatName
+from gainwood.notebook import views
+from gainwood.notebook.replies import shown
 
 if TYPE_CHECKING:  # They import pydantic.
     from gainwood.explain.diff.types import Diff
@@ -99,7 +102,7 @@ class Client:
             if on_progress:
                 on_progress(latest)
             if latest["status"] == "ready":
-                return latest
+                return self._drawn(latest)
             if latest["error"]:
                 raise error_of(latest["error"] | {"tree": latest["id"]})
             if time.monotonic() >= deadline:
@@ -121,28 +124,29 @@ class Client:
 
     def explain(self, tree: TreeName, table: Table | None = None, **options: Any) -> "Explanations":
         """Why these rows got their predictions."""
-        return cast("Explanations", self._post(_path("trees", tree, "explain"), table, options))
+        return cast(
+            "Explanations", shown(self._post(_path("trees", tree, "explain"), table, options), views.explanations)
+        )
 
     def nodes(
         self, tree: TreeName, *, node: int | None = None, depth: int | None = None, member: int | None = None
     ) -> "NodeReport":
         """The entropy statistics of every node, from all pages. Of a forest, `member` names the tree to report on."""
         part = {"node": node, "depth": depth, "member": member}
-        report = page = self._get(_path("trees", tree, "explain"), **part)
-        while page["next"]:  # By id, since an alias could move between two pages.
-            page = self._get(_path("trees", report["tree"], "explain"), **part, cursor=page["next"])
-            report["nodes"] += page["nodes"]
-            report["warnings"] += [warning for warning in page["warnings"] if warning not in report["warnings"]]
-        return cast("NodeReport", report | {"next": None})
+        first = self._get(_path("trees", tree, "explain"), **part)
+        by_id = _path("trees", first["tree"], "explain")  # An alias could move between two pages.
+        report = whole_report(first, lambda cursor: self._get(by_id, **part, cursor=cursor))
+        return cast("NodeReport", shown(report, views.nodes))
 
     def evaluate(self, tree: TreeName, table: Table | None = None, **options: Any) -> dict[str, Any]:
-        return cast("dict[str, Any]", self._post(_path("trees", tree, "evaluate"), table, options))
+        return shown(self._post(_path("trees", tree, "evaluate"), table, options), views.evaluation)
 
     def prune(self, tree: TreeName, **options: Any) -> Tree:
-        return _with_alias_moved(self._post(_path("trees", tree, "prune"), None, options, creates=True))
+        return self._drawn(_with_alias_moved(self._post(_path("trees", tree, "prune"), None, options, creates=True)))
 
     def check(self, tree: TreeName, rules: Sequence[Mapping[str, Any]]) -> "Findings":
-        return cast("Findings", self._post(_path("trees", tree, "check"), None, {"rules": rules}))
+        findings = self._post(_path("trees", tree, "check"), None, {"rules": rules})
+        return cast("Findings", shown(findings, views.findings))
 
     def diff(self, tree: TreeName, other: TreeName, **options: Any) -> "Diff":
         return cast("Diff", self._get(_path("trees", tree, "diff", other), **options))
@@ -154,12 +158,12 @@ class Client:
         query = as_query(options | {"format": format})
         return self._connection.send("GET", _path("trees", tree, "export"), params=query).content
 
-    def import_tree(self, export: bytes | str | os.PathLike[str], **options: Any) -> Tree:
-        """From a `json` export, or the path of one."""
-        return _with_alias_moved(self._post("/trees/import", export, options, creates=True))
+    def import_tree(self, export: Estimator | bytes | str | os.PathLike[str], **options: Any) -> Tree:
+        """From a fitted estimator of `gainwood.sklearn`, a `json` export, or the path of one."""
+        return self._drawn(_with_alias_moved(self._post("/trees/import", exported(export), options, creates=True)))
 
     def tree(self, tree: TreeName) -> Tree:
-        return cast("Tree", self._get(_path("trees", tree)))
+        return self._drawn(self._get(_path("trees", tree)))
 
     def trees(self) -> Iterator[TreeSummary]:
         return self._items("/trees")
@@ -221,8 +225,17 @@ class Client:
     ) -> Tree:
         tree: Tree = self._post(path, table, {**options, "wait": 0}, creates=True)
         if not wait:
-            return tree
+            return self._drawn(tree)
         return _with_alias_moved(self.wait(tree, None if wait is True else wait, on_progress=watcher))
+
+    def _drawn(self, tree: Tree) -> Tree:
+        """A notebook that shows it asks the service for its drawing."""
+        path = _path("trees", tree, "export")
+
+        def draw(depth: int) -> bytes:
+            return self._connection.glance(path, params={"format": "svg", "depth": depth})
+
+        return cast("Tree", shown(tree, lambda reply: views.model(reply, draw)))
 
     def _get(self, path: str, /, **query: Any) -> Any:
         return self._connection.json("GET", path, params=as_query(query))

@@ -6,7 +6,7 @@ from pathlib import Path
 from gainwood.errors import InvalidTable, Notice
 from gainwood.tables.formats.archive import GZIP_MAGIC, ZIP_MAGIC, gunzip, only_table, opened_zip, sas_catalog
 from gainwood.tables.formats.arff import ARFF_START, read_arff
-from gainwood.tables.formats.arrow import ARROW_FILE_MAGIC, read_arrow, read_parquet
+from gainwood.tables.formats.arrow import ARROW_FILE_MAGIC, read_arrow, read_frame, read_parquet
 from gainwood.tables.formats.charset import Source, all_bytes, as_text, open_bytes, size_of, undecodable
 from gainwood.tables.formats.csv import read_delimited
 from gainwood.tables.formats.json import JSON_START, read_json, read_rows
@@ -15,7 +15,7 @@ from gainwood.tables.formats.statistical import read_statistical, statistical_di
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import FORMAT_NAMES, RawTable, Reading
 
-__all__ = ["RawTable", "Reading", "read_file", "read_rows"]
+__all__ = ["RawTable", "Reading", "read_file", "read_frame", "read_rows"]
 
 _HEAD_BYTES = 4096
 _ARFF_COMMENT_BYTES = 2**20

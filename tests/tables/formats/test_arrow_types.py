@@ -9,6 +9,7 @@ import polars
 import pyarrow as pa
 import pytest
 
+from gainwood.tables.read import read_frame
 from gainwood.tables.summary import summarize
 from tests.tables.support import arrow, column_of, parquet, read, typed
 
@@ -78,3 +79,11 @@ def test_the_ends_of_the_calendar_are_dates(int96):
 @pytest.mark.parametrize("last", ["9999-12-31 23:59:59.9999999", "9999-12-31T23:59:59-05:00"])
 def test_the_last_moment_is_a_date_as_text_too(last):
     assert column_of("2024-01-31", last)[1].startswith("9999-12-31T23:59:59")
+
+
+def test_a_union_is_read_cell_by_cell_also_in_part():
+    kinds = pa.array([0, 1, 1, 0], pa.int8())
+    dense = pa.UnionArray.from_dense(kinds, pa.array([0, 0, 0, 1], pa.int32()), [pa.array([1, 2]), pa.array(["a"])])
+    sparse = pa.UnionArray.from_sparse(kinds, [pa.array([1, 0, 0, 2]), pa.array(["", "a", "a", ""])])
+
+    assert read_frame(pa.table({"dense": dense, "sparse": sparse})[1:]).cells == [["a", "a", 2]] * 2

@@ -75,6 +75,11 @@ def read_arrow(source: Source, limits: Limits) -> RawTable:
         return _table(pa.Table.from_batches(batches, reader.schema), "arrow", categoricals_of_schema(reader.schema))
 
 
+def read_frame(table: Any) -> RawTable:
+    """An Arrow table that this process made, and that so needs no checks."""
+    return _sound_table(table, "arrow", categoricals_of_schema(table.schema))
+
+
 @contextmanager
 def _opened(source: Source, format_name: str) -> Iterator[Any]:
     with open_for_arrow(source) as stream:
@@ -86,6 +91,10 @@ def _opened(source: Source, format_name: str) -> Iterator[Any]:
 
 def _table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
     table.validate(full=True)  # Arrow trusts offsets and dictionary indices.
+    return _sound_table(table, format, categoricals)
+
+
+def _sound_table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
     columns = list(map(in_plain_type, table.schema, table.columns))
     declared = {
         clean(name): found

@@ -64,7 +64,9 @@ def declared_categories(cells: Any, *, ordered: bool) -> Declared | None:
 
 
 def in_plain_type(field: Any, cells: Any) -> Any:
-    """Text in a type that Arrow can compute with, and periods as their first moments."""
+    """Text in a type that Arrow can compute with, periods as their first moments, and mixed cells as in JSON."""
+    if pa.types.is_union(cells.type):
+        return [cell for chunk in cells.chunks if len(chunk) for cell in _mixed_cells(chunk)]
     if pa.types.is_string_view(cells.type):
         return cells.cast(pa.large_string())
     if pa.types.is_dictionary(cells.type) and pa.types.is_string_view(cells.type.value_type):
@@ -75,6 +77,20 @@ def in_plain_type(field: Any, cells: Any) -> Any:
         return starts_of(counts, _period(field.name, cells.type.__arrow_ext_serialize__()))
     if metadata.get(b"ARROW:extension:name") == _PERIOD.encode():
         return starts_of(cells, _period(field.name, metadata.get(b"ARROW:extension:metadata", b"")))
+    return cells
+
+
+def _mixed_cells(chunk: Any) -> list[Any]:
+    """Only values that a row points at are unpacked, and each of them once."""
+    own, cells = slice(chunk.offset, chunk.offset + len(chunk)), [None] * len(chunk)
+    codes, is_dense = np.frombuffer(chunk.buffers()[1], np.int8)[own], chunk.type.mode == "dense"
+    places = np.frombuffer(chunk.buffers()[2], np.int32, own.stop)[own] if is_dense else np.arange(len(chunk))
+    for field, code in enumerate(chunk.type.type_codes):
+        rows = np.flatnonzero(codes == code)
+        used, index = np.unique(places[rows], return_inverse=True)
+        values = python_values(chunk.field(field).take(used))
+        for row, at in zip(rows.tolist(), index.tolist(), strict=True):
+            cells[row] = values[at]
     return cells
 
 

@@ -126,7 +126,7 @@ class _Typist:
         """The shortcut for a column that is plain throughout. It gives what `_by_value` would, or None."""
         is_target = column.name == self.target
         if is_text(cells):
-            cells = varied_text(cells)
+            cells = None if _starts_with_a_word(cells) else varied_text(cells)
             if cells is None or (is_target and self.raw.has_types) or _may_hold_errors(cells):
                 return None
         if self.options.date_format is not None and not isinstance(cells, ParsedText):
@@ -214,6 +214,10 @@ def _without_errors(column: Column, values: Distinct, warnings: list[Notice]) ->
     warnings.append(Notice("spreadsheet_errors", detail, column.name, rows[:MOST_ROWS_NAMED], len(rows)))
     markers = Markers([*column.missing_markers, *errors])
     return replace(column, missing_markers=markers.texts), markers.blank(values)
+
+
+def _starts_with_a_word(text: Any) -> bool:
+    return any(value[0].isalpha() and value not in NO_QUANTITY for value in head(text, 1))
 
 
 def _may_hold_errors(text: Any) -> bool:
