@@ -97,6 +97,17 @@ def test_a_forest_is_published_and_scored_alike(client, loans):
     assert forest.nodes(member=4)["nodes"] == client.nodes(tree, member=4)["nodes"]
 
 
+def test_a_validation_report_is_scored_on_a_frame(loans):
+    model, later = TreeClassifier(algorithm="c4.5").fit(loans[:200], "outcome"), loans[200:]
+
+    report = model.export("report", dataset=later, by=["home", "insured"])
+
+    assert f"{model.score(later, later['outcome']):.1%}" in report
+    assert len(report) > len(model.export("report", dataset=later)) > len(model.export("report"))
+    with pytest.raises(ValueError, match="Give a labelled frame as `dataset`"):
+        model.export("report", by="home")
+
+
 def test_a_report_of_several_pages_is_whole():
     model = TreeRegressor(algorithm="cart", pruning="none").fit(np.arange(1200)[:, None] / 2, np.arange(1200))
 

@@ -18,7 +18,7 @@ from gainwood.explain.rows.forest import explain_model
 from gainwood.explain.rows.types import ExplainOptions
 from gainwood.explain.rules.checks import check
 from gainwood.explain.rules.types import CheckOptions
-from gainwood.export.formats import FORMATS, FormatName, export
+from gainwood.export.formats import ALL_FORMATS, FormatName, export
 from gainwood.frames import as_plain
 from gainwood.notebook import views
 from gainwood.notebook.replies import shown
@@ -27,6 +27,7 @@ from gainwood.sklearn.inputs import as_series, as_weights, with_column, with_wei
 from gainwood.sklearn.matrices import Pick
 from gainwood.sklearn.options import EvaluationOptions, part_of, plain_options, refuse_unknown
 from gainwood.sklearn.problems import raises_value_errors, warn
+from gainwood.sklearn.report import write_report
 from gainwood.sklearn.training import train
 from gainwood.tables.options import ReadOptions
 from gainwood.tree.forest.model import Forest
@@ -134,10 +135,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @raises_value_errors
     def export(self, format: FormatName = "json", *, member: int | None = None, **options: Any) -> Any:
-        """The model as text in this format, or for `onnx` as bytes."""
-        refuse_unknown([format], FORMATS.keys(), "format")
-        refuse_unknown(options, sorted({option for entry in FORMATS.values() for option in entry.options}))
+        """The model as text in this format, or for `onnx` as bytes. A `report` takes a labelled frame as `dataset`."""
+        refuse_unknown([format], ALL_FORMATS.keys(), "format")
+        refuse_unknown(options, sorted({option for entry in ALL_FORMATS.values() for option in entry.options}))
         _check_depth(options.get("depth"))
+        if format == "report":
+            return write_report(self._fitted, member, options, self._reading()).decode()
         content = export(self._fitted.member(member), format, **options)
         return content if format == "onnx" else content.decode()
 
