@@ -79,6 +79,15 @@ def test_options_may_name_columns_by_position_and_classes_by_value():
     )
 
 
+def test_a_cutoff_and_a_first_split_reach_the_engine():
+    X, y = np.column_stack([np.arange(8) / 2, [0, 1] * 4]), [0, 0, 0, 0, 0, 1, 1, 1]
+
+    model = TreeClassifier(**WHOLE, max_depth=1, first_split={"feature": 1, "threshold": 0.5}, cutoff=0.4).fit(X, y)
+
+    assert model.predict_proba(X[:2]).tolist() == [[0.75, 0.25], [0.5, 0.5]]
+    assert model.predict(X[:2]).tolist() == [0, 1]
+
+
 def test_a_column_named_like_y_stays_a_feature():
     X = pd.DataFrame({"sales": [1.5, 2.5, 3.5, 4.5]})
 
