@@ -23,6 +23,7 @@ class TreeSummary(TypedDict):
     target: str
     dataset: str | None
     origin: dict[str, Any] | None
+    counted_on: dict[str, Any] | None
     parent: str | None
     tree_count: int | None
     node_count: int | None
@@ -42,6 +43,8 @@ class TreeSummary(TypedDict):
 class Tree(TreeSummary):
     classes: list[Label] | None
     positive_class: Label | None
+    cutoff: float | None
+    edits: list[dict[str, Any]]
     columns: list[dict[str, Any]]
     required_columns: list[str]
     importance: dict[str, float] | None  # Of a forest. A tree's is in its node report.
