@@ -90,3 +90,33 @@ def test_a_gate_that_cannot_work_is_refused_when_it_is_set(service):
     problem(404, "not_found", service.client.put(f"/aliases/{name}", params={"gate": '{"dataset": "ds_gone"}'}))
     problem(404, "not_found", put(service, name, gate={"dataset": "ds_gone"}))
     problem(422, "invalid_option", put(service, name))
+
+
+def test_an_edit_moves_the_alias_only_through_the_gate(service):
+    present = train(service, None, dataset=service.store(stepping_at(6))["id"])
+    name, _ = gated(service, present, metric="accuracy")
+    worse, better = (service.store(stepping_at(cut))["id"] for cut in (8, 5))
+
+    def edit(**change):
+        return expect(201, service.client.post(f"/trees/{name}/edit", json={"alias": name, "force": True, **change}))
+
+    for change, score in (
+        ({"node": 0, "leaf": True}, 0.5),
+        ({"node": 1, "prediction": "high"}, 0.5),
+        ({"node": 0, "grow": True, "dataset": worse}, 0.7),  # A worker makes this one.
+        ({"dataset": worse, "cutoff": 0.9}, 0.5),
+    ):
+        tree = edit(**change)
+        assert tree["alias_status"] == "refused"
+        assert f"accuracy is {score} and the present tree's is 0.9" in tree["alias_detail"]
+    assert service.tree(name)["id"] == present
+    assert edit(node=0, grow=True, dataset=better)["id"] == service.tree(name)["id"]
+
+
+@pytest.mark.parametrize(("metric", "status"), [("accuracy", "refused"), ("roc_auc", "moved")])
+def test_a_cutoff_is_judged_by_a_metric_of_decisions_only(service, metric, status):
+    name, _ = gated(service, train(service, [*HELD_OUT, {"x": 9, "y": "low"}], max_depth=1), metric=metric)
+
+    tree = expect(201, service.client.post(f"/trees/{name}/edit", json={"cutoff": 0.9, "alias": name}))
+
+    assert tree["alias_status"] == status

@@ -105,6 +105,21 @@ def test_only_an_admin_loosens_a_gate_or_a_record(locked):
     assert expect(200, put(None, gate={}, record={}))["version"] > alias["version"]
 
 
+def test_a_train_key_cannot_shed_a_gate_by_making_its_alias_anew(locked):
+    trainer = key(locked, "train")
+    tree = expect(201, locked.send("/trees", RISING, trainer, alias="own", **UNPRUNED))["id"]
+    dataset, worse = expect(201, locked.send("/datasets", RISING, trainer))["id"], locked.train(FALLING, **UNPRUNED)
+    expect(200, locked.client.put("/aliases/own", json={"gate": {"dataset": dataset}}, headers=trainer))
+
+    problem(403, "forbidden", locked.client.delete("/aliases/own", headers=trainer))
+    problem(409, "tree_in_use", locked.client.delete(f"/trees/{tree}?force=true", headers=trainer))
+    problem(409, "dataset_in_use", locked.client.delete(f"/datasets/{dataset}", headers=trainer))
+    problem(
+        403, "forbidden", locked.client.put("/aliases/own", json={"tree": worse["id"], "gate": {}}, headers=trainer)
+    )
+    problem(409, "gate_failed", locked.client.put("/aliases/own", json={"tree": worse["id"]}, headers=trainer))
+
+
 def test_decisions_are_closed_to_other_keys_and_a_predict_key_cannot_avoid_them(locked):
     tree, row = locked.train(RISING, **UNPRUNED)["id"], [{"id": 1, "x": 1}]
     alias, inputs = start_recording(locked, tree), [{"name": "x", "shape": [1], "datatype": "FP64", "data": [1]}]

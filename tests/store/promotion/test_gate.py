@@ -110,6 +110,39 @@ def test_no_tree_passes_by_changing_the_terms(database):
     assert failed_gate(database, "live", Gate(dataset, "accuracy", 0.0, weight="w"), present, train(classes(8))) is None
 
 
+def test_ks_does_not_take_a_tree_that_ranks_the_wrong_way_round(database):
+    gate, backwards = Gate(store(database, classes(5)), "ks", 0.0), train({"x": X, "y": classes(5)["y"][::-1]})
+
+    facts = failed_gate(database, "live", gate, train(classes(6)), backwards).facts
+
+    assert [facts["present_score"], facts["new_score"]] == pytest.approx([0.8, -1])
+
+
+def test_no_tree_passes_by_being_spared_a_class_that_is_hard_to_predict(database):
+    rows = {"x": X, "y": list("aaacbcbcbb")}
+    dataset, present = store(database, rows), train(rows, max_depth=1)
+    without = train({"x": [0, 1, 2, 4, 6, 8, 9], "y": list("aaabbbb")})
+    as_missing = train(table_of(rows, missing=["c"]))
+
+    def refusal(metric, new):
+        return failed_gate(database, "live", Gate(dataset, metric, 0.05), present, new)
+
+    assert "does not know the class 'c'" in refusal("roc_auc", without).detail
+    assert "missing in 3 rows" in refusal("accuracy", as_missing).detail
+    assert refusal("accuracy", without) is None  # Both have every c wrong.
+
+
+def test_trees_with_balanced_costs_are_compared_by_the_present_ones(database):
+    present, better, worse = (train(classes(cut), costs="balanced") for cut in (6, 5, 8))
+    gate = Gate(store(database, classes(5)), "cost", 0.0)
+
+    facts = failed_gate(database, "live", gate, present, worse).facts
+
+    missed_b = 10 / (2 * 4)
+    assert [facts["present_score"], facts["new_score"]] == pytest.approx([missed_b / 10, 3 * missed_b / 10])
+    assert failed_gate(database, "live", gate, present, better) is None
+
+
 def test_a_tree_is_scored_again_if_the_alias_moves_meanwhile(database, monkeypatch):
     publish(database, train(classes(8)), "live")
     best, gate = publish(database, train(classes(5))).id, Gate(store(database, classes(5)), "accuracy", 0.0)
