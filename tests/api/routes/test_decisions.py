@@ -330,3 +330,41 @@ def test_no_replica_answers_unrecorded_once_the_record_is_on_or_while_the_databa
     own_postgres.start()
     other.predict("held", row)
     assert len(recorded(one, "held")) == 2
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "edit"),
+    [("c4.5", {"node": 1, "prediction": "high"}), ("cart", {"cutoff": 0.1}), ("forest", {"cutoff": 0.1})],
+)
+def test_a_decision_of_an_edited_tree_or_a_forest_is_explained_as_it_was_made(service, algorithm, edit):
+    rows = [*TRAINING * 2, {"x": 1, "y": "high"}]
+    size = {"tree_count": 3} if algorithm == "forest" else {"max_depth": 1, "pruning": "none"}
+    old = service.train(rows, target="y", algorithm=algorithm, positive_class="high", **size)["id"]
+    alias = start_recording(service, expect(201, service.client.post(f"/trees/{old}/edit", json=edit))["id"])
+
+    answer = service.predict(alias, b"id;x\n1;0,5\n2;?\n3;8,5\n", decimal=",", missing="?")
+
+    items = recorded(service, alias)
+    assert [item["prediction"] for item in items] == answer["predictions"] == ["high"] * 3
+    for item in items:
+        (again,) = expect(200, service.send(f"/trees/{item['tree']}/explain", [item["row"]]))["explanations"]
+        assert (again["prediction"], again.get("node_id")) == (item["prediction"], item["node_id"])
+        assert again["probabilities"] == pytest.approx(item["probabilities"])
+
+
+def test_a_stored_table_is_recorded_under_the_keys_that_its_file_has_or_not_at_all(service):
+    alias, sent = start_recording(service, train(service)), []
+
+    def predict(keys, **reading):
+        dataset = service.store("".join(["id,x\n", *(f"{key},1\n" for key in keys)]).encode(), **reading)
+        return service.send("/predict", None, tree=alias, dataset=dataset["id"])
+
+    for keys in (("9007199254740993", "5"), ("007", "7"), ("12", "13"), ("1.5", "2"), ("2024-01-31", "2024-02-01")):
+        expect(200, predict(keys))
+        sent += keys
+    for keys in (("+4915112345", "+4915112346"), ("1.1", "1.10"), ("1e3", "1e4"), ("2024-01", "2024-02")):
+        assert problem(422, "ambiguous_table", predict(keys))["column"] == "id"
+        expect(200, predict(keys, categorical="id"))
+        sent += keys
+
+    assert [item["key"] for item in recorded(service, alias)] == sent

@@ -1,7 +1,9 @@
 """From the rows that a recording alias answers to its decisions."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,10 +13,11 @@ import numpy as np
 
 from gainwood.api.runtime.loaded import AnyPredictions, LoadedTree
 from gainwood.api.runtime.offload import NeedsChild
-from gainwood.errors import AbsentColumn, InvalidValue, TooLarge
+from gainwood.errors import AbsentColumn, AmbiguousTable, InvalidValue, TooLarge
 from gainwood.jobs.children import TaskContext
 from gainwood.store import decisions, trees
 from gainwood.store.decisions import DAY, Decision, Recording
+from gainwood.tables.encode.conform import Conformer, Unreadable
 from gainwood.tables.encode.restate import SentRow, SentTable, restated
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, find_name
@@ -64,6 +67,8 @@ class Answered:
 
     def record(self, context: TaskContext, table: RawTable | Table) -> list[Decision]:
         """Returns what is left to commit before the reply leaves: in a child, nothing."""
+        if isinstance(table, Table):
+            _require_keys_as_written(self.recording, table)
         sent, decided_at = SentTable(table, self.loaded.tree.columns, self.options), decisions.now()
         if context.is_inline:
             if not self.is_quick(len(sent.names)):
@@ -132,6 +137,23 @@ class Answered:
             _encode({"prediction": label, "classes": classes, "probabilities": answer, "node_id": node}).decode()
             for label, answer, node in zip(part.labels(), probabilities, nodes, strict=True)
         ]
+
+
+def _require_keys_as_written(recording: Recording, dataset: Table) -> None:
+    """A dataset that took +4915 for a number has lost the sign, so nobody could find or erase that key."""
+    columns = {column.name: column for column in dataset.columns}
+    if (name := find_name(recording.key, columns)) is None:
+        return
+    column, reader = columns[name], Conformer(columns[name])
+    for text in (dataset.spellings or {}).get(name, ()):
+        with suppress(Unreadable, ValueError):  # A key that is missing is refused with its row.
+            if not math.isnan(cell := reader.cell(text)) and key_of(text) != (stored := key_of(column.label(cell))):
+                raise AmbiguousTable(
+                    f"In column '{name}', under which the alias '{recording.alias}' records each decision, the "
+                    f"dataset has {stored} where its file had {shown(text)}. Send the file itself, or store it again "
+                    "with that column as `categorical`.",
+                    column=name,
+                )
 
 
 @lru_cache(32)
