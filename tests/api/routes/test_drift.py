@@ -170,3 +170,17 @@ def test_replicas_add_up_also_what_one_had_not_stored_when_it_was_stopped(postgr
     assert replica.stop() == 0
 
     assert [node["live_count"] for node in drift(postgres_service, tree)["nodes"]] == [7, 3, 4, 0, 4]
+
+
+def test_a_wrong_type_in_an_untested_column_is_refused_as_a_number_and_drifts_as_a_category(service):
+    rows = [row | {"c": "pq"[number % 2]} for number, row in enumerate(normal_rows(0))]
+    tree = service.train(rows, **UNPRUNED)["id"]
+    as_text = [row | {"u": "high"} for row in rows]
+
+    problem(422, "invalid_value", service.send("/predict", as_text, tree=tree))
+    refusal = service.client.get(f"/trees/{tree}/drift", params={"dataset": service.store(as_text)["id"]})
+    service.predict(tree, [row | {"c": 1} for row in rows])
+
+    report = drift(service, tree)
+    assert problem(422, "invalid_value", refusal)["column"] == "u"
+    assert (report["row_count"], drifted(report), report["columns"][0]["unseen_rate"]) == (400, ["c"], 1)

@@ -30,13 +30,18 @@ class Comparison:
 
 
 def compare_columns(model: Model, counts: Longs, scale: float | None) -> list[Comparison]:
-    """Those that the tree tests or that were sent. `scale` is as for `reference_of`."""
+    """Those that the tree tests, or that were sent and that training had. `scale` is as for `reference_of`."""
     tested, n_rows = set(model.required_columns), int(counts[: counters_of(model).n_nodes].sum())
     found = (
         _compare(model, column, counts, n_rows, reference_of(model, column, scale), column.name in tested)
         for column in model.columns
     )
-    return [each for each in found if each.entry["tested"] or (each.entry["row_count"] and not each.column.is_void)]
+    return [each for each in found if each.entry["tested"] or (each.entry["row_count"] and _had_values(each))]
+
+
+def _had_values(comparison: Comparison) -> bool:
+    """A column has none if it was empty in training, or absent from the table that the tree was recounted on."""
+    return not comparison.column.is_void and comparison.entry["training_missing_rate"] != 1
 
 
 def judged(model: Model, comparisons: list[Comparison]) -> list[ColumnDrift]:
