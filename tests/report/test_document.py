@@ -264,3 +264,14 @@ def test_degenerate_trees_and_tables_have_a_report(training, later):
 )
 def test_a_cutoff_is_rounded_down_and_never_to_the_next_one(probability, lower, text):
     assert wording.cutoff(probability, lower) == text
+
+
+@pytest.mark.parametrize("options", [{"max_leaves": 12}, {"max_leaves": 45}, {"algorithm": "c4.5", "max_depth": 2}])
+def test_the_drawing_has_every_node_by_its_id_in_print_that_can_be_read(options):
+    tree = train(samples.generated(0, 600, noise=3), **options)
+    page = to_report(Subject(tree)).decode()
+    sizes = re.findall(r"--width: (\d+)px; --printed: (\d+)px", page)
+
+    assert {int(node) for node in re.findall(r">node (\d+)[,<]", page)} == set(range(tree.node_count))
+    assert sorted(map(int, re.findall(r'id="node-(\d+)"', page))) == list(range(tree.node_count))
+    assert min(13 * 0.75 * int(printed) / int(width) for width, printed in sizes) > 7.5  # A pixel is 0.75 pt.

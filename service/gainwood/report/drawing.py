@@ -1,4 +1,4 @@
-"""The SVG export, with as many levels as can be read on a printed page."""
+"""The SVG export, in parts that can each be read on a printed page."""
 
 import re
 from typing import NamedTuple
@@ -6,40 +6,57 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from gainwood.export.views.svg import to_svg
+from gainwood.export.views.outline import shown_nodes
+from gainwood.export.views.svg import MOST_NODES, NARROW, draw
+from gainwood.kernels import Longs
 from gainwood.tree.model import Tree
 
-# The room for the drawing on A4, in pixels.
-_UPRIGHT, _SIDEWAYS = (680, 880), (1000, 590)
-_LEAST_SCALE = 0.4
-_MOST_NODES = 100  # No more fit on a page.
+_PAGE_WIDTH, _PAGE_HEIGHT = 680, 880  # The room for a part on A4, in pixels.
+_SCALE = 0.8  # At which a condition prints at about 8 pt.
+_MOST_LEVELS = 3  # Below a part's first node. No more fit across the page.
+_MOST_NODES = 100  # Unless a depth is asked for. They take some five pages.
 _START = re.compile(r'<svg xmlns="[^"]*" width="(\d+)" height="(\d+)"')
 
 
-class Drawing(NamedTuple):
+class Part(NamedTuple):
+    node: int
     svg: Markup
-    depth: int
-    is_sideways: bool
-    scale: float  # When printed.
     width: int
+    scale: float  # When printed.
+
+
+class Drawing(NamedTuple):
+    depth: int
+    parts: list[Part]
 
 
 def drawing_of(tree: Tree, depth: int | None) -> Drawing:
-    if depth is not None:
-        return _drawn(tree, min(depth, tree.depth))
-    deepest = int(np.bincount(tree.depths).cumsum().searchsorted(_MOST_NODES, "right")) - 1
-    for levels in range(deepest, 1, -1):
-        if (drawing := _drawn(tree, levels)).scale >= _LEAST_SCALE:
-            return drawing
-    return _drawn(tree, min(deepest, 1))
+    if depth is None:
+        depth = max(int(np.bincount(tree.depths).cumsum().searchsorted(_MOST_NODES, "right")) - 1, 1)
+    parts, pending = [], [shown_nodes(tree, depth, "svg", MOST_NODES)]
+    while pending:
+        subtree = pending.pop()
+        part, last = _top_of(tree, subtree)
+        parts.append(part)
+        for node in reversed(last.tolist()):
+            below = subtree[slice(*subtree.searchsorted([node, node + tree.subtree_sizes[node]]))]
+            pending += [below] * (len(below) > 1)
+    return Drawing(min(depth, tree.depth), parts)
 
 
-def _drawn(tree: Tree, depth: int) -> Drawing:
-    svg = to_svg(tree, depth).decode()
+def _top_of(tree: Tree, subtree: Longs) -> tuple[Part, Longs]:
+    """As many levels as fit on a page, but at least one. And the nodes of the last of them."""
+    levels = tree.depths[subtree] - tree.depths[subtree[0]]
+    for n_levels in range(min(int(levels.max()), _MOST_LEVELS) or 1, 0, -1):
+        if (part := _drawn(tree, subtree[levels <= n_levels])).scale == _SCALE:
+            break
+    return part, subtree[levels == n_levels]
+
+
+def _drawn(tree: Tree, shown: Longs) -> Part:
+    svg = draw(tree, shown, NARROW)
     start = _START.match(svg)
     assert start
     width, height = map(int, start.groups())
-    upright, sideways = (min(1.0, room[0] / width, room[1] / height) for room in (_UPRIGHT, _SIDEWAYS))
-    is_sideways = sideways > 1.1 * upright and upright < 0.6  # Turning the page must be worth it.
     markup = Markup(f"<svg{svg[start.end() :]}")  # The export has escaped all text. The style sheet sets the size.
-    return Drawing(markup, depth, is_sideways, sideways if is_sideways else upright, width)
+    return Part(int(shown[0]), markup, width, min(_SCALE, _PAGE_WIDTH / width, _PAGE_HEIGHT / height))

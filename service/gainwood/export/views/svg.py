@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
 from gainwood.export.markup import NOT_XML, element, escaped
@@ -17,13 +18,14 @@ from gainwood.export.views.outline import (
     tint,
     value_positions,
 )
+from gainwood.kernels import Longs
 from gainwood.tree.conditions import describe_label, describe_name
 from gainwood.tree.model import Tree
 
 MOST_NODES = 5_000
 
 # In pixels.
-_MARGIN, _PADDING, _LINE, _ROW_GAP, _COLUMN_GAP, _THICKEST_BRANCH = 28, 12, 17, 12, 56, 26
+_MARGIN, _PADDING, _LINE, _NOTE_LINE, _ROW_GAP, _THICKEST_BRANCH = 28, 12, 17, 14, 12, 26
 _NARROWEST_TEXT, _WIDEST_TEXT, _NARROWEST_PAGE = 140, 280, 420
 _MOST_LINES = 5  # Of a condition. The whole of it is in the card's tooltip.
 _INK, _FAINT_INK, _BORDER, _TRACK = "#0f172a", "#556274", "#cbd5e1", "#e2e8f0"
@@ -31,59 +33,77 @@ _FONTS = "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei',
 _WORD = re.compile(r"[!-\u2e7f]{1,24} *|.", re.DOTALL)  # Chinese and Japanese may break anywhere.
 
 
+class Layout(NamedTuple):
+    text_width: int  # Past which a card's words are wrapped.
+    column_gap: int
+
+
+WIDE, NARROW = Layout(_WIDEST_TEXT, 56), Layout(154, 24)
+
+
 @dataclass
 class _Card:
     item: Item
     heading: list[str]
     answer: str
+    note: list[str]
     position: float  # Of a regression's value.
     x: float = 0.0
     middle: float = 0.0
     width: float = 0.0
 
     @property
-    def note(self) -> str:
-        return ", ".join(self.item.figures)
-
-    @property
     def height(self) -> int:
-        return _LINE * (len(self.heading) + bool(self.answer)) + 46
+        return _LINE * (len(self.heading) + bool(self.answer)) + _NOTE_LINE * len(self.note) + 32
 
     @property
     def text_width(self) -> float:
         widths = [_width(line, 13) for line in (*self.heading, self.answer)]
-        return max(_NARROWEST_TEXT, *widths, _width(self.note, 10))
+        return max(_NARROWEST_TEXT, *widths, *(_width(line, 10) for line in self.note))
 
 
 def to_svg(tree: Tree, depth: int | None = None) -> bytes:
-    shown = shown_nodes(tree, depth, "svg", MOST_NODES)
+    return draw(tree, shown_nodes(tree, depth, "svg", MOST_NODES), WIDE).encode()
+
+
+def draw(tree: Tree, shown: Longs, layout: Layout) -> str:
+    """`shown` is one node's subtree, down to some depth. Only a drawing from the root has the title and the legend."""
     positions = [0.0] * len(shown) if tree.classes else value_positions(tree, shown)
     cards = {
-        item.node: _Card(item, _heading(tree, item), _answer(tree, item), position)
+        item.node: _Card(item, _heading(tree, item, layout), _answer(tree, item), _note(item, layout), position)
         for item, position in zip(outline(tree, shown), positions, strict=True)
     }
-    width = max(_place_columns(list(cards.values())), _NARROWEST_PAGE)
-    header, top = _header(tree, min(width, 1200))
+    width = max(_place_columns(list(cards.values()), layout.column_gap), _NARROWEST_PAGE)
+    header, top = ([], float(_MARGIN)) if shown[0] else _header(tree, min(width, 1200))
     height = _place_rows(cards, top)
     parts = [
         element("title", _text(headline(tree))),
         element("rect", width="100%", height="100%", fill="#ffffff"),
         *header,
         *_branches(tree, cards),
-        *(_card(tree, card) for card in cards.values()),
+        *(_card(tree, card, is_continued=0 < node == shown[0]) for node, card in cards.items()),
     ]
     size = {"width": round(width), "height": round(height), "viewBox": f"0 0 {round(width)} {round(height)}"}
     content = (f"\n{part}" for part in [*parts, ""])
-    return element("svg", *content, xmlns="http://www.w3.org/2000/svg", **size, font_family=_FONTS, fill=_INK).encode()
+    return element("svg", *content, xmlns="http://www.w3.org/2000/svg", **size, font_family=_FONTS, fill=_INK)
 
 
-def _heading(tree: Tree, item: Item) -> list[str]:
+def _heading(tree: Tree, item: Item, layout: Layout) -> list[str]:
     """A long name is cut short, so that what is said of it still shows."""
     if not item.depth:
         return ["All rows"]
     name = describe_name(tree.columns[tree.nodes.feature[item.parent]])
-    lines = _wrapped(name, 13, 1.7 * _WIDEST_TEXT, 1)
-    return _wrapped(item.condition.replace(name, lines[0], 1), 13, _WIDEST_TEXT, _MOST_LINES)
+    lines = _wrapped(name, 13, 1.7 * layout.text_width, 1)
+    return _wrapped(item.condition.replace(name, lines[0], 1), 13, layout.text_width, _MOST_LINES)
+
+
+def _note(item: Item, layout: Layout) -> list[str]:
+    """The node's id and figures, in lines that break only between them."""
+    lines = [f"node {item.node}"]
+    for figure in item.figures:
+        longer = f"{lines[-1]}, {figure}"
+        lines[-1:] = [longer] if _width(longer, 10) <= layout.text_width else [lines[-1], figure]
+    return lines
 
 
 def _answer(tree: Tree, item: Item) -> str:
@@ -124,7 +144,7 @@ def _wrapped(text: str, size: float, width: float, most_lines: int) -> list[str]
     return lines
 
 
-def _place_columns(cards: list[_Card]) -> float:
+def _place_columns(cards: list[_Card], gap: int) -> float:
     """Each depth is a column as wide as its widest card. Returns the page's width."""
     columns: dict[int, list[_Card]] = {}
     for card in cards:
@@ -134,8 +154,8 @@ def _place_columns(cards: list[_Card]) -> float:
         width = round(max(card.text_width for card in column)) + 2 * _PADDING
         for card in column:
             card.x, card.width = x, width
-        x += width + _COLUMN_GAP
-    return x - _COLUMN_GAP + _MARGIN
+        x += width + gap
+    return x - gap + _MARGIN
 
 
 def _place_rows(cards: dict[int, _Card], top: float) -> float:
@@ -197,7 +217,8 @@ def _branches(tree: Tree, cards: dict[int, _Card]) -> Iterator[str]:
         )
 
 
-def _card(tree: Tree, card: _Card) -> str:
+def _card(tree: Tree, card: _Card, *, is_continued: bool) -> str:
+    """A node that is continued from another drawing has its `id` there."""
     item, y = card.item, _LINE + 5
     fill, stroke = ("#ffffff", _BORDER) if item.question else (tint(item.colour), item.colour)
     dashes = "5 3" if item.is_cut else None
@@ -212,10 +233,11 @@ def _card(tree: Tree, card: _Card) -> str:
         parts.append(element("text", _text(card.answer), x=_PADDING, y=y, font_size=13, font_weight="bold"))
         y += _LINE
     parts += _bar(tree, card, y - 9)
-    parts.append(element("text", _text(card.note), x=_PADDING, y=y + 13, font_size=11, fill=_FAINT_INK))
-    return element(
-        "g", *parts, id=f"node-{item.node}", transform=f"translate({card.x} {card.middle - card.height / 2})"
-    )
+    for line in card.note:
+        parts.append(element("text", _text(line), x=_PADDING, y=y + 13, font_size=11, fill=_FAINT_INK))
+        y += _NOTE_LINE
+    name = None if is_continued else f"node-{item.node}"
+    return element("g", *parts, id=name, transform=f"translate({card.x} {card.middle - card.height / 2})")
 
 
 def _bar(tree: Tree, card: _Card, y: float) -> Iterator[str]:
