@@ -101,3 +101,10 @@ def test_a_large_tree_says_which_candidates_it_lacks():
 
     assert codes(node_report(tree, "t")) == ["candidates_left_out", "features_left_out"]
     assert codes(node_report(world("cart", 0), "t")) == []
+
+
+def test_a_tree_without_any_candidates_does_not_blame_its_size():
+    forest = train({"x": [1, 2, 3, 4] * 5, "y": list("aabb") * 5}, algorithm="forest", pruning=None, tree_count=1)
+    (warning,) = node_report(forest.member(0), "t")["warnings"]
+
+    assert warning.detail.startswith("This tree has no candidates.")

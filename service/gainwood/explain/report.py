@@ -37,6 +37,8 @@ _REASONS = (
 )
 _FORCED = "It is as good or better, but the test in use was forced."
 _RECOUNTED = "It is as good or better at this node, but the test in use was chosen on other rows or for its subtree."
+_ONLY_HEAVIEST = f"Some splits here have no candidates: a tree keeps them for its {MOST_NODES:,} heaviest splits."
+_NO_CANDIDATES = "This tree has no candidates. A forest keeps none for its members, and an import has only its file's."
 _SCORE_NAMES = {"id3": "gain", "c4.5": "gain ratio", "cart": "decrease in impurity"}
 
 
@@ -231,7 +233,7 @@ def _omissions(tree: Tree, page: Longs, n_candidates: Longs, rows: NDArray[Any])
         (
             ((tree.nodes.test[page] != LEAF) & (n_candidates == 0)).any(),
             "candidates_left_out",
-            f"Some splits here have no candidates: a tree keeps them for its {MOST_NODES:,} heaviest splits.",
+            _ONLY_HEAVIEST if len(candidates.node) else _NO_CANDIDATES,
         ),
         (
             len(tree.columns) > MOST_FEATURES and (n_candidates >= MOST_FEATURES).any(),
