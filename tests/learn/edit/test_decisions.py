@@ -195,3 +195,11 @@ def test_what_is_no_edit_is_refused(change, words):
 def test_a_cutoff_that_flags_every_row_allows_no_leaf_that_does_not():
     with pytest.raises(InvalidOption, match="not even certainty"):
         edit(train(RISKS, cutoff=0), node=0, prediction="good")
+
+
+def test_a_pruning_that_leaves_no_leaf_above_the_cutoff_says_so():
+    rows = {"x": [1] * 20 + [2] * 10 + [3] * 2, "y": ["good"] * 20 + ["good", "bad"] * 5 + ["bad"] * 2}
+    tree = edit(train(rows), cutoff=0.9)  # The leaves have 0, 0.5 and 1, and the last two together 7/12.
+
+    assert warning_codes(tree) == []
+    assert warning_codes(prune(tree, PruningOptions(max_leaves=2))) == ["class_never_predicted"]

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from gainwood.errors import GainwoodError, InvalidOption
+from gainwood.errors import GainwoodError, InvalidOption, Notice
+from gainwood.evaluate.labelled import evaluate_table
 from gainwood.explain.report import node_report
 from gainwood.explain.rules.checks import check
 from gainwood.explain.rules.types import Rule
@@ -16,7 +17,7 @@ from gainwood.tree.nodes import LEAF, children_of, groups_of
 from gainwood.tree.unverified import as_unverified
 from tests.learn.samples import arrays, assert_same, column_of, from_arrays, generated, plain, predicted
 from tests.support.edits import edit, warning_codes
-from tests.support.trees import as_version_1, labels, train
+from tests.support.trees import as_version_1, labels, table_of, train
 
 LEVELS = {"x4": [f"v000{code}" for code in (3, 0, 5, 1, 4, 2)]}
 UP = {"monotonic": {"x0": "increasing", "x3": "decreasing"}}
@@ -252,3 +253,14 @@ def test_a_dataset_may_lack_columns_that_the_tree_does_not_test():
 def test_a_forced_test_is_checked_against_the_rows_at_its_node():
     with pytest.raises(InvalidOption, match="none here has more than 3 in 'x'"):
         edit(train(SMALL), SMALL, node=1, split={"feature": "x", "threshold": 3})
+
+
+def test_a_recount_keeps_the_warnings_about_columns_and_so_the_group_of_its_intervals():
+    rows = {"x": [1, 1, 2, 2], "customer": [7, 7, 8, 8], "y": list("aabb")}
+    tree = train(rows, ignore=["customer"])
+    found = [Notice("group_column", "", "customer"), Notice("target_leak", "", "x"), Notice("rows_without_target", "")]
+    later = {name: cells * 2 for name, cells in rows.items()}
+    recounted = edit(replace(tree, about=replace(tree.about, warnings=found)), later)
+
+    assert warning_codes(recounted) == ["group_column", "target_leak"]
+    assert evaluate_table(recounted, table_of(later)).group == "customer"

@@ -32,6 +32,8 @@ from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import Origin, TreeScores
 
 _LARGEST_VALUE = 1e140  # Squared errors must not overflow.
+# The warnings that hold whichever rows are counted. An evaluation's intervals go by `group_column`.
+_OF_COLUMNS = ("id_column", "group_column", "target_leak")
 
 
 class Dataset(NamedTuple):
@@ -84,7 +86,9 @@ def _edited_tree(
         if edit.grows:
             tree = regrown(tree, edit.node or 0, edit.split, rows, grower, method, progress)
         tree = replace(tree, about=_counted_on(tree, dataset.origin, has_new_counts))
-        warnings = _with_warnings_of(rows, [] if has_new_counts else warnings)
+        warnings = _with_warnings_of(
+            rows, [each for each in warnings if each.code in _OF_COLUMNS or not has_new_counts]
+        )
     fixed = tree.about.fixed_predictions
     if edit.prediction is not None:
         fixed = fixed | {edit.node or 0: _prediction(tree, edit.prediction)}

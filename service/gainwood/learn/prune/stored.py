@@ -49,7 +49,7 @@ def prune(tree: Tree, options: PruningOptions) -> Tree:
     history = [*about.parameters.get("pruned_further", []), parameters_of(options)]
     warnings = [each for each in about.warnings if each.code not in advice.OF_ONE_TREE]
     warnings += advice.no_better_than_baseline(tree) + advice.limits_overruled(tree, options)
-    if any(each.code == "class_never_predicted" for each in about.warnings):
+    if tree.cutoff or any(each.code == "class_never_predicted" for each in about.warnings):
         warnings += advice.class_never_predicted(tree)
     parameters, seconds = about.parameters | {"pruned_further": history}, time.perf_counter() - started
     return replace(tree, about=replace(about, parameters=parameters, warnings=warnings, fit_seconds=seconds))
