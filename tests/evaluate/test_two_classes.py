@@ -74,9 +74,10 @@ def test_each_cutoff_says_what_the_tree_would_do_with_it_even_with_fixed_leaves(
     def with_cutoff(cutoff):
         return replace(tree, about=replace(tree.about, cutoff=cutoff, fixed_predictions=overruled))
 
-    listed = [each for each in evaluate(with_cutoff(0.5), rows, y).cutoffs if each.cutoff > 0]
+    listed = evaluate(with_cutoff(0.5), rows, y).cutoffs
 
     assert len(listed) > 5
+    assert listed[-1].flagged_share < 1  # No cut-off flags the leaves that are fixed to the other class.
     for each in listed[:: len(listed) // 5]:
         found, flagged = evaluate(with_cutoff(each.cutoff), rows, y), predict_model(with_cutoff(each.cutoff), rows)
         assert each.flagged_share == pytest.approx(np.mean(flagged.decisions == tree.positive_class))

@@ -23,6 +23,8 @@ def cutoffs_of(scored: Scored) -> list[CutoffScores]:
     # A cut-off also flags probabilities that fall short of it by rounding. Those that flag the same rows are one.
     last = len(levels) - 1 - ranking.levels.searchsorted(levels - DECISION_TOLERANCE)
     kept = np.flatnonzero(np.append(last[1:] != last[:-1], True))
+    if not scored.model.votes[list(scored.model.about.fixed_predictions), scored.model.positive_class or 0].all():
+        kept = kept[levels[kept] > DECISION_TOLERANCE]  # Such a tree takes no cut-off that flags every row.
     own = _own_level(scored, ranking)
     if len(kept) > MOST_CUTOFFS:
         spread = kept[evenly_spread((positives + negatives)[last[kept]], MOST_CUTOFFS - 1)]
