@@ -37,6 +37,7 @@ def to_report(subject: Subject, trial: Trial | None = None, depth: int | None = 
     bands = calibration_of(trial.scored) if trial else []
     findings = {alias: check(tree, subject.id or "", rules)["results"] for alias, rules in subject.rules.items()}
     warnings = {
+        "From reading the training table": subject.warnings,
         "From training": tree.about.warnings,
         "From reading the evaluation table": trial.warnings if trial else [],
         "From scoring the evaluation table": trial.scored.warnings if trial else [],

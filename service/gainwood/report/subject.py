@@ -30,6 +30,7 @@ class Subject:
     parent: str | None = None
     dataset: str | None = None  # The id of the table that it learnt from.
     rules: Mapping[str, Sequence[Rule]] = field(default_factory=dict)  # By alias.
+    warnings: Sequence[Notice] = ()  # From reading the table that it learnt from.
 
 
 @dataclass(frozen=True)

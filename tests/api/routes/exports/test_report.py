@@ -74,3 +74,13 @@ def test_a_forest_is_refused_and_its_member_is_not_passed_off_as_it(service, tra
 
     problem(422, "needs_one_tree", report(service, forest))
     assert "one tree of a forest" in report(service, forest, member=1, dataset=trained[1]).text
+
+
+def test_it_has_the_warnings_from_reading_the_training_table_after_an_edit_too(service):
+    table = b"zip,x,y\n" + b"01900,1,low\n02100,9,high\n" * 5
+    stored = service.store(table)
+    tree = service.train(dataset=stored["id"], target="y")["id"]
+    edited = expect(201, service.client.post(f"/trees/{tree}/edit", json={"cutoff": 0.2}))["id"]
+
+    assert [warning["code"] for warning in stored["warnings"]] == ["leading_zeros"]
+    assert [report(service, each).text.count("<code>leading_zeros</code>") for each in (tree, edited)] == [1, 1]

@@ -1,5 +1,6 @@
 """The export `report`, which needs more than the tree: its aliases' rules, and a dataset to score it on."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from gainwood.api.requests.members import narrowed
 from gainwood.api.routes.evaluation import EvaluateRequest, rows_to_score
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import Service
-from gainwood.errors import InvalidOption, Notice
+from gainwood.errors import InvalidOption, NotFound, Notice
 from gainwood.evaluate.labelled import dividing_columns, score_table
 from gainwood.evaluate.scored import WeightKind
 from gainwood.evaluate.subgroups import Period
@@ -81,10 +82,20 @@ def _write(
     tree = narrowed(loaded, member)
     assert isinstance(tree, Tree)
     by_alias = {alias: [Rule.model_validate(rule) for rule in each] for alias, each in rules.items()}
-    subject = Subject(tree, row.id, member, row.created_at, row.parent, row.dataset, by_alias)
+    warnings = _reading_warnings(context, loaded, row)
+    subject = Subject(tree, row.id, member, row.created_at, row.parent, row.dataset, by_alias, warnings)
     return to_report(
         subject, _trial(context, loaded, tree, dataset, options) if dataset else None, options.get("depth")
     )
+
+
+def _reading_warnings(context: TaskContext, loaded: LoadedTree, row: Row) -> list[Notice]:
+    """A trained tree's row has them beside its own. For one that was edited or pruned, only its dataset has them."""
+    found = row.details["warnings"]
+    if row.parent and row.dataset:
+        with suppress(NotFound):
+            found = datasets.get(context.database, row.dataset).details["warnings"]
+    return [each for each in msgspec.convert(found, list[Notice]) if each not in loaded.tree.about.warnings]
 
 
 def _trial(context: TaskContext, loaded: LoadedTree, tree: Tree, dataset: Row, options: dict[str, Any]) -> Trial:
