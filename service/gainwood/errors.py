@@ -66,6 +66,12 @@ class UncertainValue(GainwoodError):
     code, status = "uncertain_value", 422
 
 
+class NoAnswer(GainwoodError):
+    """An imported tree has no answer for a row, since its source has none or needs a surrogate split."""
+
+    code, status = "no_answer", 422
+
+
 class TooLarge(GainwoodError):
     """The request, the table or the reply is past a limit."""
 

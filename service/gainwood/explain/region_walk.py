@@ -16,6 +16,7 @@ from gainwood.kernels import Floats
 from gainwood.tree.branches import ANYTHING, NOTHING, Values, branch_values, branches_of
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, STOP, children_of
+from gainwood.tree.refusals.rows import answered_part
 from gainwood.tree.regions import Region
 
 Stands = tuple[tuple[int, float], ...]  # Nodes, each with its share of the answer.
@@ -70,7 +71,10 @@ class Router:
         return sorted({*own, int((nodes.missing_branch if math.isnan(cell) else nodes.unseen_branch)[node])})
 
     def turns(self, walk: Walk, among: Iterable[int] | None = None) -> list[Turn]:
-        """The ways that some row of the walk takes at its next node: all of them, or those `among` these branches."""
+        """The ways that some row of the walk takes at its next node: all of them, or those `among` these branches.
+
+        A way on which the tree refuses every row is left out.
+        """
         region, pending, ended, fork = walk
         (node, share), others = pending[-1], pending[:-1]
         feature = self._features[node]
@@ -81,6 +85,8 @@ class Router:
         allowed, turns = region.get(feature, ANYTHING), []
         for branch, values, weight, child in branches:
             if (both := allowed & values) == NOTHING:
+                continue
+            if self.tree.refuses_rows and answered_part(self.tree, node, branch, both) == NOTHING:
                 continue
             part = region if both == allowed else {**region, feature: both}
             if branch == STOP:

@@ -23,6 +23,7 @@ from gainwood.tree.figures import split_figures
 from gainwood.tree.forest.model import Forest, SingleLeaf, validated_forest
 from gainwood.tree.model import About, Tree, importance_of, removed_by_feature
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
+from gainwood.tree.refusals.rows import with_refusal_warning
 from gainwood.tree.unverified import as_unverified
 from gainwood.tree.validate import require, validate
 
@@ -98,7 +99,7 @@ def from_json(
         return tree
     if isinstance(tree, Forest):
         return replace(tree, about=as_unverified(about), importance=_importance(tree), single_leaf=None)
-    return Tree(as_unverified(about), tree.nodes, _candidates([], columns, about))
+    return with_refusal_warning(Tree(as_unverified(about), tree.nodes, _candidates([], columns, about)))
 
 
 def _tree(entries: list[Node], columns: "_Columns", about: About) -> Tree:
@@ -218,7 +219,9 @@ def _check_about(about: About) -> None:
         counts = (column.missing_count, column.distinct_count or 0)
         require(all(0 <= count < 2**63 for count in counts), f"'{column.name}' has a count out of range")
         if column.type == "datetime":
-            _check_dates([bound for bound in (column.minimum, column.maximum) if bound is not None])
+            accepted = about.accepted.get(column.name, column)
+            bounds = column.minimum, column.maximum, accepted.minimum, accepted.maximum
+            _check_dates([bound for bound in bounds if bound is not None])
     require(all(0 <= count < 2**63 for own in about.category_counts.values() for count in own), "a count is wrong")
     named, m = about.parameters.get("positive_class"), about.parameters.get("shrinkage", 0)
     require(named is None or named in about.target.categories, "its `positive_class` is none of its classes")

@@ -17,6 +17,14 @@ def inexact(format_name: str, reason: str) -> NotExpressible:
     )
 
 
+def check_answers_all(format_name: str, tree: Model) -> None:
+    """For a format that cannot refuse a row, and does not add up a forest's answers in the service's order."""
+    if tree.refuses_rows:
+        raise inexact(format_name, "it refuses the rows that its source does not answer")
+    if tree.about.exact_ties:
+        raise inexact(format_name, "it settles ties by the last digit of a sum, as scikit-learn does")
+
+
 def check_size(format_name: str, count: int, limit: int, what: str, way_out: str) -> None:
     if count > limit:
         raise NotExpressible(

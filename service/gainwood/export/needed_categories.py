@@ -39,7 +39,8 @@ def with_needed_categories(tree: Kind) -> Kind:
         own = slice(first[feature], first[feature + 1])
         is_common[own] = counts >= min(FEWEST_COMMON_ROWS, _COMMON_SHARE * max(tree.nodes.weight[0], counts.sum()))
         is_tested = feature in tree.listed_categories
-        if column.levels or (is_tested and about.fingerprint_version == 1):  # The options or the hash have them all.
+        has_all = about.fingerprint_version == 1 or feature in tree.accepted
+        if column.levels or (is_tested and has_all):  # The options, the hash or the valid values have them all.
             kept[own] = True
         elif is_tested:  # A common one stays too, so that it gets no warning of being unseen.
             kept[own] = needed_to_predict(tree, feature) | is_common[own]

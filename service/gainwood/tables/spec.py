@@ -37,6 +37,7 @@ class Column:
     day_first: bool | None = None  # None if no date like 01/02/2024 was met.
     time_only: bool = False  # Times of day, held as moments of the epoch's first day.
     quoted: bool = False  # The numbers were sent as strings, and as classes come back so.
+    booleans: bool = False  # Among numbers, true and false are 1 and 0, as to the source of an imported tree.
     levels: tuple[Label, ...] = ()  # If the categories have an order: all of them, from low to high.
 
     @property

@@ -17,6 +17,7 @@ from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, Nodes, depths, parents, subtree_sizes
+from gainwood.tree.refusals.types import Accepted, Refused
 from gainwood.tree.report import BlendedRows, Comparison, Origin, PruningStep, TreeScores
 
 Algorithm = Literal["id3", "c4.5", "cart"]
@@ -63,7 +64,11 @@ class About:
     # rows that it read. Its `node` is an id in that tree.
     edits: list[dict[str, Any]] = field(default_factory=list)
     forced_tests: list[int] = field(default_factory=list)  # The nodes whose test was given, and not learnt.
-    fixed_predictions: dict[int, Label] = field(default_factory=dict)  # By leaf. A number is also the leaf's answer.
+    fixed_predictions: dict[int, Label] = field(default_factory=dict)  # By node. A number is also a leaf's answer.
+    # Only an imported model has the next three.
+    accepted: dict[str, Accepted] = field(default_factory=dict)  # By column. A row with another value is refused.
+    refusing_nodes: dict[int, Refused] = field(default_factory=dict)
+    exact_ties: bool = False  # The last digit of a forest's probabilities settles a tie, as in scikit-learn.
     fingerprint_version: Literal[1, 2] = 1  # 1 hashes all categories of a tested column, and 2 those that tests list.
 
 
@@ -152,7 +157,21 @@ class Model:
 
         A leaf with a fixed prediction overrules its probabilities, so for rows use `Predictions.decisions`.
         """
-        return decide(answers, self.cost_matrix, self.cutoff)
+        return decide(answers, self.cost_matrix, self.cutoff, self.tie_tolerance)
+
+    @property
+    def tie_tolerance(self) -> float:
+        return 0.0 if self.about.exact_ties else DECISION_TOLERANCE
+
+    @cached_property
+    def accepted(self) -> dict[int, Accepted]:
+        """By feature, for those that the model tests."""
+        names = zip(self.used_features.tolist(), self.required_columns, strict=True)
+        return {feature: self.about.accepted[name] for feature, name in names if name in self.about.accepted}
+
+    @cached_property
+    def refuses_rows(self) -> bool:
+        return bool(self.accepted or self.about.refusing_nodes)
 
     @cached_property
     def votes(self) -> Floats:
@@ -180,6 +199,10 @@ class Model:
         if self.cutoff or self.about.fixed_predictions:
             cutoff = self.cutoff and (self.cutoff.probability + 0.0, self.cutoff.positive)
             digest.update(msgspec.json.encode([cutoff, sorted(self.about.fixed_predictions.items())]))
+        if self.refuses_rows or self.about.exact_ties:
+            accepted = [(self.columns[feature].name, values) for feature, values in self.accepted.items()]
+            refusing = sorted(self.about.refusing_nodes.items())
+            digest.update(msgspec.json.encode([accepted, refusing, self.about.exact_ties]))
         inner = nodes.test != LEAF
         stops = (nodes.missing_branch < 0) | ((nodes.test == CATEGORIES) & (nodes.unseen_branch < 0))
         for array in (
@@ -237,6 +260,14 @@ class Tree(Model):
         return n_begun == n_ended  # type: ignore[no-any-return]
 
     @cached_property
+    def refusing(self) -> Flags:
+        """Whether each node refuses a row that ends there: with a missing value, and otherwise. Shape (2, n_nodes)."""
+        flags = np.zeros((2, len(self.nodes.test)), np.bool_)
+        for node, refused in self.about.refusing_nodes.items():
+            flags[:, node] = refused != "unlisted", refused != "missing"
+        return flags
+
+    @cached_property
     def split_figures(self) -> Floats:
         return split_figures(self.nodes)
 
@@ -291,11 +322,13 @@ def scaled_costs(costs: Floats) -> Floats:
     return costs / float(costs.max() or 1.0)
 
 
-def decide(probabilities: Floats, costs: Floats | None, cutoff: Cutoff | None = None) -> Ints:
+def decide(
+    probabilities: Floats, costs: Floats | None, cutoff: Cutoff | None = None, tolerance: float = DECISION_TOLERANCE
+) -> Ints:
     """For each row the likeliest class, or the one of least expected cost, or the one that the cut-off gives."""
     if cutoff:
         reached = probabilities[:, cutoff.positive] >= cutoff.least
         return np.where(reached, cutoff.positive, 1 - cutoff.positive).astype(np.int32)
     merit = probabilities if costs is None else -(probabilities @ scaled_costs(costs))
     best = merit.max(axis=1, keepdims=True)
-    return (merit >= best - DECISION_TOLERANCE).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]
+    return (merit >= best - tolerance).argmax(axis=1).astype(np.int32)  # type: ignore[no-any-return]

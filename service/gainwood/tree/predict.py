@@ -13,6 +13,7 @@ from gainwood.tree.branches import branch_of, cell_at
 from gainwood.tree.descent import NO_DOUBT, doubt_at, reach
 from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import BLEND, LEAF, STOP, Nodes
+from gainwood.tree.refusals.rows import require_answers
 
 MOST_ROWS_NAMED = 100  # In one warning.
 DOUBTS = (  # In the order of `doubt_at`.
@@ -72,6 +73,8 @@ class Predictions:
 def predict(tree: Tree, rows: Table, *, strict: bool = False) -> Predictions:
     """`rows` is encoded through the tree's columns, in their order."""
     node_ids, doubtful = reach(tree.nodes, tree.slots, rows.numbers, rows.codes, tree.usual_ranges)
+    if tree.refuses_rows:
+        require_answers(tree, rows, node_ids)
     if not len(doubtful):
         none = tree.nodes.answer[:0]
         return Predictions(tree, node_ids, doubtful, none, none, [])

@@ -29,6 +29,7 @@ def validate(tree: Tree) -> Tree:
     _check_counts(tree)
     _check_candidates(tree)
     _check_edits(tree)
+    _check_refusals(tree)
     return tree
 
 
@@ -63,13 +64,37 @@ def _check_edits(tree: Tree) -> None:
         return
     require(tree.about.algorithm != "forest", "a forest has forced tests or fixed predictions")
     require([0 <= node < len(test) and test[node] != LEAF for node in forced], "`forced_tests` names no split")
-    require([0 <= node < len(test) and test[node] == LEAF for node in fixed], "`fixed_predictions` names no leaf")
+    # Another tool's split may have a class for the rows that stop at it.
+    may_be_fixed = (test == LEAF) | (bool(tree.classes) and "imported_from" in tree.about.parameters)
+    require([0 <= node < len(test) and may_be_fixed[node] for node in fixed], "`fixed_predictions` names no leaf")
     if tree.classes:
         require({*map(label_order, fixed.values())} <= {*map(label_order, tree.classes)}, "a fixed class is not known")
         given = [tree.decisions[node] == class_index(tree.classes, label) for node, label in fixed.items()]
     else:
         given = [tree.prediction_at(node) == value for node, value in fixed.items()]
     require(given, "a leaf cannot give its fixed prediction")
+
+
+def _check_refusals(tree: Tree) -> None:
+    about, nodes = tree.about, tree.nodes
+    is_forest = about.algorithm == "forest"
+    require(is_forest or not about.exact_ties, "only a forest has `exact_ties`")
+    if not (about.accepted or about.refusing_nodes):
+        return
+    require(not is_forest, "a forest refuses rows")
+    columns = {column.name: column for column in tree.columns}
+    for name, accepted in about.accepted.items():
+        require(name in columns and accepted.step in (0, 1, 86_400), "`accepted` names no column, or a wrong `step`")
+        is_of_numbers = accepted.step or accepted.minimum is not None or accepted.maximum is not None
+        require(not is_of_numbers if columns[name].is_categorical else accepted.unseen, "`accepted` suits no column")
+    require([0 <= node < len(nodes.test) for node in about.refusing_nodes], "`refusing_nodes` names no node")
+    leaves = [(node, refused) for node, refused in about.refusing_nodes.items() if nodes.test[node] == LEAF]
+    require(
+        [node > 0 and refused == "all" for node, refused in leaves], "a leaf refuses only some rows, or is the root"
+    )
+    ids, forks = np.sort(list(about.refusing_nodes)), np.flatnonzero(nodes.missing_branch == BLEND)
+    n_before, n_up_to_end = ids.searchsorted([forks + 1, forks + tree.subtree_sizes[forks]])
+    require(n_before == n_up_to_end, "a node refuses rows within a blend")
 
 
 def _check_arrays(group: Nodes | Candidates, n_rows: int, shapes: dict[str, tuple[int, ...]]) -> None:

@@ -174,6 +174,9 @@ def diff(
             break
     covers_blends = comparison.first.tiling.covers_blends and comparison.second.tiling.covers_blends
     warnings = comparison.space.warnings + _omissions(covers_blends, least_share, n_changed - len(row_pairs))
+    if any(tree.refuses_rows for tree in trees) and trees[0].fingerprint != trees[1].fingerprint:
+        detail = "An imported tree refuses some rows. The regions speak only of rows that both trees answer."
+        warnings.append(Notice("refused_rows_left_out", detail))
     reply = Diff(
         tree=tree_ids[0],
         other=tree_ids[1],

@@ -24,6 +24,7 @@ from gainwood.tables.table import Table
 from gainwood.tree.model import Model, Tree
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
 from gainwood.tree.rare_categories import common_bits
+from gainwood.tree.refusals.rows import answering_all, refused_rows
 
 MOST_ROWS = 10_000  # In one request.
 MOST_ENTRIES = 2_000_000  # Steps and contributions, in one reply.
@@ -133,10 +134,11 @@ class _Batch:
                 changed.cells(feature)[index] = (
                     cell if column.is_categorical else parse_cell(column, column.label(cell))
                 )
-        confirmed = predict(self._tree, changed)
+        confirmed = predict(answering_all(self._tree), changed)
+        refused = refused_rows(self._tree, changed, confirmed.node_ids)
         outcomes = confirmed.decisions if self._tree.classes else confirmed.answers[:, 0]
         for index, ((row, moves), label) in enumerate(zip(found, confirmed.labels(), strict=True)):
-            if self._would_do(row, outcomes[index]):
+            if self._would_do(row, outcomes[index]) and not refused[index]:
                 counterfactual: Counterfactual = {
                     "changes": {columns[at].name: columns[at].label(cell) for at, (_, cell) in moves.items()},
                     "distance": sum((distance for distance, _ in moves.values()), 0.0),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gainwood.errors import GainwoodError
+from gainwood.errors import GainwoodError, NoAnswer
 from gainwood.explain.cells import Row, cell_of, example_of, unit_of
 from gainwood.explain.rules.claims import (
     Bounds,
@@ -131,7 +131,10 @@ def _confirmed(tree: Tree, region: Region, claim: Claim, violation: Violation) -
         for part in violation
     ]
     table = Encoder(tree.columns, tree.required_columns).encode_rows(rows, None, ReadOptions())
-    predictions = predict(tree, table)
+    try:
+        predictions = predict(tree, table)
+    except NoAnswer:
+        return None
     are_within = all(
         values.holds(tree.columns[at], cell_of(table, at, row))
         for row, part in enumerate(violation)

@@ -47,7 +47,8 @@ class Input(NamedTuple):
 
 def inputs_of(tree: Model) -> dict[int, Input]:
     """By the column's index in the tree."""
-    listed = tree.listed_categories
+    with_valid_values = {feature: list(range(len(tree.columns[feature].categories))) for feature in tree.accepted}
+    listed = tree.listed_categories | with_valid_values
     return {feature: _input(tree.columns[feature], listed.get(feature, [])) for feature in tree.used_features.tolist()}
 
 

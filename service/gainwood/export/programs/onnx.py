@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from gainwood.export.limits import check_distinct_as_text, check_size, inexact
+from gainwood.export.limits import check_answers_all, check_distinct_as_text, check_size, inexact
 from gainwood.export.programs.inputs import inputs_of, label_type
 from gainwood.export.programs.onnx_cells import cells_of
 from gainwood.export.programs.onnx_graph import ML_DOMAIN, Graph
@@ -41,6 +41,7 @@ Outputs: prediction [rows], probabilities [rows, classes] if there are classes, 
 
 def to_onnx(tree: Tree | Forest) -> bytes:
     check_distinct_as_text("onnx", tree)
+    check_answers_all("onnx", tree)
     check_size("onnx", tree.nodes.answer.nbytes + 64 * len(tree.nodes.test), MOST_BYTES, "bytes", "Make it smaller.")
     if not tree.columns:
         raise inexact("onnx", "a model with no input cannot tell the number of rows")

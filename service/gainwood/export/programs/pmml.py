@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from gainwood.export.limits import check_program, inexact
+from gainwood.export.limits import check_answers_all, check_program, inexact
 from gainwood.export.markup import NOT_XML, element, opening
 from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
 from gainwood.export.programs.inputs import check_reads_iso_dates, inputs_of, label_type
@@ -40,6 +40,7 @@ _OPERATORS = {"<=": "lessOrEqual", ">": "greaterThan", "in": "isIn", "not in": "
 def to_pmml(tree: Tree) -> bytes:
     check_program("pmml", tree, MOST_NODES, NOT_XML)
     check_reads_iso_dates("pmml", tree)
+    check_answers_all("pmml", tree)
     return "".join(_Writer(tree).document()).encode()
 
 

@@ -27,6 +27,9 @@ def to_python(tree: Model) -> bytes:
         "fixed": {node: tree.votes[node].tolist() for node in tree.about.fixed_predictions},
         "roots": start_nodes(tree).tolist(),
         "tolerance": DECISION_TOLERANCE,
+        "tie_tolerance": tree.tie_tolerance,
+        "accepted": {tree.columns[feature].name: accepted for feature, accepted in tree.accepted.items()},
+        "refusing": tree.about.refusing_nodes,
         "blanks": msgspec.Raw(json.dumps(BLANKS)),
         "replaced": msgspec.Raw(json.dumps(REPLACED)),
     }

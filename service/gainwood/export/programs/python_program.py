@@ -13,6 +13,7 @@ Outer spaces do not count, nor does case where it tells no two names or categori
     categories  any value; one that training never saw goes where the service sends it
 
 A row that lacks a column raises KeyError, and a value that does not fit its column ValueError.
+An imported tree also raises ValueError for a row that its source does not answer.
 """
 
 import json
@@ -57,7 +58,7 @@ def predict(row: dict[str, Any]) -> Any:
         return CLASSES[cutoff["positive"] if is_reached else 1 - cutoff["positive"]]
     if _TREE["costs"]:  # The class of least expected cost.
         answer = [-sum(p * cost for p, cost in zip(answer, costs, strict=True)) for costs in _TREE["costs"]]
-    enough = max(answer) - _TREE["tolerance"]
+    enough = max(answer) - _TREE["tie_tolerance"]
     return next(label for label, merit in zip(CLASSES, answer, strict=True) if merit >= enough)
 
 
@@ -76,10 +77,12 @@ def node_id(row: dict[str, Any]) -> int:
 def _follow(row: dict[str, Any], fixed: dict[str, list[float]]) -> tuple[list[float], int]:
     """The answer, and the first node at which the row ends or forks."""
     cells = [_read(column, _value(row, column["name"])) for column in _TREE["columns"]]
-    total, ends, pending = [0.0] * len(_NODES[0][0]), [], [(root, 1 / len(_TREE["roots"])) for root in _TREE["roots"]]
+    total, ends, pending = [0.0] * len(_NODES[0][0]), [], [(root, 1.0) for root in reversed(_TREE["roots"])]
     while pending:
         node, share = pending.pop()
         onward = _step(node, cells)
+        if (_TREE["accepted"] or _TREE["refusing"]) and _is_refused(node, onward, cells):
+            raise ValueError(f"The imported tree has no answer for this row at node {node}.")
         if isinstance(onward, list):
             ends.append(node)
             pending += [(child, share * part) for child, part in zip(_NODES[node][3], onward, strict=True)]
@@ -89,7 +92,7 @@ def _follow(row: dict[str, Any], fixed: dict[str, list[float]]) -> tuple[list[fl
             total = [so_far + share * value for so_far, value in zip(total, answer, strict=True)]
         else:
             pending.append((onward, share))
-    return total, ends[0]
+    return [value / len(_TREE["roots"]) for value in total], ends[0]
 
 
 def _step(node: int, cells: list[Any]) -> Any:
@@ -101,6 +104,20 @@ def _step(node: int, cells: list[Any]) -> Any:
     if isinstance(test, list):
         return _CHILD_OF[node].get(cells[column], if_unseen)
     return children[test is not None and cells[column] > test]
+
+
+def _is_refused(node: int, onward: Any, cells: list[Any]) -> bool:
+    refused = _TREE["refusing"].get(str(node)) if onward == node else None
+    if len(_NODES[node]) == 1:
+        return refused is not None
+    cell, accepted = cells[_NODES[node][1]], _TREE["accepted"].get(COLUMNS[_NODES[node][1]], {})
+    if refused in ("all", "missing" if cell is None else "unlisted"):
+        return True
+    if cell is None:
+        return not accepted.get("missing", True)
+    low, high, step = map(accepted.get, ("minimum", "maximum", "step"))
+    is_outside = (low is not None and cell < low) or (high is not None and cell > high) or bool(step and cell % step)
+    return is_outside or (cell == _UNSEEN and not accepted.get("unseen", True))
 
 
 def _value(row: dict[str, Any], name: str) -> Any:

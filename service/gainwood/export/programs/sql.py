@@ -10,6 +10,7 @@ from gainwood.export.limits import check_program, check_size, inexact
 from gainwood.export.programs.branch_conditions import Condition, conditions_of, nested_choices
 from gainwood.export.programs.inputs import check_reads_iso_dates, inputs_of, label_type
 from gainwood.export.programs.sql_cells import cell_tables, exact, listed, name, string
+from gainwood.export.programs.sql_refusals import is_answered
 from gainwood.tables.spec import Label
 from gainwood.tables.values.cells import text_of
 from gainwood.tree.model import DECISION_TOLERANCE, Tree, scaled_costs
@@ -32,7 +33,7 @@ _HEADER = """\
 --   numbers     as text, with training's decimal mark and no thousands separator or unit; 25% is 0.25
 --   dates       ISO 8601, in UTC or with no zone: for timestamptz, SET TIME ZONE 'UTC'
 --   categories  any value; one that training never saw goes where the service sends it
--- A row with a number or date that it cannot read gets a NULL prediction.
+-- A row with a number or date that it cannot read gets a NULL prediction, as does one that an imported tree refuses.
 """
 _ONCE_FOR_EACH_ROW = "WHERE TRUE OR RANDOM() = 0 -- Always true. Without RANDOM, Postgres works each row out twice."
 # SQL can neither drop nor rename a column of `*`. Of two with one name, some drivers give the first and some the last.
@@ -63,7 +64,11 @@ def to_sql(tree: Tree, table: str = "input_rows", prefix: str = "") -> bytes:
     cells = cell_tables(inputs, of_one_row=by_case)
     if by_case:  # Row by row, so that a filter on the result reaches the table and its indexes.
         answers, case = _by_case(tree)
-        node = f"WITH {_COMMA.join(cells)}\nSELECT {case}\nFROM gainwood_cells AS c\n{_ONCE_FOR_EACH_ROW}"
+        ended = f"SELECT {case}\nFROM gainwood_cells AS c\n"
+        if tree.refuses_rows:
+            ended = f"(SELECT {case} AS gainwood_node, c.*\nFROM gainwood_cells AS c LIMIT 1 OFFSET 0) AS c"
+            ended = f"SELECT CASE WHEN {is_answered(tree, 'c.gainwood_node')} THEN c.gainwood_node END\nFROM {ended}\n"
+        node = f"WITH {_COMMA.join(cells)}\n{ended}{_ONCE_FOR_EACH_ROW}"
         tables, values = [answers], [*values, "i.*"]
         rows = (
             f"(SELECT (\n{node}\n) AS {node_id}, i.* FROM {source} AS i) AS i\n"
@@ -73,7 +78,13 @@ def to_sql(tree: Tree, table: str = "input_rows", prefix: str = "") -> bytes:
         numbered = f"SELECT t.*, ROW_NUMBER() OVER () AS gainwood_row FROM {source} AS t"
         tables = [f"gainwood_input AS MATERIALIZED (\n  {numbered}\n)", *cells, *_by_walk(tree)]
         values += [f"o.node_id AS {node_id}", "i.*"]
-        rows = "gainwood_input AS i LEFT JOIN gainwood_outcomes AS o ON o.gainwood_row = i.gainwood_row"
+        outcomes = "gainwood_outcomes"
+        if tree.refuses_rows:
+            joined = f"{outcomes} AS o JOIN gainwood_cells AS c ON c.gainwood_row = o.gainwood_row"
+            answered = f"SELECT o.* FROM {joined}\n  WHERE {is_answered(tree, 'o.node_id')}"
+            tables.append(f"gainwood_answered AS MATERIALIZED (\n  {answered}\n)")
+            outcomes = "gainwood_answered"
+        rows = f"gainwood_input AS i LEFT JOIN {outcomes} AS o ON o.gainwood_row = i.gainwood_row"
     outputs = ",\n  ".join(values)
     return (
         f"{_HEADER.format(fingerprint=tree.fingerprint, prefix=prefix)}"

@@ -13,6 +13,7 @@ from gainwood.tables.values.cells import counted
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF
+from gainwood.tree.refusals.rows import is_refusing_leaf
 from gainwood.tree.unverified import is_unverified
 
 # Neighbours differ in lightness too, for readers who confuse hues. Past these, classes share colours.
@@ -82,6 +83,8 @@ def marks(tree: Tree, node: int, *, is_open: bool = False) -> list[str]:
 
 
 def prediction_text(tree: Tree, node: int) -> str:
+    if is_refusing_leaf(tree, node):
+        return "no answer"
     if not tree.classes:
         return repr(tree.prediction_at(node)).removesuffix(".0")
     separator = " " if tree.positive_class is None else ", "
@@ -119,6 +122,8 @@ def summary(tree: Tree) -> list[str]:
     lines = [size + (f", {counted(len(tree.about.edits), 'edit')}" if tree.about.edits else "")]
     if tree.cutoff:
         lines.append(f"cut-off {tree.cutoff.probability!r}")
+    if tree.refuses_rows:
+        lines.append("it refuses some rows")
     if is_unverified(tree.about):
         return [*lines, "its counts are unverified"]
     scores = tree.about.scores.cross_validated or tree.about.scores.training

@@ -29,6 +29,7 @@ from gainwood.tree.forest.model import Forest, single_leaf_of
 from gainwood.tree.model import About, Tree, class_index
 from gainwood.tree.nodes import LEAF
 from gainwood.tree.rare_categories import tests_names
+from gainwood.tree.refusals.rows import with_refusal_warning
 from gainwood.tree.report import Origin, TreeScores
 
 _LARGEST_VALUE = 1e140  # Squared errors must not overflow.
@@ -94,7 +95,8 @@ def _edited_tree(
         fixed = fixed | {edit.node or 0: _prediction(tree, edit.prediction)}
     tree = rescored(_with_fixed(tree, fixed), tree.about.parameters.get("pruning"), rows.described if rows else None)
     check_fixed(tree)
-    return replace(tree, about=replace(tree.about, warnings=warnings + _of_edit(old, tree, edit))), has_new_counts
+    tree = replace(tree, about=replace(tree.about, warnings=warnings + _of_edit(old, tree, edit)))
+    return with_refusal_warning(tree), has_new_counts
 
 
 def _method_of(tree: Tree) -> Method:

@@ -17,7 +17,7 @@ from gainwood.tree.branches import branch_values
 from gainwood.tree.conditions import describe_branch
 from gainwood.tree.model import Tree, default_positive_class
 from gainwood.tree.nodes import LEAF, Nodes, children_of
-from gainwood.tree.unverified import is_unverified
+from gainwood.tree.unverified import is_unverified, lasting_predictions
 
 _FIRST_STATISTIC = Nodes._fields.index("weight")
 _SHRINKAGE_WITHOUT_FOREST = 1.0  # Just enough that no leaf claims certainty.
@@ -66,7 +66,8 @@ def _with_statistics(tree: Tree, counted: Nodes, directions: Ints | None) -> Tre
         parameters["positive_class"] = tree.classes[positive]  # Or the cut-off would change sides.
     answer = shrunk(counted, float(parameters.get("shrinkage", 0.0)), None, directions)
     nodes = Nodes._make([*tree.nodes[:_FIRST_STATISTIC], *counted[_FIRST_STATISTIC:]])._replace(answer=answer)
-    return Tree(replace(tree.about, parameters=parameters), nodes, tree.candidates)
+    about = replace(tree.about, parameters=parameters, fixed_predictions=lasting_predictions(tree))
+    return Tree(about, nodes, tree.candidates)
 
 
 def _has_same_counts(one: Nodes, other: Nodes) -> bool:

@@ -63,6 +63,7 @@ def regrown(
         tree.about,
         forced_tests=sorted([*new_id[tree.about.forced_tests].tolist(), *[leaf] * bool(split)]),
         fixed_predictions={int(new_id[node]): label for node, label in tree.about.fixed_predictions.items()},
+        refusing_nodes={int(new_id[node]): rows for node, rows in tree.about.refusing_nodes.items()},
     )
     keeping_candidates = [*heaviest_splits(nodes), *about.forced_tests]
     same_id = np.full(len(sources), -1, np.int32)

@@ -23,6 +23,7 @@ from gainwood.tree.candidates import Candidates
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF, Nodes
 from gainwood.tree.predict import MOST_ROWS_NAMED, predict
+from gainwood.tree.refusals.rows import answering_all
 from gainwood.tree.scores import usable_rows
 
 Splits = TypeVar("Splits", Nodes, Candidates)
@@ -93,7 +94,7 @@ def sample_of(tree: Tree, table: Table, options: TrainingOptions) -> tuple[Sampl
 
 def shares_ending_at(tree: Tree, nodes: Flags, rows: Table) -> Floats:
     """How much of each row gets its answer from these nodes: all or none, unless C4.5 shares the row out."""
-    about = replace(tree.about, fixed_predictions={})
+    about = replace(answering_all(tree).about, fixed_predictions={})
     return predict(
         replace(tree, about=about, nodes=tree.nodes._replace(answer=nodes[:, None].astype(np.float64))), rows
     ).answers[:, 0]

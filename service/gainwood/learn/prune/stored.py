@@ -22,7 +22,9 @@ from gainwood.learn.select.path_losses import as_scores, baseline_of
 from gainwood.tree.candidates import renumber
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF, add_up, collapse
+from gainwood.tree.refusals.rows import with_refusal_warning
 from gainwood.tree.report import PruningStep, TreeScores
+from gainwood.tree.unverified import lasting_predictions
 
 
 def prune(tree: Tree, options: PruningOptions) -> Tree:
@@ -52,7 +54,9 @@ def prune(tree: Tree, options: PruningOptions) -> Tree:
     if tree.cutoff or any(each.code == "class_never_predicted" for each in about.warnings):
         warnings += advice.class_never_predicted(tree)
     parameters, seconds = about.parameters | {"pruned_further": history}, time.perf_counter() - started
-    return replace(tree, about=replace(about, parameters=parameters, warnings=warnings, fit_seconds=seconds))
+    return with_refusal_warning(
+        replace(tree, about=replace(about, parameters=parameters, warnings=warnings, fit_seconds=seconds))
+    )
 
 
 def cut_back(tree: Tree, to_leaf: Flags) -> Tree:
@@ -65,6 +69,7 @@ def cut_back(tree: Tree, to_leaf: Flags) -> Tree:
         about,
         forced_tests=[node for node in split_id[about.forced_tests].tolist() if node >= 0],
         fixed_predictions={int(new_id[at]): label for at, label in about.fixed_predictions.items() if new_id[at] >= 0},
+        refusing_nodes={int(split_id[at]): rows for at, rows in about.refusing_nodes.items() if split_id[at] >= 0},
         blended_rows=after_pruning(about.blended_rows, kept) if nodes.blended_counts.any() else [],
     )
     return Tree(about, nodes, renumber(tree.candidates, split_id))
@@ -95,7 +100,7 @@ def _criterion(tree: Tree) -> str:
 
 def _pinned(tree: Tree) -> Flags | None:
     """The splits that are forced, or that lead to a forced one or to a fixed prediction."""
-    if not (given := [*tree.about.forced_tests, *tree.about.fixed_predictions]):
+    if not (given := [*tree.about.forced_tests, *lasting_predictions(tree)]):
         return None
     n_below = np.bincount(given, minlength=len(tree.nodes.test)).astype(np.float64)
     add_up(tree.parents, n_below)

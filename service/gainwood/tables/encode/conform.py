@@ -155,6 +155,8 @@ class Conformer:
     def _number(self, value: Any) -> float:
         number = read_number(value)
         if number is None:
+            if self.column.booleans and (word := str(value).lower()) in ("true", "false"):
+                return float(word == "true")
             raise Unreadable("but the column is numeric. Send a number, or null if it is unknown.")
         self._check_unit(number.unit)
         result = number.under(self._decimal if self._decimal_is_set else number.proves or self._decimal)

@@ -62,7 +62,14 @@ class Forest(Model):
         """An ordinary tree, counted from 0. Its counts are those of its bootstrap sample."""
         warnings = [UNVERIFIED] if is_unverified(self.about) else []
         parameters = {name: value for name, value in self.about.parameters.items() if name not in _FOREST_OPTIONS}
-        about = replace(self.about, algorithm="cart", parameters=parameters, scores=TreeScores(), warnings=warnings)
+        about = replace(
+            self.about,
+            algorithm="cart",
+            parameters=parameters,
+            scores=TreeScores(),
+            warnings=warnings,
+            exact_ties=False,
+        )
         return Tree(about, self.member_nodes(index), no_candidates(len(self.classes)))
 
     def member_nodes(self, index: int) -> Nodes:

@@ -1,4 +1,4 @@
-"""A tree in other forms, and a `json` export back into a tree."""
+"""A tree in other forms, and a `json` export or a PMML file into a tree."""
 
 import codecs
 from pathlib import Path
@@ -22,6 +22,8 @@ from gainwood.errors import InvalidTable, InvalidTree, TooLarge
 from gainwood.export.document import EXAMPLE
 from gainwood.export.formats import ALL_FORMATS, FormatName, export
 from gainwood.export.importing import from_json
+from gainwood.export.pmml_import.document import pmml_to_json
+from gainwood.export.pmml_import.elements import is_xml
 from gainwood.jobs.children import TaskContext
 from gainwood.learn.options import MOST_TREES, TrainingOptions
 from gainwood.store import publishing, schema
@@ -34,6 +36,7 @@ router = APIRouter(tags=["exports"])
 _INLINE_TREE_BYTES = 16 * 2**10  # Exports take their time node by node.
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _DOCUMENT = {"schema": {"type": "object", "additionalProperties": True, "description": "A `json` export."}}
+_PMML = {"schema": {"type": "string", "format": "binary", "description": "PMML with one `TreeModel`."}}
 _EXPORTS = {entry.media_type: _FILE for entry in ALL_FORMATS.values()} | {"application/json": _DOCUMENT}
 _WITH_DEPTH = ", ".join(f"`{name}`" for name, entry in ALL_FORMATS.items() if "depth" in entry.options)
 
@@ -79,16 +82,21 @@ async def export_tree(
 
 def _takes_an_export() -> dict[str, Any]:
     form = {"schema": {"type": "object", "properties": {"file": _FILE["schema"]}, "required": ["file"]}}
-    content = {"application/json": _DOCUMENT | {"example": EXAMPLE}, "multipart/form-data": form}
+    content = {
+        "application/json": _DOCUMENT | {"example": EXAMPLE},
+        "application/xml": _PMML,
+        "multipart/form-data": form,
+    }
     parameters = takes_table(AliasOptions, {}, creates=True)["parameters"]
     return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
 
 
 @router.post("/trees/import", status_code=201, response_model=Tree, openapi_extra=_takes_an_export())
 async def import_tree(request: Request, service: TheService) -> Reply:
-    """Store a `json` export as a new tree, with the same fingerprint, statistics and candidates.
+    """Store a `json` export, or a PMML `TreeModel`, as a new tree that gives the same answers.
 
-    An edited export loses its scores and candidates, and gets the warning `unverified_counts`.
+    An export keeps its fingerprint, statistics and candidates. If it was edited it loses its scores and candidates, and
+    gets the warning `unverified_counts`, as PMML does. PMML that cannot be expressed exactly gives `not_expressible`.
     """
     try:
         async with take_table(service, request.scope, request.receive, AliasOptions, creates=schema.trees) as sent:
@@ -97,7 +105,7 @@ async def import_tree(request: Request, service: TheService) -> Reply:
                 *task, small=False, moves_alias=bool(sent.options.alias)
             )
     except InvalidTable:
-        raise InvalidTree("The request has no tree. Send a `json` export as the body, or as a form's `file`.") from None
+        raise InvalidTree("The request has no tree. Send a `json` export or PMML as the body or as `file`.") from None
     return await tree_reply(service, row, 201)
 
 
@@ -123,11 +131,10 @@ def _as_file(content: bytes, tree_id: str, member: int | None, name: FormatName)
 def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retry | None, by: str | None) -> Row:
     settings = context.settings
     if (body.stat().st_size if isinstance(body, Path) else len(body)) > settings.max_json_bytes:
-        raise TooLarge(
-            f"The export is larger than {settings.max_json_bytes:,} bytes. Raise the setting max_json_bytes."
-        )
+        raise TooLarge(f"The file is larger than {settings.max_json_bytes:,} bytes. Raise the setting max_json_bytes.")
+    data = (body.read_bytes() if isinstance(body, Path) else body).removeprefix(codecs.BOM_UTF8)
     tree = from_json(
-        (body.read_bytes() if isinstance(body, Path) else body).removeprefix(codecs.BOM_UTF8),
+        pmml_to_json(data, max_nodes=settings.max_nodes) if is_xml(data) else data,
         max_nodes=settings.max_nodes,
         max_columns=settings.max_columns,
         max_classes=settings.max_classes,
