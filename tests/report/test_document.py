@@ -175,7 +175,8 @@ def test_edits_a_cutoff_and_a_fixed_leaf_show(tree):
     page = report(changed(tree, cutoff=0.05, fixed_predictions={2: "good"}, edits=edits), LATER)
 
     assert "predicts bad from a probability of 0.05 up" in page.text()
-    assert "Node 2 always says good. Made on tr_0" in page.text("making")
+    assert "Node 2 always says good. Made on tr_0, at its node 2." in page.text("making")
+    assert "also count the fixed predictions" in page.text("charts")
     assert page.rows("leaves")["2"][:3] == ["x > 5 fixed by an edit", "good", "60.0%"]
     assert [page.rows("cutoffs")["0.1"][at] for at in (0, 1, 6)] == ["50.0%", "30.0%", "the tree's own, 0.05"]
 
@@ -266,12 +267,22 @@ def test_a_cutoff_is_rounded_down_and_never_to_the_next_one(probability, lower, 
     assert wording.cutoff(probability, lower) == text
 
 
-@pytest.mark.parametrize("options", [{"max_leaves": 12}, {"max_leaves": 45}, {"algorithm": "c4.5", "max_depth": 2}])
-def test_the_drawing_has_every_node_by_its_id_in_print_that_can_be_read(options):
-    tree = train(samples.generated(0, 600, noise=3), **options)
+@pytest.mark.parametrize("shape", ["two classes", "regression", "30 branches"])
+def test_the_drawing_has_every_node_by_its_id_in_print_that_can_be_read(shape):
+    if shape == "30 branches":
+        tree = train({"x": [f"shop {at}" for at in range(30)], "y": list("ab") * 15}, algorithm="id3")
+    else:
+        tree = train(samples.generated(0, 600, n_classes=2 * (shape == "two classes"), noise=3), max_leaves=45)
     page = to_report(Subject(tree)).decode()
     sizes = re.findall(r"--width: (\d+)px; --printed: (\d+)px", page)
 
     assert {int(node) for node in re.findall(r">node (\d+)[,<]", page)} == set(range(tree.node_count))
     assert sorted(map(int, re.findall(r'id="node-(\d+)"', page))) == list(range(tree.node_count))
+    assert len(re.findall(">→ ", page)) == tree.leaf_count  # A card that is continued has no answer of its own.
     assert min(13 * 0.75 * int(printed) / int(width) for width, printed in sizes) > 7.5  # A pixel is 0.75 pt.
+
+
+def test_a_test_with_too_many_branches_to_draw_still_has_a_report():
+    tree = train({"x": [f"shop {at}" for at in range(120)], "y": list("ab") * 60}, algorithm="id3")
+
+    assert "stops at depth 0 of 1" in report(tree).text("drawing")

@@ -226,7 +226,7 @@ def test_recounting_verifies_an_imported_tree():
 @pytest.mark.parametrize(
     ("options", "later", "words"),
     [
-        ({}, SMALL | {"x": [1, 2, 3, 3]}, r"of all rows, none has x > 3\.5"),
+        ({}, SMALL | {"x": [1, 2, 3, 3]}, r"of all rows, none meets the condition x > 3\.5"),
         ({}, SMALL | {"y": ["no", "no", "maybe", "yes"]}, "never saw in 'y': 'maybe'"),
         ({}, {"kind": SMALL["kind"], "y": SMALL["y"]}, "lacks the column 'x'"),
         ({}, {"x": SMALL["x"]}, "lacks the column 'y'"),

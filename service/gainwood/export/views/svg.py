@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
+import numpy as np
+
 from gainwood.export.markup import NOT_XML, element, escaped
 from gainwood.export.views.outline import (
     PALETTE,
     Item,
     class_colour,
     headline,
+    mixed,
     outline,
     shown_nodes,
     summary,
@@ -36,9 +39,10 @@ _WORD = re.compile(r"[!-\u2e7f]{1,24} *|.", re.DOTALL)  # Chinese and Japanese m
 class Layout(NamedTuple):
     text_width: int  # Past which a card's words are wrapped.
     column_gap: int
+    answers_where_cut: bool  # Whether a node whose subtree is not shown gives its own answer.
 
 
-WIDE, NARROW = Layout(_WIDEST_TEXT, 56), Layout(154, 24)
+WIDE, NARROW = Layout(_WIDEST_TEXT, 56, True), Layout(154, 24, False)
 
 
 @dataclass
@@ -63,25 +67,32 @@ class _Card:
 
 
 def to_svg(tree: Tree, depth: int | None = None) -> bytes:
-    return draw(tree, shown_nodes(tree, depth, "svg", MOST_NODES), WIDE).encode()
+    shown = shown_nodes(tree, depth, "svg", MOST_NODES)
+    return draw(tree, shown, shown, WIDE).encode()
 
 
-def draw(tree: Tree, shown: Longs, layout: Layout) -> str:
-    """`shown` is one node's subtree, down to some depth. Only a drawing from the root has the title and the legend."""
-    positions = [0.0] * len(shown) if tree.classes else value_positions(tree, shown)
+def draw(tree: Tree, shown: Longs, whole: Longs, layout: Layout) -> str:
+    """A part of the drawing of the nodes in `whole`: one node and some below it. The first part has the title."""
+    is_first, items = (shown[:2] == whole[:2]).all(), outline(tree, shown)
+    positions = [0.0] * len(shown)
+    if not tree.classes:  # All parts have one scale of colours.
+        positions = np.take(value_positions(tree, whole), whole.searchsorted(shown)).tolist()
+        items = [
+            item._replace(colour=mixed(PALETTE[0], PALETTE[1], at)) for item, at in zip(items, positions, strict=True)
+        ]
     cards = {
-        item.node: _Card(item, _heading(tree, item, layout), _answer(tree, item), _note(item, layout), position)
-        for item, position in zip(outline(tree, shown), positions, strict=True)
+        item.node: _Card(item, _heading(tree, item, layout), _answer(tree, item, layout), _note(item, layout), position)
+        for item, position in zip(items, positions, strict=True)
     }
     width = max(_place_columns(list(cards.values()), layout.column_gap), _NARROWEST_PAGE)
-    header, top = ([], float(_MARGIN)) if shown[0] else _header(tree, min(width, 1200))
+    header, top = _header(tree, min(width, 1200)) if is_first else ([], float(_MARGIN))
     height = _place_rows(cards, top)
     parts = [
         element("title", _text(headline(tree))),
         element("rect", width="100%", height="100%", fill="#ffffff"),
         *header,
         *_branches(tree, cards),
-        *(_card(tree, card, is_continued=0 < node == shown[0]) for node, card in cards.items()),
+        *(_card(tree, card, is_continued=node == shown[0] and not is_first) for node, card in cards.items()),
     ]
     size = {"width": round(width), "height": round(height), "viewBox": f"0 0 {round(width)} {round(height)}"}
     content = (f"\n{part}" for part in [*parts, ""])
@@ -106,12 +117,12 @@ def _note(item: Item, layout: Layout) -> list[str]:
     return lines
 
 
-def _answer(tree: Tree, item: Item) -> str:
+def _answer(tree: Tree, item: Item, layout: Layout) -> str:
+    if item.question or (item.is_cut and not layout.answers_where_cut):
+        return ""
     if not tree.classes:
         value = float(tree.nodes.answer[item.node, 0])
-        return "" if item.question else f"→ {value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"→ {value:.6g}"
-    if item.question:
-        return ""
+        return f"→ {value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"→ {value:.6g}"
     answer = item.prediction
     for label in map(describe_label, tree.classes if len(tree.classes) == 2 else [tree.prediction_at(item.node)]):
         answer = answer.replace(label, _wrapped(label, 13, _WIDEST_TEXT - 70, 1)[0])
@@ -220,7 +231,9 @@ def _branches(tree: Tree, cards: dict[int, _Card]) -> Iterator[str]:
 def _card(tree: Tree, card: _Card, *, is_continued: bool) -> str:
     """A node that is continued from another drawing has its `id` there."""
     item, y = card.item, _LINE + 5
-    fill, stroke = ("#ffffff", _BORDER) if item.question else (tint(item.colour), item.colour)
+    fill, stroke = (
+        (tint(item.colour), item.colour) if card.answer else ("#ffffff", _FAINT_INK if item.is_cut else _BORDER)
+    )
     dashes = "5 3" if item.is_cut else None
     parts = [
         element("title", _text(f"Node {item.node}: {item.condition or 'all rows'} → {item.prediction}")),

@@ -85,7 +85,7 @@ def _empty_branch(tree: Tree, node: int, rows: Rows) -> InvalidOption:
         if not branch_values(tree.nodes, node, branch).holds_each(tree.columns[feature], cells).any()
     )
     return InvalidOption(
-        f"The dataset leaves a branch without rows: of {rows_at(tree, node)}, none has "
+        f"The dataset leaves a branch without rows: of {rows_at(tree, node)}, none meets the condition "
         f"{describe_branch(tree, node, branch)}. Make that node a leaf first, prune the tree, or use more rows.",
         option="dataset",
         node=node,
