@@ -9,11 +9,12 @@ import numpy as np
 
 from gainwood.errors import InvalidValue, Notice
 from gainwood.kernels import Ints
+from gainwood.learn.checks import check_cutoff
 from gainwood.learn.identifiers import names_groups, names_people, names_rows
 from gainwood.learn.labels import index_of
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
-from gainwood.learn.plan import Plan, check_cutoff
+from gainwood.learn.plan import Plan
 from gainwood.learn.sample import Hashes, Sample
 from gainwood.learn.select.cases import cases_of, copies_are_one_case
 from gainwood.learn.select.folds import Folds

@@ -8,6 +8,7 @@ import numpy as np
 
 from gainwood.errors import InvalidOption, Notice
 from gainwood.learn import advice
+from gainwood.learn.checks import split_feature
 from gainwood.learn.edit.forced import code_of
 from gainwood.learn.edit.monotonic import check_fixed, room_for
 from gainwood.learn.edit.options import Edit, check_edit, options_of
@@ -17,7 +18,6 @@ from gainwood.learn.edit.rows import Rows, rows_for
 from gainwood.learn.edit.wording import describe_edit
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES, Grower
 from gainwood.learn.ordered import as_thresholds
-from gainwood.learn.plan import split_feature
 from gainwood.learn.prune.shrinkage import clip
 from gainwood.learn.prune.stored import cut_back, rescored
 from gainwood.learn.roles import signs_of

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, did_you_mean
 from gainwood.kernels import Floats
+from gainwood.learn.checks import split_feature
 from gainwood.learn.grow.node_plan import NodePlan, forcing
 from gainwood.learn.options import ForcedSplit
 from gainwood.learn.ordered import cut_between
-from gainwood.learn.plan import split_feature
 from gainwood.learn.sample import Sample
 from gainwood.tables.encode.encoder import parse_cell
 from gainwood.tables.spec import MISSING, UNSEEN, Column, Label

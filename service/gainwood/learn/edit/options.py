@@ -3,8 +3,9 @@
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gainwood.errors import InvalidOption, InvalidTree
+from gainwood.learn.checks import check_cutoff, split_feature
 from gainwood.learn.options import CUTOFF, ForcedSplit, TrainingOptions
-from gainwood.learn.plan import Plan, check_cutoff, memory_needed, pruning_method, split_feature, with_defaults
+from gainwood.learn.plan import Plan, memory_needed, pruning_method, with_defaults
 from gainwood.tables.spec import Label
 from gainwood.tree.model import Model
 

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from gainwood.errors import AbsentColumn, InvalidValue, Notice, did_you_mean
 from gainwood.kernels import Flags, Floats, Ints
+from gainwood.learn.checks import check_target_range
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
-from gainwood.learn.plan import Plan, check_target_range
+from gainwood.learn.plan import Plan
 from gainwood.learn.roles import directions_of
 from gainwood.learn.sample import Sample, prepare
 from gainwood.tables.encode.stored import recode
