@@ -172,3 +172,16 @@ def test_what_would_not_be_exact_is_refused(model, target, reason):
 def test_a_model_must_be_fitted():
     with pytest.raises(NotFittedError):
         sklearn_to_json(RandomForestClassifier())
+
+
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(random_state=0), RandomForestClassifier(5, random_state=0)])
+def test_the_service_answers_a_frame_of_narrow_floats_and_dummies_as_scikit_learn_does(client, model):
+    frame = pd.DataFrame(GAPS.astype(np.float32), columns=list("abcd")).join(pd.get_dummies(SCORE % 2, prefix="odd"))
+    model.fit(frame, GRADES)
+
+    tree = client.import_tree(model, target_name="grade")
+
+    assert (tree["target"], tree["classes"]) == ("grade", ["C", "a", "b"])
+    assert "odd_1" in tree["required_columns"] or "odd_0" in tree["required_columns"]
+    for rows in (frame, frame.to_csv(index=False).encode(), frame.to_dict("records")):
+        assert client.predict(tree, rows)["probabilities"] == model.predict_proba(frame).tolist()

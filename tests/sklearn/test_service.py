@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from gainwood.client import Client
+from gainwood.errors import NotExpressible
 from gainwood.sklearn import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from tests.support.shared import dataset_entry
 
@@ -117,5 +118,5 @@ def test_a_report_of_several_pages_is_whole():
 def test_what_is_no_fitted_estimator_is_not_published(client):
     with pytest.raises(NotFittedError):
         client.import_tree(TreeClassifier())
-    with pytest.raises(TypeError, match="other steps of a pipeline"):
+    with pytest.raises(NotExpressible, match="outside a pipeline"):
         client.import_tree(make_pipeline(TreeClassifier()))

@@ -64,8 +64,10 @@ def _checked(fitted: Any) -> Any:
     kind = type(fitted).__name__
     base = next((base for base in (*_TREES, *_FORESTS) if isinstance(fitted, base)), None)
     if base is None:
-        advice = "Import its `best_estimator_`" if hasattr(fitted, "best_estimator_") else "Give a tree or a forest"
-        raise NotExpressible(f"A {kind} is no decision tree, random forest or extra trees. {advice}.")
+        raise NotExpressible(
+            f"A {kind} is no decision tree, random forest or extra trees of scikit-learn. Give one of those, or "
+            "one of Gainwood's estimators outside a pipeline. Of a search, give its `best_estimator_`."
+        )
     if any(getattr(type(fitted), name, None) is not getattr(base, name, None) for name in ("predict", "predict_proba")):
         raise NotExpressible(f"A {kind} has its own way to predict. Import a plain {base.__name__}.")
     check_is_fitted(fitted)

@@ -1,13 +1,14 @@
 """A table and its options as a request: a file as it is, records as JSON, and a frame or an array as Arrow."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
 from urllib.parse import quote, urlencode
 
+from gainwood.errors import InvalidOption
 from gainwood.frames import arrow_table, as_json, is_pandas
 
 _LONGEST_QUERY = 4000  # Proxies refuse much longer ones.
@@ -31,20 +32,23 @@ Table: TypeAlias = (
 
 
 class Estimator(Protocol):
-    """One of `gainwood.sklearn`."""
+    """One of `gainwood.sklearn`, or a tree or a forest of scikit-learn."""
 
-    def export(self, format: Any) -> Any: ...
+    def fit(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-def exported(model: Estimator | bytes | str | os.PathLike[str]) -> bytes | str | os.PathLike[str]:
+def exported(
+    model: Estimator | bytes | str | os.PathLike[str], feature_names: Sequence[str] | None, target_name: str | None
+) -> bytes | str | os.PathLike[str]:
     """What `import_tree` sends: a file, or its path."""
+    if hasattr(model, "fit") and not hasattr(model, "export"):
+        from gainwood.client.from_sklearn import sklearn_to_json
+
+        return sklearn_to_json(model, feature_names, target_name)
+    if feature_names is not None or target_name is not None:
+        raise InvalidOption("`feature_names` and `target_name` are for scikit-learn's own models. Leave them out.")
     if hasattr(model, "export"):
         return str(model.export("json")).encode()
-    if hasattr(model, "fit"):
-        raise TypeError(
-            f"This {type(model).__name__} is not one of Gainwood's estimators. Of a search, give its "
-            "`best_estimator_`. The service cannot run the other steps of a pipeline."
-        )
     return model.encode() if isinstance(model, str) and model.startswith("{\n") else model
 
 

@@ -158,9 +158,17 @@ class Client:
         query = as_query(options | {"format": format})
         return self._connection.send("GET", _path("trees", tree, "export"), params=query).content
 
-    def import_tree(self, export: Estimator | bytes | str | os.PathLike[str], **options: Any) -> Tree:
-        """From a fitted estimator of `gainwood.sklearn`, a `json` export, or the path of one."""
-        return self._drawn(_with_alias_moved(self._post("/trees/import", exported(export), options, creates=True)))
+    def import_tree(
+        self,
+        export: Estimator | bytes | str | os.PathLike[str],
+        *,
+        feature_names: Sequence[str] | None = None,
+        target_name: str | None = None,
+        **options: Any,
+    ) -> Tree:
+        """From a fitted estimator, a `json` export or PMML, or a file's path. The names are for scikit-learn's own."""
+        content = exported(export, feature_names, target_name)
+        return self._drawn(_with_alias_moved(self._post("/trees/import", content, options, creates=True)))
 
     def tree(self, tree: TreeName) -> Tree:
         return self._drawn(self._get(_path("trees", tree)))
