@@ -68,6 +68,7 @@ def run(service, tmp_path):
     [
         "README.md",
         "docs/tutorial.md",
+        "docs/credit-tutorial.md",
         "docs/client.md",
         "docs/inference-protocol.md",
         "docs/auditing.md",

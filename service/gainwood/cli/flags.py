@@ -67,7 +67,7 @@ SIZE = {
 }
 PRUNING = {name: flag for name, flag in SIZE.items() if name != "min_leaf_count"}
 EDITING = {
-    "node": Flag("N", "The node to change. `gainwood explain` shows the ids; the root is 0."),
+    "node": Flag("N", "The root is 0, and `gainwood explain --node N` names a node's children."),
     "split": Flag("TEST", 'Force a test: a column, or JSON such as {"feature": "age", "threshold": 18}.'),
     "leaf": Flag("", "Make the node a leaf."),
     "prediction": Flag("CLASS", "Make the node a leaf with this decision."),

@@ -30,7 +30,9 @@ def share(share: float | None) -> str:
 def score_lines(scores: Mapping[str, Reply], metrics: Iterable[str]) -> Iterator[str]:
     """`scores` has each set of scores by the words that follow its figures."""
     for metric in metrics:
-        shown = percent if metric == "accuracy" else ("{:.3f}" if metric == "roc_auc" else "{:.4g}").format
+        shown = (
+            percent if metric == "accuracy" else ("{:.3f}" if metric in ("roc_auc", "ks", "psi") else "{:.4g}").format
+        )
         figures = [f"{shown(each[metric])} {words}" for words, each in scores.items() if each.get(metric) is not None]
         if figures:
             yield f"{METRICS[metric]}: {', '.join(figures)}"
