@@ -8,6 +8,7 @@ PARTS = {
     "accuracy": "auto against J48, rpart and tuned scikit-learn on the public datasets",
     "forest": "random forests against scikit-learn and YDF: accuracy, training, prediction and size",
     "predicting": "the prediction kernel against scikit-learn and onnxruntime",
+    "estimators": "gainwood.sklearn: fit against the engine alone, predict against scikit-learn, and the import",
     "serving": "/predict against MLServer and BentoML",
     "routes": "every other route, the client and the command line, on both databases",
     "reading": "storing a CSV file against pandas.read_csv",

@@ -70,6 +70,7 @@ def run(service, tmp_path):
         "docs/tutorial.md",
         "docs/credit-tutorial.md",
         "docs/client.md",
+        "docs/python.md",
         "docs/inference-protocol.md",
         "docs/auditing.md",
         "docs/editing.md",

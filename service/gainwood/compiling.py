@@ -11,7 +11,7 @@ from numba.core import event
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def __init__(self, purpose: str, say: Callable[[str], object]) -> None:
-        self._message = f"Compiling the {purpose} kernels. This happens once, and takes up to a minute."
+        self._message = f"Compiling the {purpose} kernels. This happens once, and takes about a minute."
         self._say = say
 
     def on_start(self, _: object) -> None:

@@ -34,6 +34,10 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         (move,) = expect(200, service.client.get(f"/aliases/{alias}"))["history"]
         assert (move["change"], move["tree"], move["by"]) == ("move", found["tree"], None)
         expect(200, service.client.put(f"/aliases/{alias}", json={"tree": copy["id"]}))
+    if "decisions" in kept:
+        decisions = expect(200, service.client.get("/aliases/audited/decisions"))["items"]
+        assert [[each["row"], each["prediction"]] for each in decisions] == kept["decisions"]
+        problem(409, "gate_failed", service.client.put("/aliases/audited", json={"tree": "edited"}))
     (queued,) = (tree for tree in service.client.get("/trees").json()["items"] if tree["alias"] == "queued")
     assert service.tree(queued["id"], wait=60)["alias_status"] == "moved"  # Trained on the old dataset.
 

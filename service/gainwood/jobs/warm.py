@@ -1,17 +1,12 @@
 """Compile the kernels, or load them from numba's cache, before a request has to wait for them."""
 
-import inspect
 import json
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 import numpy as np
-from filelock import lock_descriptor
-from numba.core import event
 
+from gainwood.compiling import compile_under_lock
 from gainwood.criteria.impurity import impurities
 from gainwood.evaluate.leaves import add_blended
 from gainwood.explain.drift.counts import count_table
@@ -32,34 +27,13 @@ from gainwood.tree.stored import pack_tree, unpack_tree
 
 
 def warm_serving() -> None:
-    _under_lock(_use_serving_kernels, "prediction")
+    compile_under_lock(_use_serving_kernels, "prediction", announce)
 
 
 def warm_training() -> None:
     from gainwood.learn.warm import compile_kernels  # A serving process does without the learner.
 
-    _under_lock(compile_kernels, "training")
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def __init__(self, purpose: str) -> None:
-        self._message = f"Compiling the {purpose} kernels. This happens once, and takes up to a minute."
-
-    def on_start(self, _: object) -> None:
-        if self._message:
-            announce(self._message)
-            self._message = ""
-
-    def on_end(self, _: object) -> None:
-        """Only the start is worth a word."""
-
-
-def _under_lock(warm: Callable[[], object], purpose: str) -> None:
-    """One process compiles while the others wait for its cache. The lock is on a source file, as the cache is."""
-    with Path(inspect.getfile(warm)).open() as lock, event.install_listener("numba:compile", _Announcer(purpose)):
-        with suppress(OSError):  # A file system without locks only costs time.
-            lock_descriptor(lock.fileno())
-        warm()
+    compile_under_lock(compile_kernels, "training", announce)
 
 
 def _use_serving_kernels() -> None:

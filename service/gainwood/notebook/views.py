@@ -5,6 +5,7 @@ from typing import Any
 
 from gainwood.errors import GainwoodError, NotExpressible
 from gainwood.notebook.markup import MOST_ROWS, Figure, line, output, table
+from gainwood.score_names import SCORE_NAMES
 from gainwood.shares import percent
 
 Reply = Mapping[str, Any]
@@ -17,18 +18,6 @@ _SCORES = {
     "out_of_bag": "out of bag",
     "training": "training rows",
     "baseline": "single leaf",
-}
-_METRICS = {
-    "accuracy": "Accuracy",
-    "roc_auc": "AUC",
-    "ks": "KS",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "cost": "Cost",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
 }
 
 
@@ -84,18 +73,20 @@ def evaluation(reply: Reply) -> str:
         head = ["actual", *(f"predicted {name}" for name in names[:width]), "count", "precision", "recall"]
         parts.append(table(head, lines, "classes"))
     if groups := reply.get("groups"):
-        metrics = [metric for metric in _METRICS if any(group.get(metric) is not None for group in groups)]
+        metrics = [metric for metric in SCORE_NAMES if any(group.get(metric) is not None for group in groups)]
         lines = [
             (_text(group["value"]), _count(group["count"]), *(_score(each, group.get(each)) for each in metrics))
             for group in groups
         ]
-        parts.append(table(["group", "count", *(_METRICS[metric] for metric in metrics)], lines, "groups"))
+        parts.append(table(["group", "count", *(SCORE_NAMES[metric] for metric in metrics)], lines, "groups"))
     return output(*parts, *_warnings(reply))
 
 
 def _scores(scores: Mapping[str, Reply]) -> str:
-    metrics = [metric for metric in _METRICS if any(each.get(metric) is not None for each in scores.values())]
-    rows = [(_METRICS[metric], *(_score(metric, each.get(metric)) for each in scores.values())) for metric in metrics]
+    metrics = [metric for metric in SCORE_NAMES if any(each.get(metric) is not None for each in scores.values())]
+    rows = [
+        (SCORE_NAMES[metric], *(_score(metric, each.get(metric)) for each in scores.values())) for metric in metrics
+    ]
     return table(["", *scores], rows)
 
 

@@ -30,6 +30,7 @@ from gainwood.sklearn.problems import raises_value_errors, warn
 from gainwood.sklearn.report import write_report
 from gainwood.sklearn.training import train
 from gainwood.tables.options import ReadOptions
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.forest.stored import pack_model, unpack_model
 from gainwood.tree.model import Task
@@ -98,7 +99,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         refuse_unknown(options, ExplainOptions.model_fields)
         asked = validated(ExplainOptions, plain_options(options, fitted.names))
         rows = fitted.encoder.encode(fitted.read(X), self._reading(), allow_absent=allow_absent)
-        reply = explain_model(fitted.member(member), self.fingerprint_, rows, asked, strict=strict, hide_rare=False)
+        reply = explain_model(
+            narrowed(fitted.model, member), self.fingerprint_, rows, asked, strict=strict, hide_rare=False
+        )
         return shown(_as_reply(reply), views.explanations)
 
     @raises_value_errors
@@ -141,7 +144,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         _check_depth(options.get("depth"))
         if format == "report":
             return write_report(self._fitted, member, options, self._reading()).decode()
-        content = export(self._fitted.member(member), format, **options)
+        content = export(narrowed(self._fitted.model, member), format, **options)
         return content if format == "onnx" else content.decode()
 
     def _predict(self, X: Any, pick: Pick, *, strict: bool, allow_absent: bool) -> NDArray[Any]:

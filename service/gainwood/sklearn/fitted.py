@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from gainwood.errors import InvalidOption, InvalidTable, NeedsOneTree, Notice
+from gainwood.errors import InvalidTable, NeedsOneTree, Notice
 from gainwood.frames import arrow_table
 from gainwood.sklearn.inputs import NO_LIMITS, as_array, is_frame, is_records, read_features
 from gainwood.sklearn.matrices import MatrixPredictor, Pick
@@ -15,6 +15,7 @@ from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable
 from gainwood.tables.read import read_frame
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.forest.predict import predict_model
 from gainwood.tree.model import Tree
@@ -69,19 +70,8 @@ class Fitted:
         predictions = predict_model(self.model, rows, strict=strict)
         return self._warned(pick(predictions), predictions.warnings)
 
-    def member(self, member: int | None) -> Tree | Forest:
-        """The whole model, unless a forest's member is asked for."""
-        if member is None:
-            return self.model
-        if isinstance(self.model, Tree):
-            raise InvalidOption("This is a single tree, and has no members. Leave out `member`.", option="member")
-        if member not in range(self.model.tree_count):
-            detail = f"The forest has no member {member}. Give one from 0 to {self.model.tree_count - 1}."
-            raise InvalidOption(detail, option="member")
-        return self.model.member(member)
-
     def one_tree(self, advice: str, member: int | None = None) -> Tree:
-        if isinstance(model := self.member(member), Forest):
+        if isinstance(model := narrowed(self.model, member), Forest):
             raise NeedsOneTree(f"This is a forest. {advice}")
         return model
 

@@ -10,13 +10,14 @@ from gainwood.report.subject import Subject, Trial
 from gainwood.sklearn.fitted import Fitted
 from gainwood.sklearn.options import EvaluationOptions, part_of, plain_options
 from gainwood.tables.options import ReadOptions
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.report import Origin
 
 
 def write_report(fitted: Fitted, member: int | None, given: Mapping[str, Any], reading: ReadOptions) -> bytes:
     from gainwood.report.document import to_report  # Its templates are slow to load.
 
-    options = checked_options(fitted.member(member), "report", given)
+    options = checked_options(narrowed(fitted.model, member), "report", given)
     dataset, depth, trial = options.pop("dataset", None), options.pop("depth", None), None
     tree = fitted.one_tree("A report is of one tree, so add `member=0` for its first.", member)
     if dataset is not None:

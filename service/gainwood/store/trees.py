@@ -93,7 +93,7 @@ def delete(database: Database, name: str, caller: Caller, *, force: bool) -> Non
             raise TreeInUse(detail, tree=row.id, alias=alias)
         for alias, state in _claims(connection, row.id, caller, force=force):
             if not force:
-                raise TreeInUse(f"{state} Delete with force=true.", tree=row.id, alias=alias)
+                raise TreeInUse(f"{state} To delete it even so, set `force`.", tree=row.id, alias=alias)
             if caller.role != "admin" or not caller.may_use(alias):
                 raise Forbidden(f"{state} Only an admin key for that alias may delete it.", tree=row.id, alias=alias)
         connection.execute(trees.delete().where(trees.c.id == row.id))

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.routing import Match
 
 from gainwood.api.http.replies import Reply, json_reply
-from gainwood.api.requests.options import invalid_option
 from gainwood.errors import GainwoodError, MalformedRequest, MethodNotAllowed, NotFound, unexpected
+from gainwood.validation import invalid_option
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_SECONDS = 2

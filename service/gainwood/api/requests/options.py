@@ -6,19 +6,19 @@ from functools import cache
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gainwood.api.requests.other_names import known_as
 from gainwood.errors import InvalidOption, did_you_mean
 from gainwood.store.aliases import NAME_PATTERN
 from gainwood.tables.options import ReadOptions
+from gainwood.validation import quoted, validated
 
 Options = TypeVar("Options", bound=BaseModel)
 
 MOST_WAIT_SECONDS = 600
 LONGEST_NAME = 200
 _ROUTES = {"aliases", "datasets", "docs", "health", "import", "metrics", "predict", "ready", "static", "trees", "v2"}
-_MOST_CHARACTERS_QUOTED = 60
 
 
 def _alias_name(name: str) -> str:
@@ -68,9 +68,9 @@ def parse_options(model: type[Options], fields: Iterable[tuple[str, str]], docum
     values = {name: _from_texts(name, given, kinds[name]) for name, given in texts.items()}
     values = {name: value for name, value in values.items() if value is not None}
     from_json = {name: _from_json(name, value, kinds[name]) for name, value in document.items() if value is not None}
-    options = _validated(model, values | from_json)
+    options = validated(model, values | from_json)
     if twice := values.keys() & from_json.keys():
-        other = _validated(model, from_json | values)
+        other = validated(model, from_json | values)
         for name in twice:
             require_agreement(name, getattr(options, name), getattr(other, name))
     return options
@@ -83,35 +83,12 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
                 name[:100], [*known, "rows"] if "delimiter" in known else known
             )
             advice = advice or (f" The options are {', '.join(sorted(known))}." if known else " This route has none.")
-            raise InvalidOption(f"There is no option {_quoted(name)} here.{advice}", option=name[:100])
+            raise InvalidOption(f"There is no option {quoted(name)} here.{advice}", option=name[:100])
 
 
 def require_agreement(name: str, one: object, other: object) -> None:
     if one != other:
-        raise InvalidOption(f"`{name}` is given as {_quoted(one)} and as {_quoted(other)}. Give it once.", option=name)
-
-
-def invalid_option(fault: Mapping[str, Any]) -> InvalidOption:
-    """`fault` is one of pydantic's."""
-    name = str(fault["loc"][0])
-    if fault["type"] == "missing" and len(fault["loc"]) == 1:
-        return InvalidOption(f"`{name}` is required. Send it in the query, the form or the JSON object.", option=name)
-    rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    advice = ""
-    if fault["type"] == "literal_error" and isinstance(fault["input"], str):
-        advice = did_you_mean(fault["input"][:100].lower(), fault["ctx"]["expected"].split("'")[1::2])
-    detail = f"`{name}` cannot take {_quoted(fault.get('input'))}: {rule[0].lower()}{rule[1:]}.{advice}"
-    return InvalidOption(detail, option=name)
-
-
-def _validated(model: type[Options], values: dict[str, Any]) -> Options:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        # Of a union's complaints, the one that got deepest knows most.
-        faults = error.errors()
-        first = [fault for fault in faults if fault["loc"][:1] == faults[0]["loc"][:1]]
-        raise invalid_option(max(first, key=lambda fault: len(fault["loc"]))) from None
+        raise InvalidOption(f"`{name}` is given as {quoted(one)} and as {quoted(other)}. Give it once.", option=name)
 
 
 def _from_texts(name: str, texts: list[str], kinds: frozenset[Any]) -> Any:
@@ -128,7 +105,7 @@ def _from_texts(name: str, texts: list[str], kinds: frozenset[Any]) -> Any:
         require_agreement(name, texts[0], text)
     if dict in kinds and texts[0].lstrip().startswith("{"):
         if (decoded := _decoded(texts[0])) is None:
-            raise InvalidOption(f"`{name}` is not valid JSON: {_quoted(texts[0])}. Correct it.", option=name)
+            raise InvalidOption(f"`{name}` is not valid JSON: {quoted(texts[0])}. Correct it.", option=name)
         return decoded
     return None if texts[0] == "null" and str not in kinds else texts[0]
 
@@ -144,11 +121,6 @@ def _decoded(text: str) -> Any:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return None
-
-
-def _quoted(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= _MOST_CHARACTERS_QUOTED else f"{text[:_MOST_CHARACTERS_QUOTED]}…"
 
 
 @cache

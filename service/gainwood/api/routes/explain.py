@@ -9,7 +9,7 @@ from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.pagination import Cursor, Limit
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
-from gainwood.api.requests.members import MEMBER, Member, narrowed, one_tree
+from gainwood.api.requests.members import MEMBER, Member, one_tree
 from gainwood.api.requests.options import RowOptions
 from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
@@ -25,6 +25,7 @@ from gainwood.explain.rows.types import ExplainOptions, Explanations
 from gainwood.jobs.children import TaskContext
 from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.forest.predict import predict_model
 
 router = APIRouter(tags=["explanations"])
@@ -86,7 +87,7 @@ def _explain(
     options: ExplainRequest,
     caller: Caller,
 ) -> Reply:
-    model, table = narrowed(loaded, options.member), open_table(context, loaded, source, options)
+    model, table = narrowed(loaded.tree, options.member), open_table(context, loaded, source, options)
     if recording and model is not loaded.tree:
         raise InvalidOption(
             f"The alias '{recording.alias}' records the answers of the whole forest. Leave out `member`, or send "

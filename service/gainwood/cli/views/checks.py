@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from gainwood.cli.terminal import aligned
-from gainwood.cli.views.figures import METRICS, Reply, cells, figure, score_lines, share
+from gainwood.cli.views.figures import Reply, cells, figure, score_lines, share
+from gainwood.score_names import SCORE_NAMES
 
 _MOST_SHOWN = 20
 _RATES = ("missing", "unseen", "out_of_range")
@@ -12,7 +13,7 @@ _RATES = ("missing", "unseen", "out_of_range")
 
 def evaluation(reply: Reply) -> Iterator[str]:
     rows = "1 row" if reply["row_count"] == 1 else f"{reply['row_count']:,} rows"
-    yield from score_lines({f"on {rows}": reply, "for a single leaf": reply["baseline"]}, METRICS)
+    yield from score_lines({f"on {rows}": reply, "for a single leaf": reply["baseline"]}, SCORE_NAMES)
     if reply["classes"]:
         names = ["(others)" if label is None else figure(label) for label in reply["classes"]]
         lines = [
@@ -52,7 +53,7 @@ def _groups(reply: Reply) -> list[str]:
         )
         for each in reply["groups"]
     ]
-    return aligned([("group", "count", *(METRICS.get(name, name.removesuffix("_share")) for name in names)), *rows])
+    return aligned([("group", "count", *(SCORE_NAMES.get(name, name.removesuffix("_share")) for name in names)), *rows])
 
 
 def findings(reply: Reply) -> Iterator[str]:

@@ -4,23 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from gainwood.score_names import SCORE_NAMES
 from gainwood.shares import percent
 
 Reply = Mapping[str, Any]
-
-METRICS = {
-    "accuracy": "Accuracy",
-    "roc_auc": "AUC",
-    "ks": "KS",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "cost": "Cost",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "psi": "PSI of the leaves",
-}
 
 
 def share(share: float | None) -> str:
@@ -35,7 +22,7 @@ def score_lines(scores: Mapping[str, Reply], metrics: Iterable[str]) -> Iterator
         )
         figures = [f"{shown(each[metric])} {words}" for words, each in scores.items() if each.get(metric) is not None]
         if figures:
-            yield f"{METRICS[metric]}: {', '.join(figures)}"
+            yield f"{SCORE_NAMES[metric]}: {', '.join(figures)}"
 
 
 def figure(value: object) -> str:

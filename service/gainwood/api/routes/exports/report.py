@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Query
 
-from gainwood.api.requests.members import narrowed
 from gainwood.api.routes.evaluation import EvaluateRequest, rows_to_score
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import Service
@@ -24,6 +23,7 @@ from gainwood.store.database import Row
 from gainwood.store.keys import Caller
 from gainwood.store.promotion.rules import Rules
 from gainwood.store.promotion.standing_rules import tree_with_rules
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.model import Tree
 
 MOST_BY = 10
@@ -60,7 +60,7 @@ async def report_of(
     """The tree's id, and its report."""
     row, rules = await service.query(tree_with_rules, name, caller)
     loaded = await service.trees.get(row.id)
-    options = checked_options(narrowed(loaded, member), "report", given)
+    options = checked_options(narrowed(loaded.tree, member), "report", given)
     if "dataset" not in options and (option := min(options.keys() - {"depth"}, default=None)):
         detail = f"`{option}` is about the table that the report scores the tree on. Name one as `dataset`."
         raise InvalidOption(detail, option=option)
@@ -79,7 +79,7 @@ def _write(
 ) -> bytes:
     from gainwood.report.document import to_report  # Only a child that writes a report loads the templates.
 
-    tree = narrowed(loaded, member)
+    tree = narrowed(loaded.tree, member)
     assert isinstance(tree, Tree)
     by_alias = {alias: [Rule.model_validate(rule) for rule in each] for alias, each in rules.items()}
     warnings = _reading_warnings(context, loaded, row)

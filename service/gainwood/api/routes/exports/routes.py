@@ -11,7 +11,7 @@ from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.intake import take_table
-from gainwood.api.requests.members import Member, narrowed
+from gainwood.api.requests.members import Member
 from gainwood.api.requests.options import AliasOptions
 from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.exports.report import ReportOptions, report_of
@@ -29,6 +29,7 @@ from gainwood.learn.options import MOST_TREES, TrainingOptions
 from gainwood.store import publishing, schema
 from gainwood.store.database import Row
 from gainwood.store.resources import Retry
+from gainwood.tree.forest.members import narrowed
 from gainwood.tree.model import About
 
 router = APIRouter(tags=["exports"])
@@ -112,7 +113,7 @@ async def import_tree(request: Request, service: TheService) -> Reply:
 def _export(
     context: TaskContext, loaded: LoadedTree, member: int | None, name: FormatName, options: dict[str, Any]
 ) -> Reply:
-    return _as_file(export(narrowed(loaded, member), name, **options), loaded.id, member, name)
+    return _as_file(export(narrowed(loaded.tree, member), name, **options), loaded.id, member, name)
 
 
 def _as_file(content: bytes, tree_id: str, member: int | None, name: FormatName) -> Reply:
