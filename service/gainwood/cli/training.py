@@ -70,7 +70,7 @@ def import_tree(
     url: Url = None,
     **options: Any,
 ) -> None:
-    """Store a tree that was exported."""
+    """Store a tree from a `json` export or a PMML file."""
     with terminal.connected(url) as client:
         _show(client, client.import_tree(sys.stdin.buffer.read() if file == "-" else file, **options), as_json)
 
