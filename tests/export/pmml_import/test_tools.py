@@ -10,11 +10,13 @@ import pytest
 from gainwood.errors import NoAnswer
 from gainwood.explain.cells import example_of
 from gainwood.tree.branches import ANYTHING
+from gainwood.tree.predict import predict
 from gainwood.tree.regions import endings
 from tests.export.pmml_import.support import (
     answers,
     around,
     assert_same,
+    category,
     compound,
     document,
     imported,
@@ -23,9 +25,10 @@ from tests.export.pmml_import.support import (
     number,
     predictions,
     simple,
+    tag,
 )
 from tests.support.shared import shared_path
-from tests.support.trees import labels
+from tests.support.trees import encode, labels
 
 
 def rows_of(name):
@@ -98,3 +101,53 @@ def test_a_row_that_needs_one_of_rparts_surrogates_is_refused_and_no_other():
     assert tree.required_columns == ["x"]
     with pytest.raises(NoAnswer, match=r"row 2: column 'x' is missing where node 0 tests it.*surrogate"):
         labels(tree, rows)
+
+
+def test_rpart_answers_a_number_outside_the_range_that_its_file_lists():
+    fields = {"x": number("x", tag("Interval", closure="closedClosed", leftMargin=0, rightMargin=10))}
+    root = node("<True/>", 0, node(simple("x", "lessThan", 5), 1), node(simple("x", "greaterOrEqual", 5), 2))
+    pmml = document(fields, root, usage={"x": {"invalidValueTreatment": "returnInvalid"}}, algorithmName="rpart")
+    tree = imported(pmml)
+
+    assert predictions(pmml, "x", [-1, 11, 1000]) == [1, 2, 2]
+    assert predictions(pmml.replace(b"rpart", b"other"), "x", [-1, 4, 11]) == [None, 1, None]
+    assert [each.code for each in predict(tree, encode(tree, [{"x": 1000}])).warnings] == ["out_of_range"]
+
+
+def test_rpart_with_a_prior_keeps_its_own_probabilities():
+    # With equal priors and 90 and 10 training rows, 9 and 3 in a leaf are a tenth and three tenths of their classes.
+    shares = [("a", 9, 0.25), ("b", 3, 0.75)]
+    leaf = tag(
+        "Node",
+        "<True/>",
+        *(tag("ScoreDistribution", value=label, recordCount=n, confidence=p) for label, n, p in shares),
+        score="b",
+    )
+    tree = imported(document({"x": number("x")}, leaf, classes=("a", "b"), algorithmName="rpart"))
+
+    assert answers(tree, [{"x": 1}]) == [("b", [0.25, 0.75])]
+    assert tree.nodes.class_counts.tolist() == [[9, 3]]
+
+
+@pytest.mark.parametrize(("has_surrogates", "expected"), [(True, None), (False, 7)])
+def test_a_category_that_neither_of_rparts_children_lists_is_refused_if_a_surrogate_would_decide(
+    has_surrogates, expected
+):
+    def branch(level, operator, score):
+        primary = simple("c", "equal", level)
+        return node(compound("surrogate", primary, simple("x", operator, 1)) if has_surrogates else primary, score)
+
+    pmml = document(
+        {"c": category("c", "p", "q", "r"), "x": number("x")},
+        node("<True/>", 7, branch("p", "lessThan", 1), branch("q", "greaterOrEqual", 2)),
+        algorithmName="rpart",
+        noTrueChildStrategy="returnLastPrediction",
+    )
+
+    assert predictions(pmml, "c", ["p", "q", "r"]) == [1, 2, expected]
+
+
+def test_a_continuous_field_without_a_type_holds_numbers():
+    root = node("<True/>", 0, node(simple("x", "lessThan", 5), 1), node("<True/>", 2))
+
+    assert predictions(document({"x": number("x", dataType=None)}, root), "x", [4.5, 10]) == [1, 2]

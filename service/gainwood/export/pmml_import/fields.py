@@ -17,6 +17,8 @@ class Fields:
 
     def __init__(self, root: Element, model: Element, budget: Budget) -> None:
         self.budget = budget
+        # R's `pmml` package names the algorithm so, whatever its version calls the application.
+        self.is_rpart = model.get("algorithmName") == "rpart"
         self.data = {field.require("name"): field for field in root.within("DataDictionary", "DataField")}
         self.usages = {field.require("name"): field for field in model.within("MiningSchema", "MiningField")}
         derived = root.within("TransformationDictionary", "DerivedField")
@@ -34,7 +36,9 @@ class Fields:
         if name not in self.inputs:
             field = self.data[name]
             usage = self.usages.get(name, field)
-            self.inputs[name] = Input(field, usage, self.budget, needs_order=name in self._ordered)
+            self.inputs[name] = Input(
+                field, usage, self.budget, needs_order=name in self._ordered, takes_any_number=self.is_rpart
+            )
         return self.inputs[name]
 
     def named(self, place: Element, depth: int = 0) -> Expression:

@@ -49,9 +49,19 @@ class Interval(NamedTuple):
 class Input:
     """A column of categories if `is_categorical`, and otherwise of numbers or dates."""
 
-    def __init__(self, field: Element, usage: Element, budget: Budget, *, needs_order: bool = False) -> None:
+    def __init__(
+        self,
+        field: Element,
+        usage: Element,
+        budget: Budget,
+        *,
+        needs_order: bool = False,
+        takes_any_number: bool = False,
+    ) -> None:
+        """With `takes_any_number`, the intervals are only training's range, and the source answers outside them."""
         self.place, self.name = field, clean(field.require("name"))
-        self.data_type = kind = field.choice("dataType", TYPES, "double" if field.all("Interval") else "string")
+        has_numbers = field.all("Interval") or field.get("optype") == "continuous"  # Early versions need no type.
+        self.data_type = kind = field.choice("dataType", TYPES, "double" if has_numbers else "string")
         self._read_treatments(usage)
         values: dict[str, list[str]] = {"valid": [], "invalid": [], "missing": []}
         for value in field.all("Value"):
@@ -63,6 +73,8 @@ class Input:
             {read_value(text, kind, field): text for text in values[name]} for name in ("valid", "invalid")
         )
         self._intervals = [Interval.of(each) for each in field.all("Interval") if kind in NUMBERS]
+        if takes_any_number and self._intervals and self._treatment == "returnInvalid" and not self._invalid:
+            self._treatment: str = "asIs"
         optype = usage.get("optype") or field.get("optype")
         self.levels = {value: rank for rank, value in enumerate(self._valid)} if optype == "ordinal" else {}
         self._is_closed = bool(self._valid) and self._treatment != "asIs" and not self._intervals

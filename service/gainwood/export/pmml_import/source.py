@@ -57,6 +57,7 @@ class Source:
         self.strategy = model.choice("missingValueStrategy", _STRATEGIES, "none")
         no_true_child = ("returnNullPrediction", "returnLastPrediction")
         self._falls_back = model.choice("noTrueChildStrategy", no_true_child, no_true_child[0]) == no_true_child[1]
+        self._is_rpart = fields.is_rpart
         self._may_blend = self.strategy in _BLENDING and not target.is_regression
         self._null: Outcome = SourceNode(model, default, count=0.0) if (default := target.default()) else Ending.REFUSED
         self.top, self.n_nodes = SourceNode(model, None), 0  # The root is its only child, and has a predicate too.
@@ -94,7 +95,13 @@ class Source:
                 return Ending.REFUSED, n_tried
             if truth is Truth.UNKNOWN:
                 return self._if_unknown(node, column, cell), n_tried
-        return node if self._falls_back and node.answer else self._null, len(node.children)
+        return self._if_no_child(node), len(node.children)
+
+    def _if_no_child(self, node: SourceNode) -> Outcome:
+        # Whatever the file says, rpart asks its surrogates about a category that neither child lists.
+        if self._is_rpart and node.children[0].place.all("CompoundPredicate"):
+            return Ending.REFUSED
+        return node if self._falls_back and node.answer else self._null
 
     def _if_unknown(self, node: SourceNode, column: Input | None, cell: Value) -> Outcome:
         if self.strategy == "nullPrediction" or node is self.top:

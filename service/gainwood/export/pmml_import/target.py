@@ -36,6 +36,7 @@ class Target:
         self.name = names[0] if names else "prediction"
         field, settings = fields.data.get(self.name), model.within("Targets", "Target")
         self._settings = settings[0] if settings else Element("Target", {}, model.line)
+        self._is_rpart = fields.is_rpart
         self._in_32_bits = "float" in (model.get("mathContext"), model.get("x-mathContext"))
         self._type = field.choice("dataType", TYPES[:5], "string") if field and not self.is_regression else "string"
         places = [] if self.is_regression else _places_of_classes(model, field)
@@ -60,6 +61,8 @@ class Target:
         )
         if stated and abs(sum(stated.values()) - 1) > _ROUNDED_SUM and any(stated.values()):
             raise node.inexact("its probabilities do not add up to 1")
+        if self._is_rpart:  # Its probabilities, which under a `prior` are not the shares of its counts.
+            stated = stated or confidences
         probabilities = _as_shares(stated) or _as_shares(counts) or _as_shares(confidences)
         if (text := node.get("score")) is None and not probabilities:
             return None
