@@ -185,3 +185,17 @@ def test_the_service_answers_a_frame_of_narrow_floats_and_dummies_as_scikit_lear
     assert "odd_1" in tree["required_columns"] or "odd_0" in tree["required_columns"]
     for rows in (frame, frame.to_csv(index=False).encode(), frame.to_dict("records")):
         assert client.predict(tree, rows)["probabilities"] == model.predict_proba(frame).tolist()
+
+
+@pytest.mark.parametrize("names", [None, ["net\u00a0pay", "cafe\u0301", "", " d "]], ids=["array", "untidy"])
+def test_the_service_answers_the_very_table_that_the_model_was_fitted_on(client, names):
+    table = X if names is None else pd.DataFrame(X, columns=names)
+    model = DecisionTreeClassifier(random_state=0).fit(table, GRADES)
+
+    assert client.predict(client.import_tree(model), table)["predictions"] == model.predict(table).tolist()
+
+
+@pytest.mark.parametrize(("classes", "reason"), [(["?", "a"], "reads as a missing value"), ([" a", "a"], "read alike")])
+def test_classes_that_no_cell_can_tell_apart_are_refused_with_the_reason(classes, reason):
+    with pytest.raises(NotExpressible, match=reason):
+        sklearn_to_json(DecisionTreeClassifier().fit([[0], [1]], classes))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from gainwood import errors
+from gainwood.client.payloads import exported
 
 COLUMNS = {
     "size": [0.1, None, 2.5, 4.0],
@@ -109,3 +110,16 @@ def test_options_of_any_shape_and_length_go_with_a_file(client, n_ignored):
 
     assert [column["name"] for column in tree["columns"]] == ["x"]
     assert tree["parameters"]["costs"]["a"]["b"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "sent"),
+    [
+        ('{"format": "gainwood-tree"}', b'{"format": "gainwood-tree"}'),
+        ("\n<PMML/>", b"<PMML/>"),
+        ('<?xml version="1.0" encoding="ISO-8859-1"?><PMML a="é"/>', '<PMML a="é"/>'.encode()),
+        ("{draft}.json", "{draft}.json"),
+    ],
+)
+def test_text_to_import_is_the_file_itself_or_its_path(text, sent):
+    assert exported(text, None, None) == sent

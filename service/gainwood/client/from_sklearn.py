@@ -16,6 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gainwood.errors import InvalidOption, NotExpressible
 from gainwood.export.document import FORMAT, VERSION
+from gainwood.tables.raw import unnamed
+from gainwood.tables.values.cells import clean, plain
 
 _TREES = (DecisionTreeClassifier, DecisionTreeRegressor)  # An ExtraTree is one of these too.
 _FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
@@ -26,8 +28,10 @@ def sklearn_to_json(fitted: Any, feature_names: Sequence[str] | None = None, tar
     model = _checked(fitted)
     names, is_forest = _names(model, feature_names), isinstance(model, _FORESTS)
     classes = [_label(label) for label in model.classes_.tolist()] if is_classifier(model) else []
+    if len(set(classes)) < len(classes):
+        raise NotExpressible("Two classes read alike, as 'a' and ' a' do. Rename one, and fit the model again.")
     order = sorted(range(len(classes)), key=classes.__getitem__)
-    target = {"name": target_name or "target", "type": "categorical" if classes else "numeric"}
+    target = {"name": clean(target_name or "") or "target", "type": "categorical" if classes else "numeric"}
     if target["name"] in names:
         raise InvalidOption(f"A feature is named '{target['name']}', as the target is. Give another `target_name`.")
     document: dict[str, Any] = {
@@ -80,8 +84,8 @@ def _checked(fitted: Any) -> Any:
 
 def _names(model: Any, given: Sequence[str] | None) -> list[str]:
     n_features = model.n_features_in_
-    known = getattr(model, "feature_names_in_", [f"x{at}" for at in range(n_features)])
-    names = [str(name).strip() for name in (known if given is None else given)]
+    known = getattr(model, "feature_names_in_", [""] * n_features)
+    names = [clean(str(name)) or unnamed(at) for at, name in enumerate(known if given is None else given)]
     if isinstance(given, str) or len(names) != n_features or len(set(names)) != n_features:
         raise InvalidOption(f"`feature_names` must list {n_features:,} different names, in the order of fitting.")
     return names
@@ -89,11 +93,11 @@ def _names(model: Any, given: Sequence[str] | None) -> list[str]:
 
 def _label(label: Any) -> Any:
     """As a table's cell would read."""
-    if isinstance(label, float):
-        return int(label) if label.is_integer() and abs(label) <= 2**53 else label
-    if not isinstance(label, str | int):
+    if not isinstance(label, str | int | float):
         raise NotExpressible(f"The class {label!r} is no text, number or boolean. Fit the model on such classes.")
-    return label.strip() if isinstance(label, str) else label
+    if (read := plain(label)) is None:
+        raise NotExpressible(f"The class {label!r} reads as a missing value. Rename it, and fit the model again.")
+    return read
 
 
 def widened_thresholds(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """A table and its options as a request: a file as it is, records as JSON, and a frame or an array as Arrow."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -12,6 +13,7 @@ from gainwood.errors import InvalidOption
 from gainwood.frames import arrow_table, as_json, is_pandas
 
 _LONGEST_QUERY = 4000  # Proxies refuse much longer ones.
+_START_OF_A_TREE = re.compile(r'\ufeff?\s*(?:<\?xml\s[^>]*>|(?=<|\{\s*"))')
 
 
 class Frame(Protocol):
@@ -49,7 +51,9 @@ def exported(
         raise InvalidOption("`feature_names` and `target_name` are for scikit-learn's own models. Leave them out.")
     if hasattr(model, "export"):
         return str(model.export("json")).encode()
-    return model.encode() if isinstance(model, str) and model.startswith("{\n") else model
+    if isinstance(model, str) and (start := _START_OF_A_TREE.match(model)):
+        return model[start.end() :].encode()  # Without XML's declaration, which may name another encoding.
+    return model
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
