@@ -82,3 +82,12 @@ def test_a_tree_is_imported_recorded_and_deleted(run, service, loans):
 
 def test_a_bare_column_is_a_split(run, loans):
     assert "├─ 年龄 = " in run("edit", loans, "--node", "0", "--split", "年龄")[0]
+
+
+def test_showing_an_alias_fails_unless_it_has_the_expected_version(run, service, loans):
+    version = expect(200, service.client.put("/aliases/pinned", json={"tree": loans}))["version"]
+
+    run("alias", "pinned", "--if-version", str(version))
+    messages = run("alias", "pinned", "--if-version", str(version + 1), code=1)[1]
+
+    assert messages == f"Error: 'pinned' has version {version}, and not {version + 1}.\n"

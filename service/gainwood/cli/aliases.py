@@ -32,6 +32,8 @@ def alias(
             reply = client.move_alias(name, tree or name, if_version=if_version, **options)
         else:
             reply = client.alias(name)
+            if if_version not in (None, reply["version"]):
+                terminal.fail(f"'{name}' has version {reply['version']}, and not {if_version}.", terminal.REFUSED)
         terminal.show_reply(reply, views.alias, as_json)
 
 
