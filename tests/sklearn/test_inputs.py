@@ -167,3 +167,21 @@ def test_a_mistake_is_a_value_error_that_names_the_way_out_and_loses_nothing(mod
         mistake(model, loans)
 
     assert (model.predict(loans) == before).all()
+
+
+@pytest.mark.parametrize(("estimator", "expected"), [(TreeClassifier, 0.75), (TreeRegressor, 1 - 1 / 0.75)])
+def test_score_takes_the_name_of_the_answers_as_fit_does(estimator, expected):
+    frame = pd.DataFrame({"x": [1.5, 1.5, 7.5, 7.5], "paid": [0, 0, 1, 1]})
+    fitted = estimator(**WHOLE, min_leaf_count=1).fit(pd.concat([frame] * 10), "paid")
+
+    assert fitted.score(frame.assign(paid=[0, 1, 1, 1]), "paid") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.filterwarnings("ignore:rows_without_target")
+def test_a_regressor_of_truth_values_is_fitted_and_evaluated_on_them_also_after_a_gap(make):
+    frame = make({"x": [1.5] * 11 + [7.5] * 10, "paid": [None] + [False] * 10 + [True] * 10})
+    fitted = TreeRegressor(**WHOLE).fit(frame, "paid")
+
+    assert fitted.predict(frame[10:12]).tolist() == [0, 1]
+    assert fitted.evaluate(frame)["r2"] == 1

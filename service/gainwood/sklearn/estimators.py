@@ -13,6 +13,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from gainwood.learn.options import Criterion, PruningMethod
 from gainwood.sklearn.base import Estimator
+from gainwood.sklearn.inputs import answers_of
 from gainwood.sklearn.problems import raises_value_errors
 from gainwood.tables.spec import Label
 
@@ -98,6 +99,11 @@ class _Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         probabilities[:, self._class_places] = answers
         return probabilities
 
+    @raises_value_errors
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. As in `fit`, `y` may name one of X's columns."""
+        return float(super().score(X, answers_of(X, y), sample_weight))
+
 
 class _Regressor(RegressorMixin, _Model):  # type: ignore[misc]
     _task: ClassVar = "regression"
@@ -106,6 +112,11 @@ class _Regressor(RegressorMixin, _Model):  # type: ignore[misc]
     def predict(self, X: Any, *, strict: bool = False, allow_absent: bool = False) -> NDArray[np.float64]:
         """Each row's value."""
         return self._predict(X, lambda found: found.answers[:, 0], strict=strict, allow_absent=allow_absent)
+
+    @raises_value_errors
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². As in `fit`, `y` may name one of X's columns."""
+        return float(super().score(X, answers_of(X, y), sample_weight))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

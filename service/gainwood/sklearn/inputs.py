@@ -64,14 +64,18 @@ def read_features(X: Any, without: str | None = None) -> Features:
     return Features(read_frame(table), checked_names(table.column_names), table.column_names if has_names else None)
 
 
-def column_of(X: Any, name: str) -> Any:
-    """For a `y` that names one of X's columns."""
+def _column_of(X: Any, name: str) -> Any:
     if not is_frame(X):
         raise InvalidTable(f"y is the name '{name}', but X is no data frame. Give the answers themselves as y.")
     names = X.column_names if isinstance(X, pa.Table | pa.RecordBatch) else list(X.columns)
     if name not in names:
         raise UnknownColumn(f"X has no column '{name}'.{did_you_mean(name, map(str, names))}", column=name)
     return X[name]
+
+
+def answers_of(X: Any, y: Any) -> Any:
+    """`y`, or the column of X that it names."""
+    return _column_of(X, y) if isinstance(y, str) else y
 
 
 def as_series(y: Any) -> Any:

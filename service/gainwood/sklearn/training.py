@@ -7,15 +7,25 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from gainwood.compiling import compile_under_lock
 from gainwood.errors import InvalidValue
+from gainwood.frames import arrow_column
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan, make_plan
 from gainwood.learn.warm import compile_kernels
 from gainwood.sklearn.classes import Labels
-from gainwood.sklearn.inputs import Features, as_series, as_weights, column_of, read_features, with_column, with_weights
+from gainwood.sklearn.inputs import (
+    Features,
+    answers_of,
+    as_series,
+    as_weights,
+    read_features,
+    with_column,
+    with_weights,
+)
 from gainwood.sklearn.options import part_of, plain_options
 from gainwood.tables.infer.columns import TypedTable, infer_table
 from gainwood.tables.options import ReadOptions
@@ -35,12 +45,13 @@ class Trained(NamedTuple):
 def train(X: Any, y: Any, sample_weight: Any, parameters: Mapping[str, Any], threads: int) -> Trained:
     """`parameters` are the API's options, with `task` and without `target`."""
     name = y if isinstance(y, str) else None
-    y = as_series(y if name is None else column_of(X, name))
+    y = as_series(answers_of(X, y))
     features = read_features(X, without=name)
     given = plain_options(parameters, features.names)
     name, has_classes = name or getattr(y, "name", None), given["task"] == "classification"
-    if not has_classes and np.asarray(y[:1]).dtype == bool:
-        y = np.asarray(y, np.float64)
+    has_truths = not has_classes and (cells := arrow_column(y)).type == pa.bool_()
+    if has_truths:
+        y = np.asarray(cells.cast(pa.float64()))
     raw, given["target"] = with_column(features.raw, y, "y", name, has_classes=has_classes)
     if sample_weight is not None:
         raw, given["weight"] = with_weights(raw, weights := as_weights(sample_weight), given.get("weight"))
@@ -58,6 +69,8 @@ def train(X: Any, y: Any, sample_weight: Any, parameters: Mapping[str, Any], thr
     model = fit(typed.table, options, threads=threads)
     warnings = [*typed.warnings, *(labels.warnings() if labels else ()), *model.about.warnings]
     about = replace(model.about, warnings=warnings, origin=Origin(None, None, raw.n_rows))
+    if has_truths:  # So that it can be evaluated on them too.
+        about = replace(about, target=replace(about.target, booleans=True))
     return Trained(replace(model, about=about), features, labels)
 
 
