@@ -29,7 +29,8 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         member = {"member": 0} if alias == "forest" else {}
         report = expect(200, service.client.get(f"/trees/{alias}/explain", params=member))
         assert len(report["nodes"]) > 1
-        assert not any("adjustment" in node["estimate"] for node in report["nodes"])
+        if alias != "imported":  # Its file gives answers, and no counts by class.
+            assert not any("adjustment" in node["estimate"] for node in report["nodes"])
         assert service.tree(alias)["positive_class"] == copy["positive_class"] == report.get("positive_class")
         (move,) = expect(200, service.client.get(f"/aliases/{alias}"))["history"]
         assert (move["change"], move["tree"], move["by"]) == ("move", found["tree"], None)
