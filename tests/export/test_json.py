@@ -100,6 +100,11 @@ def test_an_export_of_each_version_keeps_its_predictions(path):
     np.testing.assert_allclose(predictions.answers, expected["probabilities"], atol=1e-12)
 
 
+def test_a_column_that_no_table_can_have_is_refused():
+    with pytest.raises(InvalidTree, match="no table can have"):
+        imported(json.dumps(EXAMPLE).replace('"income"', '" income"').encode())
+
+
 def test_a_tree_written_by_hand_predicts():
     assert labels(imported(EXAMPLE), [{"income": 35}, {"income": 36}, {"income": None}]) == ["no", "yes", "yes"]
 

@@ -17,7 +17,7 @@ from gainwood.export.json import FIGURES, ROUTES, TESTS, VERDICTS
 from gainwood.kernels import Floats, Ints
 from gainwood.packing import Buffer
 from gainwood.tables.spec import EPOCH, Column, Label, label_order
-from gainwood.tables.values.cells import plain
+from gainwood.tables.values.cells import clean, plain
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.figures import split_figures
 from gainwood.tree.forest.model import Forest, SingleLeaf, validated_forest
@@ -215,6 +215,7 @@ def _check_about(about: About) -> None:
     """That the columns are as reading a table leaves them, which everything else relies on."""
     for column in (about.target, *about.columns):
         require(column.name, "a column has no name")
+        require(column.name == clean(column.name), f"no table can have a column named {column.name[:100]!r}")
         require(all(map(_is_label, column.categories)), f"'{column.name}' has a category that no cell can hold")
         counts = (column.missing_count, column.distinct_count or 0)
         require(all(0 <= count < 2**63 for count in counts), f"'{column.name}' has a count out of range")
