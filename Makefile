@@ -2,16 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+unexport PYTHONDONTWRITEBYTECODE  # The tests start hundreds of processes.
+
 .PHONY: run test test-lowest check bench pins
 
 run: .venv/installed
 	$(BIN)/gainwood serve $(ARGS)
 
-# Tests start hundreds of processes, and wait for them much of the time: hence the bytecode, and three at once.
 test: .venv/installed-dev .venv-peers/installed
-	$(BIN)/python -m compileall -q service
 	$(BIN)/gainwood compile
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # Its kernels are kept apart. anyio's plugin, which no test uses, may be too old for pytest.
 test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-lowest/kernels

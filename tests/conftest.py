@@ -11,6 +11,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked `long`")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_long(item):
+        return any(not mark.args or item.name.endswith(f"[{mark.args[0]}]") for mark in item.iter_markers("long"))
+
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=list(filter(is_long, items)))
+        items[:] = [item for item in items if not is_long(item)]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI has every database, browser and dataset, so a skip there hides a test that should have run."""

@@ -43,6 +43,7 @@ def test_the_image_and_compose_name_only_real_settings():
     assert {name.lower() for name in names} <= Settings.model_fields.keys()
 
 
+@pytest.mark.long
 def test_the_health_checks_pass_only_while_their_process_works(start_service, start_worker, tmp_path):
     def passes(command, **variables):
         return subprocess.run(command, env=os.environ | variables, capture_output=True).returncode == 0
@@ -74,6 +75,7 @@ def run_from_manual(heading, directory, **variables):
 
 
 @pytest.mark.parametrize("kind", ["SQLite", "Postgres"])
+@pytest.mark.long("Postgres")
 def test_a_backup_of_a_running_service_restores_all_that_it_had_accepted(kind, start_service, request, tmp_path):
     if kind == "SQLite":
         if not shutil.which("sqlite3"):

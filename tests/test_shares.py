@@ -2,7 +2,7 @@
 
 import pytest
 
-from gainwood.cli import views
+from gainwood.cli.views import trees as views
 from gainwood.shares import percent
 
 

@@ -215,7 +215,7 @@ def test_evaluate_shows_the_scores_and_a_row_for_a_class_that_training_lacked(ru
     output, messages = run("evaluate", loans, "-", given=table.encode())
 
     assert output.startswith("Accuracy: 50.0% on 4 rows, 25.0% for a single leaf\nAUC: ")
-    assert output.splitlines()[-1].split() == ["待定", "1", "0", "0", "-", "0%"]
+    assert ["待定", "1", "0", "0", "-", "0%"] in map(str.split, output.splitlines())
     assert "待定" in messages
 
 

@@ -21,6 +21,7 @@ from gainwood.store.database import Database
 
 MOST_TAKEOVERS = 5  # Of one job. It may be the job that brings its workers down.
 _LOOK_SECONDS = 0.02  # One cheap query, in place of DBOS's own slower and dearer polling.
+_IDLE_AFTER_SECONDS, _IDLE_LOOK_SECONDS = 5.0, 0.08
 _BEATS_PER_LEASE = 5
 _MOST_SWEEP_SECONDS = 2.0
 _DBOS_CONNECTIONS = 5
@@ -36,6 +37,7 @@ class Worker:
         self._sweeper = Sweeper(self._database, worker_id, settings.lease_seconds)
         self._running: dict[str, None] = {}
         self._stopping = threading.Event()
+        self._idle_from = 0.0
 
     def run(self, on_ready: Callable[[], None] = lambda: None, on_outage: Callable[[], None] = lambda: None) -> None:
         """Returns after SIGTERM or SIGINT. Unfinished trainings go back to their queues.
@@ -132,3 +134,6 @@ class Worker:
     def _wake_queues(self) -> None:
         for lane in trainings.waiting_lanes(self._database):
             DBOS.wake_queue(lane)
+            self._idle_from = time.monotonic() + _IDLE_AFTER_SECONDS
+        if not self._running and time.monotonic() > self._idle_from:
+            self._stopping.wait(_IDLE_LOOK_SECONDS)

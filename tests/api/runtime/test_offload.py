@@ -91,7 +91,6 @@ def requests_with(row, n_rows):
         ("/trees/bushy/predict", {"json": [row] * n_rows}),
         ("/trees/bushy/predict?allow_absent=true", {"json": [{key: row[key] for key in row if row[key]}] * n_rows}),
         ("/trees/bushy/predict", {"content": arrow(row, n_rows)}),
-        ("/trees/bushy/evaluate", {"json": [row | {"y": True}] * n_rows}),
         ("/v2/models/bushy/infer", {"json": tensors(row, n_rows, "predict")}),
     ]
 
@@ -101,6 +100,7 @@ def test_work_and_not_size_decides_what_runs_in_the_serving_process(narrow):
     light = [*requests_with(KNOWN, 1000), *requests_with(UNKNOWN, 1), ("/trees/stump/explain", {"json": [{"x": 0}]})]
     heavy = [
         *requests_with(UNKNOWN, 1000),
+        ("/trees/bushy/evaluate", {"json": [KNOWN | {"y": True}]}),  # It has figures for every leaf.
         ("/trees/bushy/explain", {"json": [UNKNOWN]}),
         ("/v2/models/bushy/infer", {"json": tensors(UNKNOWN, 1, "explanation")}),
     ]

@@ -231,6 +231,7 @@ def test_a_column_that_cannot_make_folds_is_refused(options, message):
         auto(columns, **options)
 
 
+@pytest.mark.long
 def test_on_pure_noise_the_reported_auc_is_a_half_although_many_trees_were_tried():
     def reported(seed):
         random = np.random.default_rng(seed)

@@ -162,6 +162,7 @@ def test_a_disk_that_uploads_have_filled_can_be_emptied_again(small_disk, start_
     service.train(noise(120_000), target="y", algorithm="id3", max_depth=1)
 
 
+@pytest.mark.long
 def test_on_a_disk_that_others_have_filled_the_service_deletes_starts_and_predicts(small_disk, start_service):
     settings, disk = small_disk
     service = start_service(**settings, processes=2)

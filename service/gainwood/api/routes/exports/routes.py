@@ -85,7 +85,7 @@ def _takes_an_export() -> dict[str, Any]:
     form = {"schema": {"type": "object", "properties": {"file": _FILE["schema"]}, "required": ["file"]}}
     content = {
         "application/json": _DOCUMENT | {"example": EXAMPLE},
-        "application/xml": _PMML,
+        "application/octet-stream": _PMML,  # Client generators know no XML.
         "multipart/form-data": form,
     }
     parameters = takes_table(AliasOptions, {}, creates=True)["parameters"]
