@@ -75,7 +75,7 @@ def run_from_manual(heading, directory, **variables):
 
 
 @pytest.mark.parametrize("kind", ["SQLite", "Postgres"])
-@pytest.mark.long("Postgres")
+@pytest.mark.long
 def test_a_backup_of_a_running_service_restores_all_that_it_had_accepted(kind, start_service, request, tmp_path):
     if kind == "SQLite":
         if not shutil.which("sqlite3"):

@@ -4,6 +4,8 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from gainwood.settings import Settings
 from tests.support.service import GAINWOOD, children_of, environment, eventually, expect, noise
 
@@ -29,6 +31,7 @@ def test_the_variables_of_a_kubernetes_service_stop_no_command(tmp_path, monkeyp
     assert Settings(port=9000).port == 9000
 
 
+@pytest.mark.long
 def test_sigterm_to_every_process_lets_an_open_request_finish(start_service):
     service = start_service()
     tree = service.train(noise(100), target="y", algorithm="cart", max_depth=1)["id"]

@@ -82,7 +82,7 @@ def test_a_training_ends_ready_and_once_whichever_process_is_killed(start_servic
         eventually(lambda: connection.exec_driver_sql(f"SELECT count(*) FROM {jobs_table(connection)}").scalar() == 0)
 
 
-@pytest.mark.long("sqlite")
+@pytest.mark.long
 def test_workers_share_a_database_and_take_over_from_one_that_never_returns(start_service, start_worker, database_url):
     shared = {"database_url": database_url, "lease_seconds": 2}
     first = start_worker(**shared, wait=False)
@@ -110,7 +110,7 @@ def test_workers_share_a_database_and_take_over_from_one_that_never_returns(star
     assert "gainwood_workers 0" in service.client.get("/metrics").text
 
 
-@pytest.mark.long("postgres")
+@pytest.mark.long
 def test_a_long_training_holds_up_nothing_and_can_be_stopped(start_service, database_url):
     service = start_service(database_url=database_url, training_threads=1)
     worker, dataset = service.member("worker"), service.store(noise(500_000))["id"]
@@ -156,7 +156,7 @@ def test_a_long_training_holds_up_nothing_and_can_be_stopped(start_service, data
     assert service.start().tree(tree_id, wait=60)["status"] == "ready"
 
 
-@pytest.mark.long("postgres")
+@pytest.mark.long
 def test_a_training_is_held_to_its_time_and_its_memory(start_service, database_url):
     limits = {"training_timeout_seconds": 5, "training_memory_bytes": 40 * 2**20, "max_nodes": 10**8}
     service = start_service(database_url=database_url, **limits)

@@ -51,6 +51,7 @@ def test_the_present_formats_have_a_fixture():
         assert (module._MAGIC + module.FORMAT_VERSION.to_bytes(4, "little")).hex().upper() in script
 
 
+@pytest.mark.long("postgres")
 def test_a_newer_tree_and_a_newer_schema_are_refused_with_the_way_out(database_url, start_service):
     rows = restore(VERSIONS[-1], database_url)["rows"]
     service = start_service(database_url=database_url, worker=False)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import forests
@@ -129,6 +130,7 @@ def test_users_text_stays_text(service, visit):
     expect(page.locator("main :is(img, script, b)")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_try_it_out_trains_and_predicts(service, visit):
     page = visit(service, "/docs")
 

@@ -103,7 +103,7 @@ def generate(operation, seed):
     return cases
 
 
-@pytest.mark.long("sqlite")
+@pytest.mark.long
 def test_no_request_gets_a_server_error_or_a_reply_outside_the_document(start_service, database_url):
     service = start_service(database_url=database_url, log_level="debug")
     seed = f"{SEED} {database_url.partition(':')[0]}"

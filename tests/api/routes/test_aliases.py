@@ -83,7 +83,7 @@ def test_an_alias_may_not_look_like_an_id_or_a_route(service, name):
     problem(422, "invalid_option", move(service, name, "anything"))
 
 
-@pytest.mark.long("sqlite")
+@pytest.mark.long
 def test_under_load_every_process_follows_a_move_with_no_error_and_no_mixed_batch(start_service, database_url):
     service = start_service(database_url=database_url, processes=2, max_aliases=1, tree_cache_bytes=2**20)
     answers = {service.train(rows, **UNPRUNED)["id"]: [rows[0]["y"], rows[1]["y"]] for rows in (RISING, FALLING)}

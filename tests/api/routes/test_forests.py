@@ -139,6 +139,7 @@ def test_rows_are_explained_by_the_forest_or_by_one_member(service, forest):
         assert problem(422, "needs_one_tree", explain(**{option: value}))["option"] == option
 
 
+@pytest.mark.long
 def test_a_key_that_only_predicts_learns_no_other_persons_category(start_service):
     service = start_service(admin_key="a" * 32, predict_key="p" * 32)
     forest = service.train(people.ROWS, target="diagnosis", algorithm="forest", tree_count=3, features=["email"])

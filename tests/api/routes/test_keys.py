@@ -273,6 +273,7 @@ def test_a_request_whose_key_is_deleted_while_its_body_arrives_is_refused(locked
     problem(401, "unauthorized", locked.client.post("/keys", content=body(), headers=headers))
 
 
+@pytest.mark.long("postgres")
 def test_another_replica_takes_a_new_key_at_once_and_refuses_a_deleted_one(locked, start_service):
     replica = start_service(database_url=locked.settings["database_url"], worker=False, **SECRETS)
     headers = key(locked, "train", name="brief")

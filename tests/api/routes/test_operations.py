@@ -1,4 +1,5 @@
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.postgres import free_port
@@ -36,6 +37,7 @@ def test_every_reply_has_a_request_id_that_the_log_repeats(service):
     eventually(lambda: ids <= {line["request_id"] for line in service.log_lines("Answered a request")})
 
 
+@pytest.mark.long
 def test_the_service_is_alive_before_it_is_ready_and_ready_only_with_its_worker(start_service):
     service = start_service(wait=False, port=(port := free_port()))
     eventually(lambda: service.log_lines("Started a process"))

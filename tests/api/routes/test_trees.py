@@ -117,7 +117,7 @@ def test_pruning_makes_a_new_tree_and_leaves_the_old(each_service):
     assert each_service.tree(old["id"]) == old
 
 
-@pytest.mark.long("sqlite")
+@pytest.mark.long
 def test_real_tables_train_under_each_algorithm_and_predict_the_same_after_a_restart(start_service, database_url):
     entries = [dataset_entry(name) for name in ("adult", "flights")]
     service, answers = start_service(database_url=database_url), {}

@@ -153,6 +153,7 @@ def one_cell_rows(cell, n_rows):
     return b'{"columns":["x"],"rows":[%s]}' % b",".join([b"[%s]" % cell] * n_rows)
 
 
+@pytest.mark.long
 def test_a_request_past_the_memory_ceiling_is_refused_and_the_next_is_served(narrow):
     packed = gzip.compress(one_cell_rows(b"1", 16_000_000))
 

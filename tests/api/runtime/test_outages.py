@@ -19,6 +19,7 @@ def check_service_during_outage(service, tree_id):
     assert service.predict("steady", LOAN)["tree"] == tree_id
 
 
+@pytest.mark.long
 def test_postgres_crashes_in_the_middle_of_a_training(own_postgres, start_service):
     service = start_service(database_url=own_postgres.new_database(), lease_seconds=2)
     tree_id = service.train_loans(alias="steady")["id"]
@@ -43,6 +44,7 @@ def test_postgres_crashes_in_the_middle_of_a_training(own_postgres, start_servic
     assert service.predict("steady", LOAN)["tree"] != tree_id
 
 
+@pytest.mark.long
 def test_a_process_that_starts_during_an_outage_is_not_ready_until_it_can_answer(own_postgres, start_service):
     service = start_service(database_url=own_postgres.new_database())
     tree_id = service.train_loans(alias="steady")["id"]

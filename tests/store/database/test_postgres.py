@@ -48,10 +48,12 @@ def new_database(postgres, isolation):
     return url
 
 
+@pytest.mark.long
 def test_writes_at_once_succeed_under_a_default_of_repeatable_read(postgres, start_service):
     check_concurrent_writes(start_service(database_url=new_database(postgres, "repeatable read")))
 
 
+@pytest.mark.long
 def test_behind_pgbouncer_and_under_serializable_all_works_and_nothing_stays_in_a_session(postgres, start_service):
     with postgres.pgbouncer() as port:
         url = new_database(postgres, "serializable").replace(f":{postgres.port}/", f":{port}/")

@@ -71,6 +71,7 @@ def test_what_is_deleted_leaves_the_files_and_gives_its_space_back(start_service
     assert not holds(folder, "gout")
 
 
+@pytest.mark.long
 def test_a_database_of_the_first_release_loses_what_it_had_deleted_and_shrinks_from_then_on(start_service, tmp_path):
     url = f"sqlite:///{tmp_path}/gainwood.db"
     rows = restore(VERSIONS[0], url)["rows"]
@@ -148,6 +149,7 @@ def fill(disk):
     assert os.statvfs(disk).f_bavail == 0
 
 
+@pytest.mark.long
 def test_a_disk_that_uploads_have_filled_can_be_emptied_again(small_disk, start_service):
     service, stored = start_service(**small_disk[0]), []
     for table in (noise(120_000), noise(10_000)):
