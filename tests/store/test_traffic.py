@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from gainwood.api.requests.options import NewTreeOptions
 from gainwood.api.runtime import traffic as serving
 from gainwood.errors import DatabaseUnavailable
 from gainwood.explain.drift.counts import counters_of
@@ -18,7 +19,7 @@ NOW = 1_000 * 24 * HOUR + 1_830  # 00:30:30.
 def loaded(database):
     """A tree with three nodes. These tests use only its first five counters."""
     tree = train({"x": [1, 2], "y": ["a", "b"]}, algorithm="cart", pruning="none")
-    row = publishing.publish_new(database, tree, alias=None, force=False, max_aliases=1, retry=None)
+    row = publishing.publish_new(database, tree, 1, None, **NewTreeOptions(alias=None).row_values)
     return SimpleNamespace(id=row.id, tree=tree, counters=counters_of(tree))
 
 

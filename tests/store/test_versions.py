@@ -35,6 +35,7 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         (move,) = expect(200, service.client.get(f"/aliases/{alias}"))["history"]
         assert (move["change"], move["tree"], move["by"]) == ("move", found["tree"], None)
         expect(200, service.client.put(f"/aliases/{alias}", json={"tree": copy["id"]}))
+    assert len(expect(200, service.client.get("/trees?search=PRICE"))["items"]) == 2  # The regression, and its copy.
     if "decisions" in kept:
         decisions = expect(200, service.client.get("/aliases/audited/decisions"))["items"]
         assert [[each["row"], each["prediction"]] for each in decisions] == kept["decisions"]

@@ -48,6 +48,14 @@ TRAINING = {
     "seed": Flag("N", "Deals the folds of cross-validation."),
     "cross_validate": Flag("", "Report cross-validated scores in any case."),
 }
+NAMING = {
+    "name": Flag("TEXT", "What people call it."),
+    "tags": Flag("TEXT…", "A word to find it by."),
+}
+FINDING = {
+    "search": Flag("TEXT", "Only those with each of these words in their name, tags, id, target, table or aliases."),
+    "tag": Flag("TEXT…", "Only those with this tag."),
+}
 SERVING = {
     "alias": Flag("NAME", "Point this alias at the tree once it is ready."),
     "force": Flag("", "Move the alias even if the tree could break its callers."),
@@ -124,7 +132,7 @@ DECISIONS = {
     "since": Flag("TIME", "Only those from this date or time on."),
     "until": Flag("TIME", "Only those before this date or time."),
 }
-ALL = READING | TRAINING | SERVING | FOREST | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
+ALL = READING | TRAINING | NAMING | SERVING | FOREST | SIZE | CHANGES | ROWS | KEEPING | EXPLAINING
 
 
 def with_flags(panels: Mapping[str, Mapping[str, Flag]]) -> Callable[[Command], Command]:

@@ -1,11 +1,11 @@
-"""The commands that store a table, and that list and delete what is stored."""
+"""The commands that store a table, and that list, rename and delete what is stored."""
 
 import itertools
 from typing import Annotated, Any, Literal
 
 import typer
 
-from gainwood.cli import terminal
+from gainwood.cli import flags, terminal
 from gainwood.cli.arguments import PANEL, READING, AsJson, Url, source_of
 from gainwood.cli.flags import with_flags
 from gainwood.cli.views import lists as views
@@ -14,37 +14,53 @@ commands = typer.Typer()
 
 
 @commands.command(rich_help_panel=PANEL)
-@with_flags(READING)
+@with_flags({"Naming": flags.NAMING, **READING})
 def store(
     table: Annotated[str, typer.Argument(help="A file, or - for standard input.")],
-    name: Annotated[str | None, typer.Option(help="What to call it. Default: the file's name.")] = None,
     as_json: AsJson = False,
     url: Url = None,
     **options: Any,
 ) -> None:
-    """Store a table as a dataset, and print its id."""
+    """Store a table as a dataset, and print its id. By default it has the name of its file."""
     with terminal.connected(url) as client:
-        terminal.show_reply(client.store(**source_of(table), name=name, **options), views.only_id, as_json)
+        terminal.show_reply(client.store(**source_of(table), **options), views.only_id, as_json)
 
 
 @commands.command("list", rich_help_panel=PANEL)
+@with_flags({"Finding": flags.FINDING})
 def list_items(
     kind: Annotated[Literal["trees", "aliases", "datasets"], typer.Argument(help="What to list.")] = "trees",
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many. Default: all.")] = None,
     as_json: AsJson = False,
     url: Url = None,
+    **filters: Any,
 ) -> None:
     """List the trees, the newest first; or the aliases or the datasets."""
+    filters = {name: value for name, value in filters.items() if value}
+    if filters and kind == "aliases":
+        raise typer.BadParameter("--search and --tag find trees and datasets, and not aliases.")
     with terminal.connected(url) as client:
-        items = list(itertools.islice(getattr(client, kind)(), limit))
+        items = list(itertools.islice(getattr(client, kind)(**filters), limit))
         if as_json:
             terminal.show_json(items)
         elif not items:
-            terminal.note(f"There are no {kind} yet.")
+            terminal.note(f"No {kind} match." if filters else f"There are no {kind} yet.")
         elif kind == "trees":
             terminal.show(views.trees(items, client.aliases()))
         else:
             terminal.show(views.aliases(items) if kind == "aliases" else views.datasets(items))
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_flags({"Naming": flags.NAMING})
+def rename(
+    which: Annotated[str, typer.Argument(metavar="ID", help="A tree's id or alias, or a dataset's id.")],
+    url: Url = None,
+    **options: Any,
+) -> None:
+    """Give a tree or a dataset another name, or other tags."""
+    with terminal.connected(url) as client:
+        (client.rename_dataset if which.startswith("ds_") else client.rename_tree)(which, **options)
 
 
 @commands.command(rich_help_panel=PANEL)

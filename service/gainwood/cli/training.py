@@ -25,6 +25,7 @@ Wait = Annotated[bool, typer.Option(help="Wait for the tree. Without waiting, on
 @with_flags(
     {
         "Training": flags.TRAINING,
+        "Naming": flags.NAMING,
         "Serving": flags.SERVING,
         "Size": flags.SIZE,
         "Forests": flags.FOREST,
@@ -47,7 +48,7 @@ def train(
 
 
 @commands.command(rich_help_panel=PANEL)
-@with_flags({"The change": flags.EDITING, "Serving": flags.SERVING})
+@with_flags({"The change": flags.EDITING, "Naming": flags.NAMING, "Serving": flags.SERVING})
 def edit(tree: TreeName, wait: Wait = True, as_json: AsJson = False, url: Url = None, **options: Any) -> None:
     """Make a new tree with one change: a forced split, a leaf, a fixed decision, a cut-off, or new rows."""
     with terminal.connected(url) as client:
@@ -55,7 +56,7 @@ def edit(tree: TreeName, wait: Wait = True, as_json: AsJson = False, url: Url = 
 
 
 @commands.command(rich_help_panel=PANEL)
-@with_flags({"Size": flags.PRUNING, "Serving": flags.SERVING})
+@with_flags({"Size": flags.PRUNING, "Naming": flags.NAMING, "Serving": flags.SERVING})
 def prune(tree: TreeName, as_json: AsJson = False, url: Url = None, **options: Any) -> None:
     """Make a new, smaller tree from this one."""
     with terminal.connected(url) as client:
@@ -63,7 +64,7 @@ def prune(tree: TreeName, as_json: AsJson = False, url: Url = None, **options: A
 
 
 @commands.command("import", rich_help_panel=PANEL)
-@with_flags({"Serving": flags.SERVING})
+@with_flags({"Naming": flags.NAMING, "Serving": flags.SERVING})
 def import_tree(
     file: Annotated[str, typer.Argument(help="The tree's file, or - for standard input.")],
     as_json: AsJson = False,

@@ -16,6 +16,8 @@ class Notice(TypedDict):
 
 class TreeSummary(TypedDict):
     id: str
+    name: str | None
+    tags: list[str]
     status: Literal["queued", "training", "ready", "failed"]
     progress: float
     algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"]
@@ -73,6 +75,7 @@ class PredictionFile(NamedTuple):
 class DatasetSummary(TypedDict):
     id: str
     name: str | None
+    tags: list[str]
     sha256: str | None
     created_at: str
     row_count: int

@@ -173,8 +173,12 @@ class Client:
     def tree(self, tree: TreeName) -> Tree:
         return self._drawn(self._get(_path("trees", tree)))
 
-    def trees(self) -> Iterator[TreeSummary]:
-        return self._items("/trees")
+    def trees(self, *, search: str | None = None, tag: str | Sequence[str] | None = None) -> Iterator[TreeSummary]:
+        return self._items("/trees", search=search, tag=tag)
+
+    def rename_tree(self, tree: TreeName, name: str | None = None, *, tags: Sequence[str] | None = None) -> Tree:
+        """What is None stays as it is. An empty name or list removes it."""
+        return self._drawn(self._connection.json("PATCH", _path("trees", tree), json={"name": name, "tags": tags}))
 
     def delete_tree(self, tree: TreeName, *, force: bool = False) -> None:
         self._connection.send("DELETE", _path("trees", tree), params={"force": force})
@@ -186,8 +190,16 @@ class Client:
     def dataset(self, dataset: DatasetName) -> Dataset:
         return cast("Dataset", self._get(_path("datasets", dataset)))
 
-    def datasets(self) -> Iterator[DatasetSummary]:
-        return self._items("/datasets")
+    def datasets(
+        self, *, search: str | None = None, tag: str | Sequence[str] | None = None
+    ) -> Iterator[DatasetSummary]:
+        return self._items("/datasets", search=search, tag=tag)
+
+    def rename_dataset(
+        self, dataset: DatasetName, name: str | None = None, *, tags: Sequence[str] | None = None
+    ) -> Dataset:
+        changes = {"name": name, "tags": tags}
+        return cast("Dataset", self._connection.json("PATCH", _path("datasets", dataset), json=changes))
 
     def delete_dataset(self, dataset: DatasetName) -> None:
         self._connection.send("DELETE", _path("datasets", dataset))

@@ -1,6 +1,6 @@
 """Stored tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gainwood import packing
 from gainwood.errors import DamagedData, DatasetInUse, NotFound
-from gainwood.store import blobs, resources
+from gainwood.store import blobs, naming, resources
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, aliases, datasets, trees
@@ -23,11 +23,12 @@ def add(
     database: Database,
     table: Table,
     origin: Origin,
+    tags: Sequence[str] | None,
     details: Mapping[str, Any],
     retry: resources.Retry | None,
     by: str | None,
 ) -> Row:
-    summary = {**vars(origin), "column_count": len(table.columns)}
+    summary = {"sha256": origin.sha256, "row_count": origin.row_count, "column_count": len(table.columns)}
     with (
         blobs.staged(database, pack_table(table)) as table_blob,
         blobs.staged(database, packing.pack(_COLUMNS_MAGIC, FORMAT_VERSION, table.columns, {})) as columns_blob,
@@ -40,6 +41,8 @@ def add(
             datasets,
             retry,
             id=resources.new_id("ds"),
+            name=origin.name,
+            tags=tags,
             table_blob=table_blob,
             columns_blob=columns_blob,
             created_by=by,
@@ -61,7 +64,7 @@ def get(database: Database, dataset_id: str) -> Row:
 
 
 def origin_of(dataset: Row) -> Origin:
-    return Origin(dataset.summary.get("name"), dataset.summary.get("sha256"), dataset.summary["row_count"])
+    return Origin(dataset.name, dataset.summary.get("sha256"), dataset.summary["row_count"])
 
 
 def load_table(database: Database, dataset: Row) -> Table:
@@ -73,10 +76,17 @@ def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:
     return packing.unpack(data, _COLUMNS_MAGIC, FORMAT_VERSION, tuple[Column, ...])[0]
 
 
+def rename(database: Database, dataset_id: str, caller: Caller, changes: Mapping[str, Any]) -> Row:
+    with database.exclusive() as connection:
+        dataset = find(connection, dataset_id)
+        caller.require_may_change(dataset)
+        return naming.rename(connection, datasets, dataset, changes)
+
+
 def delete(database: Database, dataset_id: str, caller: Caller) -> None:
     with database.deleting() as connection:
         dataset = find(connection, dataset_id)
-        caller.require_may_delete(dataset)
+        caller.require_may_change(dataset)
         if training := connection.scalar(sa.select(trees.c.id).where(UNFINISHED, trees.c.dataset == dataset.id)):
             raise DatasetInUse(
                 f"The training of {training} needs this dataset. Wait for it to end, or delete that tree first.",

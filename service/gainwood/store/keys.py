@@ -41,9 +41,9 @@ class Caller:
     def may_use(self, alias: str) -> bool:
         return self.aliases is None or alias in self.aliases
 
-    def require_may_delete(self, resource: Row) -> None:
+    def require_may_change(self, resource: Row) -> None:
         if not self.is_unlimited and resource.created_by != self.name:
-            raise Forbidden(f"This key may delete only what it made, and it did not make {resource.id}.")
+            raise Forbidden(f"This key may rename or delete only what it made, and it did not make {resource.id}.")
 
 
 def digest_of(key: bytes) -> bytes:

@@ -49,21 +49,18 @@ def publish_trained(database: Database, row: Row, tree: Tree | Forest, max_alias
 def publish_new(
     database: Database,
     tree: Tree | Forest,
-    *,
-    alias: str | None,
-    force: bool,
     max_aliases: int,
     retry: resources.Retry | None,
-    parent: str | None = None,
-    dataset: str | None = None,
-    by: str | None = None,
+    **own: Any,
 ) -> Row:
-    """Store a tree that took no training: a pruned or an imported one, or one that was edited without rows."""
-    with _publication(database, tree, alias, force, max_aliases) as (connection, values, objection):
+    """Store a tree that took no training: a pruned or an imported one, or one that was edited without rows.
+
+    `own` has the values of its row that the tree does not tell, `alias` and `force_alias` among them.
+    """
+    with _publication(database, tree, own["alias"], own["force_alias"], max_aliases) as (connection, values, objection):
         if earlier := resources.created_before(connection, trees, retry):
             return earlier
-        values |= {"alias": alias, "force_alias": force, "alias_status": alias and "pending", "parent": parent}
-        values |= {"created_by": by, "dataset": dataset}
+        values |= own
         tree_id = resources.new_id("tr")
         row = resources.insert(connection, trees, retry, id=tree_id, status="ready", finished_at=now(), **values)
         _settle_alias(connection, row, objection)

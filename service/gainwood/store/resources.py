@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from gainwood.errors import IdempotencyKeyReused
 from gainwood.store.database import Database, Row
+from gainwood.store.naming import search_text
 
 ID_PATTERN = re.compile(r"(tr|ds)_[0-9a-f]{20}")
 
@@ -42,6 +43,7 @@ def replay(database: Database, table: sa.Table, retry: Retry) -> Row | None:
 
 
 def insert(connection: sa.Connection, table: sa.Table, retry: Retry | None, **values: Any) -> Row:
+    values["search_text"] = search_text(values["id"], values["summary"], values.get("name"), values.get("tags"))
     return connection.execute(table.insert().returning(table), values | (asdict(retry) if retry else {})).one()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData(
     naming_convention={
@@ -43,6 +43,9 @@ def _resource_columns() -> list[sa.Column[Any]]:
         sa.Column("idempotency_key", sa.Text, unique=True),
         sa.Column("request_digest", sa.Text),
         sa.Column("created_by", sa.Text),  # A key's name, as every `_by` is.
+        sa.Column("name", sa.Text),
+        sa.Column("tags", _Json),
+        sa.Column("search_text", sa.Text),
     ]
 
 

@@ -1,12 +1,12 @@
-"""Reading and deleting trees."""
+"""Reading, renaming and deleting trees."""
 
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from gainwood.errors import DamagedData, Forbidden, NewerFormat, NotFound, TreeFailed, TreeInUse, TreeNotReady
-from gainwood.store import aliases, blobs, counters, decisions, resources, schema
+from gainwood.store import aliases, blobs, counters, decisions, naming, resources, schema
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.promotion import history
@@ -83,11 +83,18 @@ def is_closed_to(database: Database, caller: Caller, tree_id: str) -> bool:
     return bool(database.rows(sa.select(trees.c.id).where(trees.c.id == tree_id, ~open_to(caller))))
 
 
+def rename(database: Database, name: str, caller: Caller, changes: Mapping[str, Any]) -> Row:
+    with database.exclusive() as connection:
+        row = find(connection, name)
+        caller.require_may_change(row)
+        return naming.rename(connection, trees, row, changes)
+
+
 def delete(database: Database, name: str, caller: Caller, *, force: bool) -> None:
     """A worker that is training the tree finds it gone, and stops."""
     with database.deleting() as connection:
         row = find(connection, name)
-        caller.require_may_delete(row)
+        caller.require_may_change(row)
         if alias := connection.scalar(sa.select(schema.aliases.c.name).where(schema.aliases.c.tree == row.id)):
             detail = f"The alias '{alias}' points at {row.id}. Move or delete the alias first."
             raise TreeInUse(detail, tree=row.id, alias=alias)

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from gainwood.api.requests.options import NewTreeOptions
 from gainwood.errors import NotFound
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
@@ -30,11 +31,11 @@ def numbers(cut):
 
 def store(database, columns):
     details = {"columns": [], "warnings": []}
-    return datasets.add(database, table_of(columns), Origin(None, None, len(X)), details, None, None).id
+    return datasets.add(database, table_of(columns), Origin(None, None, len(X)), None, details, None, None).id
 
 
 def publish(database, tree, alias=None):
-    return publishing.publish_new(database, tree, alias=alias, force=False, max_aliases=9, retry=None)
+    return publishing.publish_new(database, tree, 9, None, **NewTreeOptions(alias=alias).row_values)
 
 
 def answers(model):

@@ -1,5 +1,6 @@
 from contextlib import contextmanager
 
+from gainwood.api.requests.options import NewTreeOptions
 from gainwood.store import aliases, publishing
 from gainwood.store.promotion.moves import checked_move
 from gainwood.store.promotion.rules import Successor
@@ -10,7 +11,7 @@ UNPRUNED = {"algorithm": "cart", "pruning": "none"}
 
 def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(database):
     rising, falling = (train({"x": [1, 2], "y": labels}, **UNPRUNED) for labels in (["a", "b"], ["b", "a"]))
-    publishing.publish_new(database, rising, alias="live", force=False, max_aliases=1, retry=None)
+    publishing.publish_new(database, rising, 1, None, **NewTreeOptions(alias="live").row_values)
 
     def set_rule(rule):
         with database.exclusive() as connection:
@@ -29,7 +30,7 @@ def test_rules_that_change_between_the_proof_and_the_move_are_proved_too(databas
 
 def test_a_tree_is_published_however_often_others_move_its_alias(database, monkeypatch):
     tree, exclusive = train({"x": [1, 2], "y": ["a", "b"]}, **UNPRUNED), database.exclusive
-    rival = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+    rival = publishing.publish_new(database, tree, 1, None, **NewTreeOptions(alias="live").row_values)
 
     @contextmanager
     def always_second():
@@ -39,6 +40,6 @@ def test_a_tree_is_published_however_often_others_move_its_alias(database, monke
             yield connection
 
     monkeypatch.setattr(database, "exclusive", always_second)
-    row = publishing.publish_new(database, tree, alias="live", force=False, max_aliases=1, retry=None)
+    row = publishing.publish_new(database, tree, 1, None, **NewTreeOptions(alias="live").row_values)
 
     assert row.alias_status == "moved"

@@ -17,7 +17,7 @@ from gainwood.validation import quoted, validated
 Options = TypeVar("Options", bound=BaseModel)
 
 MOST_WAIT_SECONDS = 600
-LONGEST_NAME = 200
+LONGEST_NAME, LONGEST_TAG, MOST_TAGS = 200, 100, 20
 _ROUTES = {"aliases", "datasets", "docs", "health", "import", "metrics", "predict", "ready", "static", "trees", "v2"}
 
 
@@ -31,8 +31,17 @@ def _alias_name(name: str) -> str:
     return name
 
 
+def _one_line(text: str) -> str:
+    if not text.strip() or any(character < " " for character in text):
+        raise ValueError("it must be one line of text")
+    return text.strip()
+
+
 AliasName = Annotated[str, AfterValidator(_alias_name)]
-Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f]+$")]
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_one_line)]
+_NameOrNone = Annotated[str, Field(max_length=LONGEST_NAME), AfterValidator(lambda name: name and _one_line(name))]
+Tag = Annotated[str, Field(min_length=1, max_length=LONGEST_TAG), AfterValidator(_one_line)]
+Tags = Annotated[list[Tag], Field(max_length=MOST_TAGS), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
 
 
 class StrictOptions(BaseModel):
@@ -51,11 +60,29 @@ class RowOptions(TableOptions):
     allow_absent: bool = Field(False, description="If a row lacks a required column, treat it as missing.")
 
 
-class AliasOptions(StrictOptions):
+class Renaming(StrictOptions):
+    """What is left out stays as it is."""
+
+    name: _NameOrNone | None = Field(None, description="The new name. An empty one removes it.")
+    tags: Tags | None = Field(None, description="All of its tags, in place of those that it has.")
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {field: value or None for field, value in self.model_dump(exclude_none=True).items()}
+
+
+class NewTreeOptions(StrictOptions):
     """The options of a route that makes a tree."""
 
+    name: Name | None = Field(None, description="What people call the tree. Programs use its id or an alias.")
+    tags: Tags | None = Field(None, description="Words to find it by.")
     alias: AliasName | None = Field(None, description="Point this alias at the tree once it is ready.")
     force: bool = Field(False, description="Move the alias even if the tree would break its callers.")
+
+    @property
+    def row_values(self) -> dict[str, Any]:
+        alias = {"alias": self.alias, "force_alias": self.force, "alias_status": self.alias and "pending"}
+        return {"name": self.name, "tags": self.tags, **alias}
 
 
 def parse_options(model: type[Options], fields: Iterable[tuple[str, str]], document: Mapping[str, Any]) -> Options:

@@ -14,8 +14,8 @@ from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, NameCurso
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_options
-from gainwood.api.requests.options import AliasOptions, StrictOptions, parse_options
 from gainwood.api.requests.options import Name as ColumnName
+from gainwood.api.requests.options import NewTreeOptions, StrictOptions, parse_options
 from gainwood.api.routes.examples import ALIAS
 from gainwood.api.runtime.tree_cache import TRUSTED_SECONDS
 from gainwood.api.service import TheService
@@ -149,7 +149,7 @@ async def list_aliases(
 @router.put("/aliases/{name}", response_model=Alias, openapi_extra=takes_options(MoveRequest, {"tree": ALIAS}))
 async def move_alias(name: Name, expected: Expected, request: Request, service: TheService, caller: TheCaller) -> Reply:
     """Create the alias, or move it or change its settings atomically. Every process follows within a second."""
-    parse_options(AliasOptions, [("alias", name)], {})
+    parse_options(NewTreeOptions, [("alias", name)], {})
     move, _ = await take_options(service, request.scope, request.receive, MoveRequest)
     if move.tree is None and not move.settings():
         raise InvalidOption("`tree` is required. Send it, or a setting: `rules`, `gate` or `record`.", option="tree")

@@ -6,19 +6,19 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from gainwood.api.http.openapi import takes_table
-from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page
+from gainwood.api.http.openapi import takes_options, takes_table
+from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page, Search, Tagged
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
-from gainwood.api.requests.intake import take_table
-from gainwood.api.requests.options import Name
+from gainwood.api.requests.intake import take_options, take_table
+from gainwood.api.requests.options import Name, Renaming, Tags
 from gainwood.api.requests.recorded import KEY, SINCE, UNTIL, Key, Moment, recorded_table
 from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.service import TheService
 from gainwood.errors import InvalidOption, Notice
 from gainwood.jobs.children import TaskContext
-from gainwood.store import datasets, resources, schema
+from gainwood.store import datasets, naming, resources, schema
 from gainwood.store.database import Row
 from gainwood.store.decisions import Selection
 from gainwood.tables.encode.stored import with_spellings
@@ -32,6 +32,7 @@ router = APIRouter(tags=["datasets"])
 
 class DatasetRequest(ReadOptions):
     name: Name | None = Field(None, description="What to call the table. Default: the file's name.")
+    tags: Tags | None = Field(None, description="Words to find it by.")
     decisions: str | None = Field(None, description="An alias, whose recorded rows are stored in place of a table.")
     key: Key | None = Field(None, description=KEY)
     since: Moment | None = Field(None, description=SINCE)
@@ -41,6 +42,7 @@ class DatasetRequest(ReadOptions):
 class DatasetSummary(BaseModel):
     id: str
     name: str | None
+    tags: list[str]
     sha256: str | None = Field(description="Of the file, or of the JSON body, as it was sent.")
     created_at: datetime
     row_count: int
@@ -69,14 +71,26 @@ async def create_dataset(request: Request, service: TheService) -> Reply:
 
 
 @router.get("/datasets", response_model=DatasetPage)
-async def list_datasets(service: TheService, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Reply:
-    rows, following = await service.query(resources.page, schema.datasets, limit, cursor)
+async def list_datasets(
+    service: TheService, search: Search = None, tag: Tagged = None, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Reply:
+    """`search` looks through each dataset's id, name and tags."""
+    conditions = naming.matching(schema.datasets, search, tag or ())
+    rows, following = await service.query(resources.page, schema.datasets, limit, cursor, *conditions)
     return json_reply({"items": [_summary(row) for row in rows], "next": following})
 
 
 @router.get("/datasets/{id}", response_model=Dataset)
 async def get_dataset(id: str, service: TheService) -> Reply:
     row = await service.query(datasets.get, id)
+    return json_reply(_summary(row) | row.details)
+
+
+@router.patch("/datasets/{id}", response_model=Dataset, openapi_extra=takes_options(Renaming, {"name": "Loans"}))
+async def rename_dataset(id: str, request: Request, service: TheService, caller: TheCaller) -> Reply:
+    """Change a dataset's name or tags. The `origin` of its trees keeps the name that it had when they were trained."""
+    options, _ = await take_options(service, request.scope, request.receive, Renaming)
+    row = await service.query(datasets.rename, id, caller, options.changes)
     return json_reply(_summary(row) | row.details)
 
 
@@ -107,8 +121,10 @@ def _store(
     typed = infer_table(raw, options)
     details = {"columns": summarize(typed.table), "reading": typed.reading, "warnings": typed.warnings}
     table = with_spellings(typed.table, raw, options)
-    return datasets.add(context.database, table, Origin(name, sha256_of(body), table.n_rows), details, retry, by)
+    origin = Origin(name, sha256_of(body), table.n_rows)
+    return datasets.add(context.database, table, origin, request.tags, details, retry, by)
 
 
 def _summary(row: Row) -> dict[str, Any]:
-    return {"id": row.id, "created_at": row.created_at, **vars(datasets.origin_of(row)), **row.summary}
+    own = {"id": row.id, "tags": row.tags or [], "created_at": row.created_at}
+    return own | vars(datasets.origin_of(row)) | dict(row.summary)

@@ -25,6 +25,8 @@ class TreeSummary(BaseModel):
     """What only training can tell is null or empty until the tree is ready."""
 
     id: str
+    name: str | None
+    tags: list[str]
     status: Literal["queued", "training", "ready", "failed"]
     progress: float = Field(description="From 0 to 1.")
     algorithm: Literal["auto", "id3", "c4.5", "cart", "forest"] = Field(description="`auto` only until it has chosen.")
@@ -81,7 +83,7 @@ class TreePage(Page[TreeSummary]):
     """The newest first."""
 
 
-_FROM_ROW = ("id", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
+_FROM_ROW = ("id", "name", "status", "progress", "dataset", "parent", "alias", "alias_status", "alias_detail", "error")
 _UNTIL_READY: dict[str, Any] = dict.fromkeys(("tree_count", "node_count", "leaf_count", "depth", "fingerprint"))
 _DETAILS_UNTIL_READY = {"classes": None, "positive_class": None, "cutoff": None, "importance": None} | dict.fromkeys(
     ("columns", "required_columns", "pruning_path", "comparison", "edits"), ()
@@ -93,6 +95,7 @@ def summary_of(row: Row) -> dict[str, Any]:
     own = {name: getattr(row, name) for name in _FROM_ROW}
     return {
         **own,
+        "tags": row.tags or [],
         **_UNTIL_READY,
         "origin": None,
         "counted_on": None,

@@ -9,13 +9,13 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from gainwood.api.http.openapi import TreeName, takes_options, takes_table
-from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit
+from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Search, Tagged
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.problems import problem_reply
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import TableRequest, take_options, take_table
 from gainwood.api.requests.members import one_tree
-from gainwood.api.requests.options import MOST_WAIT_SECONDS, AliasOptions, Options, TableOptions
+from gainwood.api.requests.options import MOST_WAIT_SECONDS, NewTreeOptions, Options, Renaming, TableOptions
 from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import ALIAS, LOANS
 from gainwood.api.routes.tree_replies import Tree, TreePage, summary_of, tree_reply
@@ -28,7 +28,7 @@ from gainwood.jobs.children import TaskContext
 from gainwood.learn.edit.options import Edit, check_edit, memory_to_edit
 from gainwood.learn.options import PruningOptions, TrainingOptions
 from gainwood.learn.plan import make_plan, memory_needed
-from gainwood.store import blobs, datasets, publishing, resources, schema, trees
+from gainwood.store import blobs, datasets, naming, publishing, resources, schema, trees
 from gainwood.store.database import Database, Row
 from gainwood.store.resources import Retry
 from gainwood.tables.infer.columns import infer_table
@@ -51,17 +51,17 @@ _ACCEPTED: dict[int | str, dict[str, Any]] = {
 _Wait = Annotated[float, Field(ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)]
 
 
-class TrainRequest(TableOptions, AliasOptions, TrainingOptions):
+class TrainRequest(TableOptions, NewTreeOptions, TrainingOptions):
     wait: _Wait = 10
 
 
-class EditRequest(AliasOptions, Edit):
+class EditRequest(NewTreeOptions, Edit):
     """One of `split`, `leaf`, `prediction` or `grow`, with its `node`; or `cutoff`; or `dataset` alone."""
 
     wait: _Wait = 10
 
 
-class PruneRequest(AliasOptions, PruningOptions):
+class PruneRequest(NewTreeOptions, PruningOptions):
     """How to cut the tree further."""
 
 
@@ -83,9 +83,16 @@ async def train_tree(request: Request, service: TheService) -> Reply:
 
 @router.get("/trees", response_model=TreePage)
 async def list_trees(
-    service: TheService, caller: TheCaller, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    service: TheService,
+    caller: TheCaller,
+    search: Search = None,
+    tag: Tagged = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
 ) -> Reply:
-    rows, following = await service.query(resources.page, schema.trees, limit, cursor, trees.open_to(caller))
+    """`search` looks through each tree's id, name, tags, target, aliases and the name of its training table."""
+    conditions = trees.open_to(caller), *naming.matching(schema.trees, search, tag or ())
+    rows, following = await service.query(resources.page, schema.trees, limit, cursor, *conditions)
     return json_reply({"items": [summary_of(row) for row in rows], "next": following})
 
 
@@ -96,6 +103,13 @@ async def get_tree(
     wait: Annotated[float, Query(ge=0, le=MOST_WAIT_SECONDS, description=_WAIT)] = 0,
 ) -> Reply:
     return await tree_reply(service, await _after_waiting(service, await service.query(trees.get, tree), wait))
+
+
+@router.patch("/trees/{tree}", response_model=Tree, openapi_extra=takes_options(Renaming, {"name": "Loans"}))
+async def rename_tree(tree: TreeName, request: Request, service: TheService, caller: TheCaller) -> Reply:
+    """Change a tree's name or tags. Nothing else about a ready tree ever changes."""
+    options, _ = await take_options(service, request.scope, request.receive, Renaming)
+    return await tree_reply(service, await service.query(trees.rename, tree, caller, options.changes))
 
 
 @router.delete("/trees/{tree}", status_code=204)
@@ -199,14 +213,8 @@ def _checked(
     }
 
 
-def _queued(request: AliasOptions, options: BaseModel, n_cells: int) -> dict[str, Any]:
-    return {
-        "lane": queue.lane_for(n_cells),
-        "options": options.model_dump(exclude_unset=True),
-        "alias": request.alias,
-        "force_alias": request.force,
-        "alias_status": request.alias and "pending",
-    }
+def _queued(request: NewTreeOptions, options: BaseModel, n_cells: int) -> dict[str, Any]:
+    return request.row_values | {"lane": queue.lane_for(n_cells), "options": options.model_dump(exclude_unset=True)}
 
 
 def _edit(context: TaskContext, loaded: LoadedTree, request: EditRequest, retry: Retry | None, by: str | None) -> Row:
@@ -249,24 +257,15 @@ def _publish(
     context: TaskContext,
     parent: LoadedTree,
     made: OneTree | Forest,
-    request: AliasOptions,
+    request: NewTreeOptions,
     retry: Retry | None,
     by: str | None,
 ) -> Row:
     dataset = None
     with suppress(NotFound):  # It is in memory, but may have been deleted.
         dataset = trees.get(context.database, parent.id).dataset
-    return publishing.publish_new(
-        context.database,
-        made,
-        alias=request.alias,
-        force=request.force,
-        max_aliases=context.settings.max_aliases,
-        retry=retry,
-        parent=parent.id,
-        dataset=dataset,
-        by=by,
-    )
+    values = request.row_values | {"parent": parent.id, "dataset": dataset, "created_by": by}
+    return publishing.publish_new(context.database, made, context.settings.max_aliases, retry, **values)
 
 
 def _part_of(request: BaseModel, model: type[Options]) -> Options:

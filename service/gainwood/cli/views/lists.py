@@ -15,6 +15,7 @@ def trees(items: Iterable[Reply], aliases: Iterable[Reply]) -> list[str]:
     rows = [
         (
             tree["id"],
+            _named(tree),
             ",".join(names.get(tree["id"], ())),
             f"training {percent(tree['progress'], 0)}" if tree["status"] == "training" else tree["status"],
             tree["algorithm"],
@@ -24,14 +25,14 @@ def trees(items: Iterable[Reply], aliases: Iterable[Reply]) -> list[str]:
         )
         for tree in items
     ]
-    return aligned([("ID", "ALIASES", "STATUS", "ALGORITHM", "TARGET", "LEAVES", "CREATED"), *rows])
+    return aligned([("ID", "NAME", "ALIASES", "STATUS", "ALGORITHM", "TARGET", "LEAVES", "CREATED"), *rows])
 
 
 def datasets(items: Iterable[Reply]) -> list[str]:
     rows = [
         (
             each["id"],
-            each["name"] or "",
+            _named(each),
             figure(each["row_count"]),
             figure(each["column_count"]),
             local_time(each["created_at"]),
@@ -39,6 +40,10 @@ def datasets(items: Iterable[Reply]) -> list[str]:
         for each in items
     ]
     return aligned([("ID", "NAME", "ROWS", "COLUMNS", "CREATED"), *rows])
+
+
+def _named(reply: Reply) -> str:
+    return " ".join([reply["name"] or "", *(f"[{tag}]" for tag in reply["tags"])]).strip()
 
 
 def aliases(items: Iterable[Reply]) -> list[str]:

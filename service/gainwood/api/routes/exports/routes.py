@@ -12,7 +12,7 @@ from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.members import Member
-from gainwood.api.requests.options import AliasOptions
+from gainwood.api.requests.options import NewTreeOptions
 from gainwood.api.requests.sources import Sent
 from gainwood.api.routes.exports.report import ReportOptions, report_of
 from gainwood.api.routes.tree_replies import Tree, tree_reply
@@ -88,7 +88,7 @@ def _takes_an_export() -> dict[str, Any]:
         "application/octet-stream": _PMML,  # Client generators know no XML.
         "multipart/form-data": form,
     }
-    parameters = takes_table(AliasOptions, {}, creates=True)["parameters"]
+    parameters = takes_table(NewTreeOptions, {}, creates=True)["parameters"]
     return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
 
 
@@ -100,7 +100,7 @@ async def import_tree(request: Request, service: TheService) -> Reply:
     gets the warning `unverified_counts`, as PMML does. PMML that cannot be expressed exactly gives `not_expressible`.
     """
     try:
-        async with take_table(service, request.scope, request.receive, AliasOptions, creates=schema.trees) as sent:
+        async with take_table(service, request.scope, request.receive, NewTreeOptions, creates=schema.trees) as sent:
             task = _import, sent.source, sent.options, sent.retry, sent.caller.name
             row = sent.created_before or await service.offload.run(
                 *task, small=False, moves_alias=bool(sent.options.alias)
@@ -129,7 +129,7 @@ def _as_file(content: bytes, tree_id: str, member: int | None, name: FormatName)
     )
 
 
-def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retry | None, by: str | None) -> Row:
+def _import(context: TaskContext, body: Sent, options: NewTreeOptions, retry: Retry | None, by: str | None) -> Row:
     settings = context.settings
     if (body.stat().st_size if isinstance(body, Path) else len(body)) > settings.max_json_bytes:
         raise TooLarge(f"The file is larger than {settings.max_json_bytes:,} bytes. Raise the setting max_json_bytes.")
@@ -142,15 +142,8 @@ def _import(context: TaskContext, body: Sent, options: AliasOptions, retry: Retr
         max_members=MOST_TREES,
     )
     _check_parameters(tree.about)
-    return publishing.publish_new(
-        context.database,
-        tree,
-        alias=options.alias,
-        force=options.force,
-        max_aliases=settings.max_aliases,
-        retry=retry,
-        by=by,
-    )
+    values = options.row_values | {"created_by": by}
+    return publishing.publish_new(context.database, tree, settings.max_aliases, retry, **values)
 
 
 def _check_parameters(about: About) -> None:
