@@ -33,6 +33,12 @@ class Expectation:
             raise PreconditionFailed(f"The alias '{name}' {state}. Read it again, and decide anew.")
 
 
+def require_as_expected(connection: sa.Connection, name: str | None, expectation: Expectation) -> None:
+    """For a request that asks for the alias `name`, if it asks for one."""
+    if name is not None:
+        expectation.check(name, find(connection, name))
+
+
 def find(connection: sa.Connection, name: str) -> Row | None:
     if not NAME_PATTERN.fullmatch(name):
         return None

@@ -54,7 +54,9 @@ def test_a_move_that_changes_what_rows_mean_takes_force_and_says_why(each_servic
 
     assert (old["alias_status"], new["alias_status"]) == ("moved", "refused")
     assert words in new["alias_detail"]
-    assert words in problem(409, "incompatible_tree", move(each_service, alias, new["id"]))["detail"]
+    refusal = problem(409, "incompatible_tree", move(each_service, alias, new["id"]))
+    assert words in refusal["detail"]
+    assert any(words in difference for difference in refusal["differences"])
     assert each_service.tree(alias)["id"] == old["id"]
     assert expect(200, move(each_service, alias, new["id"], force=True))["history"][0]["forced"]
 

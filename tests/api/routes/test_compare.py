@@ -28,6 +28,15 @@ def test_a_diff_names_the_region_and_counts_a_datasets_rows(service, trees):
     assert answers == [region["before"], region["after"]] == ["approved", "refused"]
 
 
+def test_a_diff_of_trees_with_different_targets_says_so(service, trees):
+    rows = [{"age": row["age"], "card": row["loan"]} for row in applicants(18)]
+    other = service.train(rows, target="card", algorithm="cart")["id"]
+
+    alike, unlike = (expect(200, service.client.get(f"/trees/{trees[0]}/diff/{tree}")) for tree in (trees[1], other))
+
+    assert (alike["warnings"], [warning["code"] for warning in unlike["warnings"]]) == ([], ["different_targets"])
+
+
 def test_a_diff_refuses_what_it_cannot_find_or_use(service, trees):
     path, lacking = f"/trees/{trees[0]}/diff", service.store([{"years": 3}])["id"]
 

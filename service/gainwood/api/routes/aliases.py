@@ -24,6 +24,7 @@ from gainwood.explain.rules.types import MOST_RULES, Rule
 from gainwood.jobs.children import TaskContext
 from gainwood.store import aliases
 from gainwood.store.database import Row
+from gainwood.store.keys import Caller
 from gainwood.store.promotion.gate import Metric
 from gainwood.store.promotion.history import Change
 from gainwood.store.promotion.moves import AliasChange, give_alias
@@ -34,6 +35,8 @@ router = APIRouter(tags=["aliases"])
 
 
 _MOST_DAYS = 36_525
+_ROLE = {"description": "The role of the request's key: `admin` or `train`.", "schema": {"type": "string"}}
+_WITH_ROLE: dict[int | str, dict[str, Any]] = {200: {"headers": {"Gainwood-Role": _ROLE}}}
 
 Column = Annotated[ColumnName, BeforeValidator(lambda name: clean(name) if isinstance(name, str) else name)]
 
@@ -146,7 +149,12 @@ async def list_aliases(
     return json_reply({"items": [_summary(row) for row in rows], "next": following})
 
 
-@router.put("/aliases/{name}", response_model=Alias, openapi_extra=takes_options(MoveRequest, {"tree": ALIAS}))
+@router.put(
+    "/aliases/{name}",
+    response_model=Alias,
+    responses=_WITH_ROLE,
+    openapi_extra=takes_options(MoveRequest, {"tree": ALIAS}),
+)
 async def move_alias(name: Name, expected: Expected, request: Request, service: TheService, caller: TheCaller) -> Reply:
     """Create the alias, or move it or change its settings atomically. Every process follows within a second."""
     parse_options(NewTreeOptions, [("alias", name)], {})
@@ -165,23 +173,23 @@ async def move_alias(name: Name, expected: Expected, request: Request, service: 
     await service.trees.refresh()
     if isinstance(move.record, Record):  # From the reply on, no process may answer without it.
         await asyncio.sleep(TRUSTED_SECONDS)
-    return _reply(alias, history)
+    return _reply(alias, history, caller)
 
 
-@router.get("/aliases/{name}", response_model=Alias)
-async def get_alias(name: Name, service: TheService) -> Reply:
+@router.get("/aliases/{name}", response_model=Alias, responses=_WITH_ROLE)
+async def get_alias(name: Name, service: TheService, caller: TheCaller) -> Reply:
     alias, history = await service.query(aliases.get, name)
     await service.trees.notice(alias.name, alias.tree)
-    return _reply(alias, history)
+    return _reply(alias, history, caller)
 
 
-@router.get("/aliases/{name}/history", response_model=HistoryPage)
+@router.get("/aliases/{name}/history", response_model=HistoryPage, responses=_WITH_ROLE)
 async def get_alias_history(
-    name: Name, service: TheService, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    name: Name, service: TheService, caller: TheCaller, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Reply:
     """Every change that was ever made under this name, also if the alias has been deleted."""
     entries, following = await service.query(aliases.history_page, name, limit, cursor)
-    return json_reply({"items": list(map(_event, entries)), "next": following})
+    return json_reply({"items": list(map(_event, entries)), "next": following}).with_headers(_role_of(caller))
 
 
 @router.delete("/aliases/{name}", status_code=204)
@@ -205,7 +213,11 @@ def _event(entry: Row) -> dict[str, Any]:
     return {**event, "forced": entry.forced, **(entry.settings or {})}
 
 
-def _reply(alias: Row, history: list[Row]) -> Reply:
+def _reply(alias: Row, history: list[Row], caller: Caller) -> Reply:
     settings = {"rules": alias.rules or [], "gate": alias.gate, "record": alias.record}
     described = _summary(alias) | settings | {"history": list(map(_event, history))}
-    return json_reply(described).with_headers({"ETag": f'"{alias.version}"'})
+    return json_reply(described).with_headers({"ETag": f'"{alias.version}"', **_role_of(caller)})
+
+
+def _role_of(caller: Caller) -> dict[str, str]:
+    return {"Gainwood-Role": str(caller.role)}

@@ -14,6 +14,7 @@ from gainwood.api.requests.sources import rows_for
 from gainwood.api.routes.examples import ALIAS
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.service import TheService
+from gainwood.errors import Notice
 from gainwood.explain.diff.regions import diff
 from gainwood.explain.diff.types import Diff
 from gainwood.explain.rules.checks import check
@@ -21,6 +22,7 @@ from gainwood.explain.rules.types import CheckOptions, Findings
 from gainwood.jobs.children import TaskContext
 from gainwood.store import datasets
 from gainwood.store.database import Row
+from gainwood.tables.raw import find_name
 
 router = APIRouter(tags=["explanations"])
 
@@ -63,7 +65,12 @@ def _diff(
     if dataset is not None:
         table = datasets.load_table(context.database, dataset)
         rows = rows_for(context, first, table, reading), rows_for(context, second, table, reading)
-    return json_reply(diff(trees, (first.id, second.id), rows, tolerance=tolerance, limit=limit, start=start))
+    found = diff(trees, (first.id, second.id), rows, tolerance=tolerance, limit=limit, start=start)
+    ours, theirs = (tree.about.target.name for tree in trees)
+    if find_name(ours, [theirs]) is None:
+        detail = f"One tree predicts {ours!r} and the other {theirs!r}, so they answer different questions."
+        found["warnings"].insert(0, Notice("different_targets", detail))
+    return json_reply(found)
 
 
 @router.post(

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _MOST_CHECKS = 20
 _NO_SETTINGS: Settings = {}
-_MOST_DIFFERENCES_TOLD = 10
+_MOST_DIFFERENCES_TOLD, _MOST_DIFFERENCES_LISTED = 10, 1_000
 
 
 class _Terms(NamedTuple):
@@ -167,4 +167,5 @@ def _incompatibility(alias: Row, old: "Model | None", new: "Model") -> Incompati
         f"Callers of '{alias.name}' rely on {alias.tree}, and the new tree {told}.{more} "
         "If the callers are ready for that, move the alias with `force`.",
         alias=alias.name,
+        differences=found[:_MOST_DIFFERENCES_LISTED],
     )
