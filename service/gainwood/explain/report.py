@@ -11,6 +11,7 @@ from gainwood.criteria.impurity import impurities
 from gainwood.errors import InvalidOption, Notice
 from gainwood.explain.estimates import estimate_of
 from gainwood.explain.report_types import Branch, Candidate, ChosenSplit, Node, NodeReport, Verdict
+from gainwood.explain.search import conditions_at, matching
 from gainwood.kernels import Floats, Longs
 from gainwood.tables.spec import Label
 from gainwood.tree import figures as kinds
@@ -21,6 +22,7 @@ from gainwood.tree.nodes import BLEND, CATEGORIES, LEAF, PRESENCE, THRESHOLD, No
 from gainwood.tree.unverified import UNVERIFIED, is_unverified
 
 PAGE_SIZE = 1000
+MOST_WITH_CONDITIONS = 100  # Nodes on one page, since each takes a walk from the root.
 MOST_VALUES = 2_000_000  # Roughly, on one page. Wide splits and many classes make pages shorter.
 MOST_BRANCHES = MOST_CATEGORIES + 1  # Listed for one candidate. Missing values may have one of their own.
 _VALUES_PER_ENTRY = 16
@@ -50,9 +52,15 @@ def node_report(
     depth: int | None = None,
     limit: int = PAGE_SIZE,
     start: int = 0,
+    search: str | None = None,
+    conditions: bool = False,
 ) -> NodeReport:
     """The subtree of `node`, down to `depth` levels below it, from the id `start` on."""
-    ids = _selection(tree, node, depth, start)
+    ids, limit = _selection(tree, node, depth), min(limit, MOST_WITH_CONDITIONS) if conditions else limit
+    if search is None:
+        ids = ids[ids >= start]
+    else:
+        ids = np.fromiter(islice(matching(tree, ids, search, start), limit + 1), np.int64)
     page = ids[: _page_length(tree, ids[:limit])]
     first, end = _candidate_runs(tree, page)
     _, rows = lay_out_runs(first, end - first)
@@ -61,6 +69,8 @@ def node_report(
     for entry, n_candidates in zip(nodes, (end - first).tolist(), strict=True):
         entry["candidates"] = list(islice(candidates, n_candidates))
         _mark_edits(tree, entry)
+        if conditions:
+            entry["conditions"] = conditions_at(tree, entry["id"])
     report = NodeReport(
         tree=tree_id,
         importance=tree.importance,
@@ -86,11 +96,11 @@ def _mark_edits(tree: Tree, entry: Node) -> None:
             candidate["verdict"], candidate["reason"] = "overruled", _FORCED if is_forced else _RECOUNTED
 
 
-def _selection(tree: Tree, node: int, depth: int | None, start: int) -> Longs:
+def _selection(tree: Tree, node: int, depth: int | None) -> Longs:
     if not 0 <= node < len(tree.depths):
         detail = f"The tree has no node {node}. Its ids run from 0 to {len(tree.depths) - 1}."
         raise InvalidOption(detail, option="node")
-    ids = np.arange(max(node, start), node + int(tree.subtree_sizes[node]))
+    ids = np.arange(node, node + int(tree.subtree_sizes[node]))
     return ids if depth is None else ids[tree.depths[ids] - tree.depths[node] <= depth]
 
 

@@ -94,6 +94,13 @@ class Estimate(TypedDict):
     detail: Annotated[str, Field(description="All of this in words.")]
 
 
+class Condition(TypedDict):
+    """All the tests of one column on the way to a node, merged. It names every category."""
+
+    feature: str
+    condition: str
+
+
 class Node(TypedDict):
     """Counts are sums of weights. Regression has `mean` and `variance` for the figures by class."""
 
@@ -101,6 +108,9 @@ class Node(TypedDict):
     parent: int | None
     depth: int
     condition: Annotated[str | None, Field(description="What leads here from the parent.")]
+    conditions: NotRequired[
+        Annotated[list[Condition], Field(description="If asked for: what leads here from the root.")]
+    ]
     children: list[int]
     prediction: Label
     fixed: NotRequired[Annotated[bool, Field(description="An edit has set the leaf's prediction.")]]
@@ -117,7 +127,7 @@ class Node(TypedDict):
 
 
 class NodeReport(TypedDict):
-    """A page of a tree's nodes, in preorder."""
+    """A page of a tree's nodes, in preorder. Those of a `search` come the heaviest first."""
 
     tree: str
     classes: NotRequired[list[Label]]

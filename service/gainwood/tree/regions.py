@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.kernels import Flags
-from gainwood.tree.branches import ANYTHING, NOTHING, Values, branches_of
+from gainwood.tree.branches import ANYTHING, NOTHING, Values, branch_values, branches_of
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import BLEND, LEAF, children_of
 
@@ -22,6 +22,20 @@ def narrowed(region: Region, feature: int, values: Values) -> Region | None:
     """The part of a region that has these values, or None if no row has."""
     both = region.get(feature, ANYTHING) & values
     return None if both == NOTHING else {**region, feature: both}
+
+
+def region_at(tree: Tree, node: int, *, listed_only: bool = True) -> Region:
+    """The values that lead to a node. `listed_only` omits the categories that a test does not list."""
+    path = [node]
+    while path[-1]:
+        path.append(int(tree.parents[path[-1]]))
+    region: Region = {}
+    for child in reversed(path[:-1]):
+        parent = int(tree.parents[child])
+        feature, branch = int(tree.nodes.feature[parent]), int(children_of(tree.nodes, parent).searchsorted(child))
+        values = branch_values(tree.nodes, parent, branch, listed_only=listed_only)
+        region[feature] = region.get(feature, ANYTHING) & values
+    return region
 
 
 class Ending(NamedTuple):

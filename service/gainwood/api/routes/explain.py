@@ -1,6 +1,6 @@
 """A tree's account of its nodes, and of single predictions."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
@@ -31,6 +31,7 @@ from gainwood.tree.forest.predict import predict_model
 router = APIRouter(tags=["explanations"])
 
 _MOST_INLINE_TREE_BYTES = 64 * 2**10  # Its whole report takes a few milliseconds.
+_SEARCH = "Only the nodes whose `condition` has all of these words, such as `age > 30`, the heaviest first."
 _NO_NODE_REPORT = (
     "A node report is of one tree, so add `member=0` for its first. The forest's own resource has its importance."
 )
@@ -47,21 +48,21 @@ async def explain_tree(
     service: TheService,
     node: Annotated[int, Query(ge=0, description="Only this node and those below it.")] = 0,
     depth: Annotated[int | None, Query(ge=0, lt=2**31, description="Only this many levels below `node`.")] = None,
+    search: Annotated[str | None, Query(max_length=200, description=_SEARCH)] = None,
+    conditions: Annotated[bool, Query(description="Add each node's whole rule, a condition for each column.")] = False,
     member: Member = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Reply:
     """Every node's entropy statistics, with the table of candidate splits that a textbook works by hand."""
     loaded = await service.trees.get(tree)
-    small = loaded.n_bytes <= _MOST_INLINE_TREE_BYTES
-    return await service.offload.run(_report, loaded, member, node, depth, limit, int(cursor or 0), small=small)
+    small = loaded.n_bytes <= _MOST_INLINE_TREE_BYTES and (not conditions or depth == 0)
+    part = {"node": node, "depth": depth, "search": search, "limit": limit, "start": int(cursor or 0)}
+    return await service.offload.run(_report, loaded, member, part | {"conditions": conditions}, small=small)
 
 
-def _report(
-    _: TaskContext, loaded: LoadedTree, member: int | None, node: int, depth: int | None, limit: int, start: int
-) -> Reply:
-    tree = one_tree(loaded, _NO_NODE_REPORT, member)
-    return json_reply(node_report(tree, loaded.id, node=node, depth=depth, limit=limit, start=start))
+def _report(_: TaskContext, loaded: LoadedTree, member: int | None, options: dict[str, Any]) -> Reply:
+    return json_reply(node_report(one_tree(loaded, _NO_NODE_REPORT, member), loaded.id, **options))
 
 
 @router.post(

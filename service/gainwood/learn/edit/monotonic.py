@@ -5,7 +5,7 @@ import numpy as np
 from gainwood.errors import InvalidOption
 from gainwood.kernels import Ints
 from gainwood.learn.edit.options import options_of
-from gainwood.learn.edit.wording import region_at, rows_at
+from gainwood.learn.edit.wording import rows_at
 from gainwood.learn.prune.shrinkage import directions_of_tests
 from gainwood.tables.spec import Column
 from gainwood.tables.values.levels import ranks_of
@@ -13,7 +13,7 @@ from gainwood.tree.branches import ANYTHING, Values
 from gainwood.tree.conditions import describe_label
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import Nodes, children_of
-from gainwood.tree.regions import endings
+from gainwood.tree.regions import endings, region_at
 
 
 def room_for(tree: Tree, ranked: Nodes, node: int, directions: Ints) -> tuple[float, float]:

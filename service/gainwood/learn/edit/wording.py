@@ -1,27 +1,13 @@
 """Edits in words. They name a node by its conditions, since its id changes from tree to tree."""
 
 from gainwood.learn.edit.options import Edit
-from gainwood.tree.branches import ANYTHING, branch_values
 from gainwood.tree.conditions import describe_branch, describe_label, describe_name, describe_region
 from gainwood.tree.model import Model, Tree
 from gainwood.tree.nodes import children_of
-from gainwood.tree.regions import Region
+from gainwood.tree.regions import region_at
 from gainwood.tree.report import Origin
 
 _MOST_BRANCHES_NAMED = 5
-
-
-def region_at(tree: Tree, node: int, *, listed_only: bool = True) -> Region:
-    path = [node]
-    while path[-1]:
-        path.append(int(tree.parents[path[-1]]))
-    region: Region = {}
-    for child in reversed(path[:-1]):
-        parent = int(tree.parents[child])
-        feature, branch = int(tree.nodes.feature[parent]), int(children_of(tree.nodes, parent).searchsorted(child))
-        values = branch_values(tree.nodes, parent, branch, listed_only=listed_only)
-        region[feature] = region.get(feature, ANYTHING) & values
-    return region
 
 
 def rows_at(tree: Tree, node: int) -> str:
