@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+AXE := node_modules/axe-core/axe.min.js
 
 unexport PYTHONDONTWRITEBYTECODE  # The tests start hundreds of processes.
 
@@ -9,13 +10,13 @@ unexport PYTHONDONTWRITEBYTECODE  # The tests start hundreds of processes.
 run: .venv/installed
 	$(BIN)/gainwood serve $(ARGS)
 
-test: .venv/installed-dev .venv-peers/installed
+test: .venv/installed-dev .venv-peers/installed $(AXE)
 	$(BIN)/gainwood compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # Its kernels are kept apart. anyio's plugin, which no test uses, may be too old for pytest.
 test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-lowest/kernels
-test-lowest: .venv-lowest/installed .venv-peers/installed
+test-lowest: .venv-lowest/installed .venv-peers/installed $(AXE)
 	.venv-lowest/bin/gainwood compile
 	.venv-lowest/bin/pytest -p no:anyio $(ARGS)
 
@@ -50,6 +51,10 @@ $(BIN)/uv:
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --quiet --python .venv-peers --requirement $<
 	touch $@
+
+# The accessibility checker of the page's tests.
+$(AXE):
+	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix . axe-core@4.14.1
 
 # Each dependency at its lower bound, and the newest tools that go with those.
 .venv-lowest/installed: pyproject.toml | $(BIN)/uv

@@ -1,28 +1,16 @@
 """Headless Chromium, watched for console errors and for requests that leave the service."""
 
-import shutil
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-OFF_THE_NETWORK = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-TIMEOUT_MILLISECONDS = 60_000
+from tests.web.driving import chromium, open_page
 
 
-@pytest.fixture(scope="module")  # While Playwright runs, its thread can start no other event loop.
+@pytest.fixture(scope="package")  # While Playwright runs, its thread can start no other event loop.
 def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
-    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFF_THE_NETWORK)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -31,24 +19,10 @@ def visit(browser):
     faults = []
     with ExitStack() as stack:
 
-        def open_page(service, address="/", *, refusals=(), width=1400, **options):
-            def note_message(message):
-                if message.type == "error" and not any(f"status of {status}" in message.text for status in refusals):
-                    faults.append(message.text)
-
-            def note_request(request):
-                if not request.url.startswith((f"{service.url}/", f"blob:{service.url}/", "data:")):
-                    faults.append(f"A request to {request.url}")
-
-            viewport = {"width": width, "height": 850}
-            context = stack.enter_context(browser.new_context(viewport=viewport, reduced_motion="reduce", **options))
-            page = context.new_page()
-            page.set_default_timeout(TIMEOUT_MILLISECONDS)
-            page.on("console", note_message)
-            page.on("pageerror", lambda error: faults.append(error.stack))
-            page.on("request", note_request)
-            page.goto(service.url + address)
+        def visit(service, address="/", **options):
+            page = open_page(browser, service.url, address, faults, **options)
+            stack.enter_context(page.context)
             return page
 
-        yield open_page
+        yield visit
     assert faults == []

@@ -9,10 +9,7 @@ from playwright.sync_api import expect
 from tests.support import forests
 from tests.support.service import noise
 from tests.support.shared import EXAMPLES
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+from tests.web.driving import press
 
 
 def choose_file(page, name, text):

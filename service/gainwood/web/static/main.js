@@ -1,8 +1,10 @@
 // The router, and the controls that every page shares.
 
+import { Query } from "./lib/address.js";
 import { key } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { button, problem } from "./lib/widgets.js";
+import { aliasPage } from "./views/alias/page.js";
 import { datasetPage } from "./views/dataset.js";
 import { homePage } from "./views/home.js";
 import { treePage } from "./views/tree.js";
@@ -10,23 +12,34 @@ import { treePage } from "./views/tree.js";
 const PAGES = new Map([
   ["trees", treePage],
   ["datasets", datasetPage],
+  ["aliases", aliasPage],
 ]);
 const main = document.querySelector("main");
 const keyDialog = document.querySelector("#key-dialog");
 const themeButton = document.querySelector("#theme-button");
-let current = null;
+const scrolls = new Map(); // By history entry.
+let [current, entry] = [null, null];
 
-/** An address is `#/kind/name/view?query`. A page gives its `element`, its `title`, and `show` if it has views. */
+/**
+ * An address is `#/kind/name/view?query`. A page gives its `element`, its `title`, and `show(view, query, isReturn)`
+ * if it has views or a query. `isReturn` says that Back or Forward led here.
+ */
 async function route() {
-  const [path, search] = location.hash.slice(1).split("?");
-  const [, kind, name, view] = path.split("/");
+  const query = new Query();
+  const [, kind, name, view] = query.path.split("/");
+  scrolls.set(entry, scrollY);
+  if (!history.state) history.replaceState({ entry: Math.random() }, "");
+  const isReturn = history.state.entry !== entry && scrolls.has(history.state.entry);
+  const turn = (entry = history.state.entry);
   const address = `${kind}/${name}`;
   if (current?.address !== address) {
     current?.leaving.abort();
     const leaving = new AbortController();
     current = { address, leaving, page: open((name && PAGES.get(kind)) || homePage, name, leaving.signal) };
   }
-  (await current.page)?.show?.(view, new URLSearchParams(search));
+  const page = await current.page;
+  if (turn === entry) await page?.show?.(view, query, isReturn);
+  if (turn === entry && isReturn) scrollTo(0, scrolls.get(entry));
 }
 
 async function open(makePage, name, signal) {
@@ -87,5 +100,6 @@ for (const type of ["dragover", "drop"]) {
 }
 
 applyTheme(localStorage.getItem("gainwood-theme"));
+history.scrollRestoration = "manual"; // The browser would scroll before the page is there.
 addEventListener("hashchange", route);
 route();

@@ -1,13 +1,13 @@
 // The pieces that views are made of.
 
-import { Problem, get } from "./api.js";
+import { treeAddress } from "./address.js";
+import { getAll } from "./api.js";
 import { fill, h } from "./dom.js";
-import { describeDataset, moment } from "./format.js";
+import { nameOf } from "./names.js";
+import { guarded, outlet, withCode } from "./outcomes.js";
 
-export function problem(error) {
-  if (!(error instanceof Problem)) console.error(error);
-  return h("p.notice.problem", { role: "alert" }, withCode(error.message), error.code && h("small", error.code));
-}
+export { goTo, treeAddress } from "./address.js";
+export { busy, form, outlet, problem, withCode } from "./outcomes.js";
 
 export const notices = (warnings) =>
   warnings.length > 0 &&
@@ -15,9 +15,6 @@ export const notices = (warnings) =>
     "div.notice.stack.tight",
     warnings.map(({ detail }) => h("p", withCode(detail))),
   );
-
-/** The service's messages put the names of options in backticks. */
-export const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
 /** A rule with a line for each condition, and the names of its columns in bold. */
 export function ruleText(rule, names) {
@@ -30,37 +27,8 @@ export function ruleText(rule, names) {
   return lines.map((line) => h("span.clause", emphasised(line)));
 }
 
-export const busy = (text) => h("p.busy", { role: "status" }, text);
-
-/** An area that shows the outcome, or the problem, of the last work given to `run`. */
-export function outlet() {
-  const element = h("div.stack.outlet");
-  let latest = null;
-  async function run(work, waiting) {
-    const turn = (latest = {});
-    element.ariaBusy = "true";
-    if (waiting) fill(element, busy(waiting));
-    const content = await (async () => work(() => turn === latest))().catch(problem);
-    if (turn !== latest) return;
-    element.ariaBusy = null;
-    fill(element, content);
-  }
-  return { element, run };
-}
-
-/** A form that cannot be sent twice at once, with what `submit` gives or throws below it. */
-export function form(selector, submit, ...children) {
-  const result = outlet();
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    if (result.element.ariaBusy) return;
-    await result.run(() => submit(event.target.elements, new FormData(event.target)), "Working…");
-    result.element.querySelector(".problem")?.scrollIntoView({ block: "nearest" });
-  };
-  return h(`form${selector}`, { onsubmit }, children, result.element);
-}
-
-export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes = {}) =>
+  h("button", { type: "button", onclick: guarded(onclick), ...attributes }, text);
 
 export const field = (name, control, hint) =>
   h("div.field", h("label", h("span", { title: name }, name), control), hint && h("small", hint));
@@ -133,18 +101,11 @@ export function longTable(headings, items, toRow, size = 100) {
   return pagedTable(headings, page(0), page);
 }
 
-/** A choice among the stored tables, set to the one that the tree was trained on if that is still there. */
-export async function datasetSelect(tree, none, onchange) {
-  const { items } = await get("datasets", { limit: 1000 });
-  const text = (dataset) => (dataset.id === tree.dataset ? "The training table" : moment(dataset.created_at));
-  const choices = items.map((dataset) => [dataset.id, `${text(dataset)}: ${describeDataset(dataset)}`]);
-  return select({ onchange }, [["", none], ...choices], tree.dataset);
+/** A choice among the stored tables. It is set to `chosen`, by default the tree's own table, if that is still there. */
+export async function datasetSelect(tree, none, onchange, chosen = tree.dataset) {
+  const text = (dataset) => (dataset.id === tree.dataset ? "The training table: " : "") + nameOf(dataset);
+  const choices = (await getAll("datasets")).map((dataset) => [dataset.id, text(dataset)]);
+  return select({ name: "dataset", onchange }, [["", none], ...choices], chosen);
 }
-
-export const treeAddress = (name, rest = "") => `#/trees/${encodeURIComponent(name)}${rest}`;
 
 export const nodeLink = (tree, node, text) => h("a", { href: treeAddress(tree, `/tree?node=${node}`) }, text);
-
-export function goTo(address) {
-  location.hash = address;
-}

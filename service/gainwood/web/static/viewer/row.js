@@ -23,17 +23,17 @@ export function rowPanel({ tree, nodes, palette }, light) {
   function explain() {
     clearTimeout(timer);
     const row = Object.fromEntries(inputs.map(({ name, read }) => [name, read()]));
-    result.run(async (isLatest) => {
+    result.run(async (signal) => {
       const json = { rows: [row], desired: goal.read() };
       const ask = (query) =>
         post(treePath(tree.id, "/explain"), { json, query }).catch((error) => {
-          if (isLatest()) showPath(null);
+          if (!signal.aborted) showPath(null);
           throw error;
         });
       const reply = await ask();
       // The answer is the whole forest's, and the path is that through the member on show.
       const walked = tree.tree_count ? await ask({ member: nodes.member, counterfactuals: 0 }) : reply;
-      if (isLatest()) showPath(walked.explanations[0]);
+      if (!signal.aborted) showPath(walked.explanations[0]);
       return explanationOf(reply, row, { tree, palette, apply });
     });
   }

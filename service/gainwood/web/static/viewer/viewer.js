@@ -61,7 +61,8 @@ export function viewer(context) {
   const element = h("div.viewer", stage, side.element);
 
   /** The overview depends on the drawing's size, so it waits until the drawing is first on the screen. */
-  function show(node) {
+  function show(query) {
+    const node = Number(query.get("node") ?? NaN);
     run(() => canvas.places.length || canvas.overview());
     if (!(node >= 0 && node < tree.node_count)) return;
     side.open(0);

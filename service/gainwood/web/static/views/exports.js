@@ -43,11 +43,11 @@ export async function exportView({ tree }) {
     by.disabled = !dataset.value;
     const query = { format: entry.format, depth: entry.takesDepth ? depth.value : null };
     if (entry.format === "report" && dataset.value) Object.assign(query, { dataset: dataset.value, by: by.value });
-    result.run(async (isLatest) => {
+    result.run(async (signal) => {
       const reply = await send("GET", treePath(tree.id, "/export"), { query });
       const [, name] = reply.headers.get("Content-Disposition").match(/filename="(.+)"/);
       const file = await reply.blob();
-      return isLatest() && preview(entry.format, file, name);
+      return !signal.aborted && preview(entry.format, file, name);
     }, "Exporting…");
   }
 

@@ -9,16 +9,17 @@ import { viewer } from "../viewer/viewer.js";
 /** As `viewer`. The nodes in `context` are those of the first member. */
 export function memberViewer(context) {
   const { tree } = context;
-  let drawing = viewer(context);
+  let [drawing, query] = [viewer(context), null];
   const [place, result] = [h("div.member", drawing.element), outlet()];
   const onchange = ({ target }) =>
     target.reportValidity() &&
-    result.run(async (isLatest) => {
+    result.run(async (signal) => {
       const nodes = await Nodes.of(tree, target.valueAsNumber);
-      if (!isLatest()) return;
+      if (signal.aborted) return;
       drawing = viewer({ ...context, nodes });
       fill(place, drawing.element);
-      drawing.show(NaN);
+      query.update({ node: null });
+      drawing.show(query);
     });
   const last = tree.tree_count - 1;
   const choice = h(
@@ -27,5 +28,5 @@ export function memberViewer(context) {
     h("span.muted", `of 0 to ${count(last)}. Its counts are those of its own sample of the rows.`),
     result.element,
   );
-  return { element: h("div.member", choice, place), show: (node) => drawing.show(node) };
+  return { element: h("div.member", choice, place), show: (given) => drawing.show((query = given)) };
 }

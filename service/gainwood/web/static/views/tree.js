@@ -27,6 +27,10 @@ const VIEWS = new Map([
 ]);
 const NOT_FOR_FORESTS = ["pruning", "diff"];
 const POLL_SECONDS = 0.5;
+const MOST_KEPT = 8;
+
+/** The views that were last shown, of any tree, so that Back finds a result as it was: `{context, query, element}`. */
+let kept = [];
 
 export async function treePage(name, { signal, present, reload }) {
   let tree = await get(treePath(name), {}, signal);
@@ -39,30 +43,41 @@ export async function treePage(name, { signal, present, reload }) {
     if (tree.status === "failed") return progress;
   }
   const [nodes, aliases] = await Promise.all([Nodes.of(tree, tree.tree_count ? 0 : null), aliasesByTree()]);
-  const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, reload };
+  const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, name, reload };
   const drawing = tree.tree_count ? memberViewer(context) : viewer(context);
   const views = new Map([...VIEWS].filter(([view]) => !(tree.tree_count && NOT_FOR_FORESTS.includes(view))));
-  const other = outlet();
-  const otherPage = h("div.page", other.element);
-  const tabs = [["tree", [tree.tree_count ? "Trees" : "Tree"]], ...views].map(([view, [text]]) => [
-    view,
-    h("a", { href: treeAddress(name, `/${view}`) }, text),
-  ]);
+  const otherPage = h("div.page");
+  const links = new Map(
+    [["tree", [tree.tree_count ? "Trees" : "Tree"]], ...views].map(([view, [text]]) => [
+      view,
+      h("a", { href: treeAddress(name, `/${view}`) }, text),
+    ]),
+  );
+  let shown;
 
-  function show(wanted, query) {
+  /** A tab leads back to its view as it was left. */
+  const followQuery = () => shown && (links.get(shown.view).href = shown.query.address);
+  addEventListener("querychange", followQuery, { signal });
+
+  async function show(wanted, query, isReturn) {
     const view = views.has(wanted) ? wanted : "tree";
-    for (const [each, link] of tabs) link.ariaCurrent = each === view ? "page" : null;
+    for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
     drawing.element.hidden = view !== "tree";
     otherPage.hidden = view === "tree";
-    if (view === "tree") drawing.show(Number(query.get("node") ?? NaN));
-    else other.run(() => views.get(view)[1](context), "Loading…");
+    const isSame = (old) => old.query.address === query.address && old.context.tree.id === tree.id;
+    const old = kept.find((old) => isSame(old) && (isReturn || old.context === context));
+    shown = { view, query: old?.query ?? query };
+    followQuery();
+    if (view === "tree") return drawing.show(query);
+    if (old) return fill(otherPage, old.element);
+    const { element, run } = outlet();
+    // Details tells of aliases, which others may have moved meanwhile.
+    if (view !== "details") kept = [{ context, query, element }, ...kept].slice(0, MOST_KEPT);
+    fill(otherPage, element);
+    await run(() => views.get(view)[1](context, query), "Loading…");
   }
 
-  const navigation = h(
-    "nav.tabs",
-    { "aria-label": "Views" },
-    tabs.map(([, link]) => link),
-  );
+  const navigation = h("nav.tabs", { "aria-label": "Views" }, [...links.values()]);
   const element = h(
     "div.tree-page",
     h("header.tree-heading", heading(context), navigation),
