@@ -31,7 +31,7 @@ async function route() {
   if (!history.state) history.replaceState({ entry: Math.random() }, "");
   const isReturn = history.state.entry !== entry && scrolls.has(history.state.entry);
   const turn = (entry = history.state.entry);
-  const address = `${kind}/${name}`;
+  const address = pageOf(query);
   if (current?.address !== address) {
     current?.leaving.abort();
     const leaving = new AbortController();
@@ -41,6 +41,8 @@ async function route() {
   if (turn === entry) await page?.show?.(view, query, isReturn);
   if (turn === entry && isReturn) scrollTo(0, scrolls.get(entry));
 }
+
+const pageOf = ({ path }) => path.split("/", 3).join("/");
 
 async function open(makePage, name, signal) {
   const present = ({ element, title }) => {
@@ -102,4 +104,5 @@ for (const type of ["dragover", "drop"]) {
 applyTheme(localStorage.getItem("gainwood-theme"));
 history.scrollRestoration = "manual"; // The browser would scroll before the page is there.
 addEventListener("hashchange", route);
+addEventListener("querychange", () => (current.address = pageOf(new Query())));
 route();

@@ -21,11 +21,16 @@ export class Query extends URLSearchParams {
     return this.size ? `${this.path}?${this}` : this.path;
   }
 
-  /** Sets these names and keeps the rest, without a new history entry. A list repeats; an empty value removes. */
-  update(changes) {
+  /**
+   * Sets these names and keeps the rest, without a new history entry. A list repeats, and an empty value removes.
+   * `path` is another name for the page on show, such as a tree's id in place of its alias.
+   */
+  update(changes, path = this.path) {
+    const isOnShow = pathOf(location.hash) === this.path;
     for (const name of Object.keys(changes)) this.delete(name);
     for (const pair of queryPairs(changes)) this.append(...pair);
-    if (pathOf(location.hash) !== this.path) return;
+    this.path = path;
+    if (!isOnShow) return;
     history.replaceState(history.state, "", this.address);
     dispatchEvent(new Event("querychange"));
   }

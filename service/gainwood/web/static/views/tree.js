@@ -1,5 +1,6 @@
 // A tree's page: its progress while it trains, then its heading and its views.
 
+import { Query } from "../lib/address.js";
 import { Problem, aliasesByTree, get, send, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, headlineScores, percent } from "../lib/format.js";
@@ -43,7 +44,7 @@ export async function treePage(name, { signal, present, reload }) {
     if (tree.status === "failed") return progress;
   }
   const [nodes, aliases] = await Promise.all([Nodes.of(tree, tree.tree_count ? 0 : null), aliasesByTree()]);
-  const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, name, reload };
+  const context = { tree, nodes, palette: paletteOf(tree, nodes.root), aliases, name, reload, signal };
   const drawing = tree.tree_count ? memberViewer(context) : viewer(context);
   const views = new Map([...VIEWS].filter(([view]) => !(tree.tree_count && NOT_FOR_FORESTS.includes(view))));
   const otherPage = h("div.page");
@@ -54,9 +55,15 @@ export async function treePage(name, { signal, present, reload }) {
     ]),
   );
   let shown;
+  const searches = new Map();
 
-  /** A tab leads back to its view as it was left. */
-  const followQuery = () => shown && (links.get(shown.view).href = shown.query.address);
+  /** A tab leads back to its view as it was left, under the name that is in the address now. */
+  function followQuery() {
+    const query = new Query();
+    context.name = decodeURIComponent(query.path.split("/")[2]);
+    searches.set(shown, query.size ? `?${query}` : "");
+    for (const [view, link] of links) link.href = treeAddress(context.name, `/${view}${searches.get(view) ?? ""}`);
+  }
   addEventListener("querychange", followQuery, { signal });
 
   async function show(wanted, query, isReturn) {
@@ -66,7 +73,7 @@ export async function treePage(name, { signal, present, reload }) {
     otherPage.hidden = view === "tree";
     const isSame = (old) => old.query.address === query.address && old.context.tree.id === tree.id;
     const old = kept.find((old) => isSame(old) && (isReturn || old.context === context));
-    shown = { view, query: old?.query ?? query };
+    shown = view;
     followQuery();
     if (view === "tree") return drawing.show(query);
     if (old) return fill(otherPage, old.element);
