@@ -133,7 +133,7 @@ class Forbidden(GainwoodError):
 
 
 class NotFound(GainwoodError):
-    """There is no such tree, dataset, alias, key or route."""
+    """There is no such tree, dataset, source, alias, key or route."""
 
     code, status = "not_found", 404
 
@@ -172,6 +172,12 @@ class DatasetInUse(GainwoodError):
     """A training still needs the dataset, or it is an alias's gate."""
 
     code, status = "dataset_in_use", 409
+
+
+class SourceChanged(GainwoodError):
+    """A file of a source has been changed, replaced or removed since its dataset was registered."""
+
+    code, status = "source_changed", 409
 
 
 class IncompatibleTree(GainwoodError):
@@ -253,9 +259,21 @@ class DatabaseUnavailable(GainwoodError):
 
 
 class DiskFull(GainwoodError):
-    """There is no room in `data_dir` for a large request or reply."""
+    """There is no room in `data_dir` for a large request or reply, or in `scratch_dir` for a training."""
 
     code, status = "disk_full", 503
+
+
+class SourceUnavailable(GainwoodError):
+    """The folder or bucket of sources cannot be read."""
+
+    code, status = "source_unavailable", 503
+
+
+class ClusterUnavailable(GainwoodError):
+    """The Dask cluster cannot be reached, or its workers cannot do the training."""
+
+    code, status = "cluster_unavailable", 503
 
 
 class NotReady(GainwoodError):

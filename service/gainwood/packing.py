@@ -7,10 +7,11 @@ header lists under `compressed`, with its stored length, is one Zstandard frame.
 """
 
 import hashlib
+import io
 import math
 import struct
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, BinaryIO, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,6 +25,7 @@ Buffer = bytes | bytearray | memoryview
 
 _PREFIX = struct.Struct("<8sII")
 _DIGEST_BYTES = 32
+_BYTES_HASHED_AT_ONCE = 2**20
 _FEWEST_COMPRESSED_BYTES = 2**16
 MOST_EXPANDED_BYTES = 2**30  # Of all compressed arrays together. Further ones are stored as they are.
 
@@ -73,13 +75,8 @@ def unpack(data: Buffer, magic: bytes, version: int, about_type: type[About]) ->
         raise damaged("it is not in Gainwood's format")
     if hashlib.sha256(view[:-_DIGEST_BYTES]).digest() != view[-_DIGEST_BYTES:]:
         raise damaged("its checksum does not match")
-    _, found_version, header_length = _PREFIX.unpack_from(view)
-    if found_version > version:
-        raise NewerFormat(
-            f"The data has format version {found_version}, and this Gainwood reads up to {version}. Upgrade Gainwood."
-        )
+    end = _end_of_header(view, version)
     try:
-        end = _PREFIX.size + header_length
         header = msgspec.json.decode(view[_PREFIX.size : end], type=_Header)
         arrays, room = {}, MOST_EXPANDED_BYTES
         for name, dtype, shape in header.arrays:
@@ -95,6 +92,32 @@ def unpack(data: Buffer, magic: bytes, version: int, about_type: type[About]) ->
         return msgspec.json.decode(header.about, type=about_type), arrays
     except (msgspec.DecodeError, ValueError, OverflowError, OSError) as error:
         raise damaged(f"its header is wrong ({error})") from error
+
+
+def locate(file: BinaryIO, version: int, about_type: type[About]) -> tuple[About, dict[str, int]]:
+    """What `pack` was given, from a file that is too large to load, and where each of its plain arrays starts."""
+    digest, size = hashlib.sha256(), file.seek(0, io.SEEK_END) - _DIGEST_BYTES
+    file.seek(0)
+    while part := file.read(max(0, min(_BYTES_HASHED_AT_ONCE, size - file.tell()))):
+        digest.update(part)
+    if digest.digest() != file.read():
+        raise damaged("its checksum does not match")
+    file.seek(0)
+    end, starts = _end_of_header(file.read(_PREFIX.size), version), {}
+    header = msgspec.json.decode(file.read(end - _PREFIX.size), type=_Header)
+    for name, dtype, shape in header.arrays:
+        starts[name] = end + -end % 8
+        end = starts[name] + header.compressed.get(name, math.prod(shape) * np.dtype(dtype).itemsize)
+    return msgspec.json.decode(header.about, type=about_type), starts
+
+
+def _end_of_header(data: Buffer, version: int) -> int:
+    _, found_version, header_length = _PREFIX.unpack_from(data)
+    if found_version > version:
+        raise NewerFormat(
+            f"The data has format version {found_version}, and this Gainwood reads up to {version}. Upgrade Gainwood."
+        )
+    return _PREFIX.size + int(header_length)
 
 
 def damaged(cause: str) -> DamagedData:
