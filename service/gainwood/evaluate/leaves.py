@@ -57,6 +57,7 @@ class Leaves:
                     prediction,
                     float(shares[node]),
                     float(training_shares[node]),
+                    node in tree.about.fixed_predictions,
                 )
             )
         return leaves, warnings

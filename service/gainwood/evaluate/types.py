@@ -119,6 +119,7 @@ class LeafScores:
     prediction: Annotated[Label | None, Field(description="Null where C4.5 blends rows, each to its own answer.")]
     share: Annotated[float, Field(description="Of all rows. Blended ones are shared among leaves, as in training.")]
     training_share: Annotated[float, Field(description="The same of the training rows.")]
+    fixed: Annotated[bool, Field(description="An edit has set its prediction, which no cut-off changes.")] = False
 
 
 @dataclass(frozen=True, kw_only=True)

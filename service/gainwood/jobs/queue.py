@@ -8,7 +8,7 @@ from dbos._migration import ensure_dbos_schema, run_dbos_migrations, should_migr
 
 from gainwood.jobs.quota import require_memory
 from gainwood.settings import Settings
-from gainwood.store import blobs, datasets, migrate, resources, trainings, workers
+from gainwood.store import aliases, blobs, datasets, migrate, resources, trainings, workers
 from gainwood.store.database import Database, Row, postgres
 from gainwood.store.schema import trees
 
@@ -45,11 +45,14 @@ def require_capable_worker(database: Database, settings: Settings, needed: int) 
         require_memory(needed, max(budgets))
 
 
-def submit(database: Database, settings: Settings, retry: resources.Retry | None, **values: Any) -> Row:
+def submit(
+    database: Database, settings: Settings, retry: resources.Retry | None, expected: aliases.Expectation, **values: Any
+) -> Row:
     """`values` are those of the tree's row. They name a `lane`, and a `dataset` or a `table_blob`."""
     with database.exclusive() as connection:
         if earlier := resources.created_before(connection, trees, retry):
             return earlier
+        aliases.require_as_expected(connection, values.get("alias"), expected)
         trainings.require_room(connection, settings.max_queued_trainings)
         if "dataset" in values:
             datasets.find(connection, values["dataset"])

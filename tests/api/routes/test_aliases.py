@@ -78,6 +78,18 @@ def test_of_several_moves_from_the_same_etag_one_wins(each_service, pair):
     problem(412, "precondition_failed", each_service.client.delete("/aliases/contested", headers={"If-Match": etag}))
 
 
+def test_a_training_is_accepted_only_if_its_alias_is_as_expected(each_service, pair):
+    def train(headers):
+        return each_service.send("/trees", RISING, headers, **UNPRUNED | {"alias": "expected", "wait": 240})
+
+    stale = move(each_service, "expected", pair[0]).headers["ETag"]
+    etag = move(each_service, "expected", pair[1]).headers["ETag"]
+
+    problem(412, "precondition_failed", train({"If-None-Match": "*"}))
+    problem(412, "precondition_failed", train({"If-Match": stale}))
+    assert expect(201, train({"If-Match": etag}))["alias_status"] == "moved"
+
+
 @pytest.mark.parametrize("name", ["tr_0123", "import", "predict", ".hidden", "a b", "x" * 101])
 def test_an_alias_may_not_look_like_an_id_or_a_route(service, name):
     problem(422, "invalid_option", move(service, name, "anything"))

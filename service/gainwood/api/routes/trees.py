@@ -17,6 +17,7 @@ from gainwood.api.requests.intake import TableRequest, take_options, take_table
 from gainwood.api.requests.members import one_tree
 from gainwood.api.requests.options import MOST_WAIT_SECONDS, NewTreeOptions, Options, Renaming, TableOptions
 from gainwood.api.requests.sources import Sent, sha256_of
+from gainwood.api.routes.aliases import Expected
 from gainwood.api.routes.examples import ALIAS, LOANS
 from gainwood.api.routes.tree_replies import Tree, TreePage, summary_of, tree_reply
 from gainwood.api.runtime.loaded import LoadedTree
@@ -29,6 +30,7 @@ from gainwood.learn.edit.options import Edit, check_edit, memory_to_edit
 from gainwood.learn.options import PruningOptions, TrainingOptions
 from gainwood.learn.plan import make_plan, memory_needed
 from gainwood.store import blobs, datasets, naming, publishing, resources, schema, trees
+from gainwood.store.aliases import Expectation
 from gainwood.store.database import Database, Row
 from gainwood.store.resources import Retry
 from gainwood.tables.infer.columns import infer_table
@@ -74,10 +76,13 @@ class PruneRequest(NewTreeOptions, PruningOptions):
         TrainRequest, {"target": "approved", "algorithm": "id3", "alias": ALIAS, **LOANS}, creates=True
     ),
 )
-async def train_tree(request: Request, service: TheService) -> Reply:
-    """Train a tree on a table. A table sent with the request is kept only until training ends."""
+async def train_tree(request: Request, expected: Expected, service: TheService) -> Reply:
+    """Train a tree on a table. A table sent with the request is kept only until training ends.
+
+    `If-Match` and `If-None-Match` speak of its `alias`, at the moment that the training is accepted.
+    """
     async with take_table(service, request.scope, request.receive, TrainRequest, creates=schema.trees) as sent:
-        row = sent.created_before or await _submit(service, sent)
+        row = sent.created_before or await _submit(service, sent, expected)
     return await _created(service, row, sent.options.wait)
 
 
@@ -165,8 +170,8 @@ async def _created(service: Service, row: Row, wait: float) -> Reply:
     return await tree_reply(service, row, 201 if row.status == "ready" else 202)
 
 
-async def _submit(service: Service, sent: TableRequest[TrainRequest]) -> Row:
-    arguments = sent.source, sent.options, sent.retry, sent.caller.name
+async def _submit(service: Service, sent: TableRequest[TrainRequest], expected: Expectation) -> Row:
+    arguments = sent.source, sent.options, expected, sent.retry, sent.caller.name
     if isinstance(sent.source, Sent):
         return await service.offload.run(_submit_table, *arguments, sent.file_name, small=sent.small, blocks=True)
     small = blobs.size_of(sent.source.columns_blob) <= INLINE_BYTES
@@ -182,21 +187,36 @@ async def _after_waiting(service: Service, row: Row, seconds: float) -> Row:
 
 
 def _submit_table(
-    context: TaskContext, body: Sent, request: TrainRequest, retry: Retry | None, by: str | None, name: str | None
+    context: TaskContext,
+    body: Sent,
+    request: TrainRequest,
+    expected: Expectation,
+    retry: Retry | None,
+    by: str | None,
+    name: str | None,
 ) -> Row:
     typed = infer_table(read_file(body, request, context.limits, keep_places=False), request, target=request.target)
     origin = Origin(name, sha256_of(body), typed.table.n_rows)
     values = _checked(context, request, typed.table.columns, origin, typed.warnings)
     with blobs.staged(context.database, pack_table(typed.table)) as blob:
-        return queue.submit(context.database, context.settings, retry, table_blob=blob, created_by=by, **values)
+        return queue.submit(
+            context.database, context.settings, retry, expected, table_blob=blob, created_by=by, **values
+        )
 
 
 def _submit_dataset(
-    context: TaskContext, dataset: Row, request: TrainRequest, retry: Retry | None, by: str | None
+    context: TaskContext,
+    dataset: Row,
+    request: TrainRequest,
+    expected: Expectation,
+    retry: Retry | None,
+    by: str | None,
 ) -> Row:
     columns = datasets.load_columns(context.database, dataset)
     values = _checked(context, request, columns, datasets.origin_of(dataset), dataset.details["warnings"])
-    return queue.submit(context.database, context.settings, retry, dataset=dataset.id, created_by=by, **values)
+    return queue.submit(
+        context.database, context.settings, retry, expected, dataset=dataset.id, created_by=by, **values
+    )
 
 
 def _checked(
@@ -234,7 +254,7 @@ def _edit(context: TaskContext, loaded: LoadedTree, request: EditRequest, retry:
     values |= {"summary": msgspec.to_builtins(summary), "details": {"parameters": about.parameters, "warnings": []}}
     with blobs.staged(database, [loaded.packed]) as copy:
         values |= {"parent": loaded.id, "dataset": dataset.id, "table_blob": copy, "created_by": by}
-        return queue.submit(database, context.settings, retry, **values)
+        return queue.submit(database, context.settings, retry, Expectation(), **values)
 
 
 def _own_dataset(database: Database, tree_id: str) -> Row:
