@@ -30,7 +30,7 @@ def walk(tree, rows, row):
 
 @pytest.mark.parametrize("algorithm", samples.ALGORITHMS)
 def test_batches_of_every_size_agree_with_a_walk(algorithm):
-    random, table = np.random.default_rng(0), samples.generated(0, 900, [*samples.MIXED, 40], missing=0.1)
+    random, table = np.random.default_rng(0), samples.generated(0, 900, [*samples.MIXED, 40, 90], missing=0.1)
     tree = train(table.take(np.arange(500)), algorithm=algorithm)
     rows = recode(table, tree.columns, ())
     rows.codes[random.random(rows.codes.shape) < 0.05] = UNSEEN

@@ -30,6 +30,7 @@ NO_DOUBT, IS_MISSING, IS_UNSEEN, IS_OUT_OF_RANGE = -1, 0, 1, 2
 BLOCK_ROWS = 2**13
 _FEWEST_ROWS_TOGETHER = 3
 _CELLS_IN_A_CACHE_LINE = 8
+_BITS_IN_A_WORD = 63
 _BUSY_SHARE = 0.03  # Of the rows, that test a column.
 _ROWS_FOR_A_THREAD = 2**16
 _MOST_THREADS = 2  # Reading the cells soon takes all the memory's speed.
@@ -139,8 +140,11 @@ def descend_block(nodes: Nodes, root: int, block: Block, n_rows: int, lists: Row
         elif len(rows) < max(_FEWEST_ROWS_TOGETHER, len(children)):
             for row in rows:
                 _walk(nodes, node, block, row)
-        elif nodes.test[node] == THRESHOLD:
-            n_left, n_right = _divide_by_threshold(nodes, node, block, rows, divided)
+        elif nodes.test[node] == THRESHOLD or _fits_a_word(nodes, node, len(children)):
+            if nodes.test[node] == THRESHOLD:
+                n_left, n_right = _divide_by_threshold(nodes, node, block, rows, divided)
+            else:
+                n_left, n_right = _divide_by_subset(nodes, node, block, rows, divided)
             n_pending = _push(pending, n_pending, children[1], other, high - n_right, high)
             n_pending = _push(pending, n_pending, children[0], other, low, low + n_left)
         else:
@@ -186,6 +190,34 @@ def _divide_by_threshold(nodes: Nodes, node: int, block: Block, rows: Rows, divi
         row = rows[index]
         branch = signed(cells[row] > threshold)
         if not (lowest <= cells[row] and cells[row] <= highest):  # Also if it is missing.
+            branch = _step(nodes, node, block, row)
+            if branch < 0:
+                continue
+        divided[unsigned(left)] = divided[unsigned(right)] = row
+        left, right = left + 1 - branch, right - branch
+    return left, len(rows) - 1 - right
+
+
+@inline_kernel
+def _fits_a_word(nodes: Nodes, node: int, n_branches: int) -> bool:
+    """Whether the node divides categories in two, and each code that it lists can be one bit of an integer."""
+    low, end = nodes.category_start[node], nodes.category_start[node + 1]
+    return bool(n_branches == 2 and low < end and nodes.category_code[unsigned(end - 1)] < _BITS_IN_A_WORD)
+
+
+@inline_kernel
+def _divide_by_subset(nodes: Nodes, node: int, block: Block, rows: Rows, divided: Rows) -> tuple[int, int]:
+    """As `_divide_by_threshold`."""
+    codes, listed, go_right = block.codes[block.slots[nodes.feature[node]], block.first :], 0, 0
+    for at in range(unsigned(nodes.category_start[node]), unsigned(nodes.category_start[node + 1])):
+        listed |= 1 << signed(nodes.category_code[at])
+        go_right |= signed(nodes.category_branch[at]) << signed(nodes.category_code[at])
+    left, right = 0, len(rows) - 1
+    for index in range(len(rows)):
+        row = rows[index]
+        bit = min(signed(codes[row]) & 0xFFFFFFFF, _BITS_IN_A_WORD)  # A missing or unseen code is negative.
+        branch = go_right >> bit & 1
+        if not listed >> bit & 1:
             branch = _step(nodes, node, block, row)
             if branch < 0:
                 continue
