@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import cache, lru_cache, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ from gainwood.explain.cells import Ruler, cell_of
 from gainwood.explain.estimates import estimate_of
 from gainwood.explain.names import class_named, feature_named
 from gainwood.explain.region_walk import Router, Stands
-from gainwood.explain.rows.counterfactuals import Freedom, Goal, Moves, Search
-from gainwood.explain.rows.paths import Path, blended_ends, wilson_interval
+from gainwood.explain.rows.counterfactuals import Freedom, Goal, Moves, Search, distance_of
+from gainwood.explain.rows.paths import Paths, blended_ends, value_of, wilson_interval
 from gainwood.explain.rows.shapley import Attribution
 from gainwood.explain.rows.types import BlendedLeaf, Counterfactual, ExplainOptions, Explanation, Explanations
 from gainwood.kernels import Floats
 from gainwood.tables.encode.encoder import parse_cell
-from gainwood.tables.spec import Label
+from gainwood.tables.spec import MISSING, Label
 from gainwood.tables.table import Table
 from gainwood.tree.model import Model, Tree
 from gainwood.tree.predict import MOST_ROWS_NAMED, Predictions, predict
@@ -29,7 +28,7 @@ from gainwood.tree.refusals.rows import answering_all, refused_rows
 MOST_ROWS = 10_000  # In one request.
 MOST_ENTRIES = 2_000_000  # Steps and contributions, in one reply.
 MOST_LEAVES = 100  # Listed for one blended row.
-_MOST_TREES_PREPARED = 4
+_MOST_TREES_PREPARED, _MOST_SEARCHES_KEPT = 4, 32
 _MOST_QUICK_NODES = 3_000
 _NODES_PER_ROW = 400  # What a row costs in the smallest tree, in nodes of a large one.
 _ENTRIES_PER_NODE = 50  # This many categories or probabilities cost as much as a node.
@@ -43,8 +42,8 @@ def explain_rows(
     if rows.n_rows > most_rows:
         raise TooLarge(f"This tree explains {most_rows:,} rows at a time, not {rows.n_rows:,}. Send them in parts.")
     predictions = predict(tree, rows, strict=strict)
-    batch = _Batch(*_prepared(tree), rows, predictions, options, common_bits(tree) if hide_rare else {})
-    explanations = [batch.explain(row) for row in range(rows.n_rows)]
+    batch = _Batch(*_prepared(tree), rows, predictions, options, hide_rare)
+    explanations = batch.explain()
     warnings = predictions.warnings + batch.add_counterfactuals(explanations)
     reply = Explanations(tree=tree_id, explanations=explanations, warnings=warnings)
     if tree.classes:
@@ -63,26 +62,29 @@ def is_quick(tree: Tree, rows: Table) -> bool:
 
 
 @lru_cache(_MOST_TREES_PREPARED)
-def _prepared(tree: Tree) -> tuple[Router, Attribution, dict[int, Ruler]]:
+def _prepared(tree: Tree) -> tuple[Router, Paths, Attribution, dict[int, Ruler]]:
     ordered = [feature for feature in tree.used_features.tolist() if not tree.columns[feature].is_categorical]
-    return Router(tree), Attribution(tree), {feature: Ruler(tree.columns[feature]) for feature in ordered}
+    router = Router(tree)
+    return router, Paths(router), Attribution(tree), {feature: Ruler(tree.columns[feature]) for feature in ordered}
 
 
 class _Batch:
     def __init__(
         self,
         router: Router,
+        paths: Paths,
         attribution: Attribution,
         rulers: dict[int, Ruler],
         rows: Table,
         predictions: Predictions,
         options: ExplainOptions,
-        nameable: Mapping[int, int],
+        hide_rare: bool,
     ) -> None:
-        self._nameable = nameable
+        self._paths, self._hide_rare = paths, hide_rare
         self._tree = tree = router.tree
         self._router, self._rulers, self._rows, self._options = router, rulers, rows, options
-        self._predictions, self._labels, self._base = predictions, predictions.labels(), attribution.base
+        self._predictions, self._labels, self._base = predictions, predictions.labels(), attribution.base.tolist()
+        nameable = common_bits(tree) if hide_rare else {}
         self._freedom, self._desired = _freedom(tree, options, nameable), _desired(tree, options.desired)
         self._explained = predictions.decisions if tree.classes else np.zeros(rows.n_rows, np.int32)
         for_class = None if options.for_class is None else class_named(tree, options.for_class, "for_class")
@@ -91,59 +93,64 @@ class _Batch:
             self._explained = np.full(rows.n_rows, for_class, np.int32)
             self._contributions = attribution.contributions(rows, self._explained)
         self._estimate_at = cache(partial(estimate_of, tree, output=for_class))
-        features = tree.used_features.tolist()
-        self._cells = [{feature: cell_of(rows, feature, row) for feature in features} for row in range(rows.n_rows)]
+        self._cells = _cells_by_row(rows, tree.used_features.tolist())
+        self._own = (predictions.decisions if tree.classes else predictions.answers[:, 0]).tolist()
+        self._search = lru_cache(_MOST_SEARCHES_KEPT)(self._make_search)
 
-    def explain(self, row: int) -> Explanation:
-        tree, node, label = self._tree, int(self._predictions.node_ids[row]), self._labels[row]
-        answer, explained = self._predictions.answers[row], self._explained[row]
-        path, base = Path(self._router, self._cells[row], node, self._nameable), float(self._base[explained])
-        ends = blended_ends(self._router, self._cells[row]) if path.blends else ((node, 1.0),)
+    def explain(self) -> list[Explanation]:
+        predictions = self._predictions
+        figures = predictions.node_ids, predictions.answers, self._explained, self._for_prediction
+        rows = zip(*(each.tolist() for each in figures), ranked(self._tree, self._contributions), strict=True)
+        return [self._explain(row, *own) for row, own in enumerate(rows)]
+
+    def _explain(
+        self, row: int, node: int, answer: list[float], explained: int, pulls: list[float], ranking: dict[str, float]
+    ) -> Explanation:
+        """`pulls` are the contributions to the prediction, and `ranking` has those to the explained class."""
+        tree, cells, label, base = self._tree, self._cells[row], self._labels[row], self._base[explained]
+        path = self._paths.of(cells, node, hide_rare=self._hide_rare)
+        values = {feature: value_of(tree.columns[feature], cells[feature]) for feature in path.features}
+        ends = blended_ends(self._router, cells) if path.blends else ((node, 1.0),)
         entry: dict[str, Any] = answer_of(tree, label, answer)
-        entry |= {"node_id": node, "path": path.steps(), "rule": path.rule(label)}
+        entry |= {"node_id": node, "path": path.steps(values), "rule": path.rule(label)}
         if path.blends:
             entry["leaves"] = _leaves(tree, ends)
         else:
             entry["estimate"] = self._estimate_at(node)
         if tree.classes:
-            entry["probability_interval"] = wilson_interval(float(answer[explained]), tree, ends)
+            entry["probability_interval"] = wilson_interval(answer[explained], tree, ends)
             entry["explained_class"] = tree.classes[explained]
-        predicted = int(self._predictions.decisions[row]) if tree.classes else 0
         direction = 1.0 if tree.classes or answer[0] >= base else -1.0
-        entry |= {
-            "base": base,
-            "contributions": ranked(tree, self._contributions[row]),
-            "reasons": path.reasons(self._for_prediction[row], predicted, direction),
-            "counterfactuals": [],
-        }
+        reasons = path.reasons(values, pulls, self._own[row] if tree.classes else 0, direction)
+        entry |= {"base": base, "contributions": ranking, "reasons": reasons, "counterfactuals": []}
         return entry  # type: ignore[return-value]
 
     def add_counterfactuals(self, explanations: list[Explanation]) -> list[Notice]:
         """The predictor has the last word: it gets each changed row as a user would send it."""
-        found: list[tuple[int, Moves]] = []
-        cut_short = []
-        for row in range(len(explanations) if self._options.counterfactuals else 0):
-            search = Search(self._router, self._rulers, self._cells[row], self._freedom, self._goal(row))
-            found += [(row, moves) for moves in islice(search.nearest(), self._options.counterfactuals)]
-            if not search.is_exhaustive:
+        tree, found, cut_short = self._tree, list[tuple[int, Moves]](), []
+        for row, cells in enumerate(self._cells if self._options.counterfactuals else ()):
+            search = self._search(self._own[row], tree.blends and any(map(math.isnan, cells.values())))
+            nearest, is_exhaustive = search.nearest(cells, self._options.counterfactuals)
+            found += [(row, moves) for moves in nearest]
+            if not is_exhaustive:
                 cut_short.append(row)
-        columns, changed = self._tree.columns, self._rows.take(np.array([row for row, _ in found], np.intp))
+        changed, as_sent = self._rows.take(np.array([row for row, _ in found], np.intp)), cache(self._as_sent)
+        cells_of = cache(changed.cells)
         for index, (_, moves) in enumerate(found):
             for feature, (_, cell) in moves.items():
-                column = columns[feature]
-                changed.cells(feature)[index] = (
-                    cell if column.is_categorical else parse_cell(column, column.label(cell))
-                )
-        confirmed = predict(answering_all(self._tree), changed)
-        refused = refused_rows(self._tree, changed, confirmed.node_ids)
-        outcomes = confirmed.decisions if self._tree.classes else confirmed.answers[:, 0]
-        for index, ((row, moves), label) in enumerate(zip(found, confirmed.labels(), strict=True)):
-            if self._would_do(row, outcomes[index]) and not refused[index]:
+                cells_of(feature)[index] = as_sent(feature, cell)[1]
+        confirmed = predict(answering_all(tree), changed)
+        outcomes = confirmed.decisions if tree.classes else confirmed.answers[:, 0]
+        figures = outcomes, confirmed.answers, confirmed.node_ids, refused_rows(tree, changed, confirmed.node_ids)
+        for (row, moves), label, outcome, answer, node, is_refused in zip(
+            found, confirmed.labels(), *(each.tolist() for each in figures), strict=True
+        ):
+            if self._would_do(self._own[row], outcome) and not is_refused:
                 counterfactual: Counterfactual = {
-                    "changes": {columns[at].name: columns[at].label(cell) for at, (_, cell) in moves.items()},
-                    "distance": sum((distance for distance, _ in moves.values()), 0.0),
-                    **answer_of(self._tree, label, confirmed.answers[index]),  # type: ignore[typeddict-item]
-                    "node_id": int(confirmed.node_ids[index]),
+                    "changes": {tree.columns[at].name: as_sent(at, cell)[0] for at, (_, cell) in moves.items()},
+                    "distance": distance_of(moves),
+                    **answer_of(tree, label, answer),  # type: ignore[typeddict-item]
+                    "node_id": node,
                 }
                 explanations[row]["counterfactuals"].append(counterfactual)
         if not cut_short:
@@ -154,37 +161,54 @@ class _Batch:
         )
         return [Notice("counterfactuals_bounded", detail, None, cut_short[:MOST_ROWS_NAMED], len(cut_short))]
 
-    def _would_do(self, row: int, outcomes: Any) -> Any:
-        """For each outcome, a class's index or a value, whether it is what this row's counterfactuals aim at."""
-        own = self._predictions.decisions[row] if self._tree.classes else self._predictions.answers[row, 0]
+    def _as_sent(self, feature: int, cell: float) -> tuple[Label, float]:
+        """A new cell as a user would write it, and as that is read."""
+        column = self._tree.columns[feature]
+        return (label := column.label(cell)), cell if column.is_categorical else parse_cell(column, label)
+
+    def _would_do(self, own: float, outcomes: Any) -> Any:
+        """For each outcome, a class's index or a value, whether it is an aim for a row that has the outcome `own`."""
         if self._desired is None:
             return outcomes != own
         if self._tree.classes:
             return outcomes == self._desired
         return outcomes >= self._desired if self._desired >= own else outcomes <= self._desired
 
-    def _goal(self, row: int) -> Goal:
+    def _make_search(self, own: float, gaps: bool) -> Search:
         tree, router = self._tree, self._router
-        outcomes = tree.decisions if tree.classes else tree.nodes.answer[:, 0]
-        return Goal(
-            nodes=self._would_do(row, outcomes),
-            accepts=lambda walk: bool(self._would_do(row, router.outcome(walk))),
+        goal = Goal(
+            nodes=self._would_do(own, tree.decisions if tree.classes else tree.nodes.answer[:, 0]),
+            accepts=lambda walk: bool(self._would_do(own, router.outcome(walk))),
             only_by_nodes=self._desired is None or len(tree.classes) <= 2,
         )
+        return Search(router, self._rulers, self._freedom, goal, gaps=gaps)
 
 
-def answer_of(tree: Model, label: Label, answer: Floats) -> dict[str, Any]:
-    return {"prediction": label, "probabilities": answer.tolist()} if tree.classes else {"prediction": label}
+def _cells_by_row(rows: Table, features: list[int]) -> list[dict[int, float]]:
+    """As `cell_of` gives them."""
+    cells = np.empty((len(features), rows.n_rows))
+    for own, feature in zip(cells, features, strict=True):
+        own[:] = rows.cells(feature)
+        if rows.columns[feature].is_categorical:
+            own[own == MISSING] = np.nan
+    return [dict(zip(features, row, strict=True)) for row in cells.T.tolist()]
 
 
-def ranked(tree: Model, contributions: Floats) -> dict[str, float]:
-    used = zip(tree.required_columns, contributions[tree.used_features].tolist(), strict=True)
-    return dict(sorted(used, key=lambda pair: -abs(pair[1])))
+def answer_of(tree: Model, label: Label, answer: list[float]) -> dict[str, Any]:
+    return {"prediction": label, "probabilities": answer} if tree.classes else {"prediction": label}
+
+
+def ranked(tree: Model, contributions: Floats) -> list[dict[str, float]]:
+    """For each row its contributions by name, the largest first."""
+    names, used = np.array(tree.required_columns, object), contributions[:, tree.used_features]
+    order = np.argsort(-abs(used), kind="stable")
+    rows = zip(names[order].tolist(), np.take_along_axis(used, order, 1).tolist(), strict=True)
+    return [dict(zip(*row, strict=True)) for row in rows]
 
 
 def _leaves(tree: Tree, ends: Stands) -> list[BlendedLeaf]:
     leaves: list[Any] = [
-        {"id": node, "share": share, **answer_of(tree, tree.prediction_at(node), tree.nodes.answer[node])}
+        {"id": node, "share": share, **answer_of(tree, tree.prediction_at(node), tree.nodes.answer[node].tolist())}
         | ({"fixed": True} if node in tree.about.fixed_predictions else {})
         for node, share in sorted(ends, key=lambda end: (-end[1], end[0]))[:MOST_LEAVES]
     ]

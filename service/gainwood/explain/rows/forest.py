@@ -47,15 +47,13 @@ def explain_forest(
     for_prediction = _contributions(forest, rows, predicted)
     contributions = for_prediction if (explained == predicted).all() else _contributions(forest, rows, explained)
     bases = np.mean([member.base for member in _attributions(forest)], axis=0)
-    explanations: list[Any] = []
-    for row, (label, answer) in enumerate(zip(predictions.labels(), predictions.answers, strict=True)):
+    explanations, rankings = list[Any](), ranked(forest, contributions)
+    for row, (label, answer) in enumerate(zip(predictions.labels(), predictions.answers.tolist(), strict=True)):
         entry, base = answer_of(forest, label, answer), float(bases[explained[row]])
         if forest.classes:
             entry["explained_class"] = forest.classes[explained[row]]
         reasons = _reasons(forest, rows, row, for_prediction[row], 1.0 if forest.classes or answer[0] >= base else -1.0)
-        explanations.append(
-            entry | {"base": base, "contributions": ranked(forest, contributions[row]), "reasons": reasons}
-        )
+        explanations.append(entry | {"base": base, "contributions": rankings[row], "reasons": reasons})
     reply = Explanations(tree=tree_id, explanations=explanations, warnings=predictions.warnings)
     if forest.classes:
         reply["classes"] = list(forest.classes)
