@@ -38,7 +38,8 @@ def no_better_than_chance(model: Model, scores: dict[str, float], counts: Floats
         return []
     if "roc_auc" in scores:
         are_few = folds.n_cases <= MOST_ROWS_OF_A_TINY_TABLE  # Then they are regions or the like, and no one's rows.
-        shares, n_rows = counts / counts.sum(), folds.n_rows if are_few else min(folds.n_rows, folds.n_cases)
+        shares, n_rows = counts / counts.sum(), float(folds.n_rows if are_few else min(folds.n_rows, folds.n_cases))
+        n_rows *= (model.about.scores.folds or folds.n_folds or 1) / (folds.n_folds or 1)  # Those that were held out.
         auc_error = math.sqrt(np.mean(1 / (12 * n_rows * shares * (1 - shares))) / (len(shares) - 1))
         accuracy_error = math.sqrt(shares.max() * (1 - shares.max()) / n_rows)
         leads = (scores["roc_auc"] - 0.5) / auc_error, (scores["accuracy"] - shares.max()) / accuracy_error

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from gainwood.errors import Notice
 from gainwood.kernels import Floats
 from gainwood.learn import advice
 from gainwood.learn.costs import MIN_LEAF_COUNT_WITH_COSTS, are_uneven, default_confidence
@@ -12,7 +13,7 @@ from gainwood.learn.forest.fit import fit_forest
 from gainwood.learn.grow.grower import DEFAULT_MAX_NODES
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_groups, as_ranks
-from gainwood.learn.plan import DEFAULT_MAX_CLASSES, make_plan, parameters_of
+from gainwood.learn.plan import DEFAULT_MAX_CLASSES, Plan, make_plan, parameters_of
 from gainwood.learn.prune.blended import blended_rows
 from gainwood.learn.prune.path import report
 from gainwood.learn.roles import assign_roles, positive_class_of
@@ -45,11 +46,8 @@ def fit(
         forest = fit_forest(table, plan, threads, max_nodes, progress)
         return replace(forest, about=replace(forest.about, fit_seconds=time.perf_counter() - started))
     given, options, automatic = options, plan.options, plan.algorithm == "auto"
-    asked = options.cross_validate or (options.cross_validate is None and (options.group or options.time))
     described, table, warnings = prepare(table, plan)
-    described, folds, notices = assign_roles(
-        described, table, plan, bool(automatic or asked or Method(options).path_value is None)
-    )
+    described, folds, notices = assign_roles(described, table, plan, is_validated(options))
     sample = folds.sample if folds else as_ranks(described)
     trials = Trials(sample, folds, threads, max_nodes, progress)
     comparison: list[Comparison] = []
@@ -58,44 +56,67 @@ def fit(
         methods = [replace(method, first_test=first_test) for method in auto.methods_for(options, trials.folds)]
         choice, expected, comparison = auto.best_of(methods, trials)
     else:
-        choice, expected = _by_name(Method(_suited(options, given, sample), first_test=first_test), trials, folds)
-
-    tree = _finish(choice, expected, trials, described)
-    warnings = [*plan.warnings, *warnings, *notices, *advice.against_monotonic(sample)]
-    warnings += advice.limits_overruled(tree, options)
-    warnings += advice.no_better_than_baseline(tree, folds) or (
-        advice.tree_warnings(tree, trials.folds) if automatic else []
-    )
+        choice, expected = by_name(Method(suited(options, given, sample), first_test=first_test), trials, folds)
+    notices = [*warnings, *notices, *advice.against_monotonic(sample)]
+    tree = finish(choice, expected, trials, described, plan, notices, comparison, started)
     progress(1.0)
+    return tree
+
+
+def is_validated(options: TrainingOptions) -> bool:
+    """Whether the training needs folds."""
+    asked = options.cross_validate or (options.cross_validate is None and (options.group or options.time))
+    return bool(options.algorithm == "auto" or asked or Method(options).path_value is None)
+
+
+def finish(
+    choice: Choice,
+    expected: Floats | None,
+    trials: Trials,
+    described: Sample,
+    plan: Plan,
+    notices: list[Notice],
+    comparison: list[Comparison],
+    started: float,
+) -> Tree:
+    """The chosen tree with all that it says of itself. `started` is a reading of `time.perf_counter`."""
+    tree = _chosen_tree(choice, expected, trials, described)
+    folds = trials.folds if is_validated(plan.options) else None
+    warnings = [*plan.warnings, *notices, *advice.limits_overruled(tree, plan.options)]
+    warnings += advice.no_better_than_baseline(tree, folds) or (
+        advice.tree_warnings(tree, trials.folds) if plan.algorithm == "auto" else []
+    )
     about = replace(tree.about, comparison=comparison, warnings=warnings, fit_seconds=time.perf_counter() - started)
     return replace(tree, about=about)
 
 
-def _suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> TrainingOptions:
+def suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> TrainingOptions:
     """The defaults that depend on the rows."""
-    suited: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}
     if options.pruning == "error_based" and given.confidence_factor is None:
-        suited["confidence_factor"] = default_confidence(sample.costs)
+        defaults["confidence_factor"] = default_confidence(sample.costs)
         if options.min_leaf_count and given.min_leaf_count is None and are_uneven(sample.costs):
-            suited["min_leaf_count"] = MIN_LEAF_COUNT_WITH_COSTS
+            defaults["min_leaf_count"] = MIN_LEAF_COUNT_WITH_COSTS
     if options.pruning == "cost_complexity" and given.pruning is None and given.alpha is None and sample.has_rare_class:
         # To Gini, telling 1% from 4% is worth next to nothing, so it would prune such splits before it prunes noise.
-        suited["pruning"] = "entropy_loss"
-    return options.model_copy(update=suited)
+        defaults["pruning"] = "entropy_loss"
+    return options.model_copy(update=defaults)
 
 
-def _by_name(method: Method, trials: Trials, folds: Folds | None) -> tuple[Choice, Floats | None]:
+def by_name(
+    method: Method, trials: Trials, folds: Folds | None, *, automatic: bool = False
+) -> tuple[Choice, Floats | None]:
     n_folds = folds.n_folds if folds else 0
     trials.n_planned = 1 + n_folds + bool(n_folds)
     (trial,) = trials.start([method])
     if not folds or not n_folds:
         return Choice(trial, trial.path.chosen or 0, 0), None
     trials.validate([trial], n_folds)
-    (choice,) = choose([trial], folds, automatic=False)
-    return choice, unbiased_losses([trial], choice, folds, automatic=False)
+    (choice,) = choose([trial], folds, automatic=automatic)
+    return choice, unbiased_losses([trial], choice, folds, automatic=automatic)
 
 
-def _finish(choice: Choice, expected: Floats | None, trials: Trials, described: Sample) -> Tree:
+def _chosen_tree(choice: Choice, expected: Floats | None, trials: Trials, described: Sample) -> Tree:
     """`described` is the sample with its ordered categories as they were."""
     (trial, step, shrinkage, _), sample = choice, trials.sample
     method, path = trial.method, trial.path

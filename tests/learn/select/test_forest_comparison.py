@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import cross_val_score
 
-from gainwood.learn.select import auto
+from gainwood.learn.select import auto, comparison
 from tests.learn import samples
 from tests.support.trees import train
 
@@ -27,6 +27,7 @@ def test_the_forest_scores_as_scikit_learns_does_in_cross_validation(n_classes, 
 
 def test_a_large_table_gets_a_small_forest_that_has_not_seen_the_held_out_rows(monkeypatch):
     monkeypatch.setattr(auto, "_MOST_CELLS_DISTILLED", 0)
+    monkeypatch.setattr(comparison, "_MOST_CELLS_FOR_THE_USUAL_FOREST", 0)
     random = np.random.default_rng(2)
     table = samples.from_arrays(a=random.random(600), b=random.random(600), y=random.integers(3, size=600))
     forest = train(table, algorithm="auto", pruning=None).about.comparison[-1]

@@ -5,7 +5,7 @@ import numpy as np
 from gainwood.criteria.impurity import impurities
 from gainwood.kernels import Flags, Floats, Ints
 from gainwood.learn.costs import class_factors
-from gainwood.tree.nodes import LEAF, Nodes, parents
+from gainwood.tree.nodes import LEAF, Nodes
 
 SAME_LEVEL = 1e-9  # Relative. Rounding must not part splits that go together.
 
@@ -14,14 +14,16 @@ def split_gains(nodes: Nodes, criterion: str, costs: Floats | None, pinned: Flag
     """The fall in weight × impurity from each node to its children. A split that must stay is worth any price."""
     if pinned is not None:
         return np.where(pinned, np.inf, split_gains(nodes, criterion, costs))
-    parent, n_nodes = parents(nodes)[1:], len(nodes.test)
+    n_nodes, child = len(nodes.test), nodes.children
+    parent = np.repeat(
+        np.arange(n_nodes), np.diff(nodes.child_start)
+    )  # Of each child, also in trees joined end to end.
     if criterion == "squared_error":
-        return np.bincount(parent, nodes.weight[1:] * (nodes.mean[1:] - nodes.mean[parent]) ** 2, n_nodes).astype(
-            np.float64
-        )
+        squares = nodes.weight[child] * (nodes.mean[child] - nodes.mean[parent]) ** 2
+        return np.bincount(parent, squares, n_nodes).astype(np.float64)
     counts = nodes.class_counts if costs is None else nodes.class_counts * class_factors(costs, nodes.class_counts[0])
     losses = counts.sum(axis=1) * impurities(counts, criterion == "entropy")
-    gains = losses - np.bincount(parent, losses[1:], n_nodes)
+    gains = losses - np.bincount(parent, losses[child], n_nodes)
     return np.where((nodes.test != LEAF) & (gains > 1e-12 * nodes.weight), gains, 0.0)
 
 

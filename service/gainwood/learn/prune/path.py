@@ -48,16 +48,19 @@ def levels(nodes: Nodes, method: str, criterion: str, costs: Floats | None, pinn
     return np.where(nodes.test == LEAF, 0.0, np.maximum(level, least))
 
 
-def path_of(level: Floats, method: str, value: float | None) -> Path:
-    """A long path is thinned to steps about evenly spaced in the logarithm of the tree's size."""
-    ordered = np.append(0.0, np.sort(level[(level > 0.0) & (level < np.inf)]))
+def path_of(level: Floats, method: str, value: float | None, start: float = 0.0) -> Path:
+    """A long path is thinned to steps about evenly spaced in the logarithm of the tree's size.
+
+    `start` is the value at which the tree is already cut.
+    """
+    ordered = np.append(start, np.sort(level[(level > 0.0) & (level < np.inf)]))
     values = ordered[np.append(ordered[1:] > ordered[:-1] * (1 + SAME_LEVEL), True)]
     following = np.append(values[1:], _ABOVE_ALL_LEVELS)
     steps = np.arange(len(values))
     if len(values) > MOST_STEPS:
         sizes = np.geomspace(1, len(ordered), MOST_STEPS - 1).round().astype(np.intp)
         steps = np.unique(np.searchsorted(values, ordered[len(ordered) - sizes]))
-    given = np.searchsorted(values, (value or 0.0) * (1 + SAME_LEVEL), "right") - 1
+    given = np.searchsorted(values, (value or start) * (1 + SAME_LEVEL), "right") - 1
     steps = np.union1d(steps, [given])
     values, following = values[steps], following[steps]
     typical = np.sqrt(values) * np.sqrt(np.where(values > 0.0, following, 0.0))  # The geometric mean, after Breiman.

@@ -1,5 +1,7 @@
 """`auto`: the methods worth trying on a table, and the best tree among them."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +11,21 @@ from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Floats
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import with_defaults
-from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE, Choice, best, choose, unbiased_losses
+from gainwood.learn.select.choice import (
+    MOST_ROWS_OF_A_TINY_TABLE,
+    Choice,
+    best,
+    choose,
+    is_noiseless,
+    standard_error,
+    unbiased_losses,
+)
+from gainwood.learn.select.comparison import compared, forest_compared
 from gainwood.learn.select.cross_validation import Trial, Trials
 from gainwood.learn.select.folds import Folds
-from gainwood.learn.select.forest_comparison import best_forest
 from gainwood.learn.select.method import Method
-from gainwood.learn.select.path_losses import SQUARED, as_scores
+from gainwood.learn.select.path_losses import SQUARED
+from gainwood.learn.select.race import Race, rows_to_judge_on
 from gainwood.tree.report import Comparison
 
 _SHRINKAGES = (0.0, 1.0, 4.0, 16.0, 64.0, 256.0)  # In rows.
@@ -22,17 +33,18 @@ _SHRINKAGES = (0.0, 1.0, 4.0, 16.0, 64.0, 256.0)  # In rows.
 _MOST_CELLS_DISTILLED, _MOST_CELLS_DISTILLED_FOR_RANKING = 250_000, 1_000_000
 _MOST_CELLS_DISTILLED_TWICE = 100_000  # With a rare class.
 _REGRESSION_FOREST_LEAF = 3
-_USUAL_TREES, _FEWEST_TREES, _LARGE_TABLE_FOREST_LEAF = 32, 8, 10  # Of a forest that is grown only to be compared.
-_MOST_FOREST_ANSWERS = 2**27  # Rows times classes.
 _MOST_ORDINARY_CATEGORIES = 100  # A column with more lets a split fit noise, so trees are also tried without it.
-_ROWS_TO_COMPARE_ON = 10_000  # Once this many are held out, only the leading method goes through the other folds.
+_FEWEST_ROWS_TO_DROP_METHODS = 1_000
+_ROWS_TO_COMPARE_ON = (500, 2_500, 10_000)  # Held out.
+_CASES_TO_JUDGE_ON = 1_000
+_USUAL_FINALISTS = 3  # Of a race. It only scales the progress.
 
 
 def methods_for(options: TrainingOptions, folds: Folds) -> list[Method]:
     """In order of preference. Whatever the options fix holds for them all."""
     sample, n_rows, n_cells = folds.sample, folds.n_rows, folds.n_rows * len(folds.sample.columns)
     tiny, small = n_rows <= MOST_ROWS_OF_A_TINY_TABLE, n_cells <= _MOST_CELLS_DISTILLED
-    larger_leaf = folds.weight_of(max(5, n_rows // 2_000))
+    larger_leaf = folds.weight_of(min(max(5, n_rows // 2_000), 25))
     most_categories = max((len(column.categories) for column in sample.columns), default=0)
     cart: dict[str, Any] = {"algorithm": "cart"}
     ways = [cart, cart | {"min_leaf_count": larger_leaf}]
@@ -49,7 +61,8 @@ def methods_for(options: TrainingOptions, folds: Folds) -> list[Method]:
     def method(way: dict[str, Any], forest_leaf: int = 0) -> Method:
         given = {name: value for name, value in vars(options).items() if value is not None and name != "algorithm"}
         resolved = with_defaults(options.model_copy(update={"pruning": "cost_complexity"} | way | given))
-        return Method(resolved, _SHRINKAGES, forest_leaf)
+        # A tiny table's folds cannot say how much to shrink, and too much gives every leaf the root's answer.
+        return Method(resolved, _SHRINKAGES[:2] if tiny else _SHRINKAGES, forest_leaf)
 
     methods = [method(way) for way in ways if not (tiny and "min_leaf_count" in way)]
     if not tiny and sample.columns and not (options.pruning or options.min_leaf_count):
@@ -65,48 +78,97 @@ def methods_for(options: TrainingOptions, folds: Folds) -> list[Method]:
 
 def best_of(methods: list[Method], trials: Trials) -> tuple[Choice, Floats | None, list[Comparison]]:
     """The winner, the losses that it can be expected to have on new rows, and how each method did."""
-    folds, n_folds = trials.folds, trials.folds.n_folds
-    n_compared = min(n_folds, folds.needed_to_hold_out(_ROWS_TO_COMPARE_ON))
-    trials.n_planned = len(methods) * (1 + n_compared) + n_folds - n_compared + 1
-    rivals = entrants = trials.start(methods)
-    trials.validate(entrants, n_compared)
-    choices = choose(entrants, folds, automatic=True)
-    winner, comparison = best(choices), [_compared(choice, folds) for choice in choices]
-    if n_compared < n_folds:
-        rivals = [winner.trial]
-        trials.validate(rivals, n_folds)
-        winner = best(choose(rivals, folds, automatic=True))
-    expected = unbiased_losses(rivals, winner, folds, automatic=True) if n_folds else None
-    winner = _earliest_alike(entrants, winner)
-    trials.validate([winner.trial], n_folds)
-    index = entrants.index(winner.trial)
-    comparison[index] = replace(comparison[index] if n_compared < n_folds else _compared(winner, folds), chosen=True)
-    comparison += _forest_compared(entrants, trials, n_compared)
+    folds, race = trials.folds, Race(trials)
+    checkpoints, n_validated = _checkpoints(folds), _folds_to_validate_on(folds)
+    n_finalists = min(len(methods), _USUAL_FINALISTS) if race.sizes else len(methods)
+    trials.n_planned = bool(race.sizes) + n_finalists * (1 + checkpoints[-1]) + n_validated - checkpoints[-1] + 1
+    allowed = trials.allowed(methods)
+    finalists = race.finalists([each for each in allowed if not each.distilled])
+    finalists += [each for each in allowed if each.distilled]
+    try:
+        entrants = _entered(finalists, trials)
+        results, rivals = _through_the_folds(entrants, trials, checkpoints)
+        winner = _earliest_alike([each.trial for each in rivals], leader := best(rivals))
+        finalists = [winner.trial.method]
+        if checkpoints[-1] < n_validated or winner.trial.learnt_from != "all":
+            others = [
+                each.trial for each in rivals if each.trial is not winner.trial and checkpoints[-1] == n_validated
+            ]
+            winner, expected = _on_all_rows(winner.trial, others, trials, n_validated)
+        else:
+            all_rivals = [each.trial for each in rivals]
+            expected = unbiased_losses(all_rivals, leader, folds, automatic=True) if n_validated else None
+    except TreeTooLarge:  # It fitted on fewer rows.
+        if not (rest := [each for each in methods if each not in finalists]):
+            raise
+        return best_of(rest, trials)
+
+    early = {fold: losses for fold, losses in winner.trial.fold_losses.items() if fold < checkpoints[-1]}
+    results = [*race.results, *results, winner._replace(trial=replace(winner.trial, fold_losses=early))]
+    latest = {methods.index(each.trial.method): each for each in results}
+    comparison = [
+        replace(compared(latest[place], folds), chosen=latest[place] is results[-1]) for place in sorted(latest)
+    ]
+    n_forest_folds = checkpoints[-1 if any(each.fold_forests for each in entrants) else 0]
+    comparison += forest_compared(entrants, trials, race, n_forest_folds)
     if winner.trial.method.distilled:
         winner = Choice(trials.restarted_at(winner.trial, winner.step), 0, winner.shrinkage)
     return winner, expected, comparison
 
 
-def _forest_compared(entrants: list[Trial], trials: Trials, n_folds: int) -> list[Comparison]:
-    """The better of the forests that trees were distilled from or, if there were none, a small one of its own."""
-    sample, first = trials.sample, entrants[0]
-    if not n_folds or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
-        return []
-    forests = [
-        (each.method, [each.fold_forests[fold] for fold in range(n_folds)]) for each in entrants if each.fold_forests
-    ]
-    if not forests:
-        large = sample.n_rows * len(sample.columns) > _MOST_CELLS_DISTILLED
-        options = first.method.options.model_copy(
-            update={"algorithm": "cart", "criterion": first.method.growth.criterion}
-        )
-        leaf = _LARGE_TABLE_FOREST_LEAF if large and sample.n_classes <= 2 else 1
-        method = replace(first.method, options=options, forest_leaf=leaf)
-        try:
-            forests = [(method, trials.validate_forest(method, _FEWEST_TREES if large else _USUAL_TREES, n_folds))]
-        except TreeTooLarge:
-            return []
-    return [best_forest(forests, sample, trials.folds.row_weight, first.grown.nodes.variance)]
+def _checkpoints(folds: Folds) -> list[int]:
+    """The numbers of folds after which methods are compared. At the last, only the leader goes on."""
+    sizes = _ROWS_TO_COMPARE_ON if folds.n_rows >= _FEWEST_ROWS_TO_DROP_METHODS else _ROWS_TO_COMPARE_ON[-1:]
+    return sorted({min(folds.needed_to_hold_out(n_rows), folds.n_folds) for n_rows in sizes})
+
+
+def _folds_to_validate_on(folds: Folds) -> int:
+    """Enough for a narrow interval. Rows of one case tell less than as many separate ones."""
+    n_rows = max(rows_to_judge_on(folds), _CASES_TO_JUDGE_ON * folds.n_rows / folds.n_cases)
+    return min(folds.needed_to_hold_out(math.ceil(n_rows)), folds.n_folds)
+
+
+def _entered(methods: list[Method], trials: Trials) -> list[Trial]:
+    """On all but a small table, only the winner will be grown on all rows."""
+    if trials.folds.n_rows < _FEWEST_ROWS_TO_DROP_METHODS or not trials.folds.n_folds:
+        return trials.start(methods)
+    plain = trials.start_on_a_fold([each for each in methods if not each.distilled])
+    if any(is_noiseless(trial, slice(None)) for trial in plain):  # Then a forest only blurs.
+        return plain
+    with suppress(TreeTooLarge):
+        plain += trials.start_on_a_fold([each for each in methods if each.distilled])
+    return plain
+
+
+def _through_the_folds(
+    running: list[Trial], trials: Trials, checkpoints: list[int]
+) -> tuple[list[Choice], list[Choice]]:
+    """How each stood at each checkpoint, and at the last. One that trails by over a standard error stops there."""
+    results: list[Choice] = []
+    for n_folds in checkpoints:
+        trials.validate(running, n_folds)
+        choices = choose(running, trials.folds, automatic=True)
+        results += choices
+        if n_folds < checkpoints[-1]:
+            leader = best(choices)
+            limit = leader.loss + standard_error(leader, trials.folds)
+            running = [choice.trial for choice in choices if choice.loss <= limit]
+    return results, choices
+
+
+def _on_all_rows(trial: Trial, rivals: list[Trial], trials: Trials, n_folds: int) -> tuple[Choice, Floats]:
+    """The leader's final tree at its best, and the losses to expect of it."""
+    folds, share = trials.folds, n_folds / trials.folds.n_folds
+    trial = trials.completed(trial)
+    trials.validate([trial], n_folds)
+    winner = best(choose([trial], folds, automatic=True, share=share))
+    if trial.method.least_alpha and winner.step == 0:  # A larger tree may be better still.
+        (trial,) = trials.start_on_a_fold([replace(trial.method, least_alpha=0.0)])
+        return _on_all_rows(trial, [], trials, n_folds)
+    if n_folds == 1 < folds.n_folds:  # Each half of the fold is scored under the choice of the other.
+        halved = trials.halved(trial)
+        return winner, unbiased_losses([halved], winner._replace(trial=halved), folds, automatic=True, share=share)
+    return winner, unbiased_losses([trial, *rivals], winner, folds, automatic=True, share=share)
 
 
 def _earliest_alike(entrants: list[Trial], winner: Choice) -> Choice:
@@ -123,18 +185,3 @@ def _earliest_alike(entrants: list[Trial], winner: Choice) -> Choice:
                     return Choice(trial, step, 1 + int(trial.held_out()[1:, step, SQUARED].argmin()))
                 return Choice(trial, step, winner.shrinkage)
     return winner
-
-
-def _compared(choice: Choice, folds: Folds) -> Comparison:
-    trial, options = choice.trial, choice.trial.method.options
-    names = ("criterion", "min_leaf_count", "pruning", "confidence_factor")
-    parameters = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
-    scores = as_scores(choice.held_out, folds.sample.costs, trial.grown.nodes.variance) if trial.fold_losses else {}
-    return Comparison(
-        algorithm=options.algorithm,
-        parameters=parameters | trial.method.departures(folds.weight_of(trial.method.shrinkages[choice.shrinkage])),
-        leaf_count=round(trial.leaf_counts[choice.step]),
-        cross_validated=scores,
-        folds=len(trial.fold_losses),
-        chosen=False,
-    )

@@ -54,8 +54,13 @@ class Choice(NamedTuple):
         return self.trial.held_out()[self.shrinkage, self.step]  # type: ignore[no-any-return]
 
 
-def choose(trials: Sequence[Trial], folds: Folds, *, automatic: bool, but: int | None = None) -> list[Choice]:
-    """Each trial at its best, judged on all folds `but` one. Ties go to the smaller tree."""
+def choose(
+    trials: Sequence[Trial], folds: Folds, *, automatic: bool, but: int | None = None, share: float = 1.0
+) -> list[Choice]:
+    """Each trial at its best, judged on all folds `but` one. Ties go to the smaller tree.
+
+    If only a `share` of the rows was held out, a leaf costs what it would if all had been.
+    """
     if not any(trial.fold_losses.keys() - {but} for trial in trials):
         return [_as_grown(trial, folds.sample) for trial in trials]
     losses = [_losses(trial, folds, but) for trial in trials]
@@ -66,9 +71,9 @@ def choose(trials: Sequence[Trial], folds: Folds, *, automatic: bool, but: int |
         ]
     if automatic:
         n_rows = trials[0].held_out(but)[0, 0, WEIGHT] / folds.row_weight
-        noise = _standard_error(min(loss.min() for loss in losses), n_rows, folds.sample)
+        noise = _standard_error(min(loss.min() for loss in losses), n_rows, folds.sample) * share**0.5
         price, scale, discount = {0: _REGRESSION, 2: _TWO_CLASSES}.get(folds.sample.n_classes, _MORE_CLASSES)
-        discount *= not any(_is_noiseless(trial, slice(None), but) for trial in trials)  # Then a forest only blurs.
+        discount *= not any(is_noiseless(trial, slice(None), but) for trial in trials)  # Then a forest only blurs.
         for trial, loss in zip(trials, losses, strict=True):
             loss += noise * (price * scale * np.log1p(trial.leaf_counts / scale) - discount * trial.method.distilled)
     elif are_uneven(folds.sample.costs) and trials[0].method.options.metric is None:
@@ -84,7 +89,9 @@ def best(choices: Sequence[Choice]) -> Choice:
     return next((choice._replace(shrinkage=0) for choice in exact), winner)
 
 
-def unbiased_losses(trials: Sequence[Trial], chosen: Choice, folds: Folds, *, automatic: bool) -> Floats:
+def unbiased_losses(
+    trials: Sequence[Trial], chosen: Choice, folds: Folds, *, automatic: bool, share: float = 1.0
+) -> Floats:
     """Each fold's losses under the choice that the other folds would have made.
 
     The best of many scores is partly luck. This way no fold scores a choice that it had a part in.
@@ -93,25 +100,30 @@ def unbiased_losses(trials: Sequence[Trial], chosen: Choice, folds: Folds, *, au
         return chosen.held_out
     total = np.zeros(N_LOSSES)
     for fold in sorted(chosen.trial.fold_losses):
-        choices = choose(trials, folds, automatic=automatic, but=fold)
+        choices = choose(trials, folds, automatic=automatic, but=fold, share=share)
         trial, step, shrinkage, _ = choices[_first_least(np.array([choice.loss for choice in choices]))]
         total += trial.fold_losses[fold][shrinkage, step]
     return total
 
 
+def standard_error(choice: Choice, folds: Folds) -> float:
+    """Of its loss."""
+    return _standard_error(max(choice.loss, 0.0), choice.held_out[WEIGHT] / folds.row_weight, folds.sample)
+
+
 def _is_exact(choice: Choice) -> bool:
     """Whether every leaf is pure, and held-out rows were nearly all answered right."""
     trial, step = choice.trial, choice.step
-    if trial.fold_losses and not _is_noiseless(trial, step):
+    if trial.fold_losses and not is_noiseless(trial, step):
         return False
     nodes = trial.cut(step).nodes
     mixed = nodes.variance > 0.0 if len(nodes.variance) else np.count_nonzero(nodes.class_counts, axis=1) > 1
     return not mixed[nodes.test == LEAF].any()
 
 
-def _is_noiseless(trial: Trial, steps: int | slice, but: int | None = None) -> bool:
+def is_noiseless(trial: Trial, steps: int | slice, but: int | None = None, within: float = _NOISELESS) -> bool:
     squared = trial.held_out(but)[0, :, SQUARED]
-    return bool(np.min(squared[steps]) <= _NOISELESS * squared[-1])
+    return bool(np.min(squared[steps]) <= within * squared[-1])
 
 
 def _as_grown(trial: Trial, sample: Sample) -> Choice:

@@ -34,6 +34,7 @@ from gainwood.tree.model import decide
 from gainwood.tree.nodes import Nodes, add_up, collapse, parents
 
 _MADE_UP_PER_ROW = 10
+_MOST_ROWS_AT_FULL_EFFORT, _LEAST_EFFORT, _FEWEST_TREES = 500, 1 / 3, 12  # For the tree of a fold.
 _NUMBER = Column("", "numeric")
 
 
@@ -51,19 +52,29 @@ _REGRESSION = _Teaching(32, 8_000, 40_000, 0.5)
 
 
 def distil(
-    grower: Grower, method: Method, folds: Folds, weight: Floats, on_members: Callable[[Nodes], None] | None = None
+    grower: Grower,
+    method: Method,
+    folds: Folds,
+    weight: Floats,
+    threads: int,
+    on_members: Callable[[Nodes], None] | None = None,
 ) -> tuple[Grown, Floats]:
-    """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune."""
+    """The tree, and its splits' levels. Those come from the made-up rows, which say better what to prune.
+
+    `on_members` gets the forest of a fold's tree. That tree is only measured, so it is made with less effort.
+    """
     sample, growth, random = grower.sample, method.growth, np.random.default_rng(method.options.seed)
     if first_test := method.first_test:  # The real rows settle it, or refuse it.
         first_test = keeping(grower.grow(replace(growth, max_depth=1), weight, plan=first_test)[0], True, REGROW)
     (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
     tree_count, fewest, most, swapped_share = _REGRESSION if not sample.n_classes else _SMOOTH if smooth else _FINE
-    n_made_up = int(np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
+    effort = float(np.clip(_MOST_ROWS_AT_FULL_EFFORT / counts.sum(), _LEAST_EFFORT, 1.0)) if on_members else 1.0
+    n_made_up = int(effort * np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
+    tree_count = max(round(effort * tree_count), _FEWEST_TREES)
     made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
-    for nodes in small_forest(grower, method, folds, weight, tree_count, random):
-        add_answers(nodes, roots_of(nodes), cells_of(made_up), answers, threads=grower.threads)
+    for nodes in small_forest(method, tree_count, folds, weight, random, threads, grower.max_nodes):
+        add_answers(nodes, roots_of(nodes), cells_of(made_up), answers, threads=threads)
         if on_members:
             on_members(nodes)
     answers /= tree_count
@@ -78,7 +89,7 @@ def distil(
         learning = replace(learning, criterion="squared_error", min_loss=least_loss)
     else:
         _label(made_up, answers[:n_made_up], sample.costs)
-    student = Grower(made_up, grower.threads)
+    student = Grower(made_up, threads)
     tests, _ = student.grow(learning, plan=first_test)
     nodes, _ = grower.grow(growth, weight, plan=keeping(tests, method.pinned_in(tests)))
     on_made_up, _ = student.grow(learning, plan=keeping(nodes, method.pinned_in(nodes)))
@@ -91,10 +102,16 @@ def distil(
 
 
 def small_forest(
-    grower: Grower, method: Method, folds: Folds, weight: Floats, tree_count: int, random: np.random.Generator
+    method: Method,
+    tree_count: int,
+    folds: Folds,
+    weight: Floats,
+    random: np.random.Generator,
+    threads: int,
+    max_nodes: int,
 ) -> Iterator[Nodes]:
-    batches = BatchGrower(grower.sample, tree_count, grower.threads, grower.max_nodes)
-    growth = member_growth(method, grower.sample)
+    batches = BatchGrower(folds.sample, tree_count, threads, max_nodes)
+    growth = member_growth(method, folds.sample)
     return members(batches, growth, folds, weight, tree_count, random)
 
 

@@ -9,7 +9,8 @@ from gainwood.kernels import Floats
 from gainwood.learn.forest.losses import losses_on
 from gainwood.learn.forest.members import cells_of
 from gainwood.learn.sample import Sample
-from gainwood.learn.select.distil import member_growth
+from gainwood.learn.select.distil import member_growth, small_forest
+from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Method
 from gainwood.learn.select.path_losses import SQUARED, as_scores
 from gainwood.tree.forest.model import roots_of
@@ -44,6 +45,23 @@ class HeldOut:
     def result(self) -> ForestFold:
         losses = losses_on(self._sample, self._weight, self._sums / self._tree_count)
         return ForestFold(losses, self._tree_count, self._leaf_count)
+
+
+def forest_fold(
+    method: Method,
+    tree_count: int,
+    folds: Folds,
+    training: Floats,
+    tested: Sample,
+    weight: Floats,
+    threads: int,
+    max_nodes: int,
+) -> ForestFold:
+    """A forest like the one that this method would be distilled from, scored on the `tested` rows with `weight`."""
+    held_out, random = HeldOut(tested, weight, threads), np.random.default_rng(method.options.seed)
+    for members in small_forest(method, tree_count, folds, training, random, threads, max_nodes):
+        held_out.add(members)
+    return held_out.result()
 
 
 def best_forest(

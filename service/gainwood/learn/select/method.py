@@ -64,6 +64,7 @@ class Method:
     most_categories: int = 0  # If positive, columns with more are not used.
     first_test: NodePlan | None = field(default=None, compare=False)  # Forced at the root.
     bounds: tuple[float, float] = (-np.inf, np.inf)  # As in `GrowthOptions`.
+    least_alpha: float = field(default=0.0, compare=False)  # What cost-complexity pruning removes by then is not grown.
 
     @property
     def algorithm(self) -> Algorithm:
@@ -115,6 +116,8 @@ class Method:
 
 def build(grower: Grower, method: Method, weight: Floats | None, *, with_candidates: bool, progress: Progress) -> Grown:
     options, growth, sample = method.options, method.growth, grower.sample
+    # A subtree gains at most its root's own loss, so a node with less than the price of a leaf keeps no split.
+    growth = replace(growth, min_loss=method.least_alpha * (sample.total_weight if weight is None else weight.sum()))
     candidate_floor = 0.0 if with_candidates else np.inf
     pessimistic = options.confidence_factor if options.pruning == "error_based" else None
     if options.max_leaves:

@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, lean_kernel
+from gainwood.kernels import Floats, Ints, Longs, inline_kernel, lean_kernel, signed
 from gainwood.learn.prune.shrinkage import observed
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.spans import Arrivals, Spans, own_spans
@@ -29,30 +29,17 @@ def losses_of(
     votes: Floats | None = None,
 ) -> Floats:
     """Shape (n_steps, N_LOSSES). `votes`, one row for each span, decide in place of the answers."""
-    weight = spans.sums[:, 0] if regression else np.einsum("nk->n", spans.sums)
-    used = np.flatnonzero((spans.first < spans.last) & (weight > 0.0))
-    first, last, answer, sums = spans = Spans._make(array.take(used, axis=0) for array in spans)
-    by_span = {WEIGHT: (weight := weight[used])}
+    changes = np.zeros((n_steps + 1, N_LOSSES))
     if regression:
-        by_span[SQUARED] = weight * (sums[:, 2] + (answer[:, 0] - sums[:, 1]) ** 2)
+        _add_squared_errors(spans, changes)
     else:
-        votes = answer if votes is None else votes[used]
-        decisions = decide(votes, costs)
-        by_span[ERRORS] = weight - sums[np.arange(len(sums)), decisions]
-        by_span[COST] = by_span[ERRORS] if costs is None else np.einsum("nk,nk->n", sums, costs.T[decisions])
-        if cutoff:
-            by_span[ERRORS] = weight - sums[np.arange(len(sums)), decide(votes, None, cutoff)]
-        by_span[LOG_LOSS] = -np.einsum("nk,nk->n", sums, np.log(np.maximum(answer, LEAST_PROBABILITY)))
-        by_span[SQUARED] = weight * (1.0 + np.einsum("nk,nk->n", answer, answer)) - 2.0 * np.einsum(
-            "nk,nk->n", sums, answer
-        )
-    losses = np.zeros((n_steps + 1, N_LOSSES))
-    for column, values in by_span.items():
-        losses[:, column] = np.bincount(first, values, n_steps + 1) - np.bincount(last, values, n_steps + 1)
-    losses = losses[:-1].cumsum(axis=0).clip(min=0.0)
-    if not regression and np.count_nonzero(totals := sums[first == 0].sum(axis=0)) > 1:
+        votes = spans.answer if votes is None else votes
+        decisions, prices = decide(votes, costs), 1.0 - np.eye(votes.shape[1]) if costs is None else costs
+        _add_class_losses(spans, decisions, decide(votes, None, cutoff) if cutoff else decisions, prices, changes)
+    losses = np.maximum(changes[:-1].cumsum(axis=0), 0.0)
+    if not regression and np.count_nonzero(totals := ((spans.first == 0) & (spans.last > 0)) @ spans.sums) > 1:
         losses[:, RANKED] = losses[:, WEIGHT]
-        losses[:, MISRANKED] = losses[:, WEIGHT] * _misranked_share(spans, weight, totals, n_steps)
+        losses[:, MISRANKED] = losses[:, WEIGHT] * _misranked_share(spans, totals, n_steps)
     return losses
 
 
@@ -95,31 +82,64 @@ def as_scores(losses: Floats, costs: Floats | None, variance: Floats) -> dict[st
     return scores if costs is None else scores | {"cost": means[COST]}
 
 
-def _misranked_share(spans: Spans, weight: Floats, totals: Floats, n_steps: int) -> Floats:
+@lean_kernel
+def _add_squared_errors(spans: Spans, changes: Floats) -> None:
+    for span in range(len(spans.first)):
+        weight, mean, variance = spans.sums[span, 0], spans.sums[span, 1], spans.sums[span, 2]
+        _add(changes, spans, span, signed(WEIGHT), weight)
+        _add(changes, spans, span, signed(SQUARED), weight * (variance + (spans.answer[span, 0] - mean) ** 2))
+
+
+@lean_kernel
+def _add_class_losses(spans: Spans, decisions: Ints, by_cutoff: Ints, costs: Floats, changes: Floats) -> None:
+    for span in range(len(spans.first)):
+        weight = cost = log_loss = squares = right = 0.0
+        for label in range(len(costs)):
+            count, probability = spans.sums[span, label], spans.answer[span, label]
+            squares += probability * probability
+            if count > 0.0:
+                weight, cost = weight + count, cost + count * costs[label, decisions[span]]
+                log_loss -= count * np.log(max(probability, LEAST_PROBABILITY))
+                right += count * probability
+        _add(changes, spans, span, signed(WEIGHT), weight)
+        _add(changes, spans, span, signed(ERRORS), weight - spans.sums[span, by_cutoff[span]])
+        _add(changes, spans, span, signed(COST), cost)
+        _add(changes, spans, span, signed(LOG_LOSS), log_loss)
+        _add(changes, spans, span, signed(SQUARED), weight * (1.0 + squares) - 2.0 * right)
+
+
+@inline_kernel
+def _add(changes: Floats, spans: Spans, span: int, column: int, loss: float) -> None:
+    """A loss comes in at its span's first step and goes at the last."""
+    if spans.first[span] < spans.last[span]:
+        changes[spans.first[span], column] += loss
+        changes[spans.last[span], column] -= loss
+
+
+def _misranked_share(spans: Spans, totals: Floats, n_steps: int) -> Floats:
     """1 − ROC AUC by step: the mean over the classes that have rows, each against the rest. Of two, one tells all."""
-    labels = np.flatnonzero(totals)[int(len(totals) == 2) :]
-    span, place = np.nonzero(spans.answer[:, labels] > 0.0)
-    order = np.argsort(-spans.answer[span, labels[place]])
-    seen = np.zeros((len(labels), n_steps, 6))
-    _count_misranked(spans, weight, labels, span[order], place[order], seen)
+    labels, weight = totals.nonzero()[0][int(len(totals) == 2) :], spans.sums @ np.ones(len(totals))
+    seen, used = np.zeros((len(labels), n_steps, 6)), (spans.first < spans.last) & (weight > 0.0)
+    for label, own in zip(labels.tolist(), seen, strict=True):
+        ranked = (used & (spans.answer[:, label] > 0.0)).nonzero()[0]
+        _count_misranked(spans, weight, label, ranked[(-spans.answer[ranked, label]).argsort()], own)
     positives, negatives = totals[labels, None], (totals.sum() - totals[labels])[:, None]
     at_zero = (positives - seen[:, :, 1]) * (negatives + seen[:, :, 2]) / 2
     return ((seen[:, :, 0] + at_zero) / (positives * negatives)).mean(axis=0).clip(0.0, 1.0)  # type: ignore[no-any-return]
 
 
 @lean_kernel
-def _count_misranked(spans: Spans, weight: Floats, labels: Longs, order: Longs, places: Longs, seen: Floats) -> None:
+def _count_misranked(spans: Spans, weight: Floats, label: int, order: Longs, seen: Floats) -> None:
     """Go down the probabilities, and count the pairs in which a negative row comes first. A tie counts half.
 
-    By class and step, `seen` has those pairs, the positives and the negatives so far, the last probability, and the
+    By step, `seen` has those pairs, the positives and the negatives so far, the last probability, and the
     positives and the negatives that have it.
     """
-    for index in range(len(order)):
-        span, label = order[index], labels[places[index]]
+    for span in order:
         probability, positive = spans.answer[span, label], spans.sums[span, label]
         negative = weight[span] - positive
         for step in range(spans.first[span], spans.last[span]):
-            own = seen[places[index], step]
+            own = seen[step]
             if own[3] != probability:
                 own[3], own[4], own[5] = probability, 0.0, 0.0
             own[0] += positive * (own[2] + (negative - own[5]) / 2) + negative * own[4] / 2

@@ -36,10 +36,13 @@ def own_spans(nodes: Nodes, first_gone: Longs, n_steps: int) -> Spans:
 class Arrivals:
     """Where the rows that have weight end in a tree, as `/predict` would send them."""
 
-    def __init__(self, nodes: Nodes, sample: Sample, weight: Floats, first_gone: Longs, n_steps: int) -> None:
+    def __init__(
+        self, nodes: Nodes, sample: Sample, weight: Floats, first_gone: Longs, n_steps: int, ends: Ints | None = None
+    ) -> None:
+        """`ends` has each row's node, if that is known already."""
         self._nodes, self._sample, self._weight, self._path = nodes, sample, weight, (first_gone, n_steps)
-        rows, n_nodes, parent = np.flatnonzero(weight), len(nodes.test), parents(nodes)
-        ends = reach(nodes, sample.slots, sample.numbers, sample.codes)[0][rows]
+        rows, n_nodes, parent = np.flatnonzero(weight != 0.0), len(nodes.test), parents(nodes)
+        ends = _ends_of(rows, nodes, sample) if ends is None else ends[rows]
         forks = nodes.missing_branch[ends] == BLEND
         self._blended = rows[forks]
         self._n_parts = 1 + len(self._blended) * n_steps * sample.n_classes // _MOST_BLENDED_CELLS
@@ -64,6 +67,9 @@ class Arrivals:
             deviation, total = sample.target[rows] - nodes.mean[0], summed(weight)
             mean, square = (summed(weight * deviation**power) / np.maximum(total, 1e-300) for power in (1, 2))
             self._sums = np.column_stack([total, mean + nodes.mean[0], np.maximum(square - mean**2, 0.0)])
+        used = (self._first < self._last) & (summed(weight) > 0.0)
+        self._answering, self._first, self._last = self._answering[used], self._first[used], self._last[used]
+        self._sums = self._sums[used]
 
     def spans(self, answer: Floats) -> Iterator[Spans]:
         """Under these answers of the nodes. Very many blended rows come in parts, each with its share of the others."""
@@ -79,6 +85,12 @@ class Arrivals:
             sums = np.zeros_like(answers)
             sums[np.arange(len(rows)), sample.labels[rows]] = self._weight[rows]
             yield Spans._make(map(np.concatenate, zip(whole, (first, last, answers.round(12), sums), strict=True)))
+
+
+def _ends_of(rows: Longs, nodes: Nodes, sample: Sample) -> Ints:
+    if len(rows) == sample.n_rows:
+        return reach(nodes, sample.slots, sample.numbers, sample.codes)[0]
+    return reach(nodes, sample.slots, sample.numbers.take(rows, axis=1), sample.codes.take(rows, axis=1))[0]
 
 
 @kernel
