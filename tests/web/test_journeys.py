@@ -34,8 +34,8 @@ def test_from_a_file_to_an_explained_prediction(service, visit):
     expect(page.locator(".formula").nth(2)).to_have_text("g = 0.971 − 0.888 = 0.083 bits")
 
     page.get_by_role("tab", name="Predict a row").click()
-    page.get_by_role("combobox", name="有自己的房子").select_option("否")
-    page.get_by_role("combobox", name="有工作").select_option("否")
+    page.get_by_role("combobox", name="有自己的房子").fill("否")
+    page.get_by_role("combobox", name="有工作").fill("否")
 
     # P(否) is 6/15 knowing nothing, 2/3 with no house, 9/15 with no job and 1 with neither.
     # So the house gives (4/15 + 6/15) / 2 and the job (3/15 + 5/15) / 2.
@@ -119,7 +119,7 @@ def test_users_text_stays_text(service, visit):
     page.get_by_label("Algorithm").select_option("id3")
     press(page, "Grow the tree")
     page.get_by_role("tab", name="Predict a row").click()
-    page.get_by_role("combobox", name=column).select_option(value)
+    page.get_by_role("combobox", name=column).fill(value)
 
     expect(page.get_by_role("region", name="Prediction").get_by_role("heading")).to_have_text("<script>")
     expect(page.locator(".card.lit .column")).to_have_text([target, column])

@@ -43,7 +43,7 @@ def test_the_keys_of_a_tree_widget_walk_and_fold_it(service, visit, loans):
         tree.press(key)
         expect(selected).to_have_accessible_name(re.compile(f"^{node}:"))
         expect(tree.get_by_role("treeitem")).to_have_count(n_shown)
-        expect(page.locator(".condition")).to_have_text(node)
+        expect(page.locator(".condition").first).to_have_text(node)
     expect(selected).to_have_css("outline-style", "solid")
     expect(tree).to_have_attribute("aria-activedescendant", selected.get_attribute("id"))
 
@@ -128,7 +128,7 @@ def test_a_regression_tree_is_explained_and_a_bad_value_is_named(service, visit)
     expect(page.locator(".waterfall .amount")).to_have_text(["4.5", "−3", "1.5"])
     expect(page.locator(".counterfactual li")).to_have_text("x 2.5 → 3")
     page.get_by_role("textbox", name="x", exact=True).fill("damp")
-    expect(page.get_by_role("alert")).to_contain_text("damp")
+    expect(page.get_by_text("Cannot read “damp”")).to_be_visible()
     expect(page.locator(".card.lit")).to_have_count(0)
 
 
@@ -201,7 +201,7 @@ def test_an_edited_tree_shows_what_was_forced_and_fixed(service, visit):
     expect(page.get_by_text("By its rows it would be a.")).to_be_visible()
 
     open_view(page, "Details")
-    expect(page.get_by_text("Fixed the prediction as b for the rows where x <= 1.")).to_be_visible()
+    expect(page.locator(".page").get_by_text("Fixed the prediction as b for the rows where x <= 1.")).to_be_visible()
 
 
 def test_long_names_fit_a_narrow_dark_screen(service, visit):

@@ -2,7 +2,10 @@
 
 import { h } from "../lib/dom.js";
 import { bits, count, figure, percent } from "../lib/format.js";
-import { withCode } from "../lib/widgets.js";
+import { withCode } from "../lib/outcomes.js";
+import { longTable } from "../lib/widgets.js";
+import { classCounts } from "./classes.js";
+import { abridged } from "./rule.js";
 
 const MOST_TERMS = 8;
 const ADJUSTMENTS = { monotonic: "Kept in order", fixed: "As fixed", imported: "As imported" };
@@ -66,6 +69,30 @@ export function nodeArithmetic(node) {
 function giniStep({ class_counts, count: total, gini }) {
   const squares = sum("−", class_counts.filter(Boolean), (part) => ["(", share(part, total), ")²"], "= 1 − ");
   return step("Gini impurity", "G", squares, bits(gini));
+}
+
+/** The branches that the sums of `splitArithmetic` run over, in their order. */
+export function branchTable(split, context) {
+  const { tree } = context;
+  const hasMissing = tree.columns.find(({ name }) => name === split.feature).missing_count > 0;
+  const line = ([index, branch]) => [
+    [
+      h("bdi.branch", abridged(branchName(split, index, hasMissing))),
+      branch.class_counts && classCounts(branch.class_counts, context),
+    ],
+    count(branch.count),
+    branch.class_counts ? bits(branch.entropy) : figure(branch.mean),
+  ];
+  const branches = [...split.branches.entries()].filter(([, branch]) => branch.count > 0);
+  const headings = ["Branch", "#Rows", tree.classes ? "#Entropy" : "#Mean"];
+  return branches.length > 0 && h("div.branches.stack.tight", longTable(headings, branches, line, MOST_TERMS));
+}
+
+function branchName({ test, threshold, groups, missing_branch }, index, hasMissing) {
+  if (test === "presence") return index ? "missing" : "known";
+  const values = test === "threshold" ? `${index ? ">" : "≤"} ${threshold}` : groups?.[index].join(", ");
+  if (values === undefined) return `Branch ${index + 1}`;
+  return [values, hasMissing && missing_branch === index && "missing"].filter(Boolean).join(" or ");
 }
 
 /** `split` is a candidate. Its `branches` may be cut short or empty, and the sums then show fewer terms. */

@@ -5,13 +5,15 @@ import { counted, figure, percent, signed } from "../lib/format.js";
 import { NEUTRAL, classColour } from "../lib/palette.js";
 import { button, notices, ruleText } from "../lib/widgets.js";
 import { estimateArithmetic } from "./arithmetic.js";
-import { classTable, part } from "./inspector.js";
+import { classTable } from "./classes.js";
+import { departureNote } from "./departures.js";
+import { part } from "./inspector.js";
 
 const MOST_CONTRIBUTIONS = 10;
 
 const shown = (value) => (value === null ? "unknown" : String(value));
 
-/** `apply(changes)` writes a counterfactual into the form. */
+/** `apply(changes)` writes a counterfactual into the form, if there is one. */
 export function explanationOf({ explanations: [explanation], warnings }, row, { tree, palette, apply }) {
   const { prediction, probabilities, rule, reasons, estimate, leaves, counterfactuals } = explanation;
   const reason = ({ condition }) => h("li", h("bdi", condition));
@@ -22,7 +24,7 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
       ? h(
           "div.counterfactual",
           h("div", h("ul", Object.entries(changes).map(change)), h("p.verdict", "gives ", palette.tag(outcome))),
-          button("Try it", () => apply(changes)),
+          apply && button("Try it", () => apply(changes)),
         )
       : h("p.muted", "The row has that already.");
   return [
@@ -31,6 +33,7 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
       { "aria-label": "Prediction", style: { "--tone": palette.colour(prediction) } },
       h("div", { role: "status" }, h("span.eyebrow", tree.target), h("h2", palette.tag(prediction))),
       probabilities && classTable(probabilities, { tree, palette }),
+      departureNote(explanation, tree),
       h(
         "small",
         tree.tree_count ? `The mean of ${counted(tree.tree_count, "tree")}.` : support(explanation),
@@ -39,7 +42,7 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
         tree.cutoff !== null && ` The cut-off for ${tree.positive_class} is ${tree.cutoff}.`,
       ),
     ),
-    unknowns(warnings),
+    doubts(warnings, row),
     contributions(explanation, row, palette),
     reasons.length > 0 && part("Reasons, the strongest first", h("ol.reasons", reasons.map(reason))),
     rule && part("The rule", h("p.rule", ruleText(rule, Object.keys(explanation.contributions)))),
@@ -52,13 +55,19 @@ export function explanationOf({ explanations: [explanation], warnings }, row, { 
   ];
 }
 
-/** While a row is being typed most of it is missing, so those warnings are made into one. */
-function unknowns(warnings) {
+/** The service's warnings count rows. While one is being typed most of it is missing, so those are made into one. */
+function doubts(warnings, row) {
   const missing = warnings.filter(({ code }) => code === "missing_value");
-  const detail = `The path asks for ${missing.map(({ column }) => column).join(", ")}, which the row leaves unknown.`;
+  const unknown = `The path asks for ${missing.map(({ column }) => column).join(", ")}, which the row leaves unknown.`;
+  const reworded = ({ code, column, detail }) => ({
+    detail:
+      code === "unseen_category"
+        ? `Training never saw “${row[column]}” in ${column}.`
+        : detail.replace(" in row 0,", ","),
+  });
   return notices([
-    ...(missing.length ? [{ detail }] : []),
-    ...warnings.filter((warning) => !missing.includes(warning)),
+    ...warnings.filter((warning) => !missing.includes(warning)).map(reworded),
+    ...(missing.length ? [{ detail: unknown }] : []),
   ]);
 }
 

@@ -1,13 +1,14 @@
-// All about one node: the way to it, its rows, the splits that it could have made, and the arithmetic.
+// All about one node: its rule, its rows, the splits that it could have made, and the arithmetic.
 
 import { fill, h } from "../lib/dom.js";
 import { bits, count, counted, figure, percent } from "../lib/format.js";
-import { NEUTRAL, largest, swatch } from "../lib/palette.js";
+import { NEUTRAL } from "../lib/palette.js";
 import { button, meter, table } from "../lib/widgets.js";
-import { estimateArithmetic, nodeArithmetic, splitArithmetic } from "./arithmetic.js";
+import { branchTable, estimateArithmetic, nodeArithmetic, splitArithmetic } from "./arithmetic.js";
+import { classTable } from "./classes.js";
+import { departureNote } from "./departures.js";
+import { abridged, ruleOf, trail } from "./rule.js";
 
-const MOST_STEPS = 6;
-const MOST_CLASSES = 6;
 const MOST_BRANCHES_FETCHED = 100;
 const CANDIDATES_AT_FIRST = 5; // So that the arithmetic below them is in sight.
 const CLASS_COLUMNS = [
@@ -19,66 +20,35 @@ const REGRESSION_COLUMNS = [["#Variance removed", "variance_reduction"]];
 
 export const part = (title, ...children) => h("section.part", h("h3", title), children);
 
-export async function inspect(node, context, goTo) {
-  const { nodes, palette } = context;
+export function nodeHeading(node, { nodes }) {
   const size = `${counted(node.count, "row")}${node.id ? `, ${percent(node.count / nodes.root.count)} of all` : ""}`;
   return [
-    h(
-      "header.stack.tight",
-      h("span.eyebrow", `${node.split ? "Node" : "Leaf"} ${node.id} · ${size}`),
-      h("h2.condition", node.condition ?? "All rows"),
-      trail(nodes.pathTo(node.id).slice(1, -1), goTo),
-    ),
+    h("span.eyebrow", `${node.split ? "Node" : "Leaf"} ${node.id} · ${size}`),
+    h("h2.condition", abridged(node.condition ?? "All rows")),
+  ];
+}
+
+/** `goTo(id)` selects another node, and `apply(change)` edits this one. */
+export async function inspect(node, context, { goTo, apply }) {
+  const { tree, nodes, palette } = context;
+  const [conditions, candidates] = await Promise.all([
+    nodes.conditionsOf(node.id),
+    node.split && splits(node, context, apply),
+  ]);
+  const verb = node.split ? "As a leaf it would predict " : node.fixed ? "Fixed to predict " : "Predicts ";
+  return [
+    h("header.stack.tight", nodeHeading(node, context)),
     node.class_counts && classTable(node.class_counts, context, count),
-    h("p.verdict", node.split ? "As a leaf it would predict " : node.fixed ? "Fixed to predict " : "Predicts ", palette.tag(node.prediction)),
-    !node.split && estimateArithmetic(node.estimate),
-    h("div.stack.tight", nodeArithmetic(node)),
-    node.split && (await splits(node, context)),
+    h("div.stack.tight", h("p.verdict", verb, palette.tag(node.prediction)), departureNote(node, tree)),
+    conditions.some(({ condition }) => condition !== node.condition) &&
+      part("Its whole rule", ruleOf(conditions), trail(nodes.pathTo(node.id).slice(0, -1), goTo)),
+    part("Its rows", !node.split && estimateArithmetic(node.estimate), h("div.stack.tight", nodeArithmetic(node))),
+    candidates,
     node.split && part("Its answer as a leaf", estimateArithmetic(node.estimate)),
   ];
 }
 
-/** Each class's part of `amounts`, which are counts or probabilities. */
-export function classTable(amounts, { tree, palette }, format) {
-  const total = amounts.reduce((sum, amount) => sum + amount, 0);
-  const named = largest(amounts, MOST_CLASSES).filter((index) => amounts[index] > 0);
-  const others = amounts.filter((amount, index) => amount > 0 && !named.includes(index));
-  const line = (name, colour, amount) => [
-    swatch(colour, name),
-    meter(amount / total, colour),
-    h("span.muted", format?.(amount)),
-    h("span", percent(amount / total)),
-  ];
-  return h(
-    "div.class-table",
-    named.map((index) => line(String(tree.classes[index]), palette.colour(tree.classes[index]), amounts[index])),
-    others.length > 0 &&
-      line(
-        counted(others.length, "other"),
-        NEUTRAL,
-        others.reduce((sum, amount) => sum + amount),
-      ),
-  );
-}
-
-function trail(ancestors, goTo) {
-  if (!ancestors.length) return null;
-  const steps = ancestors.slice(-MOST_STEPS).map(({ id, condition }) =>
-    h(
-      "li",
-      button(condition, () => goTo(id), { class: "link", title: condition }),
-    ),
-  );
-  const earlier = ancestors.length - MOST_STEPS;
-  return h(
-    "ol.trail",
-    { "aria-label": "Conditions above" },
-    earlier > 0 && h("li", counted(earlier, "earlier condition")),
-    steps,
-  );
-}
-
-async function splits(node, context) {
+async function splits(node, context, apply) {
   const { tree, nodes } = context;
   if (!node.candidates.length) {
     // C4.5's blended rows are in the children but in no term of the sums.
@@ -86,15 +56,16 @@ async function splits(node, context) {
     if (usable) await nodes.load(node.id, node.children);
     const split = { ...node.split, branches: usable ? node.children.map((id) => nodes.get(id)) : [] };
     const note = h("p.muted", "The tree keeps no candidates for this node.");
-    return part(`The arithmetic for ${split.feature}`, note, splitArithmetic(node, split));
+    return part(`The arithmetic for ${split.feature}`, note, branchTable(split, context), splitArithmetic(node, split));
   }
   const [list, working] = [h("div.candidates"), h("div")];
   const choose = (chosen) => {
     const candidate = node.candidates[chosen];
     list.querySelectorAll("td button").forEach((each, index) => (each.ariaPressed = String(index === chosen)));
     const reason = h("p.muted", candidate.reason ? `Not used. ${candidate.reason}` : describeMissing(node));
-    const steps = splitArithmetic(node, candidate);
-    const contents = candidate.reason ? [reason, steps] : [steps, reason];
+    const steps = [branchTable(candidate, context), splitArithmetic(node, candidate)];
+    const use = button("Use this split", () => apply({ split: { feature: candidate.feature } }));
+    const contents = candidate.reason ? [h("div.unused", reason, use), steps] : [steps, reason];
     fill(working, part(`The arithmetic for ${candidate.feature}`, contents));
   };
   const highest = (name) => Math.max(...node.candidates.map((candidate) => candidate[name]));
@@ -102,7 +73,12 @@ async function splits(node, context) {
   const rows = node.candidates.map((candidate, index) => {
     const words = describeTest(candidate);
     const mark = node.split.forced && { chosen: "forced", overruled: "overruled" }[candidate.verdict];
-    const name = [h("bdi.name", candidate.feature), " ", mark && [h("span.chip.plain", mark), " "], h("span.muted", words)];
+    const name = [
+      h("bdi.name", candidate.feature),
+      " ",
+      mark && [h("span.chip.plain", mark), " "],
+      h("span.muted", words),
+    ];
     const bar = meter(candidate.score / highest("score"), candidate.reason ? NEUTRAL : undefined);
     return {
       cells: [

@@ -4,15 +4,19 @@ import { get, treePath } from "../lib/api.js";
 
 const BRANCHES_AT_ONCE = 20; // Of one split, which can have thousands.
 const AHEAD = { depth: 3, limit: 120 };
+const MATCHES_AT_ONCE = 12;
+
+export const NODE_ID = /^\d{1,15}$/;
 
 export class Nodes {
   #known = new Map();
   #shown = new Map(); // By unfolded node: the ids of its children on show, in order.
+  #conditions = new Map([[0, []]]);
 
   /** Of a forest, the nodes are those of one `member`, and the importance is the whole forest's. */
-  static async of(tree, member) {
+  static async of(tree, member, signal) {
     const nodes = Object.assign(new Nodes(), { tree, member });
-    const { importance } = await nodes.#fetch(tree.node_count <= AHEAD.limit ? {} : AHEAD);
+    const { importance } = await nodes.#fetch(tree.node_count <= AHEAD.limit ? {} : AHEAD, signal);
     nodes.importance = tree.importance ?? importance;
     return nodes;
   }
@@ -63,6 +67,37 @@ export class Nodes {
     await this.#show(id, hidden.slice(0, Math.max(BRANCHES_AT_ONCE, shown.size)));
   }
 
+  /** A node's whole rule, merged by column. The service refuses an id that the tree lacks. */
+  async conditionsOf(id) {
+    if (!this.#conditions.has(id)) {
+      const { nodes } = await this.#report({ node: id, depth: 0, conditions: true });
+      this.#conditions.set(id, nodes[0].conditions);
+    }
+    return this.#conditions.get(id);
+  }
+
+  /** A page of the nodes whose conditions have these words. */
+  search(text, cursor, signal) {
+    return this.#report({ search: text, limit: MATCHES_AT_ONCE, cursor }, signal);
+  }
+
+  /** What is unfolded, but for all below `except`. It goes by branches, since an edit shifts the ids. */
+  shape(except, id = 0) {
+    const shown = id === except ? [] : this.shownChildren(id);
+    return shown.map((child) => [this.get(id).children.indexOf(child), this.shape(except, child)]);
+  }
+
+  /** Unfolds as much of another tree's `shape` as this one has. */
+  async unfoldLike(shape, id = 0) {
+    const { children } = this.get(id);
+    const shared = shape.filter(([branch]) => branch < children.length);
+    await this.#show(
+      id,
+      shared.map(([branch]) => children[branch]),
+    );
+    await Promise.all(shared.map(([branch, below]) => this.unfoldLike(below, children[branch])));
+  }
+
   /** Unfolds the way to a node. Gives the nodes that were folded. */
   async reveal(target) {
     const opened = [];
@@ -102,8 +137,12 @@ export class Nodes {
       );
   }
 
-  async #fetch(query) {
-    const page = await get(treePath(this.tree.id, "/explain"), { ...query, member: this.member });
+  #report(query, signal) {
+    return get(treePath(this.tree.id, "/explain"), { ...query, member: this.member }, signal);
+  }
+
+  async #fetch(query, signal) {
+    const page = await this.#report(query, signal);
     for (const node of page.nodes) this.#known.set(node.id, node);
     return page;
   }

@@ -1,17 +1,38 @@
-// The drawing with its legend and buttons, beside a panel for the selected node or for a row.
+// The drawing with its legend and buttons, beside panels for the selected node, for a row and for edits.
 
+import { goTo as goToAddress, queryPairs, treeAddress } from "../lib/address.js";
+import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, counted, figure } from "../lib/format.js";
-import { NEUTRAL, swatch } from "../lib/palette.js";
-import { button, outlet, problem } from "../lib/widgets.js";
-import { Canvas } from "./canvas.js";
-import { KEYS_HELP, ZOOM_STEP, bindCommands } from "./commands.js";
+import { count, counted } from "../lib/format.js";
+import { outlet, problem } from "../lib/outcomes.js";
+import { button } from "../lib/widgets.js";
+import { legend } from "./classes.js";
+import { Canvas } from "./drawing/canvas.js";
+import { KEYS_HELP, ZOOM_STEP, bindCommands } from "./drawing/commands.js";
+import { changeBar, lastEdit } from "./edit/change.js";
+import { editor } from "./edit/editor.js";
+import { editPanel } from "./edit/panel.js";
 import { inspect } from "./inspector.js";
+import { NODE_ID } from "./nodes.js";
+import { panels } from "./panels.js";
 import { rowPanel } from "./row.js";
+import { nodeSearch } from "./search.js";
 
-export function viewer(context) {
+const NARROW = matchMedia("(width < 860px)"); // The panels are then below the drawing.
+
+let handedOver = null; // From a tree's viewer to that of the tree which an edit, or its undoing, leads to.
+
+/** The query has the selected `node`, the open `panel`, and the tree of a `pending` edit. */
+export function viewer(context, typedRow) {
   const { tree, nodes } = context;
-  const [inspector, trouble, tally] = [outlet(), h("div.trouble"), h("span.tally", { role: "status" })];
+  const taken = handedOver?.to === tree.id ? handedOver : null;
+  const [inspector, edits] = [outlet(), h("div.stack")];
+  const [trouble, tally] = [h("div.trouble"), h("span.tally", { role: "status" })];
+  let [query, selected] = [null, null];
+  handedOver = null;
+
+  // A node's id means something in one tree only, so the address names that, and not an alias which may move.
+  const remember = (changes) => query.update(changes, treeAddress(tree.id, "/tree"));
 
   // Changes to the drawing wait for nodes, and would fold each other's work if they overlapped.
   let queue = Promise.resolve();
@@ -24,29 +45,68 @@ export function viewer(context) {
     });
   };
 
-  const goTo = (id) => {
+  function goTo(id) {
     canvas.element.focus({ preventScroll: true });
     run(() => canvas.goTo(id));
-  };
-  const canvas = new Canvas(context, {
-    onselect: (node) => inspector.run(() => inspect(node, context, goTo)),
-    onchange: () => {
-      const shown = canvas.places.filter((place) => !place.more).length;
-      const whole = !nodes.frontier().length && shown === canvas.places.length;
-      const total = tree.tree_count ? "the" : count(tree.node_count);
-      tally.textContent = whole ? counted(shown, "node") : `${count(shown)} of ${total} nodes`;
-    },
-  });
-  bindCommands(canvas, run);
+    showNode();
+  }
 
-  const side = panels([
-    ["Node", inspector.element],
-    ["Predict a row", rowPanel(context, (id) => run(() => canvas.light(id)))],
-  ]);
-  canvas.element.addEventListener(
-    "click",
-    ({ target }) => target.closest(".card") && !target.closest(".fold") && side.open(0),
+  function onselect(node) {
+    if (selected) remember({ node: node.id });
+    if (selected?.id === node.id) return;
+    selected = node;
+    const apply = (change) => editing.apply({ node: node.id, ...change });
+    inspector.run(() => inspect(node, context, { goTo, apply }));
+    fill(edits, editPanel(node, context, apply));
+    editing.clear();
+    for (const { parentElement } of [inspector.element, edits]) parentElement.scrollTop = 0;
+  }
+
+  function onchange() {
+    const shown = canvas.places.filter((place) => !place.more).length;
+    const whole = !nodes.frontier().length && shown === canvas.places.length;
+    const part = tree.tree_count
+      ? `${counted(shown, "node")} on show`
+      : `${count(shown)} of ${count(tree.node_count)} nodes`;
+    tally.textContent = whole ? counted(shown, "node") : part;
+  }
+
+  function openPanel(panel) {
+    side.open(panel);
+    query.update({ panel: panel === "node" ? null : panel });
+    if (panel === "row") row.resume();
+  }
+
+  function showNode() {
+    if (query.get("panel") === "row") openPanel("node");
+    if (NARROW.matches) stage.scrollIntoView({ block: "start" });
+  }
+
+  /** An edit changes no id up to its own node's. `edit` is null for a pruning, which may change any. */
+  function leaveFor(id, edit) {
+    const node = edit && (edit.node ?? selected.id);
+    const address = treeAddress(id, `/tree?${new URLSearchParams(queryPairs({ node, panel: query.get("panel") }))}`);
+    if (!element.offsetParent) return h("p", "The edit is done. ", h("a", { href: address }, "Open the new tree"));
+    handedOver = { to: id, view: canvas.snapshot(node ?? 0, edit?.node), row: row.typed() };
+    goToAddress(address);
+  }
+
+  const canvas = new Canvas(context, { onselect, onchange });
+  const search = nodeSearch(context, goTo);
+  const row = rowPanel(context, (id) => run(() => canvas.light(id)), taken?.row ?? typedRow);
+  const editing = editor(context, {
+    onpending: (pending) => (pending ? remember({ pending }) : query.update({ pending })),
+    onready: (made) => leaveFor(made.id, lastEdit(made)),
+  });
+  const side = panels(
+    new Map([
+      ["node", ["Node", inspector.element]],
+      ["row", ["Predict a row", row.element]],
+      ["edit", ["Edit", edits]],
+    ]),
+    openPanel,
   );
+  bindCommands(canvas, run, { find: search.focus, ontap: showNode });
 
   const tools = h(
     "div.tools",
@@ -57,49 +117,31 @@ export function viewer(context) {
     button("Reset", () => run(() => canvas.overview())),
     tally,
   );
-  const stage = h("div.stage", canvas.element, legend(context), tools, h("p.keys", KEYS_HELP), trouble);
-  const element = h("div.viewer", stage, side.element);
+  const top = h("div.stage-top", legend(context), search.element);
+  const stage = h("div.stage", top, canvas.element, tools, h("p.keys", KEYS_HELP), trouble);
+  const element = h(
+    "div.viewer",
+    tree.parent && changeBar(context, () => leaveFor(tree.parent, lastEdit(tree))),
+    stage,
+    h("aside.side", side.elements, editing.element),
+  );
 
   /** The overview depends on the drawing's size, so it waits until the drawing is first on the screen. */
-  function show(query) {
-    const node = Number(query.get("node") ?? NaN);
-    run(() => canvas.places.length || canvas.overview());
-    if (!(node >= 0 && node < tree.node_count)) return;
-    side.open(0);
-    goTo(node);
+  function show(given) {
+    const [wanted, pending] = ["node", "pending"].map((name) => given.get(name));
+    query = given;
+    side.open(query.get("panel"));
+    if (wanted !== null || taken) canvas.element.focus({ preventScroll: true });
+    run(async () => {
+      if (!selected) await (taken ? canvas.restore(taken.view) : canvas.overview());
+      if (pending) editing.resume(pending);
+      if (query.get("panel") === "row") row.resume();
+      if (wanted !== null && !NODE_ID.test(wanted)) {
+        throw new Problem({ detail: `The tree has no node “${wanted}”. Its ids are whole numbers from 0.` });
+      }
+      if (Number(wanted) !== selected.id) await canvas.goTo(Number(wanted));
+      else if (wanted !== null) remember({});
+    });
   }
-  return { element, show };
-}
-
-function legend({ tree, nodes, palette }) {
-  const key = (spread) => h("span.key", `${spread} · a branch is as wide as its rows`);
-  if (tree.task === "regression") {
-    const above = h("span", `above the mean, ${figure(nodes.root.mean)}`);
-    return h("div.legend", h("span", "below"), h("span.ramp"), above, key("σ is the standard deviation"));
-  }
-  const others = tree.classes.length - palette.coloured.length;
-  const rest = others > 0 && swatch(NEUTRAL, counted(others, "other"));
-  return h("div.legend", palette.coloured.map(palette.tag), rest, key("H is the entropy in bits"));
-}
-
-function panels(contents) {
-  const open = (chosen) => {
-    tabs.forEach((tab, index) =>
-      Object.assign(tab, { ariaSelected: String(index === chosen), tabIndex: index === chosen ? 0 : -1 }),
-    );
-    bodies.forEach((body, index) => (body.hidden = index !== chosen));
-  };
-  const tabs = contents.map(([title], index) => {
-    const onkeydown = ({ key }) => {
-      const next = tabs[index + { ArrowLeft: -1, ArrowRight: 1 }[key]];
-      next?.click();
-      next?.focus();
-    };
-    return button(title, () => open(index), { role: "tab", onkeydown });
-  });
-  const bodies = contents.map(([title, content]) =>
-    h("div.side-body", { role: "tabpanel", "aria-label": title }, content),
-  );
-  open(0);
-  return { element: h("aside.side", h("div.segments", { role: "tablist" }, tabs), bodies), open };
+  return { element, show, typedRow: row.typed };
 }

@@ -1,19 +1,26 @@
 // How the tree's size was chosen, and ways to cut it further.
 
-import { post, treePath } from "../lib/api.js";
+import { goTo, treeAddress } from "../lib/address.js";
+import { find, post, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, counted, figure, metricName, metricValue } from "../lib/format.js";
+import { linkTo } from "../lib/names.js";
+import { form } from "../lib/outcomes.js";
 import { classColour, swatch } from "../lib/palette.js";
-import { field, form, goTo, numberInput, section, select, stat, table, treeAddress } from "../lib/widgets.js";
+import { field, numberInput, section, select, stat, table } from "../lib/widgets.js";
+import { scoreChanges } from "../viewer/edit/change.js";
 import { curve } from "./curve.js";
 
 const KINDS = [
   { key: "training", name: "training", colour: classColour(1) },
   { key: "cross_validated", name: "cross-validated", colour: classColour(0) },
 ];
+const ONLY_TRAINING = " These are training scores, which always favour a larger tree.";
 
-export function pruningView({ tree }) {
-  const prune = async (query) => goTo(treeAddress((await post(treePath(tree.id, "/prune"), { json: {}, query })).id));
+export async function pruningView({ tree }, query) {
+  const parent = tree.parent && (await find(treePath(tree.parent)));
+  const prune = async (limits) =>
+    goTo(treeAddress((await post(treePath(tree.id, "/prune"), { json: {}, query: limits })).id));
   const bySize = form(
     ".stack",
     (_, data) => prune(Object.fromEntries(data)),
@@ -25,18 +32,19 @@ export function pruningView({ tree }) {
     ),
   );
   return [
-    tree.pruning_path.length > 1 && pathSection(tree, prune),
+    parent && section("Against the tree before it", linkTo(parent), h("div.changes", scoreChanges(parent, tree))),
+    tree.pruning_path.length > 1 && pathSection(tree, prune, query),
     tree.comparison.length > 0 && comparisonSection(tree),
     section("Prune to a size", "Pruning makes a new tree, and this one stays as it is.", bySize),
   ];
 }
 
-function pathSection(tree, prune) {
+function pathSection(tree, prune, query) {
   const steps = tree.pruning_path.toSorted((a, b) => a.leaf_count - b.leaf_count);
   const kinds = KINDS.filter(({ key }) => steps.every((step) => step[key]));
   const own = steps.findIndex(({ chosen }) => chosen);
   const metrics = Object.keys(steps[0].training).map((name) => [name, metricName(name)]);
-  const metric = select({ class: "small", "aria-label": "Score", onchange: () => pick() }, metrics);
+  const metric = select({ class: "small", "aria-label": "Score", onchange: () => pick() }, metrics, query.get("score"));
   // The curve is dragged by pointer. Keys and screen readers get this slider in its place.
   const slider = h("input.unseen", {
     type: "range",
@@ -48,6 +56,7 @@ function pathSection(tree, prune) {
 
   function pick(picked = slider.valueAsNumber) {
     const [step, format] = [steps[picked], (value) => metricValue(metric.value, value)];
+    const isOwn = picked === own;
     const leaves = counted(step.leaf_count, "leaf", "leaves");
     const series = kinds.map(({ key, colour }) => ({ colour, values: steps.map((each) => each[key][metric.value]) }));
     Object.assign(slider, { value: picked, ariaValueText: leaves });
@@ -56,8 +65,13 @@ function pathSection(tree, prune) {
       figures,
       stat(count(step.leaf_count), "leaves"),
       stat(figure(step.value), step.parameter),
-      kinds.map(({ key, name, colour }) => stat(format(step[key][metric.value]), swatch(colour, name))),
+      kinds.map(({ key, name, colour }) => {
+        const now = tree.scores[key]?.[metric.value];
+        const against = !isOwn && now !== undefined && h("small", `this tree: ${format(now)}`);
+        return stat(format(step[key][metric.value]), [swatch(colour, name), against]);
+      }),
     );
+    query.update({ leaves: isOwn ? null : step.leaf_count, score: metric.selectedIndex ? metric.value : null });
     action.disabled = step.leaf_count >= tree.leaf_count;
     action.textContent = action.disabled ? "Prune" : `Prune to ${leaves}`;
     hint.textContent = action.disabled ? "Pick a smaller tree on the curve." : "";
@@ -69,10 +83,11 @@ function pathSection(tree, prune) {
     return prune({ [parameter]: value, pruning: last.pruning === "entropy_loss" ? last.pruning : null });
   }
 
-  pick(own < 0 ? steps.length - 1 : own);
+  const wanted = steps.findIndex(({ leaf_count }) => String(leaf_count) === query.get("leaves"));
+  pick([wanted, own, steps.length - 1].find((index) => index >= 0));
   const panel = section(
     "Pruning curve",
-    "The trees that pruning passes through, from a single leaf to the whole.",
+    "The trees that pruning passes through, from a single leaf to the whole." + (kinds.length > 1 ? "" : ONLY_TRAINING),
     chart.element,
     form(".stack", pruneToPick, slider, h("div.row.apart", figures, h("div.row", hint, action))),
   );

@@ -6,6 +6,7 @@ import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, headlineScores, percent } from "../lib/format.js";
 import { paletteOf } from "../lib/palette.js";
 import { button, goTo, notices, outlet, problem, section, stat, treeAddress, withCode } from "../lib/widgets.js";
+import { memberViewer } from "../viewer/members.js";
 import { Nodes } from "../viewer/nodes.js";
 import { viewer } from "../viewer/viewer.js";
 import { detailsView } from "./details.js";
@@ -14,7 +15,6 @@ import { driftView } from "./drift.js";
 import { evaluationView } from "./evaluation.js";
 import { exportView } from "./exports.js";
 import { importanceView } from "./importance.js";
-import { memberViewer } from "./members.js";
 import { pruningView } from "./pruning.js";
 
 const VIEWS = new Map([

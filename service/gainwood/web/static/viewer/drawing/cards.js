@@ -1,7 +1,8 @@
 // The card of a node: the test that leads to it, its mix of classes, its answer, its weight and its entropy.
 
-import { h } from "../lib/dom.js";
-import { answer, count, counted, figure, percent } from "../lib/format.js";
+import { h } from "../../lib/dom.js";
+import { answer, count, counted, figure, percent } from "../../lib/format.js";
+import { departureOf } from "../departures.js";
 import { CARD } from "./layout.js";
 
 // The card names the column on a line of its own, and so can word the rest more briefly.
@@ -11,7 +12,8 @@ const BRIEFER = [
   [/^in \{(.*)\}( or missing)?$/s, "$1$2"],
   [/^not in \{(.*)\}( or missing)?$/s, "all but $1$2"],
 ];
-const MOST_ON_ONE_LINE = 19; // Characters. A longer test gets two lines of smaller type.
+const MOST_ON_ONE_LINE = 17; // Characters. A longer test gets two lines of smaller type.
+const LEAST_NOTED_MOVE = 0.02; // Of a value from its mean, in standard deviations of the target.
 const MOST_UNCOUNTED = 3; // More categories may not fit even then, so the card says how many there are.
 
 /** In Latin characters, of which a Chinese one takes about two. */
@@ -43,19 +45,14 @@ export function cardOf(place, context) {
   const [symbol, name, spread] = node.class_counts
     ? ["H", "entropy", node.entropy.toFixed(2)]
     : ["σ", "standard deviation", figure(Math.sqrt(node.variance))];
-  const given = node.fixed ? "fixed" : node.split?.forced && "forced";
-  const outcome = answer(tree, node.prediction) + (node.fixed ? " (fixed)" : "") + (rate ? `, ${rate.join(" = ")}` : "");
+  const notes = notesOn(node, context);
+  const outcome = answer(tree, node.prediction) + (notes && ` (${notes})`) + (rate ? `, ${rate.join(" = ")}` : "");
   const summary = `${node.condition ?? "All rows"}: ${outcome}, ${counted(node.count, "row")}, ${name} ${spread}`;
-  return h(
-    node.split ? "div.card" : "div.card.leaf",
-    {
-      ...attributes,
-      title: summary,
-      "aria-label": summary,
-      "aria-expanded": node.split && String(unfolded),
-      style: { ...style, "--tone": palette.colour(node.prediction) },
-    },
-    h("div.line", h("bdi.column", column), given && h("strong.figure", `${given} ·`), h("span.figure", count(node.count))),
+  // The face abbreviates, so a screen reader gets the same facts as a sentence.
+  const face = h(
+    "div.face",
+    { "aria-hidden": "true" },
+    h("div.line", h("bdi.column", column), h("span.figure", count(node.count))),
     h(
       "span.test",
       { class: widthOf(test) > MOST_ON_ONE_LINE && "long" },
@@ -73,8 +70,27 @@ export function cardOf(place, context) {
       share && h("span.figure.share", share),
       rate ? h("span.rate", h("bdi", rate[0]), h("strong", rate[1])) : h("span.figure", `${symbol} ${spread}`),
     ),
-    node.split && h("span.fold", { "aria-hidden": "true", title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),
+    notes && h("span.note", notes),
+    node.split && h("span.fold", { title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),
   );
+  return h(
+    node.split ? "div.card" : "div.card.leaf",
+    {
+      ...attributes,
+      title: summary,
+      "aria-expanded": node.split && String(unfolded),
+      style: { ...style, "--tone": palette.colour(node.prediction) },
+    },
+    h("span.unseen", summary),
+    face,
+  );
+}
+
+/** Under shrinkage every value is a little off its mean, so a card tells only of a move that matters. */
+function notesOn(node, { tree, nodes }) {
+  const move = Math.abs(node.estimate.answer - node.estimate.observed);
+  const matters = tree.classes || node.fixed || move >= LEAST_NOTED_MOVE * Math.sqrt(nodes.root.variance);
+  return [matters && departureOf(node, tree)?.label, node.split?.forced && "forced test"].filter(Boolean).join(", ");
 }
 
 function wordsFor(condition, column) {

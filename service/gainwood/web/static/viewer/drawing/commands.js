@@ -1,10 +1,10 @@
 // What clicks and keys do to the drawing. The keys are those of any tree widget.
 
 export const ZOOM_STEP = 1.3;
-export const KEYS_HELP = "Arrows walk the tree · Enter folds · * unfolds more · + − 0 zoom";
+export const KEYS_HELP = "Arrows walk the tree · Enter folds · * unfolds more · + − 0 zoom · / finds";
 
-/** `run` takes work that may wait for nodes, and shows its problem. */
-export function bindCommands(canvas, run) {
+/** `run` takes work that may wait for nodes, and shows its problem. `ontap` reports a click that selects a card. */
+export function bindCommands(canvas, run, { find, ontap }) {
   const { element, camera } = canvas;
   const toggle = (place) => place && canvas.toggle(place);
   const select = (place) => place && canvas.select(place);
@@ -24,6 +24,7 @@ export function bindCommands(canvas, run) {
     ["=", zoomIn],
     ["-", () => camera.zoom(1 / ZOOM_STEP)],
     ["0", () => canvas.fit()],
+    ["/", find],
   ]);
 
   element.addEventListener("keydown", (event) => {
@@ -35,5 +36,6 @@ export function bindCommands(canvas, run) {
     const card = target.closest(".card");
     const action = target.closest(".fold, .more") || clicks === 2 ? toggle : select;
     if (card) run(() => action(canvas.placeOf(card.dataset.key)));
+    if (card && action === select) ontap();
   });
 }

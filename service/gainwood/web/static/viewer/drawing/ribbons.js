@@ -1,7 +1,7 @@
 // A branch, drawn as a ribbon as wide as its weight, with a strand for each class.
 
-import { svg } from "../lib/dom.js";
-import { NEUTRAL } from "../lib/palette.js";
+import { svg } from "../../lib/dom.js";
+import { NEUTRAL } from "../../lib/palette.js";
 import { CARD } from "./layout.js";
 
 const FULL_WIDTH = 60; // Of all rows together.

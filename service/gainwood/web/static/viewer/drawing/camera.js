@@ -56,36 +56,27 @@ export class Camera {
     const scale = clamp(this.scaleToFit(box), leastScale, MOST_FITTED_SCALE);
     const x = (this.surface.clientWidth - (box.left + box.right) * scale) / 2;
     const y = (this.surface.clientHeight - (box.top + box.bottom) * scale) / 2;
-    this.#moveTo(this.#showing(kept, { x, y, scale }), glide);
+    this.moveTo(this.#showing(kept, { x, y, scale }), glide);
   }
 
   /** Pans no further than it takes to show each box in turn. */
   bringIntoView(...boxes) {
-    this.#moveTo(
+    this.moveTo(
       boxes.reduce((pose, box) => this.#showing(box, pose), this),
       true,
     );
   }
 
   pan(dx, dy) {
-    this.#moveTo({ x: this.x + dx, y: this.y + dy, scale: this.scale });
+    this.moveTo({ x: this.x + dx, y: this.y + dy, scale: this.scale });
   }
 
   zoom(factor, [x, y] = [this.surface.clientWidth / 2, this.surface.clientHeight / 2]) {
     const scale = clamp(this.scale * factor, LEAST_SCALE, MOST_SCALE);
-    this.#moveTo({ x: x - ((x - this.x) * scale) / this.scale, y: y - ((y - this.y) * scale) / this.scale, scale });
+    this.moveTo({ x: x - ((x - this.x) * scale) / this.scale, y: y - ((y - this.y) * scale) / this.scale, scale });
   }
 
-  #showing(box, { x, y, scale }) {
-    const { clientWidth, clientHeight } = this.surface;
-    return {
-      x: clamp(x, MARGIN.x - box.left * scale, clientWidth - MARGIN.x - box.right * scale),
-      y: clamp(y, MARGIN.y - box.top * scale, clientHeight - MARGIN.y - box.bottom * scale),
-      scale,
-    };
-  }
-
-  #moveTo(to, glide) {
+  moveTo(to, glide) {
     cancelAnimationFrame(this.#glide);
     const [from, started] = [{ ...this }, performance.now()];
     const glides = glide && !matchMedia("(prefers-reduced-motion: reduce)").matches;
@@ -96,6 +87,15 @@ export class Camera {
       if (left) this.#glide = requestAnimationFrame(step);
     };
     step();
+  }
+
+  #showing(box, { x, y, scale }) {
+    const { clientWidth, clientHeight } = this.surface;
+    return {
+      x: clamp(x, MARGIN.x - box.left * scale, clientWidth - MARGIN.x - box.right * scale),
+      y: clamp(y, MARGIN.y - box.top * scale, clientHeight - MARGIN.y - box.bottom * scale),
+      scale,
+    };
   }
 
   #pointOf({ clientX, clientY }) {

@@ -2,7 +2,7 @@
 
 export const CARD = { width: 190, height: 94 };
 const COLUMN = CARD.width + 68;
-const ROW = CARD.height + 10;
+const ROW = CARD.height + 13;
 
 /**
  * The places on show, in preorder: `{key, node, parent, x, y}`, with `y` at the card's middle. A split that has

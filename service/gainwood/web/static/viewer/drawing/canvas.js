@@ -1,6 +1,6 @@
 // The drawing of a tree. Only the cards and ribbons on the screen are in the document.
 
-import { fill, h, svg } from "../lib/dom.js";
+import { fill, h, svg } from "../../lib/dom.js";
 import { Camera } from "./camera.js";
 import { cardOf } from "./cards.js";
 import { CARD, boundsOf, layOut } from "./layout.js";
@@ -9,6 +9,7 @@ import { ribbonTo } from "./ribbons.js";
 const READABLE_SCALE = 0.72;
 const MOST_TRIED_FOR_OVERVIEW = 40;
 const MOST_UNFOLDED_AT_ONCE = 32;
+const UNFOLDED_AFTER_EDIT = 3;
 const OVERSCAN = 150;
 
 export class Canvas {
@@ -93,13 +94,35 @@ export class Canvas {
   }
 
   async goTo(id) {
+    if (!this.nodes.get(id)) await this.nodes.conditionsOf(id); // Refuses a wrong id before anything is unfolded.
     await this.nodes.reveal(id);
+    this.#openedForPath = [];
     this.#arrange();
     const place = this.placeOf(id);
-    if (!place) return;
     this.select(place);
     const around = [place, place.parent, place.parent?.parent, ...place.children].filter(Boolean);
-    this.camera.fit(boundsOf(around), boundsOf([place]), { leastScale: READABLE_SCALE });
+    this.#frame(around, place, READABLE_SCALE);
+  }
+
+  /** How the drawing stands around a node, for `restore` in a tree that differs from this one below `changed`. */
+  snapshot(id, changed) {
+    const { x, y } = this.placeOf(id) ?? this.selected;
+    const { scale } = this.camera;
+    const at = { x: this.camera.x + x * scale, y: this.camera.y + y * scale, scale };
+    return { id, changed, at, shape: this.nodes.shape(changed) };
+  }
+
+  async restore({ id, changed, at, shape }) {
+    await this.nodes.unfoldLike(shape);
+    await this.nodes.reveal(id);
+    for (let n = 0; changed === id && n < UNFOLDED_AFTER_EDIT && this.nodes.frontier(id).length; n++) {
+      await this.nodes.unfold(this.nodes.frontier(id)[0].id);
+    }
+    this.#selected = String(id);
+    this.#arrange();
+    const place = this.selected;
+    this.camera.moveTo({ x: at.x - place.x * at.scale, y: at.y - place.y * at.scale, scale: at.scale });
+    this.camera.bringIntoView(boundsOf([place, ...place.children]), boundsOf([place]));
   }
 
   /** Lights the path to a node, or none for null. What only the last path needed is folded again. */
@@ -111,9 +134,13 @@ export class Canvas {
     this.element.classList.toggle("has-path", Boolean(this.#lit));
     this.#arrange();
     const places = path.map((key) => this.placeOf(key)).filter(Boolean);
-    const fitsWhole = this.camera.scaleToFit(boundsOf(this.places)) >= READABLE_SCALE || !places.length;
-    const end = boundsOf([places.at(-1) ?? this.selected]);
-    this.camera.fit(boundsOf(fitsWhole ? this.places : places), end, { leastScale: 0.85 * READABLE_SCALE });
+    this.#frame(places.length ? places : this.places, places.at(-1) ?? this.selected, 0.85 * READABLE_SCALE);
+  }
+
+  /** Shows all that is unfolded if it can still be read, and otherwise these places, or at least `kept`. */
+  #frame(places, kept, leastScale) {
+    const fitsWhole = this.camera.scaleToFit(boundsOf(this.places)) >= READABLE_SCALE;
+    this.camera.fit(boundsOf(fitsWhole ? this.places : places), boundsOf([kept]), { leastScale });
   }
 
   /** Lays the tree out again, with one card staying where it is on the screen. */
@@ -121,7 +148,7 @@ export class Canvas {
     const [before, wasSelected] = [this.placeOf(anchorKey), this.selected];
     this.places = layOut(this.nodes);
     this.#byKey = new Map(this.places.map((place) => [place.key, place]));
-    let nearest = wasSelected ?? this.places[0];
+    let nearest = wasSelected ?? this.selected;
     while (!this.#byKey.has(nearest.key)) nearest = nearest.parent;
     this.#selected = nearest.key;
     if (nearest !== wasSelected) this.onselect(nearest.node);
