@@ -1,13 +1,15 @@
 """How functions are compiled. Under `NUMBA_DISABLE_JIT=1` they run as plain Python, with bounds checked."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast, overload
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from gainwood.kernel_cache import KernelCache
+from gainwood.compiling.cache import KernelCache
+from gainwood.compiling.linking import PartCompiler, ProgramCompiler
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -25,6 +27,7 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER_OPTIONS = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 
 
 class Records(Generic[Record], np.ndarray[Any, Any]):
@@ -39,12 +42,22 @@ class Records(Generic[Record], np.ndarray[Any, Any]):
 
 
 def records(kind: type[Record], length: int, make: Callable[..., Any] = np.zeros) -> Records[Record]:
+    return cast(Records[Record], make(length, _record_type(cast(type, kind))))
+
+
+def record(kind: type[Record], **fields: float) -> Record:
+    values = tuple(fields[name] for name in kind.__annotations__)
+    return cast(Record, np.array([values], _record_type(cast(type, kind)))[0])
+
+
+@cache
+def _record_type(kind: type) -> np.dtype[Any]:
     fields = [(name, getattr(hint, "__metadata__", [hint])[0]) for name, hint in kind.__annotations__.items()]
-    return cast(Records[Record], make(length, np.dtype((np.record, fields), align=True)))
+    return np.dtype((np.record, fields), align=True)
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    compiled = njit(**_OPTIONS, **options)(function)
+    compiled = njit(**_OPTIONS, **options, pipeline_class=ProgramCompiler)(function)
     compiled._cache = KernelCache(function)  # What `cache=True` does, but with our own stamp.
     return cast(Function, compiled)
 
@@ -60,8 +73,8 @@ def lean_kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A lean kernel that only other kernels call. With no wrapper for Python it compiles faster."""
-    return cast(Function, njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function))
+    """A lean kernel that only other kernels can call, and that is compiled with them."""
+    return cast(Function, njit(**_INNER_OPTIONS)(function))
 
 
 def step_kernel(function: Function) -> Function:
@@ -71,4 +84,4 @@ def step_kernel(function: Function) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A small inner kernel of a hot loop."""
-    return cast(Function, njit(**_OPTIONS, forceinline=True, _nrt=False, no_cpython_wrapper=True)(function))
+    return cast(Function, njit(**_INNER_OPTIONS, forceinline=True)(function))

@@ -2,13 +2,22 @@
 
 import numpy as np
 
-from gainwood.kernels import Floats, kernel, lean_kernel
+from gainwood.kernels import Floats, inline_kernel, kernel, lean_kernel
+
+
+@inline_kernel
+def sum_of(counts: Floats) -> float:
+    """In a kernel, `counts.sum()` is a slower call, and slow to compile."""
+    total = 0.0
+    for index in range(len(counts)):
+        total += counts[index]
+    return total
 
 
 @lean_kernel
 def entropy(counts: Floats) -> float:
     """H = −Σ p·log₂ p, in bits."""
-    total, bits = counts.sum(), 0.0
+    total, bits = sum_of(counts), 0.0
     for count in counts:
         if count > 0.0:  # The limit of p·log p at 0 is 0.
             bits -= count / total * np.log2(count / total)
@@ -18,7 +27,7 @@ def entropy(counts: Floats) -> float:
 @lean_kernel
 def gini(counts: Floats) -> float:
     """1 − Σ p², which is Σ p·(1 − p)."""
-    total, mixed = counts.sum(), 0.0
+    total, mixed = sum_of(counts), 0.0
     for count in counts:
         if count > 0.0:
             mixed += count / total * (1.0 - count / total)

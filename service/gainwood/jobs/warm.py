@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from gainwood.compiling import compile_under_lock
+from gainwood.compiling.lock import compile_under_lock
 from gainwood.criteria.impurity import impurities
 from gainwood.evaluate.leaves import add_blended
 from gainwood.explain.drift.counts import count_table

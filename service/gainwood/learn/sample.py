@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge
-from gainwood.kernels import Floats, Ints, Longs
+from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.learn.costs import are_uneven
 from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.labels import index_of, with_levels
@@ -28,6 +28,7 @@ Hashes = NDArray[np.uint64]
 _LEAST_TOTAL_WEIGHT, _MOST_TOTAL_WEIGHT = 1e-9, 1e15
 _SURVEY_MEAN_WEIGHT = 10.0
 _RARE_SHARE = 0.25
+_SIGN, _INFINITY = np.array([-0.0, np.inf]).view(np.uint64)  # A NaN's bits are above infinity's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +117,16 @@ class Sample:
 def hashed(columns: Iterable[NDArray[Any]], start: Hashes) -> Hashes:
     hashes = start.copy()
     for cells in columns:
-        hashes ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)  # One NaN, and one zero.
-        for shift, multiplier in ((32, 0x9E3779B97F4A7C15), (29, 0xBF58476D1CE4E5B9)):
-            hashes ^= hashes >> np.uint64(shift)
-            hashes *= np.uint64(multiplier)
+        _mix((cells + 0.0).view(np.uint64), hashes)  # With one zero.
     return hashes
+
+
+@lean_kernel
+def _mix(floats: Hashes, hashes: Hashes) -> None:
+    for row in range(len(hashes)):
+        mixed = hashes[row] ^ (_INFINITY if floats[row] & ~_SIGN > _INFINITY else floats[row])  # With one NaN.
+        mixed = np.multiply(mixed ^ mixed >> np.uint64(32), np.uint64(0x9E3779B97F4A7C15))
+        hashes[row] = np.multiply(mixed ^ mixed >> np.uint64(29), np.uint64(0xBF58476D1CE4E5B9))
 
 
 def grid_for(total_weight: float) -> float:
@@ -144,11 +150,13 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, Table, list[Notice]]:
         labels = cells
     else:
         values = np.unique(cells)
-        found = [target_column.class_label(value) for value in values]
-        classes = tuple(sorted(found, key=label_order))  # Numbers that were sent as text sort as text.
-        labels = np.array([classes.index(label) for label in found], np.int32)[np.searchsorted(values, cells)]
-        target_column = Column(target_column.name, "categorical", classes, distinct_count=len(classes))
-    weight = np.empty(0) if plan.weight is None else _weights(table.cells(plan.weight), options, warnings)
+        target_column, label_of_value = classes_of(target_column, values)
+        labels = label_of_value[np.searchsorted(values, cells)]
+    weight = np.empty(0)
+    if plan.weight is not None:
+        weighing = weighing_of(table.cells(plan.weight), options)
+        warnings += weighing_notices(weighing, options)
+        weight = weighed(table.cells(plan.weight), weighing, options)
     columns = {index: with_levels(table.columns[index], options) for index in plan.features}
     sample = Sample(
         columns=tuple(columns.values()),
@@ -162,7 +170,7 @@ def prepare(table: Table, plan: Plan) -> tuple[Sample, Table, list[Notice]]:
         grid=grid_for(weight.sum() if len(weight) else table.n_rows),
         whole_rows=options.weight_kind == "sampling",
     )
-    return replace(sample, costs=_costs(options, sample)), table, warnings
+    return replace(sample, costs=costs_of(options, sample)), table, warnings
 
 
 def _codes(table: Table, columns: dict[int, Column]) -> Ints:
@@ -176,30 +184,64 @@ def _codes(table: Table, columns: dict[int, Column]) -> Ints:
     return codes
 
 
-def _weights(weight: Floats, options: TrainingOptions, warnings: list[Notice]) -> Floats:
-    whole = bool((weight == np.floor(weight)).all())
-    largest = float(weight.max())
+def classes_of(column: Column, values: Floats) -> tuple[Column, Ints]:
+    """A numeric target with these distinct values as a column of classes, and each value's class."""
+    found = [column.class_label(value) for value in values]
+    classes = tuple(sorted(found, key=label_order))  # Numbers that were sent as text sort as text.
+    labels = np.array([classes.index(label) for label in found], np.int32)
+    return Column(column.name, "categorical", classes, distinct_count=len(classes)), labels
+
+
+class Weighing(NamedTuple):
+    """All that the rules for weights need to know of the whole column."""
+
+    n_rows: int
+    whole: bool  # Whether all are whole numbers.
+    least: float
+    largest: float
+    total: float
+    relative_total: float  # Of the weights divided by the largest. Only `weight_kind=sampling` needs it.
+
+
+def weighing_of(weight: Floats, options: TrainingOptions) -> Weighing:
+    whole, largest = bool((weight == np.floor(weight)).all()), float(weight.max())
+    adds_exactly = whole and largest < 2**26
     # Fractions are summed exactly, so that the order of the rows cannot change the total.
-    total = float(weight.sum()) if whole and largest < 2**26 else math.fsum(weight / largest) * largest
+    relative_total = math.nan if adds_exactly and options.weight_kind != "sampling" else math.fsum(weight / largest)
+    total = float(weight.sum()) if adds_exactly else relative_total * largest
+    return Weighing(len(weight), whole, float(weight.min()), largest, total, relative_total)
+
+
+def weighing_notices(weighing: Weighing, options: TrainingOptions) -> list[Notice]:
+    """Refuses weights that cannot be counts, and warns of those that do not look like counts."""
+    n_rows, whole, least, _, total, _ = weighing
     if options.weight_kind == "sampling":
-        weight, total = weight / largest * (len(weight) / math.fsum(weight / largest)), len(weight)
-    elif not _LEAST_TOTAL_WEIGHT <= total <= _MOST_TOTAL_WEIGHT:
+        return []
+    if not _LEAST_TOTAL_WEIGHT <= total <= _MOST_TOTAL_WEIGHT:
         raise InvalidValue(
             f"The weights in '{options.weight}' add up to {total:g}, which cannot be a count of rows. "
             "Send weight_kind=sampling to rescale them.",
             column=options.weight,
         )
-    elif not whole or (total > _SURVEY_MEAN_WEIGHT * len(weight) and len(weight) > 100 and weight.min() > 1):
-        detail = (
-            f"The weights in '{options.weight}' look like survey weights, yet each is counted as that many rows "
-            f"({total:,.6g} in all), which misleads pruning. Send weight_kind=sampling if they are."
-        )
-        warnings.append(Notice("survey_weights", detail, options.weight))
+    if whole and not (total > _SURVEY_MEAN_WEIGHT * n_rows and n_rows > 100 and least > 1):
+        return []
+    detail = (
+        f"The weights in '{options.weight}' look like survey weights, yet each is counted as that many rows "
+        f"({total:,.6g} in all), which misleads pruning. Send weight_kind=sampling if they are."
+    )
+    return [Notice("survey_weights", detail, options.weight)]
+
+
+def weighed(weight: Floats, weighing: Weighing, options: TrainingOptions) -> Floats:
+    """Some or all of the weights, rescaled if they are a sample's, and on the grid."""
+    total = weighing.total
+    if options.weight_kind == "sampling":
+        weight, total = weight / weighing.largest * (weighing.n_rows / weighing.relative_total), weighing.n_rows
     grid = grid_for(total)
     return np.maximum(np.rint(weight / grid), 1.0) * grid
 
 
-def _costs(options: TrainingOptions, sample: Sample) -> Floats | None:
+def costs_of(options: TrainingOptions, sample: Sample) -> Floats | None:
     if options.costs is None:
         return None
     costs = 1.0 - np.eye(sample.n_classes)

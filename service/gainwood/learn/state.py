@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from gainwood.compiling.references import by_reference
 from gainwood.kernels import Bytes, Floats, Int32, Ints, Longs, Records
 from gainwood.learn.grow.node_plan import NodePlan
 
@@ -53,8 +54,9 @@ class Feature:
     many_valued: bool  # Left out of the average gain, when choosing by gain ratio.
 
 
-# A node owns lists[:, start:stop]. Until it is opened, it may also be due a share of its parent's rows in
-# lists[:, missing_start:missing_stop]; the two runs are then merged into the spill.
+# A node owns lists[:, start:stop]; if that is empty, its sums and its bins are given. Until it is opened, it may
+# also be due a share of its parent's rows in lists[:, missing_start:missing_stop]; the two runs are then merged
+# into the spill.
 class Node:
     start: int
     stop: int
@@ -108,6 +110,7 @@ class Split:
     counted_stop: int
 
 
+@by_reference
 class Data(NamedTuple):
     """The training rows. All threads share them, and each changes only its own nodes' runs."""
 
@@ -122,12 +125,14 @@ class Data(NamedTuple):
     weight: Floats  # (n_rows,) Unless the weights are all 1.
 
 
+@by_reference
 class Scoring(NamedTuple):
     criterion: int
     factors: Floats  # (width,) What each class's weight is scaled by, for its cost.
     x_log_x: Floats  # Of whole numbers, since looking it up is faster.
 
 
+@by_reference
 class NodeState(NamedTuple):
     """The node in hand. Each thread has one, but near the root all threads work on the same."""
 
@@ -149,6 +154,7 @@ class NodeState(NamedTuple):
     planned: Longs  # (most_bins,) Each branch's node in the plan, or -1.
 
 
+@by_reference
 class Scratch(NamedTuple):
     """One thread's own."""
 
@@ -200,6 +206,7 @@ class Candidate:
 PENDING, WAITING, DRAFTS, GROUPS, CANDIDATES, BRANCHES, SPILL = range(7)
 
 
+@by_reference
 class OutputBuffers(NamedTuple):
     """Kernels allocate nothing: when a buffer is used past its limit they return, and Python enlarges it."""
 
@@ -229,3 +236,4 @@ class Work(NamedTuple):
     scratch: Scratch
     output: OutputBuffers
     plan: NodePlan
+    share: tuple[int, int] = (0, 2**31)  # The range of features to search, and of lists to partition.

@@ -58,7 +58,7 @@ def weighted_impurity(scoring: Scoring, sums: Floats) -> float:
     return class_loss(scoring, scaled_weight, terms)
 
 
-@inner_kernel
+@inline_kernel
 def impurity_after(scoring: Scoring, left: Floats, totals: Floats, right: Floats) -> float:
     """The loss after a split in two. Fills in `right`."""
     for column in range(len(left)):
@@ -68,7 +68,8 @@ def impurity_after(scoring: Scoring, left: Floats, totals: Floats, right: Floats
 
 @inline_kernel
 def clear(sums: Floats) -> None:
-    for column in range(len(sums)):
+    sums[0] = sums[-1] = 0.0  # The loop becomes a call of memset, which two sums are not worth.
+    for column in range(1, len(sums) - 1):
         sums[column] = 0.0
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gainwood.compiling import compile_under_lock
+from gainwood.compiling.lock import compile_under_lock
 from gainwood.errors import InvalidValue
 from gainwood.frames import arrow_column
 from gainwood.learn.fit import fit

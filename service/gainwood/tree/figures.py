@@ -4,6 +4,7 @@ import numpy as np
 
 from gainwood.criteria.gain import conditional_impurity, information_gain, variance_reduction
 from gainwood.criteria.gain_ratio import gain_ratio, split_information
+from gainwood.criteria.impurity import sum_of
 from gainwood.kernels import Floats, Ints, inner_kernel, lean_kernel
 from gainwood.tree.nodes import Nodes
 
@@ -22,18 +23,18 @@ def describe_split(branches: Floats, unknown: float, known: Floats, sizes: Float
     """
     sizes = sizes[: len(branches) + 1]
     for branch in range(len(branches)):
-        sizes[branch] = branches[branch].sum() if len(known) else branches[branch, 0]
+        sizes[branch] = sum_of(branches[branch]) if len(known) else branches[branch, 0]
     sizes[-1] = unknown
-    figures[SPLIT_INFORMATION], figures[KNOWN_FRACTION] = split_information(sizes), sizes[:-1].sum() / sizes.sum()
+    figures[SPLIT_INFORMATION], figures[KNOWN_FRACTION] = split_information(sizes), sum_of(sizes[:-1]) / sum_of(sizes)
     if not len(known):
         figures[GAIN] = variance_reduction(sizes[:-1], branches[:, 1])
         figures[CONDITIONAL_ENTROPY] = figures[GAIN_RATIO] = figures[CONDITIONAL_GINI] = 0.0
         return
     for label in range(len(known)):
-        known[label] = branches[:, label].sum()
+        known[label] = sum_of(branches[:, label])
     figures[CONDITIONAL_ENTROPY] = conditional_impurity(branches, True)
     figures[CONDITIONAL_GINI] = conditional_impurity(branches, False)
-    figures[GAIN] = figures[KNOWN_FRACTION] * information_gain(known, branches)
+    figures[GAIN] = figures[KNOWN_FRACTION] * information_gain(known, figures[CONDITIONAL_ENTROPY])
     figures[GAIN_RATIO] = gain_ratio(figures[GAIN], figures[SPLIT_INFORMATION])
 
 

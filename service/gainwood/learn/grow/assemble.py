@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Ints, Longs, kernel
+from gainwood.kernels import Floats, Ints, Longs, kernel, lean_kernel, unsigned
 from gainwood.learn.grow.buffers import ThreadBuffers, end_to_end
 from gainwood.learn.sample import Sample
-from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS
+from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS, OutputBuffers
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_NODES, OVERRULED, Candidates, no_candidates
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, lay_out_runs
 
@@ -38,61 +38,65 @@ def assemble_nodes(per_thread: Sequence[ThreadBuffers], sample: Sample, has_empt
     """The nodes, and the id that each draft got."""
     buffer = _Joined(per_thread, DRAFTS)
     parent = buffer.joined("drafts", "parent") + buffer.starts[buffer.joined("drafts", "parent_thread")]
-    branch, n_branches = (np.ascontiguousarray(buffer.joined("drafts", name)) for name in ("branch", "n_branches"))
-    order, new_id, child_start, children = _put_in_preorder(parent, branch, n_branches)
-
-    def field(name: str) -> NDArray[Any]:
-        return buffer.joined("drafts", name)[order]
-
-    first_category = (buffer.joined("drafts", "first_category") + buffer.offsets_into(GROUPS))[order]
-    category_start, listed = lay_out_runs(first_category, field("n_categories"))
-    category_code, category_branch = _categories(per_thread, listed)
-    test, feature, weight = field("test"), field("feature"), field("weight")
-    empty_branches = np.zeros(len(order), np.int32)
-    if has_empty_branches:
-        n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
-        empty_branches = np.where(test == CATEGORIES, n_values[feature] - field("n_categories"), empty_branches)
-    class_counts = buffer.joined("class_counts").take(order, axis=0)
-    blended_counts = buffer.joined("blended_counts").take(order, axis=0)
-    if blended_counts.size:
-        blended_counts[test == LEAF] = 0.0
-    mean, bounded_mean = field("value"), field("bounded_value")
-    answer = class_counts / weight[:, None] if sample.n_classes else bounded_mean[:, None].copy()
-    if sample.n_classes == 2 and (bounded := bounded_mean != mean).any():
-        answer[bounded] = np.column_stack([1.0 - bounded_mean[bounded], bounded_mean[bounded]])
+    sizes = (np.ascontiguousarray(buffer.joined("drafts", name)) for name in ("branch", "n_branches", "n_categories"))
+    new_id, child_start, children, category_start = _put_in_preorder(parent, *sizes)
+    n_nodes, n_listed, n_classes = len(new_id), category_start[-1], sample.n_classes
     nodes = Nodes(
-        test=test,
-        feature=feature,
-        threshold=field("threshold"),
-        missing_branch=field("missing_branch"),
-        unseen_branch=field("unseen_branch"),
-        empty_branches=empty_branches,
+        test=np.empty(n_nodes, np.uint8),
+        feature=np.empty(n_nodes, np.int32),
+        threshold=np.empty(n_nodes),
+        missing_branch=np.empty(n_nodes, np.int32),
+        unseen_branch=np.empty(n_nodes, np.int32),
+        empty_branches=np.zeros(n_nodes, np.int32),
         child_start=child_start,
         children=children,
         category_start=category_start,
-        category_code=category_code,
-        category_branch=category_branch,
-        weight=weight,
-        class_counts=class_counts,
-        blended_counts=blended_counts if blended_counts.any() else class_counts[:0],
-        mean=mean[:0] if sample.n_classes else mean,
-        variance=mean[:0] if sample.n_classes else field("variance"),
-        answer=answer,
+        category_code=np.empty(n_listed, np.int32),
+        category_branch=np.empty(n_listed, np.int32),
+        weight=np.empty(n_nodes),
+        class_counts=np.empty((n_nodes, n_classes)),
+        blended_counts=np.zeros((n_nodes, per_thread[0].output.blended_counts.shape[1])),
+        mean=np.empty(0 if n_classes else n_nodes),
+        variance=np.empty(0 if n_classes else n_nodes),
+        answer=np.empty((n_nodes, n_classes or 1)),
     )
-    return nodes, new_id
+    for own, start in zip(per_thread, buffer.starts, strict=True):
+        _write_drafts(own.output, new_id[start:], nodes)
+    if has_empty_branches:
+        n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
+        nodes.empty_branches[:] = (nodes.test == CATEGORIES) * (n_values[nodes.feature] - np.diff(category_start))
+    return nodes if nodes.blended_counts.any() else nodes._replace(blended_counts=nodes.class_counts[:0]), new_id
 
 
-def _categories(per_thread: Sequence[ThreadBuffers], listed: Ints) -> Ints:
-    """Their codes, and their branches."""
-    return _Joined(per_thread, GROUPS).joined("categories").take(listed, axis=0).T.copy()
+@lean_kernel
+def _write_drafts(output: OutputBuffers, new_id: Ints, nodes: Nodes) -> None:
+    n_classes = nodes.class_counts.shape[1]
+    for index in range(output.used[DRAFTS]):
+        draft, node = output.drafts[index], unsigned(new_id[index])
+        nodes.test[node], nodes.feature[node], nodes.threshold[node] = draft.test, draft.feature, draft.threshold
+        nodes.missing_branch[node], nodes.unseen_branch[node] = draft.missing_branch, draft.unseen_branch
+        nodes.weight[node] = draft.weight
+        for place in range(draft.n_categories):
+            listed, category = nodes.category_start[node] + place, output.categories[draft.first_category + place]
+            nodes.category_code[listed], nodes.category_branch[listed] = category[0], category[1]
+        for label in range(n_classes):
+            nodes.class_counts[node, label] = output.class_counts[index, label]
+            nodes.answer[node, label] = output.class_counts[index, label] / draft.weight
+        for label in range(nodes.blended_counts.shape[1] * (draft.test != LEAF)):
+            nodes.blended_counts[node, label] = output.blended_counts[index, label]
+        if not n_classes:
+            nodes.mean[node], nodes.variance[node] = draft.value, draft.variance
+            nodes.answer[node, 0] = draft.bounded_value
+        elif n_classes == 2 and draft.bounded_value != draft.value:
+            nodes.answer[node, 0], nodes.answer[node, 1] = 1.0 - draft.bounded_value, draft.bounded_value
 
 
 @kernel
-def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The drafts in preorder, each draft's place there, and the children by place. Roots go by their `branch`."""
+def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints, n_categories: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each draft's id, then `child_start`, `children` and `category_start`. Roots go by their `branch`."""
     n_nodes = len(parent)
     first_child, child_start = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, np.int32)
-    order, new_id = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
+    category_start, new_id = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes, np.int32)
     for draft in range(n_nodes):
         first_child[draft + 1] = first_child[draft] + n_branches[draft]
     drafted, children = np.zeros(first_child[-1], np.int32), np.zeros(first_child[-1], np.int32)
@@ -104,14 +108,15 @@ def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints) -> tuple[Ints
             drafted[first_child[parent[draft]] + branch[draft]] = draft
     for node in range(n_nodes):
         n_stacked -= 1
-        draft = order[node] = stack[n_stacked]
+        draft = stack[n_stacked]
+        category_start[node + 1] = category_start[node] + n_categories[draft]
         new_id[draft], child_start[node + 1] = node, child_start[node] + n_branches[draft]
         if parent[draft] >= 0:
             children[child_start[new_id[parent[draft]]] + branch[draft]] = node
         for place in range(first_child[draft + 1] - 1, first_child[draft] - 1, -1):
             stack[n_stacked] = drafted[place]
             n_stacked += 1
-    return order, new_id, child_start, children
+    return new_id, child_start, children, category_start
 
 
 def heaviest_splits(nodes: Nodes) -> NDArray[np.intp]:
@@ -155,7 +160,7 @@ def assemble_candidates(per_thread: Sequence[ThreadBuffers], nodes: Nodes, new_i
 
     branch_start, branches = lay_out_runs(field("first_branch", BRANCHES), field("n_branches"))
     category_start, listed = lay_out_runs(field("first_category", GROUPS), field("n_categories"))
-    category_code, category_branch = _categories(per_thread, listed)
+    category_code, category_branch = _Joined(per_thread, GROUPS).joined("categories").take(listed, axis=0).T.copy()
     return Candidates(
         node=node[rows],
         feature=field("feature"),

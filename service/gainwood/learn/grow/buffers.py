@@ -66,7 +66,7 @@ class ThreadBuffers:
         self.scratch = Scratch(
             buffer=np.empty(n_rows + 1, np.int64),
             cell_weight=np.empty(most_cells),
-            cell_moment=np.empty(most_cells * regression),
+            cell_moment=np.empty(most_cells * (width == 2)),
             keys=np.empty(most_bins + 1),
             order=np.empty(most_bins, np.int32),
             cursor=np.empty(most_bins + SORT_STACK, np.int64),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, inline_kernel, inner_kernel, step_kernel
+from gainwood.kernels import Longs, inline_kernel, inner_kernel
 from gainwood.learn.grow.node_plan import NodePlan
 from gainwood.learn.index.histograms import histogram_of
 from gainwood.learn.split.finalize import finalize, rescore
@@ -56,9 +56,9 @@ def record_displaced(work: Work, lists: Longs, index: int) -> None:
     _record(work, index)
 
 
-@step_kernel
+@inner_kernel
 def _record(work: Work, index: int) -> None:
-    _, scoring, data, state, scratch, output, _ = work
+    _, scoring, data, state, scratch, output, _, _ = work
     node, split, used = state.node[0], state.splits[index], output.used
     regression = scoring.criterion == SQUARED_ERROR
     candidate: Candidate = output.candidates[used[CANDIDATES]]
@@ -87,7 +87,7 @@ def _record(work: Work, index: int) -> None:
     used[CANDIDATES] += 1
 
 
-@inline_kernel
+@inner_kernel
 def record_categories(data: Data, state: NodeState, output: OutputBuffers, index: int) -> int:
     """Write down the branch of each category of a final split, and say how many there are."""
     feature, split, first = data.features[index], state.splits[index], output.used[GROUPS]

@@ -1,6 +1,7 @@
 """Dividing a node: its split is chosen and written down, and its children are queued."""
 
-from gainwood.kernels import Longs, inline_kernel, signed
+from gainwood.compiling.records import copy_record
+from gainwood.kernels import Longs, inline_kernel, inner_kernel, signed
 from gainwood.learn.grow.candidates import (
     record_candidates,
     record_categories,
@@ -22,7 +23,9 @@ from gainwood.learn.state import (
     PENDING,
     Draft,
     Node,
+    NodeState,
     OutputBuffers,
+    Rules,
     Split,
     Work,
 )
@@ -30,10 +33,10 @@ from gainwood.learn.sums import weight_of
 from gainwood.tree.nodes import LEAF, THRESHOLD
 
 
-@inline_kernel
+@inner_kernel
 def divide(work: Work, lists: Longs) -> bool:
     """Choose the node's split, write it down and queue the children. Says whether there is one."""
-    rules, scoring, data, state, scratch, output, plan = work
+    rules, scoring, data, state, scratch, output, plan, _ = work
     node, chosen = state.node[0], -1
     if node.action == REGROW or node.recorded:
         by_ratio, splits = rules.by_gain_ratio, state.splits
@@ -81,9 +84,7 @@ def divide(work: Work, lists: Longs) -> bool:
 
     blended_weight = weight_of(scoring, state.blended)
     node.n_parts = split.n_branches + (blended_weight > 0.0)
-    node.n_lists = (
-        1 if node.depth + 1 == rules.max_depth and node.action == REGROW else len(lists)
-    )  # Leaves need no more.
+    node.n_lists = 1 if len(lists) == 1 or _has_only_leaves(rules, state, split) else len(lists)
     route(data, state, lists, chosen)
     _queue_children(work, split, data.features[chosen].direction, blended_weight)
     if node.recorded:
@@ -96,9 +97,26 @@ def divide(work: Work, lists: Longs) -> bool:
 
 
 @inline_kernel
+def _has_only_leaves(rules: Rules, state: NodeState, split: Split) -> bool:
+    """Whether it is plain that no child will be searched. Leaves need only list 0."""
+    node = state.node[0]
+    if node.action != REGROW or node.depth + 1 == rules.max_depth:
+        return node.action == REGROW
+    if node.n_parts > split.n_branches:
+        return False
+    if len(state.moment):
+        return node.stop - node.start == split.n_branches
+    n_counts = 0
+    for branch in range(split.n_branches):
+        for label in range(len(state.totals)):
+            n_counts += state.branches[branch, label] > 0.0
+    return n_counts == split.n_branches
+
+
+@inline_kernel
 def _start_again(node: Node, output: OutputBuffers, planned: int) -> None:
     node.planned, node.missing_stop = planned, node.missing_start
-    output.pending[output.used[PENDING]] = node
+    copy_record(node, output.pending[output.used[PENDING]])
     output.used[PENDING] += 1
     output.used[DRAFTS] -= 1
 
@@ -112,9 +130,10 @@ def _queue_children(work: Work, split: Split, direction: int, blended_weight: fl
         if starts[branch + 1] - starts[branch] > starts[largest + 1] - starts[largest]:
             largest = branch
     for turn in range(split.n_branches):
-        branch = (largest + turn + (not len(state.fraction))) % split.n_branches
-        output.pending[output.used[PENDING]] = node
+        branch = largest + turn + (not len(state.fraction))
+        branch -= split.n_branches if branch >= split.n_branches else 0
         child: Node = output.pending[output.used[PENDING]]
+        copy_record(node, child)
         output.used[PENDING] += 1
         child.start, child.stop = node.start + starts[branch], node.start + starts[branch + 1]
         child.missing_start, child.missing_stop = node.start + starts[split.n_branches], node.stop

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gainwood.kernels import Flags, Ints
-from gainwood.tree.nodes import LEAF, Nodes, children_of, select, subtree_sizes
+from gainwood.kernels import Flags, Ints, lean_kernel
+from gainwood.tree.nodes import LEAF, Nodes, select, subtree_sizes
 
 
 def graft(nodes: Nodes, at: int, subtree: Nodes) -> tuple[Nodes, Ints]:
@@ -23,12 +23,18 @@ def graft(nodes: Nodes, at: int, subtree: Nodes) -> tuple[Nodes, Ints]:
     return select(joined, kept, joined.test[kept] == LEAF), kept
 
 
-def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> tuple[Nodes, Ints]:
-    """The tree in which each node's `replacement` stands in its place, in preorder, and its nodes' old ids."""
-    kept, pending = [], [int(replacement[0])]
-    while pending:
-        kept.append(node := pending.pop())
-        if not to_leaf[node]:
-            pending += replacement[children_of(nodes, node)][::-1].tolist()
-    kept_ids = np.array(kept, np.int32)
-    return select(nodes._replace(children=replacement[nodes.children]), kept_ids, to_leaf[kept_ids]), kept_ids
+def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> Nodes:
+    """The tree in which each node's `replacement`, itself or a descendant, stands in its place."""
+    nodes, reached = nodes._replace(children=replacement[nodes.children]), np.zeros(len(to_leaf), np.bool_)
+    reached[replacement[0]] = True
+    _reach_down(nodes.child_start, nodes.children, to_leaf, reached)
+    kept = np.flatnonzero(reached).astype(np.int32)
+    return select(nodes, kept, to_leaf[kept])
+
+
+@lean_kernel
+def _reach_down(child_start: Ints, children: Ints, to_leaf: Flags, reached: Flags) -> None:
+    for node in range(len(reached)):
+        if reached[node] and not to_leaf[node]:
+            for place in range(child_start[node], child_start[node + 1]):
+                reached[children[place]] = True

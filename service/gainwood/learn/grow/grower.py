@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gainwood.errors import InvalidOption
-from gainwood.kernels import Floats, Records, records
+from gainwood.kernels import Floats, Records, record, records
 from gainwood.learn.algorithms import Choices
 from gainwood.learn.costs import class_factors
 from gainwood.learn.grow.assemble import assemble_candidates, assemble_nodes
@@ -152,16 +152,26 @@ class Grower:
         return self.sample.n_rows - n_left_out, weight[:0] if all_ones else weight
 
     def _rules(self, growth: GrowthOptions, candidate_floor: float) -> Rules:
-        rules, choices = records(Rules, 1)[0], growth.choices
-        rules.by_gain_ratio, rules.multiway = choices.chooses_by == "gain_ratio", choices.categories == "multiway"
-        rules.fractional, rules.follows_heavier = choices.missing == "fractional", choices.unseen == "heavier_branch"
-        rules.small_branches, rules.penalises_thresholds = choices.small_branches, choices.penalises_thresholds
-        rules.slack, rules.max_depth = choices.tolerance, growth.max_depth or 2**31
-        rules.min_leaf = (growth.min_leaf_count or 0.0) * (1.0 if rules.slack else 1.0 - 1e-9)  # Ten of 0.1 make 1.
-        rules.min_loss, rules.features_per_node = growth.min_loss, growth.features_per_node or 2**31
-        rules.most_categories, rules.chance_gain = growth.most_categories or 2**31, growth.chance_gain
-        rules.grid, rules.candidate_floor = self.sample.grid, candidate_floor
-        return rules
+        choices = growth.choices
+        return record(
+            Rules,
+            by_gain_ratio=choices.chooses_by == "gain_ratio",
+            multiway=choices.categories == "multiway",
+            fractional=choices.missing == "fractional",
+            follows_heavier=choices.unseen == "heavier_branch",
+            small_branches=choices.small_branches,
+            penalises_thresholds=choices.penalises_thresholds,
+            slack=choices.tolerance,
+            max_depth=growth.max_depth or 2**31,
+            min_leaf=(growth.min_leaf_count or 0.0) * (1.0 if choices.tolerance else 1.0 - 1e-9),  # Ten of 0.1 make 1.
+            min_loss=growth.min_loss,
+            most_categories=growth.most_categories or 2**31,
+            chance_gain=growth.chance_gain,
+            features_per_node=growth.features_per_node or 2**31,
+            grid=self.sample.grid,
+            candidate_floor=candidate_floor,
+            least_rows=0,
+        )
 
     def _scoring(self, growth: GrowthOptions) -> Scoring:
         if growth.criterion == "entropy" and not len(self._x_log_x):

@@ -1,5 +1,6 @@
 """The one grower: open a node, search its features, choose a split, hand its rows to its children."""
 
+from gainwood.compiling.records import copy_record
 from gainwood.kernels import inline_kernel, lean_kernel, signed
 from gainwood.learn.grow.children import divide
 from gainwood.learn.grow.node_plan import REGROW
@@ -29,7 +30,7 @@ def grow(work: Work, steps: int) -> bool:
 
     Asked for one step, it says whether the node goes on to the next.
     """
-    rules, scoring, data, state, scratch, output, plan = work
+    rules, scoring, data, state, scratch, output, plan, (first, end) = work
     node, n_entries = state.node[0], 0
     while n_entries < _ENTRIES_BETWEEN_PAUSES:
         goes_on = True
@@ -42,12 +43,13 @@ def grow(work: Work, steps: int) -> bool:
         lists = output.spill if node.spilled else data.lists
         if goes_on and steps & SEARCH:
             everything = node.action == REGROW or node.recorded
-            first = 0 if everything else signed(plan.tests.feature[node.planned])
-            search(rules, scoring, data, state, scratch, lists, first, len(data.features) if everything else first + 1)
+            start = first if everything else signed(plan.tests.feature[node.planned])
+            stop = min(end, len(data.features)) if everything else start + 1
+            search(rules, scoring, data, state, scratch, lists, start, stop)
         if goes_on and steps & DIVIDE:
             goes_on = divide(work, lists)
         if goes_on and steps & PARTITION:
-            partition(state, scratch, lists, signed(1), node.n_lists)
+            partition(state, scratch, lists, max(first, 1), min(end, node.n_lists))
         if steps != ALL_STEPS:
             return goes_on
         n_entries += (node.stop - node.start) * len(data.features)
@@ -59,7 +61,7 @@ def _put_off(rules: Rules, output: OutputBuffers) -> bool:
     node: Node = output.pending[output.used[PENDING] - 1]
     if node.stop - node.start >= rules.least_rows or node.depth == rules.max_depth:
         return False
-    output.waiting[output.used[WAITING]] = node
+    copy_record(node, output.waiting[output.used[WAITING]])
     output.used[WAITING] += 1
     output.used[PENDING] -= 1
     return True

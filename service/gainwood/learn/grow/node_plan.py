@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gainwood.compiling.references import by_reference
 from gainwood.kernels import Bytes, Flags
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP, THRESHOLD, Nodes
 
@@ -17,6 +18,7 @@ FORCE_FEATURE = 4  # Take the best split of the plan's feature, or refuse the pl
 PIN = 5  # Take the plan's test with its very groups and routes. If that leaves a branch empty, make a leaf.
 
 
+@by_reference
 class NodePlan(NamedTuple):
     tests: Nodes  # Their statistics are not used.
     actions: Bytes

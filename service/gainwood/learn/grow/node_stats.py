@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gainwood.compiling.records import copy_record
 from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
 from gainwood.learn.grow.node_plan import FORCE_FEATURE, MAKE_LEAF, REGROW
 from gainwood.learn.index.entries import row_of
@@ -21,12 +22,12 @@ from gainwood.tree.nodes import LEAF, STOP
 _TIE = 1e-11  # Of a node's weight, or of its squared error: far above rounding, far below a real difference.
 
 
-@inline_kernel
+@inner_kernel
 def open_node(work: Work) -> bool:
     """Take the next pending node and draft it as a leaf. Says whether it may be split."""
-    rules, scoring, data, state, scratch, output, plan = work
+    rules, scoring, data, state, scratch, output, plan, _ = work
     output.used[PENDING] -= 1
-    state.node[0] = output.pending[output.used[PENDING]]
+    copy_record(output.pending[output.used[PENDING]], state.node[0])
     node, totals, index = state.node[0], state.totals, output.used[DRAFTS]
     output.used[DRAFTS] += 1
     if node.missing_start < node.missing_stop:
@@ -34,11 +35,12 @@ def open_node(work: Work) -> bool:
     rows = (output.spill if node.spilled else data.lists)[0, node.start : node.stop]
     draft: Draft = output.drafts[index]
     if scoring.criterion == SQUARED_ERROR:
-        squares = _centre(node, rows, data.target, state.weight, state.moment, totals)
+        squares = _centre(node, rows, data.target, state.weight, state.moment, totals) if len(rows) else node.loss
         draft.variance = squares / node.weight * node.unit * node.unit
         node.loss, mixed, node.tolerance = squares, squares > 0.0, _TIE * squares
     else:
-        sum_entries(rows, state.weight, state.moment, totals)
+        if len(rows):
+            sum_entries(rows, state.weight, state.moment, totals)
         node.weight = node.scaled_weight = majority = 0.0
         for label in range(len(totals)):
             output.class_counts[index, label] = totals[label]
@@ -73,7 +75,7 @@ def mean_of(node: Node, sums: Floats, weight: float) -> float:
     return node.centre + node.unit * (sums[-1] / weight)  # type: ignore[no-any-return]
 
 
-@inner_kernel
+@inline_kernel
 def _centre(node: Node, rows: Longs, target: Floats, weight: Floats, moment: Floats, totals: Floats) -> float:
     """Give each row its moment about the middle of the node's targets, and return the squared error, in units.
 
@@ -84,22 +86,37 @@ def _centre(node: Node, rows: Longs, target: Floats, weight: Floats, moment: Flo
         low, high = min(low, target[row_of(entry)]), max(high, target[row_of(entry)])
         total += weight[row_of(entry)] if len(weight) else 1.0
     node.weight = node.scaled_weight = totals[0] = total
-    node.centre, node.unit, totals[1] = low + (high - low) / 2, _power_of_two_above(high - low), 0.0
+    centre, unit = centre_and_unit(low, high)
+    node.centre, node.unit, totals[1] = centre, unit, 0.0
     if low == high:
         return 0.0
-    grid = _power_of_two_above(total) / 2.0**52
-    finest = min(grid, 2.0**-20)
-    moments = squares = 0.0
+    grid, moments, squares = moment_grid(total), 0.0, 0.0
     for entry in rows:
         row = row_of(entry)
-        deviation = on_grid((target[row] - node.centre) / node.unit, finest)
-        moment[row] = on_grid(deviation * weight[row], grid) if len(weight) else deviation
+        moment[row] = moment_of((target[row] - centre) / unit, weight[row] if len(weight) else 1.0, grid)
         moments += moment[row]
     totals[1] = moments
     for entry in rows:
-        square = ((target[row_of(entry)] - node.centre) / node.unit - moments / total) ** 2
+        square = ((target[row_of(entry)] - centre) / unit - moments / total) ** 2
         squares += square * weight[row_of(entry)] if len(weight) else square
     return squares
+
+
+@inline_kernel
+def centre_and_unit(low: float, high: float) -> tuple[float, float]:
+    """Of a node whose targets have this range."""
+    return low + (high - low) / 2, _power_of_two_above(high - low)
+
+
+@inline_kernel
+def moment_grid(total_weight: float) -> float:
+    return _power_of_two_above(total_weight) / 2.0**52
+
+
+@inline_kernel
+def moment_of(deviation: float, weight: float, grid: float) -> float:
+    """Of a row that lies this many units from the centre."""
+    return on_grid(on_grid(deviation, min(grid, 2.0**-20)) * weight, grid)
 
 
 @inline_kernel

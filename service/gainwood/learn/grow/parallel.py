@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Longs, Records
 from gainwood.learn.grow.buffers import ThreadBuffers, end_to_end
-from gainwood.learn.grow.loop import ALL_STEPS, DIVIDE, OPEN, SEARCH, grow
+from gainwood.learn.grow.loop import ALL_STEPS, DIVIDE, OPEN, PARTITION, SEARCH, grow
 from gainwood.learn.grow.node_plan import REGROW, NodePlan
-from gainwood.learn.index.partition import partition
-from gainwood.learn.split.search import search
 from gainwood.learn.state import CANDIDATES, DRAFTS, Data, Node, Rules, Scoring, Work
 from gainwood.threads import share_out
 from gainwood.tree.candidates import MOST_NODES
@@ -91,29 +89,33 @@ class Growth:
 
     def _grow_together(self, own: ThreadBuffers) -> None:
         self._pause(own)
-        state, lists, node = own.state, self.data.lists, own.state.node[0]
+        node = own.state.node[0]
         if not self._step(own, OPEN):
             return
         threads, n_rows = len(self.per_thread), int(node.stop - node.start)
 
-        def in_ranges(work: Callable[..., None], first: int, end: int, *arguments: Any) -> None:
+        def in_ranges(step: int, first: int, end: int) -> None:
             n_ranges = min(n_rows * (end - first) // (_CELLS_WORTH_SHARING * threads), _BATCHES_FOR_A_THREAD) * threads
             width = max(-((first - end) // max(n_ranges, 1)), 1)
 
             def work_range(thread: int, start: int) -> None:
-                work(*arguments, state, self.per_thread[thread].scratch, lists, start, min(start + width, end))
+                scratch = self.per_thread[thread].scratch
+                grow(self._work(own)._replace(scratch=scratch, share=(start, start + width)), step)
 
             share_out(work_range, range(first, end, width), threads)
 
         if node.action == REGROW or node.recorded:
-            in_ranges(search, 0, len(self.data.features), self.rules, self.scoring, self.data)
+            in_ranges(SEARCH, 0, len(self.data.features))
         else:
             self._step(own, SEARCH)
         if self._step(own, DIVIDE):
-            in_ranges(partition, 1, int(node.n_lists))
+            in_ranges(PARTITION, 1, int(node.n_lists))
 
     def _step(self, own: ThreadBuffers, steps: int) -> bool:
-        return grow(Work(self.rules, self.scoring, self.data, own.state, own.scratch, own.output, self.plan), steps)
+        return grow(self._work(own), steps)
+
+    def _work(self, own: ThreadBuffers) -> Work:
+        return Work(self.rules, self.scoring, self.data, own.state, own.scratch, own.output, self.plan)
 
     def _pause(self, own: ThreadBuffers) -> None:
         if sum(other.output.used[DRAFTS] for other in self.per_thread) > self.max_nodes:

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, inline_kernel, inner_kernel, step_kernel, unsigned
+from gainwood.kernels import Bytes, Floats, Ints, Longs, inline_kernel, inner_kernel, unsigned
+from gainwood.learn.grow.node_plan import REGROW
 from gainwood.learn.index.entries import Run, class_of, entry_of, row_of
 from gainwood.learn.state import Feature, NodeState, Scratch, Split
+from gainwood.learn.sums import clear
 
 _SHORT_SORT = 16
 SORT_STACK = 128
@@ -25,7 +27,7 @@ def histogram_of(state: NodeState, feature: Feature) -> Histogram:
     return Histogram(state.table[first:end], state.present[first:end], state.seen[first:end], state.side[first:end])
 
 
-@step_kernel
+@inner_kernel
 def fill_histogram(
     cells: Bytes | Ints, rows: Longs, state: NodeState, histogram: Histogram, split: Split, scratch: Scratch
 ) -> None:
@@ -35,8 +37,10 @@ def fill_histogram(
     """
     node, start, stop = state.node[0], split.counted_start, split.counted_stop
     own = Run(rows[node.start : node.stop], state.weight, state.moment)
-    rows_keep_their_sums = not len(state.moment) and not len(state.fraction)
-    if rows_keep_their_sums and start <= node.start and node.stop <= stop and stop - start < 2 * len(own.entries):
+    of_ancestor = (start <= node.start) & (node.stop <= stop) & (len(state.fraction) == 0)
+    if of_ancestor & (split.n_present < 2) & (node.action == REGROW):
+        return  # One bin had all of its rows, so the feature cannot split these.
+    if of_ancestor & (len(state.moment) == 0) & (stop - start < 2 * len(own.entries)):
         _add_rows(cells, Run(rows[start : node.start], state.weight, state.moment), -1.0, histogram.table)
         _add_rows(cells, Run(rows[node.stop : stop], state.weight, state.moment), -1.0, histogram.table)
         split.n_present = _drop_empty(histogram.table, histogram.present[: split.n_present])
@@ -75,15 +79,14 @@ def _drop_empty(table: Floats, present: Ints) -> int:
     return n_present
 
 
-@inner_kernel
+@inline_kernel
 def _count_afresh(
     cells: Bytes | Ints, rows: Run, histogram: Histogram, n_stale: int, keys: Floats, stack: Longs
 ) -> int:
     table, present, seen = histogram.table, histogram.present, histogram.seen
     entries, width = rows.entries, table.shape[1]
-    for column in range(width):  # The outer loop, or each bin would cost a call to memset.
-        for index in range(n_stale):
-            table[unsigned(present[index]), column] = 0.0
+    for index in range(n_stale):
+        clear(table[unsigned(present[index])])
     _add_rows(cells, rows, 1.0, table)
     if len(seen) * width <= 2 * len(entries):
         for cell in range(len(seen)):
@@ -109,24 +112,28 @@ def _count_afresh(
 
 @inline_kernel
 def as_run(table: Floats, order: Ints, keys: Floats, regression: bool, scratch: Scratch) -> Run:
-    """These bins as entries, one for each class in each, so that they are cut like an attribute list.
+    """These bins as entries, so that they are cut like an attribute list.
 
+    A bin has an entry for each of its classes, or just one with a weight and a moment where that says it all.
     Bins with equal `keys` share a rank. Without keys, a bin is its own rank.
     """
+    entries, weight, moment = scratch.buffer, scratch.cell_weight, scratch.cell_moment
     n_entries = rank = 0
     for index in range(len(order)):
-        cell = order[index]
+        cell = unsigned(order[index])
         if not len(keys):
             rank = cell
         elif index and keys[index] != keys[index - 1]:
             rank = index
-        for label in range(1 if regression else table.shape[1]):
-            scratch.buffer[n_entries] = entry_of(rank, label, n_entries)
-            scratch.cell_weight[n_entries] = table[cell, label]
-            if regression:
-                scratch.cell_moment[n_entries] = table[cell, 1]
+        if table.shape[1] == 2:
+            entries[index], n_entries = entry_of(rank, 0, index), index + 1
+            weight[index], moment[index] = table[cell, 0] + (0.0 if regression else table[cell, 1]), table[cell, 1]
+            continue
+        for label in range(table.shape[1]):
+            at = unsigned(n_entries)
+            entries[at], weight[at] = entry_of(rank, label, n_entries), table[cell, label]
             n_entries += table[cell, label] > 0.0
-    return Run(scratch.buffer[:n_entries], scratch.cell_weight, scratch.cell_moment)
+    return Run(entries[:n_entries], weight, moment)
 
 
 @inner_kernel

@@ -41,7 +41,7 @@ def route(data: Data, state: NodeState, lists: Longs, index: int) -> None:
         part_start[part + 1] += part_start[part]
 
 
-@lean_kernel
+@inner_kernel
 def partition(state: NodeState, scratch: Scratch, lists: Longs, first: int, end: int) -> None:
     """Sort the node's run of the lists from `first` to `end` by part, stably."""
     node = state.node[0]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gainwood.compiling.records import copy_record
 from gainwood.kernels import Floats, Int32, Ints, Longs, Records, inline_kernel, lean_kernel, records, unsigned
 from gainwood.learn.algorithms import J48_TOLERANCE
 from gainwood.learn.grow.graft import rewired
@@ -83,7 +84,7 @@ def prune_and_raise(nodes: Nodes, sample: Sample, weight: Floats, limit: Confide
         if scratch.needed[1] > len(rows):
             rows.resize(2 * scratch.needed[1], refcheck=False)
     to_leaf = scratch.stands_for == _NO_NODE
-    return rewired(nodes, np.where(to_leaf, ids, scratch.stands_for), to_leaf)[0]
+    return rewired(nodes, np.where(to_leaf, ids, scratch.stands_for), to_leaf)
 
 
 @lean_kernel
@@ -136,8 +137,8 @@ def _prune(
 
 @inline_kernel
 def _call(scratch: _Scratch, visits: Records[_Visit], caller: int, node: int) -> _Visit:
-    visits[scratch.needed[0]] = visits[caller]
     visit: _Visit = visits[scratch.needed[0]]
+    copy_record(visits[caller], visit)
     visit.node, visit.caller, visit.stage = node, caller, _SEND_ROWS
     scratch.needed[0] += 1
     return visit
@@ -149,7 +150,7 @@ def _gather(visit: _Visit, rows: Records[_WeightedRow]) -> None:
     if visit.missing_start < visit.missing_stop:
         end = visit.top
         for index in range(visit.start, visit.stop):
-            rows[end] = rows[index]
+            copy_record(rows[index], rows[end])
             end += 1
         for index in range(visit.missing_start, visit.missing_stop):
             rows[end].row, rows[end].weight = rows[index].row, rows[index].weight * visit.share
@@ -177,7 +178,7 @@ def _call_children(
         counts[key] += 1
         weights[key] += run[index].weight
         known_weight += run[index].weight * (key != missing_key)
-        scratch.buffer[index] = run[index]
+        copy_record(run[index], scratch.buffer[index])
         scratch.buffer[index].key = key
 
     start, missing_start = visit.start, visit.stop - counts[missing_key]
@@ -197,7 +198,8 @@ def _call_children(
     for index in range(len(run)):
         own = unsigned(scratch.buffer[index].key)
         place = counts[own]
-        rows[np.uint64(place)], counts[own] = scratch.buffer[index], place + 1
+        copy_record(scratch.buffer[index], rows[np.uint64(place)])
+        counts[own] = place + 1
     scratch.keys[n_keys] = missing_key
     for key in scratch.keys[: n_keys + 1]:
         counts[key], weights[key] = 0, 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gainwood.criteria.gain_ratio import split_information
-from gainwood.kernels import Floats, inline_kernel, step_kernel
+from gainwood.kernels import Floats, inline_kernel
 from gainwood.learn.index.entries import Cut, Run, Scan, rank_of, row_of
 from gainwood.learn.split.c45_thresholds import least_side, threshold_penalty
 from gainwood.learn.split.scan_binary import best_binary_cut
@@ -16,7 +16,7 @@ from gainwood.tree.nodes import BLEND, PRESENCE, STOP, THRESHOLD
 NO_GAIN = -1e100
 
 
-@step_kernel
+@inline_kernel
 def search_threshold(
     rules: Rules,
     scoring: Scoring,
@@ -82,7 +82,7 @@ def allowed_cuts(run: Run, min_left: float, min_right: float) -> tuple[int, int]
     return max(first, 1), min(last, n_entries - 1)
 
 
-@step_kernel
+@inline_kernel
 def best_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
     """The best cut that gains more than `to_beat`."""
     cut, entries = Cut(to_beat, 0, 0.0), scan.run.entries

@@ -33,7 +33,7 @@ class _Whole(NamedTuple):
 @inner_kernel
 def best_binary_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
     run, first, last, left, totals, direction = scan
-    whole = _whole(scoring, totals)
+    whole = whole_of(scoring, totals)
     weight = left[0] if scoring.criterion == SQUARED_ERROR else left[0] + left[1]
     size = max(_SMALLEST_BLOCK, int(np.sqrt(last)) // 128 * 32)  # Whole vectors, about √n / 4 entries.
     n_blocks = last // size if last >= _SHORTEST_IN_BLOCKS else 0
@@ -43,19 +43,19 @@ def best_binary_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, bl
         _sum_blocks(run, size, weights, moments, spreads)
     bar = to_beat
     for block in range(1, 0 if direction else n_blocks + 1):  # A cut between blocks is one to match.
-        gain = _gain_above(scoring, whole, weights[block], moments[block], bar)
+        gain = gain_above(scoring, whole, weights[block], moments[block], bar)
         if gain > bar and block * size >= first and is_cut(run.entries, block * size):
             bar = gain
     best = Cut(max(to_beat, bar - SAFETY * node.tolerance), 0, 0.0)
     for block in range(n_blocks + 1):
         bar, end = best.gain + node.tolerance, (block + 1) * size if block < n_blocks else last
-        if block == n_blocks or _may_beat(scoring, whole, weights[block:], moments[block:], spreads[block], bar):
+        if block == n_blocks or may_beat(scoring, whole, weights[block:], moments[block:], spreads[block], bar):
             best = _scan(scoring, whole, node, scan, (block * size, end, weights[block], moments[block]), best)
     return best
 
 
 @inline_kernel
-def _whole(scoring: Scoring, totals: Floats) -> _Whole:
+def whole_of(scoring: Scoring, totals: Floats) -> _Whole:
     weight = totals[0] if scoring.criterion == SQUARED_ERROR else totals[0] + totals[1]
     first, second = scoring.factors[0], scoring.factors[1]
     scaled, moment = first * weight + (second - first) * totals[1], second * totals[1]
@@ -73,7 +73,7 @@ def _entropy_loss(scoring: Scoring, weight: float, second: float) -> float:
 
 
 @inline_kernel
-def _gain_above(scoring: Scoring, whole: _Whole, weight: float, moment: float, bar: float) -> float:
+def gain_above(scoring: Scoring, whole: _Whole, weight: float, moment: float, bar: float) -> float:
     """The gain of a cut with these sums on its left, if that is above the bar. Most cuts cost no division.
 
     It is W × `variance_reduction`; for Gini twice that, with classes of 0 and 1; for entropy W × `information_gain`.
@@ -112,7 +112,7 @@ def _sum_blocks(run: Run, size: int, weights: Floats, moments: Floats, spreads: 
 
 
 @inline_kernel
-def _may_beat(scoring: Scoring, whole: _Whole, weights: Floats, moments: Floats, spread: float, bar: float) -> bool:
+def may_beat(scoring: Scoring, whole: _Whole, weights: Floats, moments: Floats, spread: float, bar: float) -> bool:
     """Whether a cut in the block from the first of these sums to the second could gain more than the bar."""
     rise = moments[1] - moments[0]
     if scoring.criterion == SQUARED_ERROR:
@@ -122,7 +122,7 @@ def _may_beat(scoring: Scoring, whole: _Whole, weights: Floats, moments: Floats,
         ends = (weights[0], moments[0]), (weights[1], moments[1])
         corners = (weights[0] + rise, moments[1]), (weights[1] - rise, moments[0]), ends[0], ends[1]
     for weight, moment in corners:
-        if _gain_above(scoring, whole, weight, moment, bar) > bar:
+        if gain_above(scoring, whole, weight, moment, bar) > bar:
             return True
     return bool(weights[0] == 0.0)  # With nothing on the left, a corner has no gain to speak of.
 
@@ -139,7 +139,7 @@ def _scan(
         row_weight = run.weight[row_of(entry)] if len(run.weight) else 1.0
         weight += row_weight
         moment += run.moment[row_of(entry)] if len(run.moment) else row_weight * class_of(entry)
-        gain = _gain_above(scoring, whole, weight, moment, bar if is_cut(entries, index + 1) else 1e100)
+        gain = gain_above(scoring, whole, weight, moment, bar if is_cut(entries, index + 1) else 1e100)
         if gain > bar and start + index + 1 >= first:
             right = (whole.moment - moment) / (whole.weight - weight)
             if not direction or is_monotonic(node, direction, moment / weight, right):

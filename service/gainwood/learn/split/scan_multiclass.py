@@ -30,17 +30,17 @@ def best_multiclass_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float
         for entry in run.entries[block * size : (block + 1) * size]:
             after[class_of(entry)] += run.weight[row_of(entry)] if len(run.weight) else 1.0
         if (block + 1) * size >= first and is_cut(run.entries, (block + 1) * size):
-            bar = max(bar, _most_gain(scoring, after, after, totals))
+            bar = max(bar, most_gain(scoring, after, after, totals))
     best = Cut(max(to_beat, bar - SAFETY * node.tolerance), 0, 0.0)
     for block in range(n_blocks + 1):
         before, end = blocks[block * width :], (block + 1) * size if block < n_blocks else last
-        if block == n_blocks or not _most_gain(scoring, before, before[width:], totals) < best.gain:
+        if block == n_blocks or not most_gain(scoring, before, before[width:], totals) < best.gain:
             best = _scan(scoring, node, run, block * size, end, first, before, totals, best)
     return best
 
 
 @inner_kernel
-def _most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> float:
+def most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> float:
     """The most that a cut can gain if each class's weight on its left lies between `low` and `high`."""
     least_share = most_share = total = gain = 0.0
     for label in range(len(totals)):

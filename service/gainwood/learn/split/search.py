@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, inline_kernel, lean_kernel
+from gainwood.kernels import Longs, inline_kernel, inner_kernel
 from gainwood.learn.index.entries import MISSING_RANK, Run, rank_of
 from gainwood.learn.index.histograms import as_run, fill_histogram, histogram_of
 from gainwood.learn.split.categorical import search_multiway, search_subset
@@ -13,7 +13,7 @@ from gainwood.tree.candidates import LOWER_SCORE
 from gainwood.tree.nodes import LEAF
 
 
-@lean_kernel
+@inner_kernel
 def search(
     rules: Rules, scoring: Scoring, data: Data, state: NodeState, scratch: Scratch, lists: Longs, first: int, end: int
 ) -> None:
@@ -37,7 +37,9 @@ def search(
             if len(run.entries) < len(entries):
                 sum_entries(entries[len(run.entries) :], state.weight, state.moment, missing)
         else:
-            if feature.storage == BINNED:
+            if node.start == node.stop:
+                pass  # Its bins are given.
+            elif feature.storage == BINNED:
                 fill_histogram(data.bins[feature.place], lists[0], state, histogram, split, scratch)
             else:
                 fill_histogram(data.codes[feature.slot], lists[0], state, histogram, split, scratch)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _IMPORT = re.compile(r"^from gainwood([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -21,6 +22,12 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         # The version is checked before the rest is unpickled, which may name types that are gone.
         self._cache_file._version += _stamp(Path(function.__code__.co_filename)).hex()
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own would first import all that it can compile, and SciPy. Loading takes only its runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
 
 @cache
 def _stamp(file: Path) -> bytes:
@@ -28,7 +35,7 @@ def _stamp(file: Path) -> bytes:
     source = file.read_text("utf-8")
     digest = hashlib.sha256(source.encode())
     for module, names in _IMPORT.findall(source):
-        path = Path(__file__).parent.joinpath(*module.split("."))
+        path = Path(__file__).parents[1].joinpath(*module.split("."))
         for imported in [path / name for name in re.findall(r"\w+", names)] if path.is_dir() else [path]:
             if imported.with_suffix(".py").exists():
                 digest.update(_stamp(imported.with_suffix(".py")))
