@@ -1,15 +1,17 @@
 """Writes made-up loan applications: those of 2024 and 2025 to applications.csv, and those of 2026 to later.csv.
 
 No row is about a real person. About one loan in ten goes bad, and a customer may apply several times.
+With --small it writes made_up_credit.csv, the 3,000 rows that the web page offers as an example.
 """
 
 import csv
 import math
 import random
+import sys
 from datetime import date, timedelta
 from pathlib import Path
 
-N_CUSTOMERS = 10_000
+N_CUSTOMERS, N_SMALL = 10_000, 3_000
 FIRST_DAY, N_DAYS, LATER = date(2024, 1, 1), 3 * 365, date(2026, 1, 1)
 
 
@@ -35,16 +37,23 @@ def applications_of(customer, chance):
         }
 
 
+def write(name, rows):
+    with Path(name).open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def main():
-    chance = random.Random(0)
+    chance, is_small = random.Random(0), "--small" in sys.argv
     rows = [row for number in range(N_CUSTOMERS) for row in applications_of(100_000 + number, chance)]
-    rows.sort(key=lambda row: row["app_date"])
+    rows = sorted(rows[:N_SMALL] if is_small else rows, key=lambda row: row["app_date"])
     rows = [{"application_id": f"A{number:06}", **row} for number, row in enumerate(rows, 1)]
-    for name, is_later in (("applications.csv", False), ("later.csv", True)):
-        with Path(name).open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(row for row in rows if (row["app_date"] >= LATER) == is_later)
+    if is_small:
+        write("made_up_credit.csv", rows)
+    else:
+        write("applications.csv", [row for row in rows if row["app_date"] < LATER])
+        write("later.csv", [row for row in rows if row["app_date"] >= LATER])
 
 
 if __name__ == "__main__":

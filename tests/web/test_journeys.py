@@ -3,17 +3,11 @@
 import json
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support import forests
-from tests.support.service import noise
 from tests.support.shared import EXAMPLES
-from tests.web.driving import press
-
-
-def choose_file(page, name, text):
-    page.get_by_label("Choose a file").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text})
+from tests.web.driving import choose_file, press
 
 
 def test_from_a_file_to_an_explained_prediction(service, visit):
@@ -60,56 +54,6 @@ def test_the_weighted_example_grows_with_its_weights_and_shows_what_auto_tried(s
     expect(page.locator(".curve polyline")).to_have_count(2)
 
 
-def test_a_dropped_file_that_is_ambiguous_can_be_settled_and_read_again(service, visit):
-    page = visit(service, refusals=[422])
-    dropped = page.evaluate_handle("""() => {
-        const dropped = new DataTransfer();
-        dropped.items.add(new File(["day;code;y\\n01/02/2024;1;a\\n03/04/2024;2;b\\n"], "days.csv"));
-        return dropped;
-    }""")
-    page.get_by_text("Drop a table here").dispatch_event("drop", {"dataTransfer": dropped})
-
-    expect(page.get_by_role("alert")).to_contain_text("either the day or the month may come first")
-    page.get_by_label("Date format").fill("%d/%m/%Y")
-    press(page, "Read again")
-    expect(page.get_by_text("2024-02-01 to 2024-04-03")).to_be_visible()
-
-    first_reading = page.url.rpartition("#")[2]
-    page.get_by_label("Alias").fill("web-days")
-    page.get_by_label("Use day").uncheck()
-    with page.expect_response(lambda reply: reply.request.method == "DELETE"):
-        page.get_by_label("Type of code").select_option("category")
-    expect(page.get_by_text("mean 1.5")).to_have_count(0)
-    press(page, "Grow the tree")
-
-    expect(page.get_by_role("treeitem").first).to_be_visible()
-    assert [(column["name"], column["type"]) for column in service.tree("web-days")["columns"]] == [
-        ("code", "categorical")
-    ]
-    assert service.client.get(first_reading).status_code == 404
-
-
-def test_a_page_asks_for_the_key_and_shows_a_training_that_waits_or_fails(start_service, visit):
-    service = start_service(admin_key="a-key-for-the-web-page", max_nodes=50)
-    page = visit(service, refusals=[401])
-    expect(page.get_by_role("alert")).to_contain_text("This service needs a key")
-    page.get_by_label("Admin key").fill("a-key-for-the-web-page")
-    press(page, "Use this key")
-    page.get_by_role("button", name="Loan applications").click()
-    expect(page.get_by_role("heading", name="loan.csv")).to_be_visible()
-
-    worker = service.member("worker")
-    worker.suspend()
-    try:
-        tree = service.send("/trees", noise(500), target="y", algorithm="id3", wait=0).json()
-        page.goto(f"{service.url}/#/trees/{tree['id']}")
-        expect(page.get_by_role("status")).to_have_text("Waiting for a worker")
-    finally:
-        worker.resume()
-
-    expect(page.get_by_role("alert")).to_contain_text("tree_too_large")
-
-
 def test_users_text_stays_text(service, visit):
     column, value, target = "<b>R&D</b> `x`", "<img src=x onerror=alert(1)>", "__proto__"
     page = visit(service)
@@ -127,15 +71,18 @@ def test_users_text_stays_text(service, visit):
     expect(page.locator("main :is(img, script, b)")).to_have_count(0)
 
 
-@pytest.mark.long
 def test_try_it_out_trains_and_predicts(service, visit):
-    page = visit(service, "/docs")
+    page = visit(service, "/docs", width=1280, height=800)
 
     def try_out(operation_id):
         operation = page.locator(f".opblock[id$='-{operation_id}']")
         operation.locator(".opblock-summary-control").click()
         operation.get_by_role("button", name="Try it out").click()
-        operation.get_by_role("button", name="Execute").click()
+        execute = operation.get_by_role("button", name="Execute")
+        operation.evaluate("operation => operation.scrollIntoView()")
+        expect(execute).to_be_in_viewport()
+        expect(operation.locator("textarea")).to_be_in_viewport()
+        execute.click()
         reply = operation.locator(".live-responses-table .response")
         expect(reply.locator(".response-col_status")).to_have_text(re.compile("20[012]"))
         return json.loads(reply.locator(".highlight-code code").inner_text())

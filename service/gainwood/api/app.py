@@ -61,12 +61,12 @@ def build_app() -> FastAPI:
         title="Gainwood",
         version=version("gainwood"),
         description=_DESCRIPTION,
+        docs_url=None,  # `add_web_page` serves it.
         redoc_url=None,
         static_url="/static/docs",
         responses=PROBLEMS,
         dependencies=[Depends(_check_request)],
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"validatorUrl": None},
     )
     for router in ROUTERS:
         app.include_router(router)

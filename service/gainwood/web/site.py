@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
+from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -26,9 +27,23 @@ class _Files(StaticFiles):
 
 def add_web_page(app: FastAPI) -> None:
     app.add_api_route("/", _show_page, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route("/docs", _show_docs, include_in_schema=False)
     app.mount("/static/page", _Files(directory=_HERE / "static"))
     app.mount("/static/examples", _Files(directory=bundled("examples")))
 
 
 async def _show_page() -> Response:
     return FileResponse(_HERE / "index.html", headers={"Content-Security-Policy": _POLICY, **_REVALIDATE})
+
+
+async def _show_docs(request: Request) -> Response:
+    """FastAPI's own page, but for its stylesheet."""
+    root = request.scope.get("root_path", "")
+    return get_swagger_ui_html(
+        title="Gainwood's API",
+        openapi_url=f"{root}{request.app.openapi_url}",
+        swagger_js_url=f"{root}/static/docs/swagger-ui-bundle.js",
+        swagger_css_url=f"{root}/static/page/styles/docs.css",
+        swagger_favicon_url=f"{root}/static/page/logo.svg",
+        swagger_ui_parameters={"validatorUrl": None},
+    )

@@ -1,12 +1,14 @@
 // The router, and the controls that every page shares.
 
 import { Query } from "./lib/address.js";
-import { key } from "./lib/api.js";
 import { h } from "./lib/dom.js";
-import { button, problem } from "./lib/widgets.js";
+import { problem } from "./lib/outcomes.js";
+import { button } from "./lib/widgets.js";
 import { aliasPage } from "./views/alias/page.js";
-import { datasetPage } from "./views/dataset.js";
-import { homePage } from "./views/home.js";
+import { bring } from "./views/home/arrivals.js";
+import { homePage } from "./views/home/page.js";
+import { askForKey } from "./views/key.js";
+import { datasetPage } from "./views/table/page.js";
 import { treePage } from "./views/tree.js";
 
 const PAGES = new Map([
@@ -15,7 +17,6 @@ const PAGES = new Map([
   ["aliases", aliasPage],
 ]);
 const main = document.querySelector("main");
-const keyDialog = document.querySelector("#key-dialog");
 const themeButton = document.querySelector("#theme-button");
 const scrolls = new Map(); // By history entry.
 let [current, entry] = [null, null];
@@ -57,6 +58,7 @@ async function open(makePage, name, signal) {
     present(page);
     return signal.aborted ? null : page;
   } catch (error) {
+    if (signal.aborted) return null;
     present({
       element: h(
         "div.page.stack",
@@ -64,7 +66,6 @@ async function open(makePage, name, signal) {
         h("div.row", button("Try again", reload), h("a", { href: "#/" }, "All trees")),
       ),
     });
-    if (!signal.aborted && ["unauthorized", "forbidden"].includes(error.code)) keyDialog.showModal();
     return null;
   }
 }
@@ -85,21 +86,16 @@ themeButton.addEventListener("click", () => {
   applyTheme(themeButton.textContent.toLowerCase());
 });
 
-const keyForm = keyDialog.querySelector("form");
-document.querySelector("#key-button").addEventListener("click", () => keyDialog.showModal());
-keyForm.elements.cancel.addEventListener("click", () => keyDialog.close());
-keyForm.addEventListener("submit", (event) => {
-  event.preventDefault();
-  key.set(keyForm.elements.key.value.trim());
-  keyForm.reset();
-  keyDialog.close();
-  reload();
-});
+document.querySelector("#key-button").addEventListener("click", () => askForKey(reload));
+addEventListener("keyneeded", () => askForKey(reload));
 
-// A file dropped beside its target would otherwise replace the page.
-for (const type of ["dragover", "drop"]) {
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-}
+// A file may be dropped anywhere. The browser would otherwise open it in place of the page.
+addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+addEventListener("drop", (event) => {
+  if (event.defaultPrevented || !event.dataTransfer.files.length) return;
+  event.preventDefault();
+  bring([...event.dataTransfer.files]);
+});
 
 applyTheme(localStorage.getItem("gainwood-theme"));
 history.scrollRestoration = "manual"; // The browser would scroll before the page is there.

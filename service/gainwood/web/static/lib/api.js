@@ -2,6 +2,10 @@
 
 import { queryPairs } from "./address.js";
 
+const MOST_ITEMS = 1000; // On one page of a list.
+const POLL_SECONDS = 0.5;
+const RETRY_MILLISECONDS = 1000;
+
 export const key = {
   get: () => sessionStorage.getItem("gainwood-key"),
   set: (value) => sessionStorage.setItem("gainwood-key", value),
@@ -45,6 +49,11 @@ export async function send(method, path, { query = {}, json, file, headers: give
   if (reply.ok) return reply;
   const isProblem = reply.headers.get("Content-Type")?.includes("problem+json");
   const { status, statusText } = reply;
+  if (status === 401) {
+    dispatchEvent(new Event("keyneeded"));
+    const lack = key.get() ? "The service no longer accepts this tab's key" : "This service needs a key";
+    throw new Problem({ status, code: "unauthorized", detail: `${lack}. Press Key, at the top, to enter one.` });
+  }
   throw new Problem(isProblem ? await reply.json() : { status, detail: `The reply was ${status} ${statusText}.` });
 }
 
@@ -63,16 +72,37 @@ export async function find(path, signal) {
   }
 }
 
-/** Every item of a list. */
-export async function getAll(path, query, signal) {
+/** The first `most` items of a list, and its `next` if there are more. */
+export async function getSome(path, query, most, signal) {
   const items = [];
-  let cursor = null;
+  let next = null;
   do {
-    const page = await get(path, { ...query, limit: 1000, cursor }, signal);
+    const page = await get(path, { ...query, limit: Math.min(most - items.length, MOST_ITEMS), cursor: next }, signal);
     items.push(...page.items);
-    cursor = page.next;
-  } while (cursor);
-  return items;
+    next = page.next;
+  } while (next && items.length < most);
+  return { items, next };
+}
+
+export const getAll = async (path, query, signal) => (await getSome(path, query, Infinity, signal)).items;
+
+export const isUnfinished = ({ status }) => status === "queued" || status === "training";
+
+/** Whether the same request may succeed later, as after a restart of the service. */
+export const mayPass = ({ code, status }) => code === "no_answer" || [502, 503, 504].includes(status);
+
+/** The tree once it is ready or has failed. `onupdate` gets each state, and null while the service is away. */
+export async function untilEnded(tree, signal, onupdate) {
+  while (isUnfinished(tree)) {
+    try {
+      onupdate((tree = await get(treePath(tree.id), { wait: POLL_SECONDS }, signal)));
+    } catch (error) {
+      if (!mayPass(error)) throw error;
+      onupdate(null);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+    }
+  }
+  return tree;
 }
 
 /** The aliases of each tree, by its id. */

@@ -7,8 +7,17 @@ export const h = (selector, ...parts) => build((tag) => document.createElement(t
 
 export const svg = (selector, ...parts) => build((tag) => document.createElementNS(SVG, tag), selector, parts);
 
+/** A child that is there already stays untouched, and so keeps its focus and its scroll position. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(isGiven));
+  const wanted = children.flat(Infinity).filter(isGiven);
+  const staying = new Set(element.firstChild && wanted);
+  for (const child of [...element.childNodes]) if (!staying.has(child)) child.remove();
+  let next = element.firstChild;
+  for (const child of wanted) {
+    if (!next) element.append(child);
+    else if (child === next) next = next.nextSibling;
+    else next.before(child);
+  }
   return element;
 }
 

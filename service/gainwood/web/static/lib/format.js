@@ -14,6 +14,9 @@ const METRICS = {
   accuracy: "Accuracy",
   log_loss: "Log loss",
   roc_auc: "ROC AUC",
+  ks: "KS",
+  average_precision: "Average precision",
+  brier: "Brier score",
   cost: "Mean cost",
   rmse: "RMSE",
   mae: "MAE",
@@ -62,6 +65,12 @@ export function metricValue(name, value) {
 /** A class as it was sent, or a regression's value. */
 export const answer = (tree, value) => (tree.task === "regression" ? figure(value) : String(value));
 
+/** Of one kind of scores, those that sum a tree up. */
+export const scoresOf = (values) =>
+  Object.entries(HEADLINES)
+    .filter(([name]) => values && name in values)
+    .map(([name, label]) => ({ value: metricValue(name, values[name]), label }));
+
 /** The scores that sum a tree up, on rows that it had not seen if there are such. */
 export function headlineScores({ scores }) {
   const [kind, values] = [
@@ -69,9 +78,7 @@ export function headlineScores({ scores }) {
     ["out-of-bag", scores.out_of_bag],
     ["training", scores.training ?? {}],
   ].find(([, values]) => values);
-  return Object.entries(HEADLINES)
-    .filter(([name]) => name in values)
-    .map(([name, words]) => ({ value: metricValue(name, values[name]), label: `${kind} ${words}` }));
+  return scoresOf(values).map(({ value, label }) => ({ value, label: `${kind} ${label}` }));
 }
 
 export const describeDataset = (dataset) =>

@@ -6,7 +6,7 @@ import { algorithmName, counted, describeDataset } from "./format.js";
 
 const ID_LENGTH = 6;
 
-const isTree = (item) => "target" in item;
+export const isTree = (item) => "target" in item;
 
 export const shortId = (id) => id.slice(-ID_LENGTH);
 
@@ -18,7 +18,9 @@ export const originOf = ({ origin }) =>
 
 /** One line of text: `status (CART, 7 leaves, from loans.csv, 3fa2c1)`, or `loans.csv (15 rows × 5 columns, 9b07e4)`. */
 export function nameOf(item) {
-  const size = item.tree_count ? counted(item.tree_count, "tree") : item.leaf_count && counted(item.leaf_count, "leaf", "leaves");
+  const size = item.tree_count
+    ? counted(item.tree_count, "tree")
+    : item.leaf_count && counted(item.leaf_count, "leaf", "leaves");
   const facts = isTree(item) ? [algorithmName(item.algorithm), size, originOf(item)] : [describeDataset(item)];
   return `${titleOf(item)} (${[...facts, shortId(item.id)].filter(Boolean).join(", ")})`;
 }

@@ -8,8 +8,20 @@ export function problem(error) {
   return h("p.notice.problem", { role: "alert" }, withCode(error.message), error.code && h("small", error.code));
 }
 
-/** The service's messages put the names of options in backticks. */
-export const withCode = (text) => text.split(/`(\w+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+/** The service's messages put the name of an option in backticks, and write a choice as in task=regression. */
+const OPTION = /(`\w+`|\b(?:algorithm|task|pruning|criterion)=[\w.]*\w)/;
+
+export const withCode = (text) =>
+  inPageWords(text)
+    .split(OPTION)
+    .map((part, index) => (index % 2 ? h("code", part.replaceAll("`", "")) : part));
+
+const inPageWords = (text) =>
+  text
+    .replace(/(?<=[Pp]ut )(it|the column) in `ignore`/, "no tick under Use for $1")
+    .replace("`ignore` it", "take away its tick under Use")
+    .replace(/Send (?=task=)/, "Choose ")
+    .replace("Send allow_absent", "Set `allow_absent`");
 
 export const busy = (text) => h("p.busy", { role: "status" }, text);
 
@@ -37,16 +49,27 @@ export function outlet() {
   return { element, run, clear: () => run(() => null) };
 }
 
-/** An option that a problem names becomes a link to the control of that `name`, in the words of its label. */
-function pointOut(message) {
-  for (const code of message.querySelectorAll("code")) {
-    const control = nearest(message, `[name="${code.textContent}"]`);
-    const label = control?.ariaLabel ?? control?.labels?.[0]?.querySelector("span")?.textContent;
-    if (!label) continue;
-    for (let fold = control; (fold = fold.parentElement?.closest("details")); ) fold.open = true;
-    code.replaceWith(h("button.link.inline", { type: "button", onclick: () => control.focus() }, label));
-  }
+export function pointOut(message) {
+  for (const control of linkOptions(message)) unfold(control);
   message.scrollIntoView({ block: "nearest" });
+}
+
+/** Each option that a message names becomes a link to the nearest control of that `name`, in the words of its label. */
+export const linkOptions = (message) =>
+  [...message.querySelectorAll("code")].flatMap((code) => {
+    const [name, value] = code.textContent.split("=");
+    const control = nearest(message, `[name="${CSS.escape(name)}"]`);
+    const label = control?.ariaLabel ?? control?.labels?.[0]?.querySelector("span")?.textContent;
+    if (!label) return [];
+    const choice = [...(control.options ?? [])].find((option) => option.value === value)?.text.split(":")[0] ?? value;
+    const onclick = () => unfold(control).focus();
+    code.replaceWith(h("button.link.inline", { type: "button", onclick }, label, choice && ` “${choice}”`));
+    return [control];
+  });
+
+function unfold(control) {
+  for (let fold = control; (fold = fold.parentElement?.closest("details"));) fold.open = true;
+  return control;
 }
 
 const nearest = (element, selector) =>

@@ -43,6 +43,17 @@ export const select = (attributes, choices, chosen) =>
     choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
 
+/** Options that are the same stay, so that a list that is open is not disturbed. */
+export function setChoices(control, choices, chosen) {
+  const present = [...control.options].map(({ value, textContent }) => [value, textContent]);
+  if (JSON.stringify(present) !== JSON.stringify(choices)) fill(control, [...select({}, choices).options]);
+  const index = Math.max(
+    choices.findIndex(([value]) => value === chosen),
+    0,
+  );
+  if (control.selectedIndex !== index) control.selectedIndex = index;
+}
+
 export function fileButton(text, onfile, attributes = {}) {
   const onchange = ({ target }) => {
     const [file] = target.files;
@@ -60,20 +71,37 @@ export const stat = (value, label) => h("div.stat", h("strong", value), h("span"
 export const meter = (share, colour = "var(--accent)") =>
   h("span.meter", h("i", { style: { width: `${100 * Math.min(Math.max(share || 0, 0), 1)}%`, background: colour } }));
 
-/** A heading that starts with `#` marks a column of numbers. A row is a list of cells, or `{cells, ...attributes}`. */
+/** A heading that starts with `#` marks a column of numbers. */
 export function table(headings, rows) {
-  const numeric = (column) => ({ class: headings[column].startsWith("#") && "number" });
-  const line = (row) => {
-    const { cells, ...attributes } = Array.isArray(row) ? { cells: row } : row;
-    return h(
-      "tr",
-      attributes,
-      cells.map((cell, column) => h("td", numeric(column), cell)),
-    );
-  };
-  const head = headings.map((text, column) => h("th", { scope: "col", ...numeric(column) }, text.replace(/^#/, "")));
-  return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", rows.map(line))));
+  const head = headings.map((text) => {
+    const name = text.replace(/^#/, "");
+    return name ? h("th", { scope: "col", ...alignment(text) }, name) : h("td");
+  });
+  const body = rows.map((row) => tableRow(headings, row));
+  const element = h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", body)));
+  overflows.observe(element);
+  return element;
 }
+
+/** A row is a list of cells, or `{cells, ...attributes}`. */
+export function tableRow(headings, row) {
+  const { cells, ...attributes } = Array.isArray(row) ? { cells: row } : row;
+  return h(
+    "tr",
+    attributes,
+    cells.map((cell, column) => h("td", alignment(headings[column]), cell)),
+  );
+}
+
+const alignment = (heading) => ({ class: heading.startsWith("#") && "number" });
+
+/** The keys can scroll a table only if it can take the focus. */
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+    else target.removeAttribute("tabindex");
+  }
+});
 
 /** A table that grows a page at a time. A page is `{rows, next}`, and `load(cursor)` gives the following one. */
 export function pagedTable(headings, first, load) {

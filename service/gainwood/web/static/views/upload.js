@@ -1,32 +1,10 @@
-// Storing a file as a dataset, and the options that settle how it is read.
+// The options that settle how a file is read.
 
-import { post, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { field, form, goTo, numberInput, problem, section, select } from "../lib/widgets.js";
-
-/** What this tab has stored, by dataset: `{file, reading, options, ignored, used}`. Only these can be read again. */
-export const uploads = new Map();
+import { form } from "../lib/outcomes.js";
+import { field, numberInput, select } from "../lib/widgets.js";
 
 const LISTS = ["missing", "categorical", "numeric"];
-
-/** Opens the stored table. A file that cannot be read gives its problem and the options to try again with. */
-export async function upload(source) {
-  try {
-    return await store(source);
-  } catch (error) {
-    const retry = readingForm(source.reading, (reading) => store({ ...source, reading }));
-    return [problem(error), section(`How to read ${source.file.name}`, null, retry)];
-  }
-}
-
-/** `replaced` is an earlier reading of the same file. It is deleted, unless a tree was grown from it. */
-export async function store(source, replaced) {
-  const { id } = await post("datasets", { file: source.file, query: source.reading });
-  uploads.set(id, { ignored: new Set(), ...source, used: false });
-  if (!replaced || uploads.get(replaced).used) return goTo(`#/datasets/${id}`);
-  location.replace(`#/datasets/${id}`);
-  await send("DELETE", `datasets/${replaced}`);
-}
 
 export function readingForm(reading = {}, submit) {
   const text = (name, placeholder = "detect") => h("input", { name, placeholder, value: reading[name] });

@@ -1,0 +1,157 @@
+"""Saves contact sheets of the page's screens, at desktop and phone size, in light and dark.
+
+    python -m tests.web.screens FOLDER [SCREEN ...]
+
+It starts a service of its own, and prints what axe and the browser's console find.
+"""
+
+import argparse
+import base64
+import itertools
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.service import Service
+from tests.support.shared import EXAMPLES
+from tests.web.driving import assert_accessible, drop_files, launch_chromium, open_page, press, settle
+
+SIZES = {"desktop": (1280, 800), "phone": (390, 844)}
+SCHEMES = ("light", "dark")
+TALLEST = 1700  # A longer page is cut here.
+CREDIT = {"target": "status", "positive_class": "bad", "group": "customer_no", "ignore": ["application_id", "sex"]}
+
+
+def unfold_all(page):
+    for summary in page.locator("summary:visible").all():
+        summary.click()
+
+
+def grow_a_forest(page):
+    page.get_by_label("Algorithm").select_option("forest")
+    press(page, "Grow the tree")
+    page.get_by_role("alert").wait_for()
+
+
+def drop_a_doubtful_file(page):
+    drop_files(page, {"days.csv": "day;y\n01/02/2024;a\n03/04/2024;b\n"})
+    page.get_by_role("alert").wait_for()
+
+
+def clicking(role, name):
+    return lambda page: page.get_by_role(role, name=name).first.click()
+
+
+def open_the_example(page):
+    page.get_by_role("button", name="Credit risk").click()
+    page.get_by_label("Target").wait_for()
+
+
+# Each screen's address, with the names that `stock` gives, and what is done there.
+SCREENS = {
+    "home": ["/"],
+    "key": ["/", clicking("button", "Key")],
+    "unread-file": ["/", drop_a_doubtful_file],
+    "table": ["/", open_the_example],
+    "table-options": ["/", open_the_example, grow_a_forest, unfold_all],
+    "rename": ["/#/datasets/{dataset}", clicking("button", "Rename")],
+    "failed": ["/#/trees/{failed}"],
+    "tree": ["/#/trees/credit"],
+    "pruned": ["/#/trees/{pruned}"],
+    "forest": ["/#/trees/{forest}"],
+    "row": ["/#/trees/credit", clicking("tab", "Predict a row")],
+    **{
+        view: [f"/#/trees/credit/{view}"]
+        for view in ("importance", "pruning", "evaluate", "drift", "export", "details")
+    },
+    "diff": ["/#/trees/{pruned}/diff"],
+    **{
+        f"alias-{view}": [f"/#/aliases/credit/{view}"]
+        for view in ("serving", "history", "rules", "gate", "decisions", "drift")
+    },
+}
+
+
+def stock(service):
+    """Gives the service something to show, and returns the ids."""
+    file = EXAMPLES / "made_up_credit.csv"
+    dataset = service.store(file, name=file.name, tags="made up")["id"]
+    options = CREDIT | {"dataset": dataset, "costs": {"bad": {"good": 5}}}
+    forest = service.train(algorithm="forest", tree_count=5, max_depth=5, **options)["id"]
+    tree = service.train(
+        algorithm="cart", max_leaves=10, alpha=0, cross_validate=True, name="Credit risk", tags=["audited"], **options
+    )["id"]
+    pruned = service.send(f"/trees/{tree}/prune", None, max_leaves=4, alias="credit").json()["id"]
+    failed = service.send(
+        "/trees", None, algorithm="cart", pruning="none", wait=240, dataset=dataset, target="income"
+    ).json()["tree"]
+    settings = {"gate": {"dataset": dataset, "tolerance": 0.05}, "record": {"key": "application_id"}}
+    service.client.put("/aliases/credit", json={"tree": tree, **settings}).raise_for_status()
+    service.predict("credit", file)
+    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed}
+
+
+def shots_of(page):
+    """The page in each size and scheme, as it is: a PNG, and what axe says of it."""
+    for (width, height), scheme in itertools.product(SIZES.values(), SCHEMES):
+        page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=scheme)
+        try:
+            assert_accessible(page)
+        except AssertionError as faults:
+            print(f"  {width} {scheme}: {faults}")
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            print(f"  {width} {scheme}: the page is wider than the screen")
+        has_dialog = page.locator("dialog[open]").count()
+        clip = {"x": 0, "y": 0, "width": width, "height": TALLEST}
+        yield page.screenshot(**({} if has_dialog else {"full_page": True, "clip": clip}))
+
+
+def save_sheet(browser, shots, file):
+    wide_light, wide_dark, *phones = (
+        f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots
+    )
+    style = "body { margin: 0; background: #888; display: flex; gap: 12px; align-items: start } div { display: grid; gap: 12px }"
+    with browser.new_page(viewport={"width": 1280 + 2 * (390 + 12), "height": 800}) as sheet:
+        sheet.set_content(f"<style>{style}</style><div>{wide_light}{wide_dark}</div>{''.join(phones)}")
+        sheet.screenshot(path=file, full_page=True)
+
+
+def save_sheets(service, folder, names):
+    ids = stock(service)
+    with sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        for name in names:
+            print(name)
+            (address, *steps), faults = SCREENS[name], []
+            page = open_page(
+                browser, service.url, address.format(**ids), faults, refusals=[422], width=1280, height=800
+            )
+            for step in steps:
+                settle(page)
+                step(page)
+            save_sheet(browser, list(shots_of(page)), folder / f"{name}.png")
+            page.context.close()
+            for fault in faults:
+                print(f"  {fault}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("screens", nargs="*", metavar="screen", help=f"Default: all, which are {', '.join(SCREENS)}.")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.screens) - set(SCREENS):
+        parser.error(f"there is no screen {min(unknown)}")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as directory:
+        service = Service(directory, max_nodes=1000).start()
+        try:
+            save_sheets(service, arguments.folder, arguments.screens or SCREENS)
+        finally:
+            service.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""The page of a service that has keys and runs on Postgres, in both browsers."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.service import Service, noise
+from tests.support.shared import EXAMPLES
+from tests.web.driving import assert_accessible, launch_firefox, open_view, press
+
+KEY = "a-key-for-the-web-page"
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory, postgres):
+    """It starts without a worker."""
+    settings = {"database_url": postgres.new_database(), "admin_key": KEY, "max_nodes": 50, "worker": False}
+    service = Service(tmp_path_factory.mktemp("keyed"), **settings).start()
+    yield service
+    service.stop()
+
+
+def new_key(service, name, role):
+    return service.client.post("/keys", json={"name": name, "role": role}).json()["key"]
+
+
+def enter_key(page, key):
+    page.get_by_label("Admin key").fill(key)
+    press(page, "Use this key")
+
+
+def restart_with_a_worker(service):
+    if not service.settings["worker"]:
+        service.stop()
+        service.settings["worker"] = True
+        service.start()
+
+
+def test_progress_outlasts_a_restart_and_the_list_follows_the_training(keyed, visit):
+    failing = keyed.send("/trees", noise(500), target="y", algorithm="id3", wait=0).json()
+    keyed.send("/trees", EXAMPLES / "loan.csv", target="类别", algorithm="id3", name="Waiting", wait=0)
+    refusals = [401, 503, "net::ERR_"]
+    page, first_page = (visit(keyed, at, refusals=refusals) for at in (f"/#/trees/{failing['id']}", "/"))
+    enter_key(page, KEY)
+    enter_key(first_page, KEY)
+    row = first_page.get_by_role("row").filter(has_text="Waiting")
+    expect(page.get_by_role("status")).to_have_text("Waiting for a worker")
+    expect(row).to_contain_text("queued")
+    assert_accessible(page)
+
+    keyed.stop()
+    expect(page.get_by_role("status")).to_contain_text("The service does not answer")
+    restart_with_a_worker(keyed)
+
+    expect(page.get_by_role("alert")).to_contain_text("tree_too_large")
+    expect(row).to_contain_text("100% accuracy")  # ID3 fits the textbook's table whole.
+
+
+def test_only_a_key_that_works_replaces_the_one_in_use(keyed, visit):
+    page = visit(keyed, refusals=[401, 403])
+    dialog, trees = page.get_by_role("dialog"), page.get_by_role("heading", name="Trees", exact=True)
+    expect(page.locator("main").get_by_role("alert")).to_contain_text("This service needs a key. Press Key")
+    enter_key(page, KEY)
+    expect(trees).to_be_visible()
+
+    press(page, "Key")
+    enter_key(page, "")
+    enter_key(page, "a-wrong-key")
+    expect(dialog.get_by_role("alert")).to_have_text("The service does not know this key.")
+    assert_accessible(page)
+    page.get_by_label("Admin key").fill(new_key(keyed, "website", "predict"))
+    expect(dialog.get_by_role("alert")).to_have_count(0)
+    press(page, "Use this key")
+    expect(dialog.get_by_role("alert")).to_contain_text("may not work with trees")
+    press(page, "Cancel")
+    page.reload()
+    expect(trees).to_be_visible()
+
+    press(page, "Key")
+    press(page, "Forget the key")
+    expect(page.locator("main").get_by_role("alert")).to_contain_text("This service needs a key")
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def each_browser(request, playwright, browser):
+    if request.param == "chromium":
+        yield browser
+    else:
+        with launch_firefox(playwright) as firefox:
+            yield firefox
+
+
+def test_from_a_key_to_a_served_tree(keyed, each_browser, visit):
+    restart_with_a_worker(keyed)
+    name = each_browser.browser_type.name
+    page = visit(keyed, browser=each_browser, refusals=[401, 404])
+    enter_key(page, new_key(keyed, name, "train"))
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.get_by_label("Choose a file").set_input_files(EXAMPLES / "loan.csv")
+    page.get_by_label("Algorithm").select_option("id3")
+    page.reload()
+    expect(page.get_by_label("Type of 年龄")).to_be_visible()  # The browser has kept the file.
+    press(page, "Grow the tree")
+
+    expect(page.get_by_role("treeitem")).to_have_count(5)
+    page.get_by_role("treeitem", name=re.compile(r"^有自己的房子 = 否")).click()
+    expect(page.locator(".formula").first).to_contain_text("0.918 bits")  # The textbook's.
+    page.get_by_role("tab", name="Predict a row").click()
+    page.get_by_role("combobox", name="有自己的房子").select_option("是")
+    expect(page.get_by_role("region", name="Prediction").get_by_role("heading").first).to_have_text("是")
+
+    open_view(page, "Details")
+    page.get_by_label("Alias", exact=True).fill(name)
+    press(page, "Point it here")
+    expect(page.locator(".tree-title").get_by_role("link", name=name)).to_be_visible()
+    assert keyed.client.get(f"/aliases/{name}").json()["history"][0]["by"] == name
+    assert keyed.predict(name, [{"有自己的房子": "否", "有工作": "否"}])["predictions"] == ["否"]
