@@ -3,20 +3,14 @@
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.web.driving import launch_chromium, open_page
+from tests.web.driving import chromium, open_page
 
 
 @pytest.fixture(scope="package")  # While Playwright runs, its thread can start no other event loop.
-def playwright():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="package")
-def browser(playwright):
-    return launch_chromium(playwright)
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -25,7 +19,7 @@ def visit(browser):
     faults = []
     with ExitStack() as stack:
 
-        def visit(service, address="/", *, browser=browser, **options):
+        def visit(service, address="/", **options):
             page = open_page(browser, service.url, address, faults, **options)
             stack.enter_context(page.context)
             return page

@@ -1,11 +1,12 @@
-"""Opening the page in a browser, and doing to it what users and slow networks do."""
+"""Opening the page in Chromium, and doing to it what users and slow networks do."""
 
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.service import eventually
 
@@ -19,33 +20,17 @@ OFF_THE_NETWORK = [
     "--disable-component-update",
     "--disable-sync",
 ]
-FIREFOX_OFF_THE_NETWORK = {  # Besides what Playwright switches off.
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.captive-portal-service.enabled": False,
-    "services.settings.server": "data:,#remote-settings-dummy/v1",
-    "browser.region.network.url": "",
-    "dom.push.connection.enabled": False,
-}
 TIMEOUT_MILLISECONDS = 60_000 if os.environ.get("CI") else 20_000
 
 
-def launch_chromium(playwright):
+@contextmanager
+def chromium():
     expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-    return playwright.chromium.launch(executable_path=_program("chromium"), args=OFF_THE_NETWORK)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=OFF_THE_NETWORK)
 
 
-def launch_firefox(playwright):
-    """Firefox as it is released, over WebDriver BiDi."""
-    return playwright.firefox.launch(
-        channel="moz-firefox",
-        executable_path=_program("firefox-esr"),
-        firefox_user_prefs=FIREFOX_OFF_THE_NETWORK,
-        env=os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},  # Or it ignores `services.settings.server`.
-    )
-
-
-def _program(name):
+def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
 
 
@@ -60,9 +45,7 @@ def open_page(browser, url, address, faults, *, refusals=(), width=1400, height=
         if not request.url.startswith((f"{url}/", f"blob:{url}/", "data:")):
             faults.append(f"A request to {request.url}")
 
-    if browser.browser_type.name == "chromium":
-        options["reduced_motion"] = "reduce"
-    context = browser.new_context(viewport={"width": width, "height": height}, **options)
+    context = browser.new_context(viewport={"width": width, "height": height}, reduced_motion="reduce", **options)
     context.set_default_timeout(TIMEOUT_MILLISECONDS)
     context.add_init_script(path=HERE / "held_replies.js")
     context.on("console", note_message)

@@ -11,11 +11,9 @@ import itertools
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 from tests.support.service import Service
 from tests.support.shared import EXAMPLES
-from tests.web.driving import assert_accessible, drop_files, launch_chromium, open_page, press, settle
+from tests.web.driving import assert_accessible, chromium, drop_files, open_page, press, settle
 
 SIZES = {"desktop": (1280, 800), "phone": (390, 844)}
 SCHEMES = ("light", "dark")
@@ -60,7 +58,10 @@ SCREENS = {
     "tree": ["/#/trees/credit"],
     "pruned": ["/#/trees/{pruned}"],
     "forest": ["/#/trees/{forest}"],
-    "row": ["/#/trees/credit", clicking("tab", "Predict a row")],
+    "row": ["/#/trees/credit/tree?panel=row"],
+    "edit": ["/#/trees/credit/tree?node=1&panel=edit"],
+    "search": ["/#/trees/credit", lambda page: page.get_by_role("searchbox").fill("debt")],
+    "no-node": ["/#/trees/credit/tree?node=99999"],
     **{
         view: [f"/#/trees/credit/{view}"]
         for view in ("importance", "pruning", "evaluate", "drift", "export", "details")
@@ -112,21 +113,22 @@ def save_sheet(browser, shots, file):
     wide_light, wide_dark, *phones = (
         f'<img src="data:image/png;base64,{base64.b64encode(shot).decode()}">' for shot in shots
     )
-    style = "body { margin: 0; background: #888; display: flex; gap: 12px; align-items: start } div { display: grid; gap: 12px }"
-    with browser.new_page(viewport={"width": 1280 + 2 * (390 + 12), "height": 800}) as sheet:
+    style = (
+        "body { margin: 0; background: #888; display: flex; align-items: start } img { display: block; margin: 6px }"
+    )
+    with browser.new_page(viewport={"width": 1280 + 2 * 390 + 36, "height": 800}) as sheet:
         sheet.set_content(f"<style>{style}</style><div>{wide_light}{wide_dark}</div>{''.join(phones)}")
         sheet.screenshot(path=file, full_page=True)
 
 
 def save_sheets(service, folder, names):
     ids = stock(service)
-    with sync_playwright() as playwright:
-        browser = launch_chromium(playwright)
+    with chromium() as browser:
         for name in names:
             print(name)
             (address, *steps), faults = SCREENS[name], []
             page = open_page(
-                browser, service.url, address.format(**ids), faults, refusals=[422], width=1280, height=800
+                browser, service.url, address.format(**ids), faults, refusals=[404, 422], width=1280, height=800
             )
             for step in steps:
                 settle(page)

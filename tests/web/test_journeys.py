@@ -11,7 +11,7 @@ from tests.web.driving import choose_file, press
 
 
 def test_from_a_file_to_an_explained_prediction(service, visit):
-    page = visit(service)
+    page = visit(service, refusals=[404])  # The alias is new.
     page.get_by_label("Choose a file").set_input_files(EXAMPLES / "loan.csv")
     expect(page.get_by_text("15 rows × 5 columns · CSV · UTF-8")).to_be_visible()
     page.get_by_label("Algorithm").select_option("id3")

@@ -1,13 +1,12 @@
-"""The page of a service that has keys and runs on Postgres, in both browsers."""
-
-import re
+"""The page of a service that has keys and runs on Postgres."""
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.service import Service, noise
 from tests.support.shared import EXAMPLES
-from tests.web.driving import assert_accessible, launch_firefox, open_view, press
+from tests.web.driving import assert_accessible, press
+from tests.web.firefox import ENTER, firefox
 
 KEY = "a-key-for-the-web-page"
 
@@ -82,37 +81,29 @@ def test_only_a_key_that_works_replaces_the_one_in_use(keyed, visit):
     expect(page.locator("main").get_by_role("alert")).to_contain_text("This service needs a key")
 
 
-@pytest.fixture(params=["chromium", "firefox"])
-def each_browser(request, playwright, browser):
-    if request.param == "chromium":
-        yield browser
-    else:
-        with launch_firefox(playwright) as firefox:
-            yield firefox
-
-
-def test_from_a_key_to_a_served_tree(keyed, each_browser, visit):
+def test_from_a_key_to_a_served_tree_in_firefox(keyed, tmp_path):
     restart_with_a_worker(keyed)
-    name = each_browser.browser_type.name
-    page = visit(keyed, browser=each_browser, refusals=[401, 404])
-    enter_key(page, new_key(keyed, name, "train"))
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    page.get_by_label("Choose a file").set_input_files(EXAMPLES / "loan.csv")
-    page.get_by_label("Algorithm").select_option("id3")
-    page.reload()
-    expect(page.get_by_label("Type of 年龄")).to_be_visible()  # The browser has kept the file.
-    press(page, "Grow the tree")
+    with firefox(tmp_path) as tab:
+        tab.open(keyed.url)
+        tab.type("dialog input", new_key(keyed, "analyst", "train") + ENTER)
+        tab.find("h2", "Trees")
+        tab.choose_file(".dropzone input", EXAMPLES / "loan.csv")
+        tab.type("[name=algorithm]", "ID3")
+        tab.reload()
+        tab.find("[aria-label='Type of 年龄']")  # The browser has kept the file.
+        tab.click("button", "Grow the tree")
 
-    expect(page.get_by_role("treeitem")).to_have_count(5)
-    page.get_by_role("treeitem", name=re.compile(r"^有自己的房子 = 否")).click()
-    expect(page.locator(".formula").first).to_contain_text("0.918 bits")  # The textbook's.
-    page.get_by_role("tab", name="Predict a row").click()
-    page.get_by_role("combobox", name="有自己的房子").select_option("是")
-    expect(page.get_by_role("region", name="Prediction").get_by_role("heading").first).to_have_text("是")
+        tab.click("[role=treeitem][aria-level='2']", "= 否")
+        tab.find(".formula", "3/9 = 0.918 bits")  # The textbook's.
+        tab.click("[role=tab]", "Predict a row")
+        for column in ("有自己的房子", "有工作"):
+            tab.type(f"[title='{column}'] ~ input", "否" + ENTER)
+        tab.find("[aria-label=Prediction] h2", "否")
 
-    open_view(page, "Details")
-    page.get_by_label("Alias", exact=True).fill(name)
-    press(page, "Point it here")
-    expect(page.locator(".tree-title").get_by_role("link", name=name)).to_be_visible()
-    assert keyed.client.get(f"/aliases/{name}").json()["history"][0]["by"] == name
-    assert keyed.predict(name, [{"有自己的房子": "否", "有工作": "否"}])["predictions"] == ["否"]
+        tab.click(".tabs a", "Details")
+        tab.type("[name=alias]", "from-firefox" + ENTER)
+        tab.find(".tree-title a", "from-firefox")
+
+    assert tab.faults == []
+    assert keyed.client.get("/aliases/from-firefox").json()["history"][0]["by"] == "analyst"
+    assert keyed.tree("from-firefox")["algorithm"] == "id3"

@@ -203,11 +203,11 @@ def test_training_asks_before_it_takes_an_alias_that_was_made_meanwhile(service,
     lookups = Hold(page, "GET aliases/web-claimed")
     page.get_by_role("button", name="Grow the tree").dblclick()
     lookups.wait()
-    theirs = service.train_loans(alias="web-claimed", name="Their tree")
+    theirs = service.train(CODES, target="y", algorithm="id3", alias="web-claimed", name="Their tree")
     lookups.end()
 
     expect(page.get_by_role("alertdialog")).to_contain_text(
-        f"Their tree (ID3, 3 leaves, from a table of 15 rows, {theirs['id'][-6:]})"
+        f"Their tree (ID3, 2 leaves, from a table of 4 rows, {theirs['id'][-6:]})"
     )
     assert service.tree("web-claimed")["id"] == theirs["id"]
     press(page, "Move the alias")

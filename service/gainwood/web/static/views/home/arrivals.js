@@ -48,7 +48,7 @@ async function arrive(file, search) {
   function refused(error, reading) {
     const message = problem(error);
     const wayOut =
-      error.status === 422
+      error.status === 422 && error.option !== "source"
         ? readingForm(reading, store)
         : h(
             "div",

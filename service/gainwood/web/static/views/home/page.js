@@ -2,8 +2,9 @@
 
 import { send } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { outlet } from "../../lib/outcomes.js";
-import { button, fileButton } from "../../lib/widgets.js";
+import { form, outlet } from "../../lib/outcomes.js";
+import { button, field, fileButton } from "../../lib/widgets.js";
+import { offered } from "../table/readings.js";
 import { arrivals, bring } from "./arrivals.js";
 import { lists } from "./lists.js";
 
@@ -74,7 +75,20 @@ function welcome(signal) {
       h("p.muted", "Grow a tree from a table, see why it splits where it does, and explain each decision."),
     ),
     h("div.ways-in", zone, h("div.examples", h("span.eyebrow", "Or try an example"), examples)),
+    h("details", h("summary", "A table too large to send"), sourceForm()),
     result.element,
     arrivals(signal),
   );
 }
+
+const sourceForm = () =>
+  form(
+    ".stack.tight",
+    ({ source }) => bring([offered(source.value.trim())]).then(() => null),
+    h("p.muted", "If the service's operator offers a folder or bucket, Parquet files in it are read where they are."),
+    h(
+      "div.row.ends",
+      field("Source", h("input", { name: "source", required: true, placeholder: "such as loans/2026" })),
+      h("button", "Register"),
+    ),
+  );

@@ -7,11 +7,11 @@ import { counted, describeDataset } from "../../lib/format.js";
 import { shortId, titleOf } from "../../lib/names.js";
 import { linkOptions, outlet } from "../../lib/outcomes.js";
 import { renameButton, tagLinks } from "../../lib/renaming.js";
-import { fileButton, notices, section } from "../../lib/widgets.js";
+import { button, fileButton, notices, section } from "../../lib/widgets.js";
 import { readingForm } from "../upload.js";
 import { columnTable } from "./columns.js";
 import { sourceOf, successorOf } from "./files.js";
-import { Readings, storeFile } from "./readings.js";
+import { Readings, offered, storeFile } from "./readings.js";
 import { trainingForm } from "./training.js";
 
 const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces" };
@@ -67,8 +67,17 @@ function tableView(readings, query) {
   function update() {
     const { dataset } = readings;
     query.update({}, datasetAddress(dataset.id));
-    const facts = [describeDataset(dataset), ...describeReading(dataset.reading), shortId(dataset.id)];
-    fill(header, h("div.row", h("h1", titleOf(dataset)), tagLinks(dataset), rename), h("p.muted", facts.join(" · ")));
+    const facts = [
+      describeDataset(dataset),
+      dataset.source && `source ${dataset.source}`,
+      ...describeReading(dataset.reading),
+      shortId(dataset.id),
+    ];
+    fill(
+      header,
+      h("div.row", h("h1", titleOf(dataset)), tagLinks(dataset), rename),
+      h("p.muted", facts.filter(Boolean).join(" · ")),
+    );
     fill(warnings, notices(dataset.warnings));
     columns.update();
     training.update();
@@ -99,8 +108,13 @@ function chooseAgain({ dataset }, query) {
   };
   const onfile = (file) =>
     result.run(() => storeAnew(file, { sheet, header_row, delimiter, encoding }), `Reading ${file.name}…`);
-  const hint = h("span.muted", "To change a type, this browser needs the table's file.");
-  return [h("div.row", hint, fileButton("Choose the file again", onfile)), result.element];
+  const [hint, control] = dataset.source
+    ? [
+        "A change of type needs a reading of your own.",
+        button("Register it again", () => onfile(offered(dataset.source))),
+      ]
+    : ["To change a type, this browser needs the table's file.", fileButton("Choose the file again", onfile)];
+  return [h("div.row", h("span.muted", hint), control), result.element];
 }
 
 function describeReading({ format, encoding, delimiter, sheet, header_row, skipped_rows, skipped_columns }) {

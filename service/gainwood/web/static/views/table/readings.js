@@ -11,10 +11,15 @@ const asOption = ([name, value]) => [
   Array.isArray(value) ? (value.length ? JSON.stringify(value) : null) : value,
 ];
 
+/** Stands in for a file: Parquet files that the service reads where they are. */
+export const offered = (name) => ({ name, isOffered: true });
+
 /** `earlier` is a table whose name and tags the new one takes over. */
 async function store(source, earlier = { name: [...source.file.name].slice(0, LONGEST_NAME).join("") }) {
+  const { file } = source;
   const options = Object.entries({ ...source.reading, name: earlier.name, tags: earlier.tags });
-  const dataset = await post("datasets", { file: source.file, query: Object.fromEntries(options.map(asOption)) });
+  const query = Object.fromEntries(options.map(asOption));
+  const dataset = await post("datasets", file.isOffered ? { query: { ...query, source: file.name } } : { file, query });
   const dates = dataset.columns.filter(({ type }) => type === "datetime").map(({ name }) => name);
   return { dataset, source: keepSource(dataset.id, { ...source, dates: [...new Set([...source.dates, ...dates])] }) };
 }
