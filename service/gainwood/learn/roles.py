@@ -15,8 +15,9 @@ from gainwood.learn.labels import index_of
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
 from gainwood.learn.plan import Plan
-from gainwood.learn.sample import Hashes, Sample
+from gainwood.learn.sample import Sample
 from gainwood.learn.select.cases import cases_of, copies_are_one_case
+from gainwood.learn.select.census import Census, Keys, TableCensus
 from gainwood.learn.select.folds import Folds
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
@@ -26,7 +27,7 @@ _REPEATED_SHARE_TO_MENTION = 0.1
 
 
 class _Cases(NamedTuple):
-    keys: Hashes | None = None
+    keys: Keys | None = None
     repeated: bool = False
     groups: Sequence[int] = ()  # The identifiers that were found to repeat, and whose rows stay together.
     warnings: Sequence[Notice] = ()
@@ -36,14 +37,21 @@ def assign_roles(
     sample: Sample, table: Table, plan: Plan, validated: bool
 ) -> tuple[Sample, Folds | None, list[Notice]]:
     """The sample without its identifiers, its folds, and what a user should know of them."""
+    return assign_roles_by(TableCensus(table, sample), sample, table.columns, plan, validated)
+
+
+def assign_roles_by(
+    census: Census, sample: Sample, columns: Sequence[Column], plan: Plan, validated: bool
+) -> tuple[Sample, Folds | None, list[Notice]]:
+    """`columns` are the whole table's."""
     options, automatic = plan.options, plan.algorithm in ("auto", "forest")
     listed = {*(options.features or ()), *(options.monotonic or ()), *(options.ordered or ())}
     listed |= {options.first_split.feature} if options.first_split else set()
-    others = sorted({*range(len(table.columns))} - {plan.target, plan.weight, plan.group, plan.time})
-    spare = [index for index in others if table.columns[index].name not in listed]
-    grouping = [index for index in others if index in spare or names_people(table.columns[index])] if validated else []
-    groups = [index for index in grouping if names_groups(table.columns[index], table.cells(index))]
-    ids = [index for index in plan.features if names_rows(table.columns[index], table.cells(index), sample.copies)]
+    others = sorted({*range(len(columns))} - {plan.target, plan.weight, plan.group, plan.time})
+    spare = [index for index in others if columns[index].name not in listed]
+    grouping = [index for index in others if index in spare or names_people(columns[index])] if validated else []
+    groups = [index for index in grouping if names_groups(columns[index], census)]
+    ids = [index for index in plan.features if names_rows(columns[index], census)]
     left_out = {*groups, *ids} & {*spare} & {*plan.features} if automatic else set()
     if len(left_out) == len(plan.features) == 1 and not sample.columns[0].is_categorical and not groups:
         left_out = set()  # A table's only feature is meant to be used, even if it counts the rows.
@@ -51,15 +59,14 @@ def assign_roles(
     sample = replace(sample, directions=directions_of(options, sample), cutoff=_cutoff(options, sample))
     cases, folds = _Cases(), None
     if validated:
-        ranked, names = as_ranks(sample), {table.columns[index].name for index in ids if index in spare}
+        ranked, names = as_ranks(sample), {columns[index].name for index in ids if index in spare}
         kept_ids = [at for at, column in enumerate(ranked.columns) if column.name in names]
-        cases = _cases(ranked.without_features(kept_ids) if kept_ids else ranked, table, plan, groups)
-        folds = _folds(ranked, table, plan, cases)
+        cases = _cases(ranked.without_features(kept_ids) if kept_ids else ranked, census, columns, plan, groups)
+        folds = _folds(ranked, census, columns, plan, cases)
     warnings = [
-        _id_warning(table.columns[index].name, index in left_out)
-        for index in sorted({*ids, *left_out} - {*cases.groups})
+        _id_warning(columns[index].name, index in left_out) for index in sorted({*ids, *left_out} - {*cases.groups})
     ]
-    warnings += [_group_warning(table.columns[index].name, index in left_out) for index in cases.groups]
+    warnings += [_group_warning(columns[index].name, index in left_out) for index in cases.groups]
     return sample, folds, [*warnings, *cases.warnings]
 
 
@@ -89,22 +96,22 @@ def signs_of(options: TrainingOptions, columns: Sequence[Column], up: int = 1) -
     return np.array([signs.get(column.name, 0) for column in columns], np.int32)
 
 
-def _cases(plain: Sample, table: Table, plan: Plan, groups: list[int]) -> _Cases:
+def _cases(plain: Sample, census: Census, columns: Sequence[Column], plan: Plan, groups: list[int]) -> _Cases:
     """`plain` has no identifiers, which would make copies look different."""
 
     def n_cases(index: int) -> int:
-        return (table.columns[index].distinct_count or table.n_rows) + table.columns[index].missing_count
+        return (columns[index].distinct_count or census.n_rows) + columns[index].missing_count
 
     # By what matters most, should they not all fit: the named group, people, copies, and then shops and the like.
-    groups, repeated = sorted(groups, key=n_cases), copies_are_one_case(plain)
-    people = [index for index in groups if names_people(table.columns[index])]
+    groups, repeated = sorted(groups, key=n_cases), copies_are_one_case(plain, census)
+    people = [index for index in groups if names_people(columns[index])]
     order: list[int | None] = [*([] if plan.group is None else [plan.group]), *people, *[None] * repeated]
     order += [index for index in groups if index not in people]
     if not order:
         return _Cases()
-    keys, fits = cases_of(plain, [plain.feature_hashes if at is None else table.cells(at) for at in order], repeated)
+    keys, fits = cases_of(plain, census, [None if at is None else columns[at] for at in order], repeated)
     kept, warnings = list(compress(order, fits)), []
-    n_different = len(np.unique(plain.row_hashes)) if repeated else plain.n_copies
+    n_different = census.count_keys(census.row_keys(plain)) if repeated else plain.n_copies
     if plain.n_copies - n_different >= _REPEATED_SHARE_TO_MENTION * plain.n_copies:
         detail = (
             f"The table counts {plain.n_copies:,} rows but has only {n_different:,} different ones, far fewer than "
@@ -118,15 +125,15 @@ def _cases(plain: Sample, table: Table, plan: Plan, groups: list[int]) -> _Cases
     return _Cases(keys, repeated, [index for index in groups if index in kept], warnings)
 
 
-def _folds(sample: Sample, table: Table, plan: Plan, cases: _Cases) -> Folds:
+def _folds(sample: Sample, census: Census, columns: Sequence[Column], plan: Plan, cases: _Cases) -> Folds:
     options = plan.options
-    times = None if plan.time is None else table.cells(plan.time)
-    if times is not None and np.isnan(times).any():
+    time = None if plan.time is None else columns[plan.time]
+    if time and time.missing_count:
         raise InvalidValue(
-            f"{np.isnan(times).sum():,} rows have no value in the time column '{options.time}'. Give each its time.",
+            f"{time.missing_count:,} rows have no value in the time column '{options.time}'. Give each its time.",
             column=options.time,
         )
-    folds = Folds(sample, options.seed, cases.keys, times, repeated=cases.repeated)
+    folds = census.folds(sample, options.seed, cases.keys, time, cases.repeated)
     if not folds.n_folds and (name := options.time or options.group):
         raise InvalidValue(f"Column '{name}' has too few values to train on some and test on others.", column=name)
     return folds

@@ -1,9 +1,10 @@
 """Measuring how the training rows are spread over each column. The order of the rows changes nothing."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.kernels import Floats, Ints, Longs, lean_kernel
 from gainwood.tables.distribution import Distribution
@@ -19,63 +20,119 @@ def distributions_of(
     columns: Sequence[Column], slots: Ints, numbers: Floats, codes: Ints, weight: Floats, grid: float
 ) -> dict[str, Distribution]:
     """`weight` has multiples of `grid`, or is empty. A sample of the rows gives the edges, and all are counted."""
-    n_rows, units = numbers.shape[1], np.rint(weight / grid).astype(np.int64)
+    n_rows, hashed = numbers.shape[1], hashed_slots(columns, slots, numbers.shape[1])
+    sample = numbers[:, sampled_rows(numbers, hashed, n_rows)]
+    sample = sample if is_varied(sample, hashed) else numbers
+    edges = [
+        [] if column.is_categorical else edges_of(np.sort(sample[slot]), column)
+        for column, slot in zip(columns, slots, strict=True)
+    ]
+    sums = sum_bins(columns, slots, numbers, codes, weight, grid, edges)
+    unit = square_unit(float(weight.max(initial=0.0)), n_rows)
+    effective_count = float(weight.sum() ** 2 / (sum_squares(weight, unit) * unit)) if len(weight) else 0.0
+    return as_distributions(columns, edges, sums, n_rows, effective_count)
+
+
+def hashed_slots(columns: Sequence[Column], slots: Ints, n_rows: int) -> Longs:
+    """The most varied numbers, whose hash chooses the sample. None, if the rows are few."""
     numeric = {slot: column for column, slot in zip(columns, slots.tolist(), strict=True) if not column.is_categorical}
-    sample, effective_count, found = _sample(numeric, numbers), _effective_count(weight), {}
-    for column, slot in zip(columns, slots.tolist(), strict=True):
+    bits = {slot: math.log2(column.distinct_count or n_rows) for slot, column in numeric.items()}
+    ranked = np.array(sorted(bits, key=lambda slot: -bits[slot]) if n_rows > 4 * _SAMPLE_ROWS else [], np.int64)
+    return ranked[: 1 + np.searchsorted(np.cumsum([bits[slot] for slot in ranked]), _HASHED_BITS)]
+
+
+def sampled_rows(numbers: Floats, hashed: Longs, n_rows: int) -> Longs | slice:
+    """Among these rows of a table that has `n_rows`."""
+    if not len(hashed):
+        return slice(None)
+    least, chosen = np.uint64(2**64 - 2**64 * _SAMPLE_ROWS // n_rows), []
+    for start in range(0, numbers.shape[1], 8 * _BLOCK):
+        cells = numbers[:, start : start + 8 * _BLOCK].view(np.uint64)
+        hashes = sum(cells[slot] * multiplier for slot, multiplier in zip(hashed, _multipliers(hashed), strict=True))
+        chosen.append(start + np.flatnonzero(hashes >= least))
+    return np.concatenate(chosen)
+
+
+def is_varied(sample: Floats, hashed: Longs) -> bool:
+    """Equal rows are chosen together. If too few differ, it takes all rows."""
+    cells = sample[hashed].view(np.uint64)
+    return (
+        not len(hashed) or len(np.unique(_multipliers(hashed) @ (cells ^ cells >> np.uint64(32)))) >= _SAMPLE_ROWS // 4
+    )
+
+
+def _multipliers(hashed: Longs) -> NDArray[np.uint64]:
+    return np.cumprod(np.full(len(hashed), 0x9E3779B97F4A7C15, np.uint64))
+
+
+def edges_of(ordered: Floats, column: Column) -> list[float]:
+    n_known = int(ordered.searchsorted(np.nan))
+    values = ordered[decile_places(n_known)]
+    return edges_at(values, ordered.searchsorted(values, "right") - ordered.searchsorted(values), n_known, column)
+
+
+def decile_places(n_known: int) -> Longs:
+    n_bins = min(max(n_known // _FEWEST_ROWS_IN_A_BIN, 2), _MOST_BINS) if n_known > 1 else 1
+    return np.arange(1, n_bins) * n_known // n_bins - 1
+
+
+def edges_at(deciles: Floats, repeats: Longs, n_known: int, column: Column) -> list[float]:
+    """A value that alone would fill a bin, as 0 often does, has one to itself."""
+    edges = set()
+    for value, n_repeats in zip((deciles + 0.0).tolist(), repeats.tolist(), strict=True):
+        if value != column.maximum:
+            edges.add(value)
+        if value != column.minimum and n_repeats * (len(deciles) + 1) >= n_known:
+            edges.add(math.nextafter(value, -math.inf))
+    return sorted(edges)
+
+
+def sum_bins(
+    columns: Sequence[Column],
+    slots: Ints,
+    numbers: Floats,
+    codes: Ints,
+    weight: Floats,
+    grid: float,
+    edges: list[list[float]],
+) -> list[Floats]:
+    """For a number, the rows and the weight in each bin. For a category, any weight by code, that of none first."""
+    units, found = np.rint(weight / grid).astype(np.int64), []
+    for column, slot, own in zip(columns, slots, edges, strict=True):
         if column.is_categorical:
-            by_code = np.bincount(codes[slot] - MISSING, weight, len(column.categories) + 1) if len(weight) else weight
-            weights = [float(by_code[1:].sum()), float(by_code[0])] if len(weight) else []
-            counts = [n_rows - column.missing_count, column.missing_count]
-            found[column.name] = Distribution(counts, [], weights, by_code[1:].tolist(), effective_count)
-            continue
-        edges = sorted(set(_edges(np.sort(numbers[slot, sample]), column)))
-        sums = np.zeros((2, len(edges) + 2), np.int64)
-        _sum_bins(numbers[slot], units, np.array([*edges, np.inf]), sums)
-        weights = (sums[1] * grid).tolist() if len(weight) else []
-        found[column.name] = Distribution(sums[0].tolist(), edges, weights, [], effective_count)
+            found.append(
+                np.bincount(codes[slot] - MISSING, weight, len(column.categories) + 1) if len(weight) else weight
+            )
+        else:
+            sums = np.zeros((2, len(own) + 2), np.int64)
+            _sum_bins(numbers[slot], units, np.array([*own, np.inf]), sums)
+            found.append(sums * [[1.0], [grid]])
     return found
 
 
-def _sample(columns: dict[int, Column], numbers: Floats) -> Longs | slice:
-    """Rows chosen by a hash of their most varied cells. All rows, if they are few or too few of them differ."""
-    n_rows = numbers.shape[1]
-    if n_rows <= 4 * _SAMPLE_ROWS or not columns:
-        return slice(None)
-    bits = {slot: math.log2(column.distinct_count or n_rows) for slot, column in columns.items()}
-    slots = np.array(sorted(bits, key=lambda slot: -bits[slot]))
-    slots = slots[: 1 + np.searchsorted(np.cumsum([bits[slot] for slot in slots]), _HASHED_BITS)]
-    multipliers = np.cumprod(np.full(len(slots), 0x9E3779B97F4A7C15, np.uint64))
-    least, chosen = np.uint64(2**64 - 2**64 * _SAMPLE_ROWS // n_rows), []
-    for start in range(0, n_rows, 8 * _BLOCK):
-        cells = numbers[:, start : start + 8 * _BLOCK].view(np.uint64)
-        hashes = sum(cells[slot] * multiplier for slot, multiplier in zip(slots, multipliers, strict=True))
-        chosen.append(start + np.flatnonzero(hashes >= least))
-    rows = np.concatenate(chosen)
-    cells = numbers[np.ix_(slots, rows)].view(np.uint64)
-    n_distinct = len(np.unique(multipliers @ (cells ^ cells >> np.uint64(32))))  # Equal rows are chosen together.
-    return rows if n_distinct >= _SAMPLE_ROWS // 4 else slice(None)
+def as_distributions(
+    columns: Sequence[Column], edges: list[list[float]], sums: list[Floats], n_rows: int, effective_count: float
+) -> dict[str, Distribution]:
+    """`effective_count` is 0 without weights."""
+    found = {}
+    for column, own_edges, own in zip(columns, edges, sums, strict=True):
+        if column.is_categorical:
+            weights = [float(own[1:].sum()), float(own[0])] if effective_count else []
+            counts = [n_rows - column.missing_count, column.missing_count]
+            found[column.name] = Distribution(counts, [], weights, own[1:].tolist(), effective_count)
+        else:
+            counts, weights = own[0].astype(np.int64).tolist(), own[1].tolist() if effective_count else []
+            found[column.name] = Distribution(counts, own_edges, weights, [], effective_count)
+    return found
 
 
-def _edges(ordered: Floats, column: Column) -> Iterator[float]:
-    """The deciles. A value that alone would fill a bin, as 0 often does, has one to itself."""
-    n_known = int(ordered.searchsorted(np.nan))
-    n_bins = min(max(n_known // _FEWEST_ROWS_IN_A_BIN, 2), _MOST_BINS)
-    values = ordered[np.arange(1, n_bins) * n_known // n_bins - 1] if n_known > 1 else ordered[:0]
-    repeats = ordered.searchsorted(values, "right") - ordered.searchsorted(values)
-    for value, n_repeats in zip((values + 0.0).tolist(), repeats.tolist(), strict=True):
-        if value != column.maximum:
-            yield value
-        if value != column.minimum and n_repeats * n_bins >= n_known:
-            yield math.nextafter(value, -math.inf)
+def square_unit(largest_weight: float, n_rows: int) -> float:
+    return largest_weight**2 * n_rows / 2**52
 
 
-def _effective_count(weight: Floats) -> float:
-    """The squares are rounded so that they add up exactly."""
-    if not len(weight):
-        return 0.0
-    unit = float(weight.max()) ** 2 * len(weight) / 2**52
-    return float(weight.sum() ** 2 / (np.rint(weight * weight / unit).sum() * unit))
+def sum_squares(weight: Floats, unit: float) -> float:
+    """In these units. The squares are rounded so that they add up exactly."""
+    return float(np.rint(weight * weight / unit).sum())
 
 
 @lean_kernel

@@ -17,19 +17,26 @@ def usable_rows(
     usable, warnings = cells != MISSING if cells.dtype == np.int32 else ~np.isnan(cells), []
     if not usable.all():
         rows = np.flatnonzero(~usable)
-        detail = f"{len(rows):,} of {len(cells):,} rows have no value for the target '{name}' and were left out."
-        warnings.append(Notice("rows_without_target", detail, name, rows[:MOST_ROWS_NAMED].tolist(), len(rows)))
+        warnings.append(without_target(name, rows[:MOST_ROWS_NAMED].tolist(), len(rows), len(cells)))
     if weight is not None:
         if (wrong := usable & ~(weight >= 0)).any():
-            row = int(wrong.argmax())
-            found = "no weight" if np.isnan(weight[row]) else f"the weight {weight[row]:g}"
-            where = f" in column '{weight_name}'" if weight_name else ""
-            raise InvalidValue(
-                f"Row {row} has {found}{where}. Give every row a weight of 0 or more.", column=weight_name, row=row
-            )
+            raise wrong_weight(int(wrong.argmax()), weight[wrong.argmax()], weight_name)
         usable &= weight > 0
     if not usable.any():
-        raise InvalidValue(
-            f"No row has both a value for '{name}' and a weight above 0. Send labelled rows.", column=name
-        )
+        raise no_usable_row(name)
     return usable, warnings
+
+
+def without_target(name: str, first_rows: list[int], n_without: int, n_rows: int) -> Notice:
+    detail = f"{n_without:,} of {n_rows:,} rows have no value for the target '{name}' and were left out."
+    return Notice("rows_without_target", detail, name, first_rows[:MOST_ROWS_NAMED], n_without)
+
+
+def wrong_weight(row: int, weight: float, name: str | None) -> InvalidValue:
+    found = "no weight" if np.isnan(weight) else f"the weight {weight:g}"
+    where = f" in column '{name}'" if name else ""
+    return InvalidValue(f"Row {row} has {found}{where}. Give every row a weight of 0 or more.", column=name, row=row)
+
+
+def no_usable_row(name: str) -> InvalidValue:
+    return InvalidValue(f"No row has both a value for '{name}' and a weight above 0. Send labelled rows.", column=name)

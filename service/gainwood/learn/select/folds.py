@@ -2,17 +2,40 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Flags, Floats, Longs
+from gainwood.kernels import Flags, Floats, Ints, Longs
 from gainwood.learn.sample import Hashes, Sample, hashed
 
 _MOST_LEFT_OUT_SINGLY = 10
 _MOST_FOR_FIVE_FOLDS = 500_000
 
 _Period = tuple[float, float, int, int]  # Its start, its end, its turn, and the number of turns.
+
+
+def salted(hashes: Hashes, seed: int) -> Hashes:
+    return hashed([np.full(len(hashes), float(seed))], hashes)
+
+
+def order_keys(row_hashes: Hashes, labels: Ints, seed: int) -> Hashes:
+    keys = salted(row_hashes, seed)
+    return labels.astype(np.uint64) << np.uint64(53) | keys >> np.uint64(11) if len(labels) else keys
+
+
+def count_folds(n_cases: int, n_rows: int) -> int:
+    return n_cases if n_cases <= _MOST_LEFT_OUT_SINGLY else 5 if n_rows <= _MOST_FOR_FIVE_FOLDS else 3
+
+
+def weight_in_fold(sample: Sample, turn: NDArray[Any], by_case: bool, fold: int, n_folds: int) -> Floats:
+    """`turn` is each row's case, or the place of its first copy."""
+    if by_case or not len(sample.weight):
+        return sample.weights_or_ones * (turn % n_folds == fold)  # type: ignore[no-any-return]
+    before = turn + (n_folds - 1 - fold)
+    in_fold = (before + sample.copies) // n_folds - before // n_folds
+    return np.rint(sample.weight / sample.copies * in_fold / sample.grid) * sample.grid  # type: ignore[no-any-return]
 
 
 class Folds:
@@ -32,18 +55,13 @@ class Folds:
         *,
         repeated: bool = False,
     ) -> None:
-        self.sample, self._times, salt = sample, times, [np.full(1, float(seed))]
-        self._keys = hashed(salt, sample.row_hashes)
-        if sample.n_classes:
-            self._keys = sample.labels.astype(np.uint64) << np.uint64(53) | self._keys >> np.uint64(11)
+        self.sample, self._times, self._keys = sample, times, order_keys(sample.row_hashes, sample.labels, seed)
         # How many observations there are, and what one weighs.
         self.n_rows = len(self._kinds[0]) if repeated else sample.n_copies
         self.row_weight = sample.total_weight / self.n_rows
-        self._case = None if cases is None else self._in_turn(hashed(salt, cases))
+        self._case = None if cases is None else self._in_turn(salted(cases, seed))
         self.n_cases = sample.n_copies if self._case is None else int(self._case.max()) + 1
-        n_folds = (
-            self.n_cases if self.n_cases <= _MOST_LEFT_OUT_SINGLY else 5 if self.n_rows <= _MOST_FOR_FIVE_FOLDS else 3
-        )
+        n_folds = count_folds(self.n_cases, self.n_rows)
         self._periods = [] if times is None else self._cut_periods(times, min(n_folds, 5))
         self.n_folds = len(self._periods) if times is not None else n_folds if n_folds > 1 else 0
 
@@ -53,13 +71,8 @@ class Folds:
         if self._times is not None:
             past, tested = self._sides(self._times, *self._periods[-1 - fold])  # The latest says most.
             return weight * past, weight * tested
-        if self._case is not None:
-            held_out = weight * (self._case % self.n_folds == fold)
-        else:
-            copies, grid = self.sample.copies, self.sample.grid
-            before = self._first_copy + (self.n_folds - 1 - fold)
-            in_fold = (before + copies) // self.n_folds - before // self.n_folds
-            held_out = np.rint(weight / copies * in_fold / grid) * grid
+        turn = self._first_copy if self._case is None else self._case
+        held_out = weight_in_fold(self.sample, turn, self.has_cases, fold, self.n_folds)
         return weight - held_out, held_out
 
     def weight_of(self, n_rows: float) -> float:
@@ -97,12 +110,20 @@ class Folds:
 
     @cached_property
     def _kinds(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return np.unique(self._keys, return_index=True, return_inverse=True)[1:]
+        """A row of each kind, and each row's kind."""
+        keys, kind = self._keys[self._order], np.empty(len(self._keys), np.intp)
+        starts = np.append(True, keys[1:] != keys[:-1])
+        kind[self._order] = starts.cumsum() - 1
+        return self._order[starts], kind
+
+    @cached_property
+    def _order(self) -> NDArray[np.intp]:
+        return np.argsort(self._keys)
 
     @cached_property
     def _first_copy(self) -> Longs:
-        order, first_copy = np.argsort(self._keys), np.empty(self.sample.n_rows, np.int64)
-        first_copy[order] = self.sample.copies[order].cumsum() - self.sample.copies[order]
+        copies, first_copy = self.sample.copies[self._order], np.empty(self.sample.n_rows, np.int64)
+        first_copy[self._order] = copies.cumsum() - copies
         return first_copy
 
     def _in_turn(self, cases: Hashes) -> NDArray[np.intp]:

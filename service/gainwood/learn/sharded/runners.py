@@ -302,7 +302,7 @@ class DaskRunner(Runner):
     def _done(self, futures: list[Any], return_when: str) -> list[Any]:
         from distributed import wait
 
-        with suppress(TimeoutError):
+        with self._client.as_current(), suppress(TimeoutError):
             wait(futures, _POLL_SECONDS, return_when)
         self.between_tasks()
         for future in futures:

@@ -1,0 +1,61 @@
+"""The same tasks on a Dask cluster of separate processes."""
+
+import logging
+import os
+import signal
+
+import pytest
+from distributed import Client, LocalCluster
+
+from gainwood.errors import InvalidOption
+from gainwood.learn.checks import check_cutoff
+from gainwood.learn.fit import fit
+from gainwood.learn.options import TrainingOptions
+from gainwood.learn.sharded.fit import fit_sharded
+from gainwood.learn.sharded.runners import DaskRunner
+from tests.learn import samples
+from tests.learn.sharded.comparing import assert_same, in_shards
+from tests.support.service import eventually
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("dask"),
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_worker_may_die_in_mid_training(client):
+    table = samples.generated(0, 4_000, n_classes=0, missing=0.1)
+    options, killed = TrainingOptions(target="y", algorithm="cart", alpha=0.002, max_depth=5), []
+
+    def kill_a_worker(_share):
+        if runner.stage == "level 2" and not killed:
+            held = client.has_what()
+            worker = max(held, key=lambda address: len(held[address]))
+            killed.append((client.run(os.getpid, workers=[worker])[worker], held[worker]))
+            os.kill(killed[0][0], signal.SIGKILL)
+
+    with DaskRunner(client, 400_000) as runner:
+        tree = fit_sharded(in_shards(table, 0, 3), options, runner=runner, progress=kill_a_worker)
+
+    assert killed[0][1], "The worker held nothing."
+    assert_same(tree, fit(table, options))
+    eventually(lambda: not any(client.has_what().values()))
+
+
+def test_a_task_s_error_arrives_as_it_was_raised(client):
+    with DaskRunner(client) as runner, pytest.raises(InvalidOption, match="needs two classes") as refusal:
+        runner.reduce(max, check_cutoff, ["y", "y"], [2, 3], has_costs=False)
+
+    assert refusal.value.facts == {"option": "cutoff"}
