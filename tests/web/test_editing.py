@@ -107,6 +107,22 @@ def test_a_threshold_a_date_and_groups_are_typed_and_a_refusal_keeps_the_form(se
     expect(page.locator("main b")).to_have_count(0)
 
 
+def test_an_ordered_column_is_cut_at_a_level_and_a_typed_row_follows_the_edit(service, visit, dataset):
+    tree = grown(service, dataset=dataset, ordered={"kind": ["r", "q", "<b>p"]})
+    page = visit(service, f"/#/trees/{tree}/tree?panel=row")
+    page.get_by_role("textbox", name="x", exact=True).fill("2")
+
+    page.get_by_role("tab", name="Edit").click()
+    page.get_by_role("combobox", name="Column").select_option(label="kind")
+    page.get_by_label("at most").select_option(label="r")
+    press(page, "Force this test")
+
+    expect(page.locator("#node-1 .test")).to_have_text("= r")
+    page.get_by_role("tab", name="Predict a row").click()
+    expect(page.get_by_role("textbox", name="x", exact=True)).to_have_value("2")
+    expect(page.locator(".outcome")).to_be_visible()
+
+
 def test_a_queued_edit_can_be_cancelled_and_outlives_a_reload(service, visit, tree):
     page = visit(service, f"/#/trees/{tree}/tree?node=2&panel=edit")
     settle(page)

@@ -93,6 +93,11 @@ def test_a_tree_of_over_10000_nodes_is_loaded_and_drawn_in_part(service, visit):
     for one, other in itertools.combinations(boxes, 2):
         assert one["left"] != other["left"] or one["bottom"] < other["top"] or other["bottom"] < one["top"]
 
+    [node] = service.client.get(f"/trees/{tree['id']}/explain?node={tree['node_count'] - 1}").json()["nodes"]
+    page.get_by_role("searchbox").fill(node["condition"])
+    page.get_by_role("button", name=f"Leaf {node['id']} ").click()
+    expect(page.locator(f"#node-{node['id']}[aria-selected=true]")).to_be_in_viewport()
+
 
 def test_a_wide_split_shows_its_branches_in_parts_and_an_address_reaches_any(service, visit):
     rows = [{"code": f"c{number:03}", "y": number % 2} for number in range(300)]

@@ -7,6 +7,7 @@ import { button, meter } from "../lib/widgets.js";
 
 const MOST_LINES = 6;
 const MOST_TAGS = 4;
+const LEGEND = { role: "group", "aria-label": "Legend", tabindex: 0 }; // It may scroll.
 
 const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
@@ -36,10 +37,11 @@ export function legend({ tree, nodes, palette }) {
   const key = (spread) => h("span.key", spread, h("span", " · a branch is as wide as its rows"));
   if (tree.task === "regression") {
     const above = h("span", `above the mean, ${figure(nodes.root.mean)}`);
-    return h("div.legend", h("span", "below"), h("span.ramp"), above, key("σ is the standard deviation"));
+    return h("div.legend", LEGEND, h("span", "below"), h("span.ramp"), above, key("σ is the standard deviation"));
   }
   return h(
     "div.legend",
+    LEGEND,
     fewOf(nodes.root.class_counts, (index) => palette.tag(tree.classes[index])),
     key("H is the entropy in bits"),
   );

@@ -83,7 +83,7 @@ function ofDecision({ prediction, probabilities, estimate, leaves }, predicted, 
 
 /** Why the likeliest class is not the commonest. */
 function ofProbability({ prediction, estimate: { adjustment, prior_source } }, probability) {
-  if (adjustment) return ofAdjustment(adjustment, "the probabilities");
+  if (adjustment || !prior_source) return ofAdjustment(adjustment ?? "imported", "the probabilities");
   const towards = `But shrinkage draws the probabilities towards ${PRIORS[prior_source]}`;
   return ["by shrinkage", `${towards}, which makes ${prediction} the likeliest, at ${percent(probability)}.`];
 }

@@ -7,7 +7,7 @@ import { button } from "../lib/widgets.js";
 import { NODE_ID } from "./nodes.js";
 import { pause } from "./pause.js";
 
-export function nodeSearch({ nodes, palette }, goTo) {
+export function nodeSearch({ nodes, palette }, goTo, isNarrow) {
   const results = outlet();
   let searched;
 
@@ -74,7 +74,7 @@ export function nodeSearch({ nodes, palette }, goTo) {
     type: "search",
     autocomplete: "off",
     maxlength: 200,
-    placeholder: "Find a condition or node",
+    placeholder: isNarrow ? "Find" : "Find a condition or node",
     "aria-label": "Find a condition or node",
     oninput: search,
   });

@@ -53,7 +53,7 @@ export function viewer(context, typedRow) {
 
   function onselect(node) {
     if (selected) remember({ node: node.id });
-    if (selected?.id === node.id) return;
+    if (selected?.id === node.id && !inspector.element.querySelector(".problem")) return;
     selected = node;
     const apply = (change) => editing.apply({ node: node.id, ...change });
     inspector.run(() => inspect(node, context, { goTo, apply }));
@@ -85,14 +85,15 @@ export function viewer(context, typedRow) {
   /** An edit changes no id up to its own node's. `edit` is null for a pruning, which may change any. */
   function leaveFor(id, edit) {
     const node = edit && (edit.node ?? selected.id);
-    const address = treeAddress(id, `/tree?${new URLSearchParams(queryPairs({ node, panel: query.get("panel") }))}`);
+    const kept = queryPairs({ member: query.get("member"), node, panel: query.get("panel") });
+    const address = treeAddress(id, `/tree?${new URLSearchParams(kept)}`);
     if (!element.offsetParent) return h("p", "The edit is done. ", h("a", { href: address }, "Open the new tree"));
     handedOver = { to: id, view: canvas.snapshot(node ?? 0, edit?.node), row: row.typed() };
     goToAddress(address);
   }
 
   const canvas = new Canvas(context, { onselect, onchange });
-  const search = nodeSearch(context, goTo);
+  const search = nodeSearch(context, goTo, NARROW.matches);
   const row = rowPanel(context, (id) => run(() => canvas.light(id)), taken?.row ?? typedRow);
   const editing = editor(context, {
     onpending: (pending) => (pending ? remember({ pending }) : query.update({ pending })),
@@ -121,7 +122,7 @@ export function viewer(context, typedRow) {
   const stage = h("div.stage", top, canvas.element, tools, h("p.keys", KEYS_HELP), trouble);
   const element = h(
     "div.viewer",
-    tree.parent && changeBar(context, () => leaveFor(tree.parent, lastEdit(tree))),
+    tree.parent && changeBar(context, () => run(() => leaveFor(tree.parent, lastEdit(tree)))),
     stage,
     h("aside.side", side.elements, editing.element),
   );

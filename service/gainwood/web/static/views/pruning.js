@@ -15,7 +15,7 @@ const KINDS = [
   { key: "training", name: "training", colour: classColour(1) },
   { key: "cross_validated", name: "cross-validated", colour: classColour(0) },
 ];
-const ONLY_TRAINING = " These are training scores, which always favour a larger tree.";
+const ONLY_TRAINING = " These are training scores, which flatter a larger tree.";
 
 export async function pruningView({ tree }, query) {
   const parent = tree.parent && (await find(treePath(tree.parent)));

@@ -104,7 +104,9 @@ export function editor({ tree, signal }, { onpending, onready }) {
 /** The service's reason, in the words of the form. */
 function refusal(error) {
   if (!(error instanceof Problem)) return problem(error);
-  const reworded = error.message.replace(/`(\w+)`/g, (option, name) => WORDS[name] ?? option);
+  const reworded = error.message
+    .replace(", or null if it is unknown", "")
+    .replace(/`(\w+)`/g, (option, name) => WORDS[name] ?? option);
   const detail = {
     absent_column: `This table lacks the column “${error.column}”, which the tree needs. Choose another.`,
     forbidden: `${error.message} The button Key, at the top, takes another.`,
