@@ -211,6 +211,13 @@ def test_a_prediction_that_is_not_the_plain_one_says_why(service, visit, nodes, 
     expect(page.locator(".outcome .departure")).to_contain_text(re.compile(reason))
 
 
+def test_long_classes_leave_the_naming_of_the_rate_to_the_legend(service, visit):
+    page = visit(service, f"/#/trees/{imported(service, [([1, 3], 0.25)], classes=('malignant', 'benign'))}")
+
+    expect(page.locator(".card .rate")).to_have_text("P25.0%")
+    expect(page.get_by_role("group", name="Legend")).to_contain_text("P is the probability of malignant")
+
+
 def test_on_a_phone_a_tapped_card_and_its_panel_are_both_on_the_screen(service, visit, loans):
     page = visit(service, f"/#/trees/{loans}/tree?panel=row", width=390, height=660, has_touch=True)
     card = page.get_by_role("treeitem", name="有自己的房子 = 否")
@@ -236,6 +243,6 @@ def test_pruning_sets_each_score_against_one_of_its_own_kind(service, visit):
     expect(page.locator(".change")).to_contain_text("Accuracy 100% → 93.3%")
     open_view(page, "Pruning")
 
-    expect(page.locator(".page .changes")).to_contain_text(re.compile("100% → 93.3%.*both on the training rows"))
+    expect(page.locator(".page .changes")).to_contain_text(re.compile("100% → 93.3%.*on the training rows"))
     open_view(page, "Importance")
     assert_accessible(page)

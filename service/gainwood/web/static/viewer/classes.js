@@ -4,6 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { count, counted, figure, percent } from "../lib/format.js";
 import { NEUTRAL, swatch } from "../lib/palette.js";
 import { button, meter } from "../lib/widgets.js";
+import { abbreviatesRate } from "./drawing/cards.js";
 
 const MOST_LINES = 6;
 const MOST_TAGS = 4;
@@ -43,6 +44,7 @@ export function legend({ tree, nodes, palette }) {
     "div.legend",
     LEGEND,
     fewOf(nodes.root.class_counts, (index) => palette.tag(tree.classes[index])),
+    abbreviatesRate(tree) && h("span.muted", "P is the probability of ", h("bdi", String(tree.positive_class))),
     key("H is the entropy in bits"),
   );
 }

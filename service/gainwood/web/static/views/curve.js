@@ -65,7 +65,7 @@ function draw({ sizes, series, format, own, picked }, width, onpick) {
   );
 }
 
-function roundTicks(values) {
+export function roundTicks(values) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const rough = (high - low > 1e-9 * Math.abs(high) ? high - low : Math.abs(high) || 1) / Y_TICKS;
   const unit = 10 ** Math.floor(Math.log10(rough));

@@ -14,10 +14,15 @@ const BRIEFER = [
 ];
 const MOST_ON_ONE_LINE = 17; // Characters. A longer test gets two lines of smaller type.
 const LEAST_NOTED_MOVE = 0.02; // Of a value from its mean, in standard deviations of the target.
+const MOST_BESIDE_RATE = 10; // Characters of a prediction and of the positive class together.
 const MOST_UNCOUNTED = 3; // More categories may not fit even then, so the card says how many there are.
 
 /** In Latin characters, of which a Chinese one takes about two. */
 const widthOf = (text) => text.length + (text.match(/[\u2e80-\uffff]/g)?.length ?? 0);
+
+/** Whether "P(class)" has no room beside a prediction. The legend then says what "P" is. */
+export const abbreviatesRate = ({ classes, positive_class }) =>
+  positive_class !== null && classes.some((label) => widthOf(`${label}${positive_class}`) > MOST_BESIDE_RATE);
 
 export function cardOf(place, context) {
   const { key, node, parent, more } = place;
@@ -68,7 +73,9 @@ export function cardOf(place, context) {
       "div.line",
       palette.tag(node.prediction),
       share && h("span.figure.share", share),
-      rate ? h("span.rate", h("bdi", rate[0]), h("strong", rate[1])) : h("span.figure", `${symbol} ${spread}`),
+      rate
+        ? h("span.rate", h("bdi", abbreviatesRate(tree) ? "P" : rate[0]), h("strong", rate[1]))
+        : h("span.figure", `${symbol} ${spread}`),
     ),
     notes && h("span.note", notes),
     node.split && h("span.fold", { title: unfolded ? "Fold" : "Unfold" }, unfolded ? "−" : "+"),

@@ -47,7 +47,7 @@ export function scoreChanges(parent, tree) {
   return [
     change("Leaves", count(parent.leaf_count), count(tree.leaf_count)),
     shared.map(score),
-    h("small", shared.length ? "both on the training rows" : `${why}: evaluate both on one table.`),
+    h("small", shared.length ? "on the training rows" : `${why}: evaluate both on one table.`),
   ];
 }
 
