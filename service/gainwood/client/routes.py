@@ -128,11 +128,8 @@ class Client:
             "Explanations", shown(self._post(_path("trees", tree, "explain"), table, options), views.explanations)
         )
 
-    def nodes(
-        self, tree: TreeName, *, node: int | None = None, depth: int | None = None, member: int | None = None
-    ) -> "NodeReport":
-        """The entropy statistics of every node, from all pages. Of a forest, `member` names the tree to report on."""
-        part = {"node": node, "depth": depth, "member": member}
+    def nodes(self, tree: TreeName, **part: Any) -> "NodeReport":
+        """The entropy statistics of every node, from all pages. `node`, `depth`, `search` and `member` narrow them."""
         first = self._get(_path("trees", tree, "explain"), **part)
         by_id = _path("trees", first["tree"], "explain")  # An alias could move between two pages.
         report = whole_report(first, lambda cursor: self._get(by_id, **part, cursor=cursor))

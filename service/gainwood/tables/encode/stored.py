@@ -27,9 +27,8 @@ from gainwood.tables.values.cells import Distinct, ParsedText, is_text, plain, s
 from gainwood.tables.values.labels import labelled, was_trained_on
 
 _MOST_SPELLINGS_OF_A_KIND = 20
-# Any text; words such as NA; numbers like 1.500; dates like 01/02/2024. RE2's syntax.
+# Words such as NA; numbers like 1.500; dates like 01/02/2024. RE2's syntax.
 _KINDS_OF_SPELLING = (
-    "",
     r"^\D+$",
     r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$",
     r"^\D*(0?\d|1[0-2])[-/.] ?(0?\d|1[0-2])[-/.]",
@@ -59,9 +58,8 @@ def _spellings(cells: Any) -> list[str]:
     if not is_text(cells):
         return []
     texts = cells.unique().dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-    kinds = (
-        texts.filter(pc.match_substring_regex(texts, kind)) if kind else texts[:1000] for kind in _KINDS_OF_SPELLING
-    )
+    suspects = texts.filter(pc.invert(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))))  # Integers are of no kind.
+    kinds = [texts[:1000], *(suspects.filter(pc.match_substring_regex(suspects, kind)) for kind in _KINDS_OF_SPELLING)]
     return sorted({text for kind in kinds for text in kind.unique()[:_MOST_SPELLINGS_OF_A_KIND].to_pylist() if text})
 
 
