@@ -9,11 +9,9 @@ def test_a_report_downloads_from_the_page_and_needs_nothing_else(service, visit,
     tree = service.train(dataset=service.store(EXAMPLES / "loan.csv")["id"], target="类别", algorithm="id3")["id"]
     page = visit(service, f"/#/trees/{tree}/export")
     page.get_by_role("button", name="Report").click()
-    with page.expect_response(lambda reply: "by=" in reply.url):
-        page.get_by_label("Subgroups by").fill("年龄")
-        page.get_by_label("Subgroups by").blur()
+    page.get_by_label("Subgroups by").select_option("年龄")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
+        page.get_by_role("button", name="Download").click()
     download.value.save_as(file := tmp_path / download.value.suggested_filename)
 
     with browser.new_context(offline=True, viewport={"width": 680, "height": 1000}) as context:  # A4, less margins.

@@ -1,56 +1,86 @@
 // Where this tree and another decide differently.
 
-import { get, treePath } from "../lib/api.js";
+import { find, get, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { algorithmName, answer, count, counted, moment, percent } from "../lib/format.js";
-import {
-  datasetSelect,
-  field,
-  nodeLink,
-  notices,
-  outlet,
-  pagedTable,
-  ruleText,
-  section,
-  select,
-  stat,
-} from "../lib/widgets.js";
+import { answer, count, counted, percent } from "../lib/format.js";
+import { linkTo } from "../lib/names.js";
+import { outlet } from "../lib/outcomes.js";
+import { treePicker } from "../lib/tree-picker.js";
+import { field, nodeLink, notices, numberInput, pagedTable, ruleText, section, stat } from "../lib/widgets.js";
+import { absentBox, inPageWords, tableChoice } from "./evaluate/choices.js";
 
 const PAGE_SIZE = 50;
+const ANSWERS = { classification: "a class", regression: "a number" };
 
-export async function diffView(context) {
-  const { tree, aliases } = context;
+export async function diffView(context, query) {
+  const { tree } = context;
   const result = outlet();
-  const { items } = await get("trees", { limit: 1000 });
-  const others = items.filter(
-    ({ id, status, task, tree_count }) => id !== tree.id && status === "ready" && task === tree.task && !tree_count,
-  );
-  if (!others.length)
-    return section("Diff", `There is no other ${tree.task} tree to compare with. Grow or prune one first.`);
-  others.sort((a, b) => (b.target === tree.target) - (a.target === tree.target));
-  const describe = ({ id, target, algorithm, leaf_count, created_at }) => [
-    id,
-    `${aliases.get(id)?.join(", ") ?? target}: ${algorithmName(algorithm)}, ${counted(leaf_count, "leaf", "leaves")}, ${moment(created_at)}`,
-  ];
-  const compare = () => {
-    const [path, dataset] = [treePath(tree.id, `/diff/${other.value}`), stored.value];
-    const load = (cursor) => get(path, { dataset, cursor, limit: PAGE_SIZE });
-    result.run(async () => other.value && report(await load(), load, context), "Comparing…");
+  const wanted = query.get("other") ?? tree.parent;
+  // A parent may have been deleted, or be closed to this key. Only a tree that the address names must be there.
+  const chosen = wanted && (await find(treePath(wanted)).catch(() => null));
+  const onchange = (other) => {
+    query.update({ other: other?.id });
+    compare();
   };
-  const other = select({ onchange: compare }, [["", "Choose…"], ...others.map(describe)], tree.parent);
-  const stored = await datasetSelect(tree, "No table: estimate", compare);
+  const [picker, table] = await Promise.all([
+    treePicker("The other tree", { beside: tree, chosen, suit: ({ tree_count }) => !tree_count, onchange }),
+    tableChoice(tree, query, "No table: estimate", compare),
+  ]);
+  const absent = absentBox(query, compare);
+  const tolerance = numberInput("tolerance", { min: 0, step: "any", placeholder: "0", value: query.get("tolerance") });
+  tolerance.addEventListener("change", () => {
+    query.update({ tolerance: tolerance.value });
+    compare();
+  });
+
+  function compare() {
+    const options = {
+      dataset: table.chosen(),
+      allow_absent: query.get("allow_absent"),
+      tolerance: query.get("tolerance"),
+    };
+    absent.hidden = !options.dataset;
+    result.run(async (signal) => {
+      const other = picker.picked() ?? (query.has("other") && (await get(treePath(query.get("other")), {}, signal)));
+      if (!other) return null;
+      if (other.task !== tree.task) return unlikeTasks(tree, other);
+      const load = (cursor) =>
+        get(treePath(tree.id, `/diff/${other.id}`), { ...options, cursor, limit: PAGE_SIZE }, signal);
+      const first = await load().catch((error) => Promise.reject(inPageWords(error)));
+      return report(first, load, other, context);
+    }, "Comparing…");
+  }
+
+  if (chosen) query.update({ other: chosen.id });
   compare();
-  const choices = h("div.row.ends", field("The other tree", other), field("Count the rows of", stored));
-  return [
-    section("Diff", "The regions, among all possible rows, where two trees decide differently.", choices),
-    result.element,
-  ];
+  const counting = h(
+    "div.row.ends.choices",
+    field("Count the rows of", table.control),
+    tree.task === "regression" && field("Ignore differences up to", tolerance),
+    absent,
+  );
+  const lead = "The regions, among all possible rows, where two trees decide differently.";
+  return [section("Diff", lead, picker.element, counting), result.element];
 }
 
-function report(first, load, { tree, palette }) {
+function unlikeTasks(tree, other) {
+  const predicted = ({ task, target }) => [`${ANSWERS[task]}, `, h("bdi.name", target)];
+  const words = ["This tree predicts ", predicted(tree), ", and the other ", predicted(other), "."];
+  return section(
+    "They cannot be compared",
+    null,
+    h("p.notice", words, ` Choose a tree that predicts ${ANSWERS[tree.task]}.`),
+  );
+}
+
+function report(first, load, other, { tree, palette }) {
   const isCounted = first.row_count !== undefined;
   if (!first.region_count && first.complete)
-    return section("No difference", "The two trees agree on every possible row.");
+    return section(
+      "No difference",
+      "The two trees give the same answer to every possible row.",
+      notices(first.warnings),
+    );
   const tag = (value) => (tree.classes?.includes(value) === false ? answer(tree, value) : palette.tag(value));
   const page = ({ regions, next }) => ({
     next,
@@ -74,9 +104,9 @@ function report(first, load, { tree, palette }) {
   const headings = ["Region", "This tree", "The other", isCounted ? "#Rows" : "#Estimated share"];
   return section(
     "Where they differ",
-    null,
-    h("div.stats", stat(count(first.region_count), first.region_count === 1 ? "region" : "regions"), changed),
+    ["The other is ", linkTo(other), "."],
     notices(first.warnings),
-    h("div.regions.stack", pagedTable(headings, page(first), loadPage)),
+    h("div.stats", stat(count(first.region_count), first.region_count === 1 ? "region" : "regions"), changed),
+    first.region_count > 0 && h("div.regions.stack", pagedTable(headings, page(first), loadPage)),
   );
 }

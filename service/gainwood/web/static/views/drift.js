@@ -3,6 +3,7 @@
 import { get, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
+import { outlet } from "../lib/outcomes.js";
 import { NEUTRAL, classColour, swatch } from "../lib/palette.js";
 import {
   button,
@@ -12,12 +13,12 @@ import {
   meter,
   nodeLink,
   notices,
-  outlet,
   section,
   select,
   stat,
   table,
 } from "../lib/widgets.js";
+import { absentBox, inPageWords } from "./evaluate/choices.js";
 
 const WINDOWS = [
   ["3600", "The last hour"],
@@ -28,18 +29,24 @@ const WINDOWS = [
 const RATES = ["out_of_range_rate", "unseen_rate", "missing_rate", "training_missing_rate"];
 const [LIVE, TRAINING] = [classColour(0), NEUTRAL];
 
-export async function driftView({ tree }) {
+export async function driftView({ tree }, query) {
   const result = outlet();
   const load = () => {
-    period.disabled = Boolean(stored.value);
-    const query = { limit: 1, ...(stored.value ? { dataset: stored.value } : { window_seconds: period.value }) };
-    result.run(async () => report(await get(treePath(tree.id, "/drift"), query)), "Loading…");
+    const dataset = query.get("dataset");
+    [periodField.hidden, absent.hidden] = [Boolean(dataset), !dataset];
+    const rows = dataset ? { dataset, allow_absent: query.get("allow_absent") } : { window_seconds: period.value };
+    const read = (signal) => get(treePath(tree.id, "/drift"), { limit: 1, ...rows }, signal);
+    result.run((signal) => read(signal).then(report, (error) => Promise.reject(inPageWords(error))), "Loading…");
   };
-  const period = select({ onchange: load }, WINDOWS, "86400");
-  const stored = await datasetSelect(tree, "Those sent to /predict", load);
-  stored.value = "";
+  const onchange = ({ target }) => {
+    query.update({ [target.name]: target.value });
+    load();
+  };
+  const period = select({ name: "window_seconds", onchange }, WINDOWS, query.get("window_seconds") ?? "86400");
+  const [periodField, absent] = [field("Period", period), absentBox(query, load)];
+  const stored = await datasetSelect(tree, "Those sent to /predict", onchange, query.get("dataset") ?? "");
   load();
-  const choice = h("div.row.ends", field("Rows", stored), field("Period", period), button("Refresh", load));
+  const choice = h("div.row.ends.choices", field("Rows", stored), periodField, button("Refresh", load), absent);
   return [section("Drift", "Whether new rows differ from the training rows beyond chance.", choice), result.element];
 }
 
@@ -82,8 +89,7 @@ function verdict({ row_count, dataset, drifted, distance, chance_distance, warni
       h(
         "div.stats",
         stat(count(moved.length), moved.length === 1 ? "column has moved" : "columns have moved"),
-        distance !== null &&
-          stat(percent(distance), `would have to change leaf to match training; ${byChance}`),
+        distance !== null && stat(percent(distance), `would have to change leaf to match training; ${byChance}`),
       ),
   );
 }

@@ -1,9 +1,11 @@
 // The tree in other forms: a preview and a download of each.
 
-import { send, treePath } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
+import { exportOf, save } from "../lib/download.js";
 import { counted } from "../lib/format.js";
-import { button, datasetSelect, field, numberInput, outlet, section } from "../lib/widgets.js";
+import { form, outlet } from "../lib/outcomes.js";
+import { button, field, numberInput, section } from "../lib/widgets.js";
+import { scoringChoices } from "./evaluate/choices.js";
 
 const FORMATS = [
   { format: "rules", name: "Rules", about: "An if-then for each leaf", takesDepth: true },
@@ -19,73 +21,89 @@ const FORMATS = [
   { format: "onnx", name: "ONNX", about: "For ONNX Runtime", takesForests: true },
 ];
 const PREVIEW_BYTES = 40_000;
+const NOT_SHOWN = ["onnx", "report"]; // The page's policy would strip a report of its styles.
+const PAUSE_MILLISECONDS = 200;
 
-let fileAddress = null; // Only the last export is held in memory.
-
-export async function exportView({ tree }) {
-  const result = outlet();
+/** Download stays in its place and reads the choices when it is pressed, so no preview can come between the two. */
+export async function exportView({ tree }, query) {
   const formats = FORMATS.filter(({ takesForests }) => takesForests || !tree.tree_count);
-  const depth = numberInput("depth", { min: 0, placeholder: "all", onchange: () => show(chosen) });
+  let chosen = formats.find(({ format }) => format === query.get("format")) ?? formats[0];
+  let timer, shown;
+  const result = outlet();
+  const oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(show, PAUSE_MILLISECONDS);
+  };
+  const depth = numberInput("depth", { min: 0, placeholder: "all", value: query.get("depth"), oninput });
   const depthField = field("Depth", depth);
-  const dataset = await datasetSelect(tree, "None", () => show(chosen));
-  const by = h("input", { name: "by", placeholder: "a column", onchange: () => show(chosen) });
-  const reportFields = [field("Score on", dataset), field("Subgroups by", by)];
-  const buttons = formats.map((entry) =>
-    button([h("strong", entry.name), h("small", entry.about)], () => show(entry), { class: "example" }),
-  );
-  let chosen;
-
-  function show(entry) {
+  const report = await scoringChoices(tree, query, show);
+  const choose = (entry) => {
     chosen = entry;
-    buttons.forEach((each, index) => (each.ariaPressed = String(formats[index] === entry)));
-    depthField.hidden = !entry.takesDepth;
-    reportFields.forEach((each) => (each.hidden = entry.format !== "report"));
-    by.disabled = !dataset.value;
-    const query = { format: entry.format, depth: entry.takesDepth ? depth.value : null };
-    if (entry.format === "report" && dataset.value) Object.assign(query, { dataset: dataset.value, by: by.value });
-    result.run(async (signal) => {
-      const reply = await send("GET", treePath(tree.id, "/export"), { query });
-      const [, name] = reply.headers.get("Content-Disposition").match(/filename="(.+)"/);
-      const file = await reply.blob();
-      return !signal.aborted && preview(entry.format, file, name);
-    }, "Exporting…");
+    show();
+  };
+  const buttons = formats.map((entry) =>
+    button([h("strong", entry.name), h("small", entry.about)], () => choose(entry), { class: "example" }),
+  );
+
+  function written(signal) {
+    const options = { format: chosen.format, depth: chosen.takesDepth ? depth.value : null };
+    if (chosen.format !== "report") return exportOf(tree, options, signal);
+    return report.withTable(signal, (scoring) => exportOf(tree, { ...options, ...scoring }, signal));
   }
 
-  show(formats[0]);
+  function show() {
+    const { format, takesDepth } = chosen;
+    query.update({ format, depth: takesDepth ? depth.value : null });
+    buttons.forEach((each, index) => (each.ariaPressed = String(formats[index] === chosen)));
+    depthField.hidden = !takesDepth;
+    depth.disabled = !takesDepth;
+    report.element.hidden = format !== "report";
+    download.dispatchEvent(new Event("input")); // A problem of the last download is out of date.
+    if (format === "report") return (shown = result.run((signal) => report.withTable(signal, () => null), "Reading…"));
+    shown = result.run(
+      async (signal) => !NOT_SHOWN.includes(format) && preview(format, await written(signal)),
+      "Exporting…",
+    );
+  }
+
+  const download = form(
+    ".stack",
+    async () => {
+      if (chosen.format === "report") await shown; // A file may still be on its way to the service.
+      save(await written(new AbortController().signal));
+    },
+    h("div.row.ends", depthField, h("button.primary", "Download")),
+  );
+  show();
   return section(
     "Export",
     tree.tree_count ? "Run the forest elsewhere, or keep a copy." : "Read the tree, draw it, or run it elsewhere.",
     h("div.formats", buttons),
-    h("div.row", depthField, reportFields),
+    report.element,
+    download,
     result.element,
   );
 }
 
-async function preview(format, file, name) {
-  URL.revokeObjectURL(fileAddress);
-  fileAddress = URL.createObjectURL(file);
-  const isText = !["onnx", "report"].includes(format); // The page's policy would strip a report of its styles.
-  const isCut = file.size > PREVIEW_BYTES;
+async function preview(format, file) {
   const copy = async ({ target }) => {
     await navigator.clipboard.writeText(await file.text());
-    target.textContent = "Copied";
+    fill(target, "Copied");
   };
-  const actions = h(
-    "div.row",
-    h("a.button.primary", { href: fileAddress, download: name }, "Download"),
-    isText && navigator.clipboard && button("Copy", copy),
-    h("small", `${name}, ${counted(file.size, "byte")}`),
+  const about = h(
+    "div.row.apart",
+    h("small", `${file.name}, ${counted(file.size, "byte")}`),
+    navigator.clipboard && button("Copy", copy, { class: "quiet" }),
   );
-  if (!isText) return actions;
-  if (format === "svg")
-    return [actions, h("div.preview", { tabindex: 0 }, h("img", { src: fileAddress, alt: "The tree as a picture" }))];
-  return [
-    actions,
-    h(
-      "pre.preview",
-      { tabindex: 0, class: format === "rules" && "prose" },
-      await file.slice(0, PREVIEW_BYTES).text(),
-      isCut && "\n… The download has the rest.",
-    ),
-  ];
+  const box = { tabindex: 0, role: "group", "aria-label": "Preview" };
+  if (format === "svg") {
+    const onload = ({ target }) => URL.revokeObjectURL(target.src);
+    return [
+      about,
+      h("div.preview", box, h("img", { src: URL.createObjectURL(file), alt: "The tree as a picture", onload })),
+    ];
+  }
+  const rest = file.size > PREVIEW_BYTES && "\n… The download has the rest.";
+  const text = await file.slice(0, PREVIEW_BYTES).text();
+  return [about, h("pre.preview", { ...box, class: format === "rules" && "prose" }, text, rest)];
 }
