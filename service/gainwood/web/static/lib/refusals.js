@@ -30,7 +30,10 @@ export const finding = ({ name, statement, status, detail, counterexample }, tre
     h(
       "div.stack.tight",
       h("p", name && [h("strong", h("bdi", name)), h("br")], h("bdi", statement)),
-      h("small", detail.replace(/`(\w+)`/g, (option, word) => RULE_WORDS.get(word) ?? option)),
+      h(
+        "small",
+        detail.replace(/`(\w+)`/g, (option, word) => RULE_WORDS.get(word) ?? option),
+      ),
       counterexample && counterexampleOf(counterexample, tree),
     ),
     actions,
@@ -51,12 +54,16 @@ function counterexampleOf({ rows, predictions, probabilities, node_ids }, tree) 
     cells: [h("bdi.muted", name), ...rows.map((row) => h("bdi", String(row[name] ?? "missing")))],
   }));
   const chances = (shares) =>
-    tree.classes?.length <= 3 && h("small", tree.classes.map((label, at) => `${label} ${percent(shares[at])}`).join(", "));
+    tree.classes?.length <= 3 &&
+    h("small", tree.classes.map((label, at) => `${label} ${percent(shares[at])}`).join(", "));
   const answers = predictions.map((prediction, index) => [
     nodeLink(tree.id, node_ids[index], h("strong", h("bdi", answer(tree, prediction)))),
     probabilities && chances(probabilities[index]),
   ]);
-  return h("div.counterexample", table(["Column", ...headings], [...values, [h("strong", "The tree's answer"), ...answers]]));
+  return h(
+    "div.counterexample",
+    table(["Column", ...headings], [...values, [h("strong", "The tree's answer"), ...answers]]),
+  );
 }
 
 export function gateScores({ message, metric, present_score, new_score, tolerance }) {
