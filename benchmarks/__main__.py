@@ -6,6 +6,7 @@ PARTS = {
     "training": "fit_seconds against scikit-learn, YDF, LightGBM and XGBoost; threads; peak memory",
     "weka": "C4.5 against Weka's J48",
     "accuracy": "auto against J48, rpart and tuned scikit-learn on the public datasets",
+    "auto": "auto's time against one unpruned fit on large tables, and against scikit-learn's grid search",
     "forest": "random forests against scikit-learn and YDF: accuracy, training, prediction and size",
     "predicting": "the prediction kernel against scikit-learn and onnxruntime",
     "estimators": "gainwood.sklearn: fit against the engine alone, predict against scikit-learn, and the import",

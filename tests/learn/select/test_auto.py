@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
@@ -197,3 +198,28 @@ def test_options_bind_whatever_wins(limits):
 )
 def test_degenerate_tables_give_a_leaf(table):
     assert labels(auto(table), [{"x": 1}]) == ["a"]
+
+
+def test_the_two_leaves_of_a_tiny_table_keep_their_own_classes():
+    tree = auto(example("loan.csv"), target="类别", max_leaves=2)
+
+    assert tree.nodes.class_counts.tolist() == [[6, 9], [6, 3], [0, 6]]
+    assert tree.decisions[1:].tolist() == [0, 1]
+
+
+def test_a_short_rule_gets_its_exact_tree_although_held_out_rows_near_its_thresholds_are_missed():
+    x = np.random.default_rng(0).normal(size=(10, 300))
+    y = np.where(x[0] > 0, (x[1] > 0.5) | (x[2] < 0), (x[3] < -0.3) & (x[4] > 0))
+    tree = auto(samples.from_arrays(**{f"x{at}": cells for at, cells in enumerate(x)}, y=y))
+
+    assert tree.leaf_count == DecisionTreeClassifier(random_state=0).fit(x.T, y).get_n_leaves()
+    assert set(tree.nodes.answer[tree.nodes.test == LEAF].flat) == {0, 1}
+
+
+def test_a_method_that_trails_stops_after_the_first_folds():
+    about = auto(samples.generated(3, 2_500, [12, 12, 12, 12, "many"])).about
+    (chosen,) = [entry for entry in about.comparison if entry.chosen]
+
+    assert chosen.folds == about.scores.folds == 5
+    assert min(entry.folds for entry in about.comparison) == 1
+    assert chosen.leaf_count == next(step.leaf_count for step in about.pruning_path if step.chosen)

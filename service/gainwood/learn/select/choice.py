@@ -26,6 +26,7 @@ _LOSS_WEIGHTS: dict[str | None, dict[int, float]] = {
 _LEAST_ERROR = 3.0  # In mistakes. Where held-out rows show none, new ones may well bring three.
 _SIMILAR_SIZE = 0.5  # In the logarithm of the leaves.
 _NOISELESS = 0.05  # Of a single leaf's held-out loss. Rows near a threshold are missed even without noise.
+_ROWS_FOR_AN_EXACT_LEAF = 15  # On average, without those of the commonest class. Noise cannot be fitted with so few.
 
 
 class _Preference(NamedTuple):
@@ -81,11 +82,11 @@ def choose(
     return [_best_of(trial, loss) for trial, loss in zip(trials, losses, strict=True)]
 
 
-def best(choices: Sequence[Choice]) -> Choice:
+def best(choices: Sequence[Choice], folds: Folds) -> Choice:
     """The one of least loss. But where a tree fits a table without noise, a larger or a shrunk one only blurs it."""
     winner = choices[_first_least(np.array([choice.loss for choice in choices]))]
     no_larger = [each for each in choices if each.trial.leaf_counts[each.step] <= winner.trial.leaf_counts[winner.step]]
-    exact = filter(_is_exact, no_larger if winner.trial.method.distilled else [winner])
+    exact = (each for each in (no_larger if winner.trial.method.distilled else [winner]) if _is_exact(each, folds))
     return next((choice._replace(shrinkage=0) for choice in exact), winner)
 
 
@@ -96,7 +97,7 @@ def unbiased_losses(
 
     The best of many scores is partly luck. This way no fold scores a choice that it had a part in.
     """
-    if len(chosen.trial.fold_losses) < 2 or _is_exact(chosen):
+    if len(chosen.trial.fold_losses) < 2 or _is_exact(chosen, folds):
         return chosen.held_out
     total = np.zeros(N_LOSSES)
     for fold in sorted(chosen.trial.fold_losses):
@@ -111,10 +112,12 @@ def standard_error(choice: Choice, folds: Folds) -> float:
     return _standard_error(max(choice.loss, 0.0), choice.held_out[WEIGHT] / folds.row_weight, folds.sample)
 
 
-def _is_exact(choice: Choice) -> bool:
-    """Whether every leaf is pure, and held-out rows were nearly all answered right."""
-    trial, step = choice.trial, choice.step
-    if trial.fold_losses and not is_noiseless(trial, step):
+def _is_exact(choice: Choice, folds: Folds) -> bool:
+    """Whether every leaf is pure, and that is no luck: held-out rows were nearly all right, or the leaves are few."""
+    trial, step, whole = choice.trial, choice.step, choice.trial.grown.nodes
+    to_explain = whole.weight[0] - whole.class_counts[0].max(initial=0.0)
+    are_few = trial.leaf_counts[step] * _ROWS_FOR_AN_EXACT_LEAF * folds.row_weight <= to_explain
+    if trial.fold_losses and not (are_few or is_noiseless(trial, step)):
         return False
     nodes = trial.cut(step).nodes
     mixed = nodes.variance > 0.0 if len(nodes.variance) else np.count_nonzero(nodes.class_counts, axis=1) > 1

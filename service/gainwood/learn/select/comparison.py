@@ -8,6 +8,7 @@ from gainwood.learn.select.choice import Choice
 from gainwood.learn.select.cross_validation import Trial, Trials
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.forest_comparison import best_forest, forest_fold
+from gainwood.learn.select.method import Method
 from gainwood.learn.select.path_losses import as_scores
 from gainwood.learn.select.race import Race
 from gainwood.tree.report import Comparison
@@ -15,10 +16,20 @@ from gainwood.tree.report import Comparison
 _USUAL_TREES, _FEWEST_TREES, _LARGE_TABLE_FOREST_LEAF = 32, 8, 10  # Of a forest that is grown only to be compared.
 _MOST_CELLS_FOR_THE_USUAL_FOREST = 250_000
 _MOST_FOREST_ANSWERS = 2**27  # Rows times classes.
-_FEWEST_FOREST_ROWS, _FOREST_SHARE = 40_000, 1 / 8  # Of a large table's training rows.
+_FEWEST_FOREST_ROWS, _FOREST_SHARE = 25_000, 1 / 16  # Of a large table's training rows.
 
 
-def compared(choice: Choice, folds: Folds) -> Comparison:
+def trees_compared(
+    methods: Sequence[Method], results: Sequence[Choice], winner: Choice, folds: Folds, n_folds: int
+) -> list[Comparison]:
+    """Each method by the last of its `results`, and the winner by the first folds, on which it met its rivals."""
+    early = {fold: losses for fold, losses in winner.trial.fold_losses.items() if fold < n_folds}
+    winner = winner._replace(trial=replace(winner.trial, fold_losses=early))
+    latest = {methods.index(each.trial.method): each for each in (*results, winner)}
+    return [_compared(latest[place], folds, chosen=latest[place] is winner) for place in sorted(latest)]
+
+
+def _compared(choice: Choice, folds: Folds, *, chosen: bool) -> Comparison:
     trial, options = choice.trial, choice.trial.method.options
     names = ("criterion", "min_leaf_count", "pruning", "confidence_factor")
     parameters = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
@@ -32,17 +43,17 @@ def compared(choice: Choice, folds: Folds) -> Comparison:
         leaf_count=round(trial.leaf_counts[choice.step]),
         cross_validated=scores,
         folds=len(trial.fold_losses),
-        chosen=False,
+        chosen=chosen,
     )
 
 
-def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, n_folds: int) -> list[Comparison]:
+def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, checkpoints: list[int]) -> list[Comparison]:
     """The better of the forests that trees were distilled from or, if there were none, a small one of its own."""
     sample, first = trials.sample, entrants[0]
-    if not n_folds or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
+    if not checkpoints[0] or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
         return []
     row_weight, variance = trials.folds.row_weight, first.grown.nodes.variance
-    if most := min(max(len(each.fold_forests) for each in entrants), n_folds):
+    if most := min(max(len(each.fold_forests) for each in entrants), checkpoints[-1]):
         furthest = [each for each in entrants if len(each.fold_forests) >= most]
         forests = [(each.method, [each.fold_forests[fold] for fold in range(most)]) for each in furthest]
         return [best_forest(forests, sample, row_weight, variance)]
@@ -58,7 +69,7 @@ def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, n_fol
             tested = race.held_out, race.held_out.weight
             results = [forest_fold(method, tree_count, own, rows.weight, *tested, trials.threads, trials.max_nodes)]
         else:
-            results = trials.validate_forest(method, tree_count, min(n_folds, len(first.fold_losses)))
+            results = trials.validate_forest(method, tree_count, checkpoints[0])
     except TreeTooLarge:
         return []
     entry = best_forest([(method, results)], sample, row_weight, variance)

@@ -120,8 +120,9 @@ def _misranked_share(spans: Spans, totals: Floats, n_steps: int) -> Floats:
     """1 − ROC AUC by step: the mean over the classes that have rows, each against the rest. Of two, one tells all."""
     labels, weight = totals.nonzero()[0][int(len(totals) == 2) :], spans.sums @ np.ones(len(totals))
     seen, used = np.zeros((len(labels), n_steps, 6)), (spans.first < spans.last) & (weight > 0.0)
+    possible = spans.answer > 0.0
     for label, own in zip(labels.tolist(), seen, strict=True):
-        ranked = (used & (spans.answer[:, label] > 0.0)).nonzero()[0]
+        ranked = (used & possible[:, label]).nonzero()[0]
         _count_misranked(spans, weight, label, ranked[(-spans.answer[ranked, label]).argsort()], own)
     positives, negatives = totals[labels, None], (totals.sum() - totals[labels])[:, None]
     at_zero = (positives - seen[:, :, 1]) * (negatives + seen[:, :, 2]) / 2

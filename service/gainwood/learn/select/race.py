@@ -18,10 +18,11 @@ from gainwood.learn.select.method import Method
 from gainwood.learn.select.subsample import Subsamples
 
 _GROWTH = 4  # From one sample to the next.
-_FEWEST_ROWS, _FEWEST_OF_THE_RARER_CLASS = 8_000, 100  # In a sample.
-_ROWS_TO_JUDGE_ON, _OF_THE_RARER_CLASS_TO_JUDGE_ON = 50_000, 300
 _MOST_KEPT = 4
-_ROWS_TO_DECIDE = 100_000  # A sample of this many can name the winner, one of half as many the best two, and so on.
+# Each a number of rows, and how many of the rarer of two classes must be among them.
+_SMALLEST_SAMPLE = 8_000, 100
+_HELD_OUT = 50_000, 2_000
+_DECISIVE_SAMPLE = 100_000, 5_000  # It can name the winner, one of half its size the best two, and so on.
 _NOTHING_TO_GAIN = 0.005  # Of a single leaf's loss.
 _FLOOR_SHARE = 0.25  # Of the price of a leaf that was chosen on fewer rows.
 
@@ -34,12 +35,12 @@ class Race:
     @cached_property
     def sizes(self) -> list[float]:
         """The samples' numbers of rows. None, unless the table is large."""
-        if not self._folds.n_folds or self._folds.n_rows < _GROWTH * _FEWEST_ROWS:
+        if not self._folds.n_folds or self._folds.n_rows < _GROWTH * _SMALLEST_SAMPLE[0]:
             return []
-        sizes, fewest = [self.training.n_rows / _GROWTH], _rows_with(_FEWEST_OF_THE_RARER_CLASS, self._folds.sample)
-        while sizes[0] / _GROWTH >= max(_FEWEST_ROWS, fewest):
+        sizes, fewest = [self.training.n_rows / _GROWTH], rows_with(*_SMALLEST_SAMPLE, self._folds.sample)
+        while sizes[0] / _GROWTH >= fewest:
             sizes.insert(0, sizes[0] / _GROWTH)
-        return sizes if sizes[0] >= _FEWEST_ROWS else []
+        return sizes if sizes[0] >= _SMALLEST_SAMPLE[0] else []
 
     @cached_property
     def training(self) -> Subsamples:
@@ -47,33 +48,36 @@ class Race:
 
     @cached_property
     def held_out(self) -> Sample:
-        return Subsamples(self._folds, self._trials.split(0)[1]).of_size(rows_to_judge_on(self._folds))
+        return Subsamples(self._folds, self._trials.split(0)[1]).of_size(rows_with(*_HELD_OUT, self._folds.sample))
 
     def finalists(self, methods: Sequence[Method]) -> list[Method]:
         """In their order, each with a floor under its growth."""
         folds, earlier = self._folds, dict[int, float]()
-        running = list(methods)
+        running, decisive = list(methods), rows_with(*_DECISIVE_SAMPLE, folds.sample)
         for size in self.sizes:
             trials = self._trials.on_sample(running, self.training.of_size(size), self.held_out)
             share = self.held_out.total_weight / folds.sample.total_weight
             choices = choose(trials, folds, automatic=True, share=share)
             self.results += choices
             self._trials.advance(1 / len(self.sizes))
-            leader = best(choices)
+            choices = [_handicapped(choice, folds) for choice in choices]
+            leader = best(choices, folds)
             if is_noiseless(leader.trial, leader.step, within=_NOTHING_TO_GAIN):
                 return [with_floor(leader, folds.sample)]
             places = [methods.index(trial.method) for trial in trials]
             losses = np.array([earlier[place] for place in places]) if earlier else None
-            n_kept = int(np.clip(_ROWS_TO_DECIDE / size, 1 if size == self.sizes[-1] else 2, _MOST_KEPT))
-            kept = _promising(choices, losses, n_kept, standard_error(leader, folds))
+            n_kept = int(np.clip(decisive / size, 1 if size == self.sizes[-1] else 2, _MOST_KEPT))
+            kept = _promising(choices, leader, losses, n_kept, standard_error(leader, folds))
             earlier = {place: choice.loss for place, choice in zip(places, choices, strict=True)}
             running = [with_floor(choice, folds.sample, _GROWTH * size / folds.n_rows) for choice in kept]
         return [with_floor(choice, folds.sample) for choice in kept] if self.sizes else running
 
 
-def rows_to_judge_on(folds: Folds) -> float:
-    """So many held-out rows measure a tree closely enough."""
-    return max(_ROWS_TO_JUDGE_ON, _rows_with(_OF_THE_RARER_CLASS_TO_JUDGE_ON, folds.sample))
+def rows_with(n_rows: int, n_rarer: int, sample: Sample) -> float:
+    """So many rows, or as many more as it takes to have so many of the rarer of two classes."""
+    if sample.n_classes != 2 or not sample.class_weights.all():
+        return n_rows
+    return max(n_rows, n_rarer * sample.total_weight / float(sample.class_weights.min()))
 
 
 def with_floor(choice: Choice, sample: Sample, share: float = 1.0) -> Method:
@@ -88,14 +92,16 @@ def with_floor(choice: Choice, sample: Sample, share: float = 1.0) -> Method:
     return replace(method, least_alpha=_FLOOR_SHARE * price / (share * sample.total_weight))
 
 
-def _rows_with(n_rarer: int, sample: Sample) -> float:
-    """How many rows have so many of the rarer of two classes."""
-    return n_rarer * sample.total_weight / float(sample.class_weights.min()) if sample.n_classes == 2 else 0.0
+def _handicapped(choice: Choice, folds: Folds) -> Choice:
+    """Subtree raising takes as long as several trees, so a method with it must lead by more than chance."""
+    method = choice.trial.method
+    raises = method.options.pruning == "error_based" and method.growth.choices.raises_subtrees
+    return choice._replace(loss=choice.loss + raises * standard_error(choice, folds))
 
 
-def _promising(choices: list[Choice], earlier: Floats | None, n_kept: int, error: float) -> list[Choice]:
+def _promising(choices: list[Choice], first: Choice, earlier: Floats | None, n_kept: int, error: float) -> list[Choice]:
     """The leader and the nearest others. One that is catching up counts as where it would be on the next sample."""
-    leader = [choice.trial for choice in choices].index(best(choices).trial)
+    leader = [choice.trial for choice in choices].index(first.trial)
     gap = np.array([choice.loss for choice in choices]) - choices[leader].loss
     outlook = gap if earlier is None else np.minimum(gap, 2 * gap - (earlier - earlier[leader]))
     ranked = [at for at in np.argsort((outlook / (error or 1.0)).round(6), kind="stable").tolist() if at != leader]
