@@ -87,7 +87,7 @@ def open_view(page, name):
 
 def settle(page):
     """Waits until nothing on the page waits for a reply."""
-    expect(page.locator("main > *").first).to_be_visible()
+    expect(page.locator("main > *, .swagger-ui").first).to_be_visible()
     expect(page.locator("[aria-busy=true]:visible")).to_have_count(0)
 
 

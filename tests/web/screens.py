@@ -7,7 +7,6 @@ It starts a service of its own, and prints what axe and the browser's console fi
 
 import argparse
 import base64
-import itertools
 import tempfile
 from pathlib import Path
 
@@ -46,6 +45,21 @@ def open_the_example(page):
     page.get_by_label("Target").wait_for()
 
 
+def type_a_row(page):
+    page.get_by_label("debt_ratio").fill("0.6")
+    page.get_by_label("bureau_score").fill("610")
+
+
+def grow_the_example(page):
+    press(page, "Grow the tree")
+    page.get_by_role("treeitem").first.wait_for(timeout=120_000)
+
+
+def try_training_out(page):
+    page.locator(".opblock[id$='-train_tree'] .opblock-summary-control").click()
+    press(page, "Try it out")
+
+
 # Each screen's address, with the names that `stock` gives, and what is done there.
 SCREENS = {
     "home": ["/"],
@@ -54,11 +68,16 @@ SCREENS = {
     "table": ["/", open_the_example],
     "table-options": ["/", open_the_example, grow_a_forest, unfold_all],
     "rename": ["/#/datasets/{dataset}", clicking("button", "Rename")],
+    "delete": ["/", clicking("button", "Delete made_up")],
+    "auto": ["/", open_the_example, grow_the_example, clicking("link", "Pruning")],
+    "docs": ["/docs", try_training_out],
     "failed": ["/#/trees/{failed}"],
     "tree": ["/#/trees/credit"],
     "pruned": ["/#/trees/{pruned}"],
     "forest": ["/#/trees/{forest}"],
-    "row": ["/#/trees/credit/tree?panel=row"],
+    "row": ["/#/trees/credit/tree?panel=row", type_a_row],
+    "leaf": ["/#/trees/credit/tree?node=13"],
+    "regression": ["/#/trees/{regression}/tree?node=3"],
     "edit": ["/#/trees/credit/tree?node=1&panel=edit"],
     "search": ["/#/trees/credit", lambda page: page.get_by_role("searchbox").fill("debt")],
     "no-node": ["/#/trees/credit/tree?node=99999"],
@@ -87,16 +106,17 @@ def stock(service):
     failed = service.send(
         "/trees", None, algorithm="cart", pruning="none", wait=240, dataset=dataset, target="income"
     ).json()["tree"]
+    regression = service.train(dataset=dataset, target="income", algorithm="cart", max_depth=3)["id"]
     settings = {"gate": {"dataset": dataset, "tolerance": 0.05}, "record": {"key": "application_id"}}
     service.client.put("/aliases/credit", json={"tree": tree, **settings}).raise_for_status()
     service.predict("credit", file)
-    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed}
+    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed, "regression": regression}
 
 
 def shots_of(page):
-    """The page in each size and scheme, as it is: a PNG, and what axe says of it."""
-    for (width, height), scheme in itertools.product(SIZES.values(), SCHEMES):
-        page.set_viewport_size({"width": width, "height": height})
+    """The page in each scheme, as it is: a PNG, and what axe says of it."""
+    width = page.viewport_size["width"]
+    for scheme in SCHEMES:
         page.emulate_media(color_scheme=scheme)
         try:
             assert_accessible(page)
@@ -126,15 +146,16 @@ def save_sheets(service, folder, names):
     with chromium() as browser:
         for name in names:
             print(name)
-            (address, *steps), faults = SCREENS[name], []
-            page = open_page(
-                browser, service.url, address.format(**ids), faults, refusals=[404, 422], width=1280, height=800
-            )
-            for step in steps:
-                settle(page)
-                step(page)
-            save_sheet(browser, list(shots_of(page)), folder / f"{name}.png")
-            page.context.close()
+            (address, *steps), faults, shots = SCREENS[name], [], []
+            for width, height in SIZES.values():  # The drawing suits itself to the screen that it opens on.
+                options = {"refusals": [404, 422], "width": width, "height": height}
+                page = open_page(browser, service.url, address.format(**ids), faults, **options)
+                for step in steps:
+                    settle(page)
+                    step(page)
+                shots += shots_of(page)
+                page.context.close()
+            save_sheet(browser, shots, folder / f"{name}.png")
             for fault in faults:
                 print(f"  {fault}")
 

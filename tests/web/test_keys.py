@@ -52,7 +52,7 @@ def test_progress_outlasts_a_restart_and_the_list_follows_the_training(keyed, vi
     expect(page.get_by_role("status")).to_contain_text("The service does not answer")
     restart_with_a_worker(keyed)
 
-    expect(page.get_by_role("alert")).to_contain_text("tree_too_large")
+    expect(page.get_by_role("alert")).to_contain_text("Limit it with “Max depth” or “Min leaf count”")
     expect(row).to_contain_text("100% accuracy")  # ID3 fits the textbook's table whole.
 
 

@@ -212,7 +212,8 @@ def test_a_prediction_that_is_not_the_plain_one_says_why(service, visit, nodes, 
 
 
 def test_long_classes_leave_the_naming_of_the_rate_to_the_legend(service, visit):
-    page = visit(service, f"/#/trees/{imported(service, [([1, 3], 0.25)], classes=('malignant', 'benign'))}")
+    tree = imported(service, [([1, 3], 0.25)], classes=("malignant", "normal"))
+    page = visit(service, f"/#/trees/{tree}")
 
     expect(page.locator(".card .rate")).to_have_text("P25.0%")
     expect(page.get_by_role("group", name="Legend")).to_contain_text("P is the probability of malignant")
@@ -228,6 +229,24 @@ def test_on_a_phone_a_tapped_card_and_its_panel_are_both_on_the_screen(service, 
     expect(page.locator(".class-table")).to_be_in_viewport(ratio=1)
     expect(card).to_be_in_viewport()
     assert_accessible(page)
+
+
+def test_the_selected_card_stays_in_sight_when_the_screen_narrows(service, visit, loans):
+    page = visit(service, f"/#/trees/{loans}/tree?node=3")
+    settle(page)
+
+    page.set_viewport_size({"width": 390, "height": 844})
+
+    expect(selected(page)).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_pruning_curve_of_a_tree_with_costs_shows_the_cost(service, visit):
+    rows = [{"x": x, "y": y} for x, y in enumerate("aaaaabbbbbbbbba")]
+    tree = service.train(rows, target="y", algorithm="cart", pruning="none", costs={"a": {"b": 3}})["id"]
+    page = visit(service, f"/#/trees/{tree}/pruning?leaves=2")
+
+    # Two leaves miss one a, which costs 3, among 15 rows.
+    expect(page.locator(".page .stat", has_text="training").locator("strong")).to_have_text("0.2")
 
 
 def test_pruning_sets_each_score_against_one_of_its_own_kind(service, visit):

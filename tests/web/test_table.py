@@ -92,6 +92,25 @@ def test_a_reload_keeps_the_choices_and_the_file(service, visit):
     assert (tree["algorithm"], tree["parameters"]["weight"], tree["origin"]["name"]) == ("id3", "w", "reloaded.csv")
 
 
+def test_a_trees_table_opens_with_the_choices_that_grew_it(service, visit):
+    page = open_table(service, visit, "again.csv")
+    page.get_by_label("Use shop").uncheck()
+    page.get_by_label("Algorithm").select_option("id3")
+    press(page, "Grow the tree")
+
+    page.get_by_role("link", name="from again.csv").click()
+
+    expect(page.get_by_label("Use shop")).not_to_be_checked()
+    expect(page.get_by_label("Algorithm")).to_have_value("id3")
+
+
+def test_a_phone_shows_each_columns_values_without_scrolling_sideways(service, visit):
+    page = open_table(service, visit, "narrow.csv", width=390, height=1400)
+
+    expect(page.get_by_text("2024-01-05 to 2024-04-11")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_label("Type of day")).to_be_in_viewport(ratio=1)
+
+
 def test_a_change_of_type_keeps_the_scroll_position_and_the_focus(service, visit):
     wide = "\n".join(",".join(f"{start}{at}" for at in range(60)) for start in ("c", "1", "2")).encode()
     page = open_table(service, visit, "wide.csv", wide)

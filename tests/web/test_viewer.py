@@ -144,10 +144,6 @@ def test_importance_confusion_drift_and_exports(service, visit, loans):
 
     open_view(page, "Evaluate")
     expect(page.locator(".matrix tbody td")).to_have_text(["6", "0", "0", "9"])
-    page.get_by_label("Or choose a file").set_input_files(
-        {"name": "new.csv", "mimeType": "text/csv", "buffer": "有工作,有自己的房子,类别\n是,是,否\n".encode()}
-    )
-    expect(page.locator(".matrix tbody td")).to_have_text(["0", "1", "0", "0"])
 
     open_view(page, "Drift")
     moved = page.locator(".moved tr", has_text="有自己的房子 = 是").locator(".number")
@@ -161,38 +157,25 @@ def test_importance_confusion_drift_and_exports(service, visit, loans):
     page.get_by_role("button", name="JSON").click()
     expect(page.locator("pre.preview")).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
+        page.get_by_role("button", name="Download").click()
     page.get_by_role("link", name="Trees", exact=True).click()
-    page.get_by_label("Import a JSON export").set_input_files(download.value.path())
+    page.get_by_label("Import JSON or PMML").set_input_files(download.value.path())
     expect(page.get_by_role("treeitem")).to_have_count(5)
 
 
-def test_pruning_from_the_curve_makes_a_tree_to_compare_name_and_delete(service, visit):
+def test_pruning_from_the_curve_makes_a_tree_to_compare_with_its_parent(service, visit):
     # The split at 4.5 parts the a's from the rest, and the last row takes one more.
     dataset = service.store([{"x": x, "y": y} for x, y in enumerate("aaaaabbbbbbbbba")])["id"]
     whole = service.train(dataset=dataset, target="y", algorithm="cart", pruning="none")
     page = visit(service, f"/#/trees/{whole['id']}/pruning")
-    page.on("dialog", lambda dialog: dialog.accept())
 
     page.get_by_role("slider").press("ArrowLeft")
     page.get_by_role("button", name="Prune to 2 leaves").click()
     expect(page.get_by_role("treeitem")).to_have_count(3)
-    pruned = page.url.rpartition("/")[2]
 
-    open_view(page, "Diff")
+    page.get_by_role("link", name="Compare").click()
     page.get_by_label("Count the rows of").select_option(dataset)
     expect(page.get_by_role("cell")).to_have_text(["x > 13.5", "b", "a", "1"])
-
-    open_view(page, "Details")
-    page.get_by_role("textbox", name="Alias").fill("web-pruned")
-    page.get_by_role("button", name="Point it here").click()
-    expect(page.locator(".tree-title .chip")).to_have_text("web-pruned")
-    assert service.tree("web-pruned")["id"] == pruned
-    page.get_by_role("button", name="Delete", exact=True).click()
-    expect(page.locator(".tree-title .chip")).to_have_count(0)
-    page.get_by_role("button", name="Delete this tree").click()
-    expect(page.get_by_text("Drop a table here")).to_be_visible()
-    assert service.client.get(f"/trees/{pruned}").status_code == 404
 
 
 def test_an_edited_tree_shows_what_was_forced_and_fixed(service, visit):

@@ -4,6 +4,11 @@ export const treeAddress = (name, rest = "") => `#/trees/${encodeURIComponent(na
 
 export const datasetAddress = (id) => `#/datasets/${encodeURIComponent(id)}`;
 
+/** A tree's table. If this tab grew the tree, the training form there is filled in as it was. */
+export const formAddress = ({ id, dataset }) => sessionStorage.getItem(`gainwood-form ${id}`) ?? datasetAddress(dataset);
+
+export const keepFormAddress = ({ id }, address) => sessionStorage.setItem(`gainwood-form ${id}`, address);
+
 export const aliasAddress = (name, rest = "") => `#/aliases/${encodeURIComponent(name)}${rest}`;
 
 export function goTo(address) {

@@ -18,8 +18,9 @@ export const withCode = (text) =>
 
 const inPageWords = (text) =>
   text
-    .replace(/(?<=[Pp]ut )(it|the column) in `ignore`/, "no tick under Use for $1")
-    .replace("`ignore` it", "take away its tick under Use")
+    .replace(/Put (it|the column) in `ignore`/, "Untick $1 under Use")
+    .replace(/put (it|the column) in `ignore`/, "untick $1 under Use")
+    .replace("`ignore` it", "untick it under Use")
     .replace(/Send (?=task=)/, "Choose ")
     .replace("Send allow_absent", "Set `allow_absent`");
 

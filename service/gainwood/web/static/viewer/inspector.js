@@ -117,6 +117,6 @@ function describeMissing({ split, children }) {
   const inUse = split.forced ? "The split in use, which was forced." : "The split in use.";
   if (split.blends_missing) return `${inUse} A missing value goes down every branch, by weight.`;
   if (split.missing_branch === null) return `${inUse} A missing value gets this node's own answer.`;
-  const side = children.length === 2 && ["the upper branch", "the lower branch"][split.missing_branch];
+  const side = children.length === 2 && ["the top branch", "the bottom branch"][split.missing_branch];
   return `${inUse} A missing value takes ${side || `branch ${split.missing_branch + 1} from the top`}.`;
 }

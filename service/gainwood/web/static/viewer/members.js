@@ -39,7 +39,7 @@ export function memberViewer(context) {
   const choice = h(
     "div.row.member-choice",
     h("label.row", "Member", input),
-    h("span.muted", `of 0 to ${count(last)}. Its counts are those of its own sample of the rows.`),
+    h("span.muted", `of 0 to ${count(last)}, on its own sample of rows`),
     result.element,
   );
   return { element: h("div.member", choice, place), show: (given) => show((query = given).get("member") ?? "0") };

@@ -1,6 +1,6 @@
 // What stands above a tree's views: its name, where it came from, its scores and its warnings.
 
-import { aliasAddress, datasetAddress } from "../lib/address.js";
+import { aliasAddress, formAddress } from "../lib/address.js";
 import { moveAlias } from "../lib/aliases.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, counted, headlineScores, scoresOf } from "../lib/format.js";
@@ -41,7 +41,7 @@ export function heading({ tree, aliases }, parent) {
 }
 
 function lineage(tree, parent) {
-  const ownTable = (text) => (tree.dataset ? h("a", { href: datasetAddress(tree.dataset) }, text) : text);
+  const ownTable = (text) => (tree.dataset ? h("a", { href: formAddress(tree) }, text) : text);
   const made = !parent ? "made" : tree.edits.length > parent.edits.length ? "edited" : "pruned";
   const parentLink =
     parent && h("span", { title: nameOf(parent) }, linkTo(parent, `${titleOf(parent)} ${shortId(parent.id)}`));

@@ -1,6 +1,6 @@
 // A tree that is not ready: its progress, or why it failed.
 
-import { datasetAddress, goTo } from "../lib/address.js";
+import { formAddress, goTo } from "../lib/address.js";
 import { Problem, send, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
@@ -8,11 +8,13 @@ import { nameOf, titleOf } from "../lib/names.js";
 import { outlet, problem } from "../lib/outcomes.js";
 import { button, section } from "../lib/widgets.js";
 
+const LIMITS = { max_depth: "“Max depth”", min_leaf_count: "“Min leaf count”", tree_count: "“Trees in the forest”" };
+
 /** `update(null)` says that the service does not answer. */
 export function progressPage(tree) {
   const [bar, words, result] = [h("progress", { "aria-label": "Training" }), h("div", { role: "status" }), outlet()];
   const remove = button("Stop", () => result.run(() => send("DELETE", treePath(tree.id)).then(() => goTo("#/"))));
-  const back = tree.dataset && h("a", { href: datasetAddress(tree.dataset) }, "Back to the table");
+  const back = tree.dataset && h("a", { href: formAddress(tree) }, "Back to the table");
 
   function update(now) {
     if (!now) return fill(words, "The service does not answer. The training will go on when it is back.");
@@ -20,17 +22,16 @@ export function progressPage(tree) {
     Object.assign(bar, { value: progress, hidden: Boolean(error) });
     remove.textContent = error ? "Delete" : "Stop";
     const doing = status === "queued" ? "Waiting for a worker" : `Training: ${percent(progress, 0)}`;
-    fill(words, error ? problem(new Problem(error)) : doing);
+    fill(words, error ? problem(inFormWords(error)) : doing);
   }
 
   update(tree);
-  const panel = section(
-    `A tree for ${tree.target}`,
-    nameOf(tree),
-    bar,
-    words,
-    h("div.row", remove, back),
-    result.element,
-  );
+  const title = `A ${tree.algorithm === "forest" ? "forest" : "tree"} for ${tree.target}`;
+  const panel = section(title, nameOf(tree), bar, words, h("div.row", remove, back), result.element);
   return { element: h("div.page.slim", panel), title: titleOf(tree), update };
+}
+
+function inFormWords(error) {
+  const named = (word) => (error.code === "tree_too_large" && LIMITS[word]) || word;
+  return new Problem({ ...error, detail: error.detail.replace(/\w+_\w+/g, named) });
 }

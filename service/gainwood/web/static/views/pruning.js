@@ -44,7 +44,10 @@ function pathSection(tree, prune, query) {
   const kinds = KINDS.filter(({ key }) => steps.every((step) => step[key]));
   const own = steps.findIndex(({ chosen }) => chosen);
   const metrics = Object.keys(steps[0].training).map((name) => [name, metricName(name)]);
-  const metric = select({ class: "small", "aria-label": "Score", onchange: () => pick() }, metrics, query.get("score"));
+  // Where mistakes have unequal costs, accuracy would speak for the single leaf.
+  const usual = ["cost", tree.parameters.metric].find((name) => name in steps[0].training) ?? metrics[0][0];
+  const attributes = { class: "small", "aria-label": "Score", onchange: () => pick() };
+  const metric = select(attributes, metrics, query.get("score") ?? usual);
   // The curve is dragged by pointer. Keys and screen readers get this slider in its place.
   const slider = h("input.unseen", {
     type: "range",
@@ -71,7 +74,7 @@ function pathSection(tree, prune, query) {
         return stat(format(step[key][metric.value]), [swatch(colour, name), against]);
       }),
     );
-    query.update({ leaves: isOwn ? null : step.leaf_count, score: metric.selectedIndex ? metric.value : null });
+    query.update({ leaves: isOwn ? null : step.leaf_count, score: metric.value === usual ? null : metric.value });
     action.disabled = step.leaf_count >= tree.leaf_count;
     action.textContent = action.disabled ? "Prune" : `Prune to ${leaves}`;
     hint.textContent = action.disabled ? "Pick a smaller tree on the curve." : "";

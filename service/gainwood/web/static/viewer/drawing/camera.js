@@ -32,7 +32,6 @@ export class Camera {
       true,
     );
     surface.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    new ResizeObserver(onmove).observe(surface);
   }
 
   /** The part of the drawing on the screen. */

@@ -18,6 +18,7 @@ export class Canvas {
   #selected = "0";
   #lit = null; // The keys on a row's path.
   #openedForPath = [];
+  #width = 0; // When it was last on the screen.
   #ribbons = svg("svg.ribbons", { "aria-hidden": "true" });
   #cards = h("div", { role: "none" });
   #world = h("div.world", { role: "none" }, this.#ribbons, this.#cards);
@@ -31,6 +32,7 @@ export class Canvas {
       this.#world,
     );
     this.camera = new Camera(this.element, () => this.#draw());
+    new ResizeObserver(() => this.#followResize()).observe(this.element);
   }
 
   get selected() {
@@ -154,6 +156,14 @@ export class Canvas {
     if (nearest !== wasSelected) this.onselect(nearest.node);
     this.camera.pan(0, (before?.y - this.placeOf(anchorKey)?.y) * this.camera.scale || 0);
     this.onchange();
+  }
+
+  /** Turning a phone, or narrowing a window, must not lose the selected card. */
+  #followResize() {
+    const width = this.element.clientWidth || this.#width;
+    if (this.selected && this.#width && width !== this.#width) this.camera.bringIntoView(boundsOf([this.selected]));
+    else this.#draw();
+    this.#width = width;
   }
 
   #draw() {

@@ -1,13 +1,11 @@
 // Sending an edit, and following it until its tree is ready or it is refused.
 
-import { Problem, get, post, send, treePath } from "../../lib/api.js";
+import { Problem, get, isUnfinished, post, send, treePath, untilEnded } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { percent } from "../../lib/format.js";
 import { busy, problem } from "../../lib/outcomes.js";
 import { button, datasetSelect } from "../../lib/widgets.js";
-import { pause } from "../pause.js";
 
-const POLL_SECONDS = 1;
 const WORDS = { split: "the test", threshold: "a threshold", groups: "groups", prediction: "the decision" };
 
 /**
@@ -44,27 +42,19 @@ export function editor({ tree, signal }, { onpending, onready }) {
   async function finished(made) {
     if (made.parent !== tree.id) return null;
     const [path, words, cancelled] = [treePath(made.id), busy(), new AbortController()];
-    const stopped = AbortSignal.any([signal, cancelled.signal]);
+    const tell = (now) => {
+      if (!now) fill(words, "The service does not answer. The edit will go on when it is back.");
+      else if (now.status === "queued") fill(words, "Waiting for a worker…");
+      else if (now.status === "training") fill(words, `Growing: ${percent(now.progress, 0)}`);
+    };
+    if (isUnfinished(made)) {
+      const cancel = button("Cancel", () => cancelled.abort());
+      onpending(made.id);
+      tell(made);
+      fill(element, h("div.row.apart", words, cancel));
+    }
     try {
-      while (made.status === "queued" || made.status === "training") {
-        onpending(made.id);
-        words.textContent =
-          made.status === "queued" ? "Waiting for a worker…" : `Growing: ${percent(made.progress, 0)}`;
-        if (!words.isConnected)
-          fill(
-            element,
-            h(
-              "div.row.apart",
-              words,
-              button("Cancel", () => cancelled.abort()),
-            ),
-          );
-        made = await get(path, { wait: POLL_SECONDS }, stopped).catch(async (error) => {
-          if (error.code !== "no_answer" && !(error.status >= 502)) throw error;
-          await pause(stopped, 1000 * POLL_SECONDS); // The queue outlives a restart.
-          return made;
-        });
-      }
+      made = await untilEnded(made, AbortSignal.any([signal, cancelled.signal]), tell);
     } catch (error) {
       if (!cancelled.signal.aborted) throw error;
       return send("DELETE", path).then(() => null);

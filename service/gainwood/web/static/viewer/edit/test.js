@@ -35,15 +35,15 @@ export function testForm(node, tree, force) {
 }
 
 function thresholdFields(column, known, levels) {
-  const label = "Upper branch: at most";
+  const label = "Top branch: at most";
   const limit = levels ? choiceInput(label, levels.slice(0, -1)) : columnInput(column, label);
   const highest = levels?.findLastIndex((level) => known?.groups?.[0].map(String).includes(String(level)));
   limit.control.value = levels ? Math.min(Math.max(highest, 0), levels.length - 2) : (known?.threshold ?? "");
   limit.control.required = true;
   const sides = [
     ["", "the default way"],
-    ["0", "the upper branch"],
-    ["1", "the lower branch"],
+    ["0", "the top branch"],
+    ["1", "the bottom branch"],
   ];
   const missing = select({}, sides, String(missingBranch(column, known)));
   return {

@@ -1,6 +1,6 @@
 // The form that starts a training. Its choices are in the address, under the names of the service's options.
 
-import { goTo, treeAddress } from "../../lib/address.js";
+import { goTo, keepFormAddress, treeAddress } from "../../lib/address.js";
 import { ALIAS_PATTERN, claimAlias } from "../../lib/aliases.js";
 import { Problem, post } from "../../lib/api.js";
 import { confirmed } from "../../lib/dialog.js";
@@ -120,7 +120,9 @@ export function trainingForm(readings, query, onchange) {
     const train = (headers) =>
       post("trees", { json, headers, query: { ...options, alias: alias.trim(), wait: WAIT_SECONDS } }).catch(reworded);
     const tree = await (alias.trim() ? claimAlias(alias.trim(), "the new tree", train) : train());
-    if (tree && element.isConnected) goTo(treeAddress(tree.id));
+    if (!tree) return;
+    keepFormAddress(tree, query.address);
+    if (element.isConnected) goTo(treeAddress(tree.id));
   }
 
   return { element, update };
