@@ -1,12 +1,15 @@
 """Every setting, with its default and its meaning. Each is also an environment variable: `GAINWOOD_` and its name."""
 
+import ipaddress
 import re
+import ssl
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
@@ -15,6 +18,7 @@ from sqlalchemy.exc import ArgumentError
 from gainwood.tables.options import Limits
 
 _DRIVERS = {"sqlite": "sqlite", "postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+_CLUSTER = re.compile(r"(?P<scheme>tcp|tls)://(?P<host>[\w.-]+|\[[\w:.]+\]):\d{1,5}")
 _HOST_LIST = re.compile(r"(?P<user>[^@]*@)?(?P<hosts>[^@/?]*,[^@/?]*)(?P<rest>/[^@?]*(\?.*)?|\?.*)?")
 
 
@@ -58,8 +62,26 @@ class Settings(BaseSettings):
         description="Memory that one training may take. Default: 75% of the memory quota, divided by "
         "`concurrent_trainings`.",
     )
-    training_timeout_seconds: PositiveFloat = Field(3_600, description="A training that takes longer fails.")
+    training_timeout_seconds: PositiveFloat = Field(
+        3_600, description="A training that takes longer fails. Past 100 million rows, it is for each 100 million."
+    )
     lease_seconds: PositiveFloat = Field(15, description="A worker silent for this long loses its trainings to others.")
+
+    sources: SecretStr | None = Field(
+        None, description="The folder, or `s3://bucket/prefix`, whose Parquet files may be registered as datasets."
+    )
+    scratch_dir: Path | None = Field(
+        None, description="Holds the files of trainings that do not fit in memory. Default: `scratch` in `data_dir`."
+    )
+    cluster: str | None = Field(
+        None, description="A Dask scheduler for sources that do not fit in memory, such as `tls://scheduler:8786`."
+    )
+    cluster_ca_file: FilePath | None = Field(None, description="The certificate that the cluster's are signed with.")
+    cluster_certificate_file: FilePath | None = Field(None, description="The worker's certificate for the cluster.")
+    cluster_key_file: FilePath | None = Field(None, description="That certificate's private key.")
+    cluster_timeout_seconds: PositiveFloat = Field(
+        30, description="How long a training waits for the cluster's scheduler, and then for its first worker."
+    )
 
     large_request_processes: PositiveInt = Field(
         2, description="Children of each serving process that parse and score large tables."
@@ -124,6 +146,40 @@ class Settings(BaseSettings):
                 return SecretStr(named)
         raise ValueError("give postgresql://user:password@host/name, with an @ in the password written as %40")
 
+    @field_validator("sources")
+    @classmethod
+    def _folder_or_bucket(cls, sources: SecretStr | None) -> SecretStr | None:
+        location = sources.get_secret_value() if sources else ""
+        if not location or re.match(r"s3://[^/?]", location):
+            return sources
+        if not Path(location).is_dir():
+            raise ValueError("give a folder that exists, or s3://bucket/prefix")
+        return SecretStr(str(Path(location).absolute()))
+
+    @model_validator(mode="after")
+    def _cluster_is_safe(self) -> Self:
+        """Dask runs whatever code reaches it, and the client whatever comes back."""
+        if self.cluster is None:
+            return self
+        address = _CLUSTER.fullmatch(self.cluster)
+        files = self.cluster_ca_file, self.cluster_certificate_file, self.cluster_key_file
+        if not address:
+            raise ValueError("cluster must be an address like tls://scheduler:8786")
+        if address["scheme"] == "tcp" and (any(files) or not _is_loopback(address["host"])):
+            raise ValueError("cluster must start with tls:// if it has certificates or is not on loopback")
+        if address["scheme"] == "tls":
+            if not (files[0] and files[1] and files[2]):
+                raise ValueError(
+                    "a tls:// cluster needs cluster_ca_file, cluster_certificate_file and cluster_key_file"
+                )
+            try:
+                ssl.create_default_context(cafile=files[0]).load_cert_chain(files[1], files[2], password="")
+            except OSError:
+                raise ValueError("the cluster's files must be readable PEM, with the certificate's own key") from None
+        if find_spec("distributed") is None:
+            raise ValueError("cluster needs Dask: install gainwood[cluster]")
+        return self
+
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
         if self.admin_key is not None and self.admin_key == self.predict_key:
@@ -138,8 +194,19 @@ class Settings(BaseSettings):
         return self.database_url.get_secret_value()
 
     @property
+    def scratch(self) -> Path:
+        return (self.scratch_dir or self.data_dir / "scratch").absolute()
+
+    @property
     def limits(self) -> Limits:
         return Limits(self.max_file_bytes, self.max_json_bytes, self.max_columns, self.max_cells)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _postgres_url(driver: str, location: str) -> str:

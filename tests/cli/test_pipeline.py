@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.service import expect
 from tests.support.shared import EXAMPLES
+from tests.support.sources import loans as loans_table
+from tests.support.sources import offer
 
 LOANS = EXAMPLES / "loan.csv"
 OWNERS = {"when": [{"column": "有自己的房子", "op": "=", "value": "是"}], "always": "是"}
@@ -50,6 +52,15 @@ def test_diff_fails_if_the_trees_differ_or_if_too_many_rows_change(run, loans, s
     output = run("diff", loans, stump, "--dataset", dataset, "--most-changed", "0.19", code=4)[0]
 
     assert output.startswith("3 of 15 rows get another prediction (20.0%).")
+
+
+def test_a_source_is_registered_in_place_of_a_file(run, service):
+    name, _ = offer(service, loans_table(30), [10])
+
+    dataset = json.loads(run("store", "--source", name, "--tags", "offered", "--json")[0])
+
+    assert (dataset["source"], dataset["row_count"], dataset["tags"]) == (name, 30, ["offered"])
+    assert "either a file or --source" in run("store", code=2)[1]
 
 
 def test_drift_fails_and_names_the_column(run, service):

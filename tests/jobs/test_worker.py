@@ -162,7 +162,8 @@ def test_a_training_is_held_to_its_time_and_its_memory(start_service, database_u
     service = start_service(database_url=database_url, **limits)
 
     with hung_training(service, service.member("worker"), alias="never") as (tree_id, _):
-        refusal = problem(422, "not_enough_memory", service.send("/trees", noise(400_000), **ENDLESS))
+        too_large = service.send("/trees", noise(400_000), target="y", algorithm="c4.5")  # It is not grown in shards.
+        refusal = problem(422, "not_enough_memory", too_large)
         assert refusal["needed_bytes"] > 400_000 * 6 * 8
         assert len(service.client.get("/trees").json()["items"]) == 1
 

@@ -63,7 +63,8 @@ def start_worker(tmp_path):
 
 
 def _shared_service(tmp_path_factory, database_url):
-    service = Service(tmp_path_factory.mktemp("service"), database_url=database_url, log_level="debug").launch()
+    directory, sources = tmp_path_factory.mktemp("service"), tmp_path_factory.mktemp("sources")
+    service = Service(directory, database_url=database_url, sources=sources, log_level="debug").launch()
     try:
         service.wait_until_ready()
         yield service

@@ -16,14 +16,20 @@ commands = typer.Typer()
 @commands.command(rich_help_panel=PANEL)
 @with_flags({"Naming": flags.NAMING, **READING})
 def store(
-    table: Annotated[str, typer.Argument(help="A file, or - for standard input.")],
+    table: Annotated[str | None, typer.Argument(help="A file, or - for standard input.")] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Instead, register Parquet files that the service offers.")
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
     **options: Any,
 ) -> None:
     """Store a table as a dataset, and print its id. By default it has the name of its file."""
+    if (table is None) == (source is None):
+        raise typer.BadParameter("Give either a file or --source.")
     with terminal.connected(url) as client:
-        terminal.show_reply(client.store(**source_of(table), **options), views.only_id, as_json)
+        rows: dict[str, Any] = {"source": source} if table is None else source_of(table)
+        terminal.show_reply(client.store(**rows, **options), views.only_id, as_json)
 
 
 @commands.command("list", rich_help_panel=PANEL)

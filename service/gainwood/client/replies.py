@@ -77,6 +77,7 @@ class DatasetSummary(TypedDict):
     name: str | None
     tags: list[str]
     sha256: str | None
+    source: str | None
     created_at: str
     row_count: int
     column_count: int

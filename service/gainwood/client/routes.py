@@ -181,7 +181,7 @@ class Client:
         self._connection.send("DELETE", _path("trees", tree), params={"force": force})
 
     def store(self, table: Table | None = None, **options: Any) -> Dataset:
-        """With `decisions=ALIAS` in place of a table, it stores the rows that the alias has recorded."""
+        """In place of a table, `source=NAME` registers Parquet files, and `decisions=ALIAS` stores recorded rows."""
         return cast("Dataset", self._post("/datasets", table, options, creates=True))
 
     def dataset(self, dataset: DatasetName) -> Dataset:

@@ -45,7 +45,7 @@ class Cases:
         self.weight = _sums(bands, scored.weight, n_bands)
         self.share = scored.weight / self.weight[bands]  # Of the row's band.
         self._bands, self._n_bands = bands, n_bands
-        self._copies = scored.weight if scored.weight_kind == "frequency" else 1.0
+        self._copies = scored.copies
         self._groups = None
         if scored.cases is not None:
             self._groups = np.unique(scored.cases * n_bands + bands, return_inverse=True)
@@ -68,7 +68,7 @@ def means_by(scored: Scored, bands: Longs, n_bands: int) -> Means:
         predicted, observed = (
             _sums(bands, cases.share * values, n_bands) / whole for values in (scored.predicted, scored.observed)
         )
-        variance, n_cases = cases.squares(cases.share * (scored.observed - observed[bands])), cases.n_cases
+        variance, n_cases = cases.squares(cases.share * scored.deviations(observed[bands])), cases.n_cases
         if scored.classes:
             ends = _wilson(observed, variance, cases.n_rows, n_cases)
         else:

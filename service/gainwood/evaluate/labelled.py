@@ -52,10 +52,12 @@ def score_table(
     weight_kind: WeightKind | None = None,
     group: str | None = None,
     rows: Table | None = None,
+    is_part: bool = False,
 ) -> Scored:
     """`target`, `weight` and `group` name columns, by default those of training.
 
-    `rows` is the table through the model's columns, from a caller that has it already.
+    `rows` is the table through the model's columns, from a caller that has it already. A table that `is_part`
+    of a larger one need not have a row that can be scored.
     """
     about = model.about
 
@@ -73,7 +75,7 @@ def score_table(
     found_in_training = [warning.column for warning in about.warnings if warning.code == "group_column"]
     group = _column_for(table, "group", group, [about.parameters.get("group"), *found_in_training])
     rows = rows or encode(table, Encoder(model.columns, model.required_columns), options)
-    scored = score_rows(model, rows, actual, weights, unseen)
+    scored = score_rows(model, rows, actual, weights, unseen, is_part=is_part)
     return replace(
         scored,
         target_column=answers.name,

@@ -29,7 +29,7 @@ class Leaves:
         self._in_training = np.where(kept > _ROUNDING * weight, kept, 0.0)
 
     def psi(self, scored: Scored) -> float:
-        n_rows = scored.weight.sum() if scored.weight_kind == "frequency" else len(scored.rows)
+        n_rows = scored.weight.sum() if scored.weight_kind == "frequency" else scored.row_count
         return psi(self._in_training, self._shares(scored) * n_rows)
 
     def listed(self, scored: Scored) -> tuple[list[LeafScores], list[Notice]]:

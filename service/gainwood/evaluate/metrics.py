@@ -89,7 +89,8 @@ def _regression_scores(scored: Scored) -> MainScores:
     name, share, actual = scored.model.about.target.name, scored.share, scored.observed
     with np.errstate(over="ignore", invalid="ignore"):
         errors, offsets = actual - scored.predicted, actual - actual[0]
-        squared_error, variance = share @ errors**2, share @ (offsets - share @ offsets) ** 2
+        squared_error = share @ errors**2 + scored.variance_within
+        variance = share @ (offsets - share @ offsets) ** 2 + scored.variance_within
     if not np.isfinite(squared_error + variance):
         raise InvalidValue(
             f"The values of '{name}' are so large that their squares overflow. Scale them down.", column=name

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from gainwood.errors import Notice
+from gainwood.evaluate.moments import Merged
 from gainwood.evaluate.ranking import Ranking
 from gainwood.kernels import Flags, Floats, Ints, Longs
 from gainwood.tables.spec import UNSEEN, Label, label_order
@@ -44,6 +45,7 @@ class Scored:
     weight_column: str | None = None
     group_column: str | None = None
     is_baseline: bool = False  # Every row gets the answer of a single leaf.
+    merged: Merged | None = None  # If each row stands for several, whose weights it has together and whose mean target.
 
     def only(self, positions: Longs) -> "Scored":
         return replace(self, rows=self.rows[positions])
@@ -55,6 +57,29 @@ class Scored:
     @cached_property
     def weight(self) -> Floats:
         return self.row_weights[self.rows]
+
+    @cached_property
+    def row_count(self) -> int:
+        return len(self.rows) if self.merged is None else int(self.merged.n_rows[self.rows].sum())
+
+    @cached_property
+    def copies(self) -> Floats | float:
+        """How many independent rows of equal weight each is worth."""
+        if self.weight_kind == "frequency":
+            return self.weight
+        return 1.0 if self.merged is None else self.weight**2 / self.merged.by_square.weight[self.rows]
+
+    @cached_property
+    def variance_within(self) -> float:
+        """The part of the targets' variance that merging has hidden."""
+        return 0.0 if self.merged is None else float(self.share @ self.merged.by_weight.variance[self.rows])
+
+    def deviations(self, means: Floats) -> Floats:
+        """Of `observed`. For merged rows that are independent, the root of their mean square."""
+        if self.merged is None or self.classes or self.cases is not None:
+            return self.observed - means
+        moments = self.merged.by_weight if self.weight_kind == "frequency" else self.merged.by_square
+        return np.hypot(moments.mean[self.rows] - means, np.sqrt(moments.variance[self.rows]))  # type: ignore[no-any-return]
 
     @cached_property
     def share(self) -> Floats:
@@ -108,11 +133,17 @@ class Scored:
 
 
 def score_rows(
-    model: Tree | Forest, rows: Table, target: Floats | Ints, weights: Floats | None, unseen: Sequence[Label]
+    model: Tree | Forest,
+    rows: Table,
+    target: Floats | Ints,
+    weights: Floats | None,
+    unseen: Sequence[Label],
+    *,
+    is_part: bool = False,
 ) -> Scored:
     """`rows` and `target` are encoded through the model's columns. `unseen` has the label of each UNSEEN target."""
     name = model.about.target.name
-    usable, warnings = usable_rows(name, target, weights)
+    usable, warnings = (_usable_in_part if is_part else usable_rows)(name, target, weights)
     classes: list[Label | None] = list(model.classes)
     if classes and len(unknown := np.flatnonzero(usable & (target == UNSEEN))):
         target, classes = _with_unseen_classes(classes, target, usable, unseen)
@@ -132,6 +163,12 @@ def score_rows(
         warnings + predictions.warnings,
         "frequency" if weights is None else _usual_kind(model, weights[usable]),
     )
+
+
+def _usable_in_part(name: str, target: Floats | Ints, weights: Floats | None) -> tuple[Flags, list[Notice]]:
+    """A part of a table may have no usable row, which is refused of a whole one. So one is added for the check."""
+    usable, warnings = usable_rows(name, np.pad(target, (0, 1)), None if weights is None else np.append(weights, 1.0))
+    return usable[:-1], warnings
 
 
 def _usual_kind(model: Tree | Forest, weights: Floats) -> WeightKind:

@@ -66,7 +66,7 @@ def _beyond_scores(scored: Scored, leaves: Leaves | None) -> dict[str, Any]:
     """What a `Summary` adds to the main scores."""
     count, predicted, observed, interval = means_by(scored, np.zeros_like(scored.rows), 1).figures(0)
     return {
-        "row_count": len(scored.rows),
+        "row_count": scored.row_count,
         "count": count,
         "roc_auc_interval": None if scored.model.positive_class is None else roc_auc_interval(scored),
         "predicted": predicted,

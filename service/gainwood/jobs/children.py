@@ -33,9 +33,12 @@ from gainwood.errors import (
     NotReady,
     unexpected,
 )
+from gainwood.jobs.quota import request_memory
 from gainwood.settings import Settings
+from gainwood.store import datasets
 from gainwood.store.database import Database
 from gainwood.tables.options import Limits
+from gainwood.tables.sources.root import root_at
 
 Result = TypeVar("Result")
 
@@ -256,6 +259,7 @@ def _initialize(settings: Settings, status: ChildStatus, parent_pid: int) -> Non
         Path("/proc/self/oom_score_adj").write_text("1000")
     logs.configure(settings)
     limits = replace(settings.limits, note_parsing=partial(setattr, status, "is_parsing"))
+    datasets.offer(root_at(settings.sources.get_secret_value()) if settings.sources else None, request_memory(settings))
     _context = TaskContext(settings, Database(settings.database), limits, status)
     status.idle_bytes = _resident_bytes(os.getpid())
     status.pid = os.getpid()

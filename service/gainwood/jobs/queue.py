@@ -7,6 +7,8 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos._migration import ensure_dbos_schema, run_dbos_migrations, should_migrate
 
 from gainwood.jobs.quota import require_memory
+from gainwood.jobs.sizing import needs_shards
+from gainwood.learn.plan import Plan
 from gainwood.settings import Settings
 from gainwood.store import aliases, blobs, datasets, migrate, resources, trainings, workers
 from gainwood.store.database import Database, Row, postgres
@@ -43,6 +45,12 @@ def require_capable_worker(database: Database, settings: Settings, needed: int) 
     """With no worker alive the training waits, and the worker that comes checks for itself."""
     if budgets := [worker.training_memory_bytes for worker in workers.living(database, settings.lease_seconds)]:
         require_memory(needed, max(budgets))
+
+
+def require_trainable(database: Database, settings: Settings, plan: Plan, n_rows: int) -> None:
+    """By some worker, in memory or a shard at a time."""
+    if budgets := [worker.training_memory_bytes for worker in workers.living(database, settings.lease_seconds)]:
+        needs_shards(plan, n_rows, max(budgets))
 
 
 def submit(

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from gainwood.errors import NotEnoughMemory
+from gainwood.settings import Settings
 
 
 def cpu_count(root: Path = Path("/")) -> int:
@@ -23,6 +24,12 @@ def memory_bytes(root: Path = Path("/")) -> int:
     files = ("memory.max", "memory.limit_in_bytes")
     limits = [limit for name in files for (limit,) in _limits(root, "memory", (name,))]
     return min([int(psutil.virtual_memory().total), *limits])
+
+
+def request_memory(settings: Settings) -> int:
+    """What one large request may take."""
+    sharers = settings.processes * settings.large_request_processes
+    return settings.large_request_memory_bytes or memory_bytes() // 2 // sharers
 
 
 def require_memory(needed: int, available: int) -> None:

@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gainwood.errors import Crashed, DatabaseUnavailable, GainwoodError, NotEnoughMemory, NotReady, TimedOut
 from gainwood.jobs import quota
@@ -15,6 +15,7 @@ from gainwood.store.database import Database, Row
 
 MOST_CRASHES = 3
 _REPORT_SECONDS = 0.25
+_ROWS_OF_A_TIMEOUT = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def _attempt(database: Database, child: Child, tree_id: str, limits: TrainingLim
     row = trainings.start(database, tree_id)
     if row is None:
         return
-    watch = _Watch(database, child, tree_id, limits)
+    n_rows = (row.summary.get("origin") or {}).get("row_count", 0)
+    watch = _Watch(
+        database, child, tree_id, replace(limits, seconds=limits.seconds * max(1, n_rows / _ROWS_OF_A_TIMEOUT))
+    )
     try:
         child.run(_fit_and_publish, row, limits, watch=watch)
     except _Deleted:

@@ -12,6 +12,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from gainwood.errors import DatabaseUnavailable, GainwoodError
 from gainwood.jobs.children import Children
 from gainwood.jobs.queue import APPLICATION, APPLICATION_VERSION, LANES, WORKFLOW, dbos_client, hand_back
+from gainwood.jobs.scratch import remove_abandoned
 from gainwood.jobs.sweep import Sweeper
 from gainwood.jobs.training import TrainingLimits, train
 from gainwood.logs import log
@@ -109,6 +110,7 @@ class Worker:
         DBOS.destroy()
         logging.getLogger("dbos").disabled = True  # It would report each such training as an error.
         self._children.stop()
+        remove_abandoned(self._settings.scratch)
         with suppress(DatabaseUnavailable):
             hand_back(self._database, self._id)
             workers.remove(self._database, self._id)
@@ -127,6 +129,7 @@ class Worker:
         workers.beat(self._database, self._id, self._limits.memory_bytes)
 
     def _sweep(self) -> None:
+        remove_abandoned(self._settings.scratch)
         self._sweeper.sweep(self._running)
         with suppress(OSError):  # A full disk is no reason to distrust what the sweep has seen.
             self._report_health()

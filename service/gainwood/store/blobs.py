@@ -55,7 +55,7 @@ def require_whole(connection: sa.Connection, blob: str) -> None:
 def read(database: Database, blob: str) -> memoryview:
     data = np.empty(size_of(blob), np.uint8)  # Unlike a bytearray, it is not zeroed first, and gets huge pages.
 
-    def read_pieces(positions: range) -> None:
+    def fill(positions: range) -> None:
         with database.connect() as connection:
             for position in positions:
                 place = data[position * PIECE_BYTES : (position + 1) * PIECE_BYTES]
@@ -66,11 +66,21 @@ def read(database: Database, blob: str) -> memoryview:
 
     positions = range(_piece_count(blob))
     if len(positions) <= _READERS or database.held:
-        read_pieces(positions)
+        fill(positions)
     else:
         with ThreadPoolExecutor(_READERS) as readers:
-            list(readers.map(read_pieces, [positions[first::_READERS] for first in range(_READERS)]))
+            list(readers.map(fill, [positions[first::_READERS] for first in range(_READERS)]))
     return data.data
+
+
+def read_pieces(database: Database, blob: str) -> Iterator[Buffer]:
+    """For a blob that is too large to hold."""
+    for position in range(_piece_count(blob)):
+        with database.connect() as connection:
+            piece = _read_piece(connection, blob, position)
+        if piece is None:
+            raise damaged("a piece of it is missing")
+        yield piece
 
 
 def release(connection: sa.Connection, *blobs: str | None) -> None:

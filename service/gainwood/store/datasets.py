@@ -1,4 +1,4 @@
-"""Stored tables."""
+"""Datasets: tables that are stored, and sources, of which only the specs and the list of files are."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,21 +7,25 @@ import msgspec
 import sqlalchemy as sa
 
 from gainwood import packing
-from gainwood.errors import DamagedData, DatasetInUse, NotFound
+from gainwood.errors import DamagedData, DatasetInUse, NotEnoughMemory, NotFound, SourceUnavailable
 from gainwood.store import blobs, naming, resources
 from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, aliases, datasets, trees
+from gainwood.tables.sources.root import Root
+from gainwood.tables.sources.source import Source, pack_source, unpack_source
 from gainwood.tables.spec import Column
 from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
 from gainwood.tree.report import Origin
 
 _COLUMNS_MAGIC = b"GWSPECS\0"
 
+_offered: tuple[Root, int] | None = None
+
 
 def add(
     database: Database,
-    table: Table,
+    table: Table | Source,
     origin: Origin,
     tags: Sequence[str] | None,
     details: Mapping[str, Any],
@@ -29,8 +33,10 @@ def add(
     by: str | None,
 ) -> Row:
     summary = {"sha256": origin.sha256, "row_count": origin.row_count, "column_count": len(table.columns)}
+    if isinstance(table, Source):
+        summary["source"] = table.name
     with (
-        blobs.staged(database, pack_table(table)) as table_blob,
+        blobs.staged(database, pack_source(table) if isinstance(table, Source) else pack_table(table)) as table_blob,
         blobs.staged(database, packing.pack(_COLUMNS_MAGIC, FORMAT_VERSION, table.columns, {})) as columns_blob,
         database.exclusive() as connection,
     ):
@@ -67,8 +73,47 @@ def origin_of(dataset: Row) -> Origin:
     return Origin(dataset.name, dataset.summary.get("sha256"), dataset.summary["row_count"])
 
 
-def load_table(database: Database, dataset: Row) -> Table:
-    return unpack_table(_read(database, dataset, dataset.table_blob))
+def load_table(database: Database, dataset: Row, memory_bytes: int | None = None) -> Table:
+    """A source is refused if it is too large for this much memory, by default a request's."""
+    if not is_source(dataset):
+        return unpack_table(_read(database, dataset, dataset.table_blob))
+    source, (root, request_bytes) = load_source(database, dataset), offered()
+    setting, memory_bytes = "training" if memory_bytes else "large_request", memory_bytes or request_bytes
+    if (needed := bytes_to_load(source)) > memory_bytes:
+        raise NotEnoughMemory(
+            f"This needs all {source.listing.n_rows:,} rows of the dataset in memory, which takes about "
+            f"{needed / 2**20:,.0f} MiB, and it may take {memory_bytes / 2**20:,.0f} MiB. Only training and "
+            f"evaluating read it in parts. Register a smaller source, or raise the setting {setting}_memory_bytes.",
+            needed_bytes=needed,
+        )
+    return source.load(root, memory_bytes)
+
+
+def is_source(dataset: Row) -> bool:
+    return "source" in dataset.summary
+
+
+def load_source(database: Database, dataset: Row) -> Source:
+    return unpack_source(_read(database, dataset, dataset.table_blob))
+
+
+def bytes_to_load(source: Source) -> int:
+    return 2 * source.table_bytes  # Whoever loads it goes on to encode it through a tree's columns.
+
+
+def offer(root: Root | None, memory_bytes: int) -> None:
+    """Tell this process where sources are, and how much memory a request may take. No dataset remembers the place."""
+    global _offered
+    _offered = (root, memory_bytes) if root else None
+
+
+def offered() -> tuple[Root, int]:
+    if _offered is None:
+        raise SourceUnavailable(
+            "The dataset's files are among the sources, and this part of the service has none. "
+            "Its operator must give the setting `sources` to every server and worker."
+        )
+    return _offered
 
 
 def load_columns(database: Database, dataset: Row) -> tuple[Column, ...]:

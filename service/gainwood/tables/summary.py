@@ -24,7 +24,7 @@ class ColumnSummary:
     name: str
     type: ColumnType
     missing_count: int
-    distinct_count: int | None  # None for numbers and dates past 10,000.
+    distinct_count: int | None  # None for numbers and dates past 10,000, and for a source's IDs.
     minimum: Label | None = None
     maximum: Label | None = None
     mean: Label | None = None
@@ -35,36 +35,38 @@ class ColumnSummary:
 def summarize(table: Table) -> list[ColumnSummary]:
     summaries = []
     for index, column in enumerate(table.columns):
-        summary = ColumnSummary(column.name, column.type, column.missing_count, column.distinct_count)
+        cells = table.cells(index)
         if column.is_categorical:
-            levels = list(map(_shortened, column.levels[:_MOST_LEVELS]))
-            summary = replace(summary, commonest=_commonest(column, table.cells(index)), levels=levels or None)
-        elif column.minimum is not None and column.maximum is not None:
-            mean = _mean(column, table.cells(index), column.minimum, column.maximum)
-            summary = replace(
-                summary,
-                minimum=column.label(column.minimum),
-                maximum=column.label(column.maximum),
-                mean=column.label(mean),
-            )
-        summaries.append(summary)
+            counts = np.bincount(cells - MISSING, minlength=len(column.categories) + 1)[1:]
+            summaries.append(summary_of(column, counts=counts))
+        else:
+            known = cells[~np.isnan(cells)] if column.missing_count else cells
+            summaries.append(summary_of(column, mean=mean_of(column, known) if len(known) else 0.0))
     return summaries
 
 
-def _commonest(column: Column, codes: NDArray[np.int32]) -> list[ValueCount]:
-    counts = np.bincount(codes - MISSING, minlength=len(column.categories) + 1)[1:]
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
-    return [ValueCount(_shortened(column.categories[code]), int(counts[code])) for code in commonest]
+def summary_of(column: Column, *, counts: NDArray[np.int64] | None = None, mean: float = 0.0) -> ColumnSummary:
+    """`counts` has the rows of each category."""
+    summary = ColumnSummary(column.name, column.type, column.missing_count, column.distinct_count)
+    if counts is not None:
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+        values = [ValueCount(_shortened(column.categories[code]), int(counts[code])) for code in commonest]
+        return replace(summary, commonest=values, levels=list(map(_shortened, column.levels[:_MOST_LEVELS])) or None)
+    if column.minimum is None or column.maximum is None:
+        return summary
+    unit = 86_400 if column.whole else 1
+    rounded = round(mean / unit) * unit if column.type == "datetime" else float(f"{mean:.12g}")
+    mean = min(max(rounded, column.minimum), column.maximum)
+    minimum, maximum = column.label(column.minimum), column.label(column.maximum)
+    return replace(summary, minimum=minimum, maximum=maximum, mean=column.label(mean))
+
+
+def mean_of(column: Column, known: NDArray[np.float64], counts: NDArray[np.int64] | None = None) -> float:
+    scale = max(-(column.minimum or 0.0), column.maximum or 0.0)
+    if scale > 1e290:  # The sum could overflow.
+        return float(np.average(known / scale, weights=counts)) * scale
+    return float(np.average(known, weights=counts))
 
 
 def _shortened(label: Label) -> Label:
     return label[:_MOST_CHARACTERS] + "…" if isinstance(label, str) and len(label) > _MOST_CHARACTERS else label
-
-
-def _mean(column: Column, cells: NDArray[np.float64], minimum: float, maximum: float) -> float:
-    known = cells[~np.isnan(cells)] if column.missing_count else cells
-    scale = max(-minimum, maximum)
-    mean = float((known / scale).mean()) * scale if scale > 1e290 else float(known.mean())  # The sum could overflow.
-    unit = 86_400 if column.whole else 1
-    rounded = round(mean / unit) * unit if column.type == "datetime" else float(f"{mean:.12g}")
-    return min(max(rounded, minimum), maximum)

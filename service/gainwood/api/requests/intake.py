@@ -29,7 +29,8 @@ from gainwood.tables.options import ReadOptions
 
 _INLINE_FILE_BYTES = 32 * 2**10  # Of formats that are slower to read than JSON and Arrow.
 _JSON_START = re.compile(rb"\s*[\[{]")
-_ENCODED_FORM = re.compile(rb"(?:\w+=[^&\s]*&)*(?:dataset=ds_\w+|decisions=[\w.%-]+)(?:&\w+=[^&\s]*)*")
+_ENCODED_FORM = re.compile(rb"(?:\w+=[^&\s]*&)*(?:dataset=ds_\w+|decisions=[\w.%-]+|source=[^&\s,;]+)(?:&\w+=[^&\s]*)*")
+_IN_PLACE_OF_A_TABLE = ("decisions", "source")
 _IDEMPOTENCY_KEY = re.compile(rb"[ -~]{1,255}")
 _MOST_FIELDS = 20_000
 
@@ -110,10 +111,11 @@ def _is_small(body: bytes) -> bool:
 
 async def _source(service: Service, scope: Scope, options: BaseModel, body: Source | None) -> Source:
     dataset = getattr(options, "dataset", None)
-    if getattr(options, "decisions", None) is not None:
-        if body is not None:
-            raise InvalidOption("The request has both a table and `decisions`. Send one of them.", option="decisions")
-        return b""
+    for name in _IN_PLACE_OF_A_TABLE:
+        if getattr(options, name, None) is not None:
+            if body is not None:
+                raise InvalidOption(f"The request has both a table and `{name}`. Send one of them.", option=name)
+            return b""
     if dataset is None:
         if body is None:
             stored = ", or name a stored `dataset`" if hasattr(options, "dataset") else ""

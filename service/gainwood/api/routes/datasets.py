@@ -11,7 +11,7 @@ from gainwood.api.http.pagination import DEFAULT_LIMIT, Cursor, Limit, Page, Sea
 from gainwood.api.http.permissions import TheCaller
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_options, take_table
-from gainwood.api.requests.options import Name, Renaming, Tags
+from gainwood.api.requests.options import LONGEST_NAME, Name, Renaming, Tags
 from gainwood.api.requests.recorded import KEY, SINCE, UNTIL, Key, Moment, recorded_table
 from gainwood.api.requests.sources import Sent, sha256_of
 from gainwood.api.routes.examples import LOANS
@@ -25,14 +25,20 @@ from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.read import Reading, read_file
+from gainwood.tables.sources.survey import survey
 from gainwood.tree.report import Origin
 
 router = APIRouter(tags=["datasets"])
 
 
 class DatasetRequest(ReadOptions):
-    name: Name | None = Field(None, description="What to call the table. Default: the file's name.")
+    name: Name | None = Field(None, description="What to call the table. Default: the file's or the source's name.")
     tags: Tags | None = Field(None, description="Words to find it by.")
+    source: str | None = Field(
+        None,
+        description="A folder of Parquet files, or one file, among those that the service offers, such as "
+        "`loans/2026`. It is registered in place of a table, and not copied.",
+    )
     decisions: str | None = Field(None, description="An alias, whose recorded rows are stored in place of a table.")
     key: Key | None = Field(None, description=KEY)
     since: Moment | None = Field(None, description=SINCE)
@@ -43,7 +49,11 @@ class DatasetSummary(BaseModel):
     id: str
     name: str | None
     tags: list[str]
-    sha256: str | None = Field(description="Of the file, or of the JSON body, as it was sent.")
+    sha256: str | None = Field(
+        description="Of the file, or of the JSON body, as it was sent. Of a source: of the list of its files, with "
+        "each one's name, size, time and footer."
+    )
+    source: str | None = Field(description="The name of the files, if the dataset only refers to them.")
     created_at: datetime
     row_count: int
     column_count: int
@@ -63,7 +73,7 @@ class DatasetPage(Page[DatasetSummary]):
     "/datasets", status_code=201, response_model=Dataset, openapi_extra=takes_table(DatasetRequest, LOANS, creates=True)
 )
 async def create_dataset(request: Request, service: TheService) -> Reply:
-    """Store a table. The reply says how it was read and profiles each column, so that a misreading shows."""
+    """Store a table, or register a source. The reply profiles each column, so that a misreading shows."""
     async with take_table(service, request.scope, request.receive, DatasetRequest, creates=schema.datasets) as sent:
         arguments = sent.source, sent.options, sent.options.name or sent.file_name, sent.retry, sent.caller.name
         row = sent.created_before or await service.offload.run(_store, *arguments, small=sent.small, blocks=True)
@@ -110,9 +120,11 @@ def _store(
     by: str | None,
 ) -> Row:
     options: ReadOptions = request
+    for option in sorted({"key", "since", "until"} & request.model_fields_set) if request.decisions is None else ():
+        raise InvalidOption(f"`{option}` chooses among `decisions`. Send that too, or leave it out.", option=option)
+    if request.source is not None:
+        return _register(context, request.source, request, retry, by)
     if request.decisions is None:
-        for option in sorted({"key", "since", "until"} & request.model_fields_set):
-            raise InvalidOption(f"`{option}` chooses among `decisions`. Send that too, or leave it out.", option=option)
         raw = read_file(body, options, context.limits)
     else:
         selection = Selection(request.decisions, request.key, request.since, request.until)
@@ -125,6 +137,21 @@ def _store(
     return datasets.add(context.database, table, origin, request.tags, details, retry, by)
 
 
+def _register(
+    context: TaskContext, name: str, request: DatasetRequest, retry: resources.Retry | None, by: str | None
+) -> Row:
+    if request.decisions is not None:
+        raise InvalidOption("The request has both `source` and `decisions`. Send one of them.", option="source")
+    if context.settings.sources is None:
+        detail = "This service offers no sources. Send the table itself, or have its operator set GAINWOOD_SOURCES."
+        raise InvalidOption(detail, option="source")
+    root, memory_bytes = datasets.offered()
+    found = survey(root, name, request, context.limits, memory_bytes)
+    source, details = found.source, {"columns": found.summaries, "reading": found.reading, "warnings": found.warnings}
+    origin = Origin(request.name or source.name[-LONGEST_NAME:], source.listing.sha256, source.listing.n_rows)
+    return datasets.add(context.database, source, origin, request.tags, details, retry, by)
+
+
 def _summary(row: Row) -> dict[str, Any]:
-    own = {"id": row.id, "tags": row.tags or [], "created_at": row.created_at}
+    own = {"id": row.id, "tags": row.tags or [], "created_at": row.created_at, "source": None}
     return own | vars(datasets.origin_of(row)) | dict(row.summary)

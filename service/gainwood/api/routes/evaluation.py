@@ -8,8 +8,9 @@ from pydantic import Field
 from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.intake import take_table
+from gainwood.api.requests.large_sources import evaluate_in_parts
 from gainwood.api.requests.options import RowOptions
-from gainwood.api.requests.sources import Source, open_table, reading_warnings, rows_for
+from gainwood.api.requests.sources import Sent, Source, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import LOANS
 from gainwood.api.runtime.loaded import LoadedTree
 from gainwood.api.runtime.offload import NeedsChild
@@ -70,6 +71,11 @@ async def evaluate_tree(tree: TreeName, request: Request, service: TheService) -
 
 
 def _evaluate(context: TaskContext, loaded: LoadedTree, source: Source, options: EvaluateRequest) -> Reply:
+    if not isinstance(source, Sent):
+        _check_classes(context, loaded)
+        own = options.model_dump(include={*_OWN_OPTIONS, "allow_absent"})
+        if evaluation := evaluate_in_parts(context, loaded.tree, source, own):
+            return json_reply(TreeEvaluation(tree=loaded.id, **vars(evaluation)))
     table = open_table(context, loaded, source, options)
     rows = rows_to_score(context, loaded, table, options)
     if context.is_inline and max(loaded.tree.node_count, rows.n_rows) > _MOST_INLINE_ENTRIES:
@@ -80,5 +86,9 @@ def _evaluate(context: TaskContext, loaded: LoadedTree, source: Source, options:
 
 
 def rows_to_score(context: TaskContext, loaded: LoadedTree, table: RawTable | Table, options: RowOptions) -> Table:
-    context.limits.check_shape(len(loaded.tree.classes) ** 2, 1, "confusion matrix")
+    _check_classes(context, loaded)
     return rows_for(context, loaded, table, options)
+
+
+def _check_classes(context: TaskContext, loaded: LoadedTree) -> None:
+    context.limits.check_shape(len(loaded.tree.classes) ** 2, 1, "confusion matrix")

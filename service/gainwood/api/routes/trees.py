@@ -28,7 +28,7 @@ from gainwood.jobs import queue
 from gainwood.jobs.children import TaskContext
 from gainwood.learn.edit.options import Edit, check_edit, memory_to_edit
 from gainwood.learn.options import PruningOptions, TrainingOptions
-from gainwood.learn.plan import make_plan, memory_needed
+from gainwood.learn.plan import make_plan
 from gainwood.store import blobs, datasets, naming, publishing, resources, schema, trees
 from gainwood.store.aliases import Expectation
 from gainwood.store.database import Database, Row
@@ -225,7 +225,7 @@ def _checked(
     """Refuse what can be seen to be wrong now. Returns the values of the tree's row."""
     options = _part_of(request, TrainingOptions)
     plan = make_plan(options, columns, max_classes=context.settings.max_classes)
-    queue.require_capable_worker(context.database, context.settings, memory_needed(plan, origin.row_count))
+    queue.require_trainable(context.database, context.settings, plan, origin.row_count)
     summary = {"algorithm": plan.algorithm, "task": plan.task, "target": columns[plan.target].name}
     return _queued(request, options, origin.row_count * len(columns)) | {
         "summary": summary | {"origin": vars(origin)},

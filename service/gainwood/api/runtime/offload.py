@@ -69,9 +69,7 @@ class Offload:
         self._children = Children(n_children + 1, settings, "gainwood.api.preload")
         self._lane = _Lane(ThreadPoolExecutor(n_children, "gainwood-watch"))
         self._alias_lane = _Lane(ThreadPoolExecutor(1, "gainwood-watch-alias"))
-        self._memory_bytes = settings.large_request_memory_bytes or (
-            quota.memory_bytes() // 2 // (settings.processes * n_children)
-        )
+        self._memory_bytes = quota.request_memory(settings)
         self._uploads = 0
 
     async def run(

@@ -36,19 +36,28 @@ def read_parquet(source: Source, limits: Limits) -> RawTable:
         groups = [about.row_group(at) for at in range(about.num_row_groups)]
         limits.check_shape(sum(group.num_rows for group in groups), about.num_columns)
         limits.check_bytes(sum(group.total_byte_size for group in groups), "max_file_bytes")
-        # As a dictionary, a long text that many rows share is not copied for each.
-        texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
-        file = parquet.ParquetFile(
-            stream,
-            metadata=about,
-            read_dictionary=texts,
-            page_checksum_verification=True,
-            coerce_int96_timestamp_unit="us",  # Nanoseconds would overflow after the year 2262.
-        )
+        file = parquet_file(stream, about)
         if lists := [column.path for column in about.schema if column.max_repetition_level]:
             _measure_lists(parquet.ParquetFile(stream, metadata=about), lists, limits)
         table = file.read(use_threads=about.num_rows * about.num_columns > _SMALL_TABLE_CELLS)
         return _table(table, "parquet", categoricals_of_parquet(about.metadata or {}))
+
+
+def parquet_file(stream: Any, about: Any = None, **options: Any) -> Any:
+    """`about` is the file's metadata, if that has been read."""
+    import pyarrow.parquet as parquet
+
+    about = about or parquet.read_metadata(stream)
+    # As a dictionary, a long text that many rows share is not copied for each.
+    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    return parquet.ParquetFile(
+        stream,
+        metadata=about,
+        read_dictionary=texts,
+        page_checksum_verification=True,
+        coerce_int96_timestamp_unit="us",  # Nanoseconds would overflow after the year 2262.
+        **options,
+    )
 
 
 def _measure_lists(file: Any, paths: list[str], limits: Limits) -> None:
@@ -77,7 +86,7 @@ def read_arrow(source: Source, limits: Limits) -> RawTable:
 
 def read_frame(table: Any) -> RawTable:
     """An Arrow table that this process made, and that so needs no checks."""
-    return _sound_table(table, "arrow", categoricals_of_schema(table.schema))
+    return raw_table(table, "arrow", categoricals_of_schema(table.schema))
 
 
 @contextmanager
@@ -91,10 +100,11 @@ def _opened(source: Source, format_name: str) -> Iterator[Any]:
 
 def _table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
     table.validate(full=True)  # Arrow trusts offsets and dictionary indices.
-    return _sound_table(table, format, categoricals)
+    return raw_table(table, format, categoricals)
 
 
-def _sound_table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
+def raw_table(table: Any, format: Format, categoricals: dict[str, bool]) -> RawTable:
+    """Of an Arrow table that is known to be sound."""
     columns = list(map(in_plain_type, table.schema, table.columns))
     declared = {
         clean(name): found

@@ -1,5 +1,6 @@
 """Give each column of a training table its type."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -48,7 +49,7 @@ from gainwood.tables.values.numbers import (
 __all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
 
 _ERRORS_AMONG_WORDS = SPREADSHEET_ERRORS | {"#N/A"}
-_MOST_WARNINGS = 100
+MOST_WARNINGS = 100
 _ROWS_WORTH_THREADS = 50_000
 _MOST_QUOTED_CLASSES = 20
 
@@ -65,7 +66,7 @@ def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = Non
         raise InvalidTable(
             f"The table has no {'columns' if raw.n_rows else 'rows'}. Send a header and at least one row."
         )
-    typist = _Typist(raw, options, target)
+    typist = Typist(raw, options, target)
     # Either block has room for every column. Pages that are never written take no memory.
     numbers, codes = (np.empty((len(raw.names), raw.n_rows), dtype) for dtype in (np.float64, np.int32))
     columns: list[Column] = []
@@ -84,21 +85,13 @@ def infer_table(raw: RawTable, options: ReadOptions, *, target: str | None = Non
             warnings += notices
     if len(columns) == 1 and not raw.has_types and not raw.declared and not options.delimiter:
         warnings += unsplit_lines(columns[0])
-    if with_comma := [column.name for column in columns if column.decimal == ","]:
-        if options.decimal or "." not in typist.conventions.marks:
-            columns = [replace(column, decimal=",") for column in columns]  # Also where only integers were met.
-        else:
-            detail = (
-                f"Commas were read as decimal marks in {listed(with_comma)}, though other columns have points. "
-                "If a cell like 1,2 is a list, name its column in `categorical`."
-            )
-            warnings.append(Notice("mixed_decimal_marks", detail, with_comma[0]))
+    columns, notices = typist.with_one_mark(columns)
     table = Table(tuple(columns), numbers[: len(columns) - n_categorical], codes[:n_categorical])
-    return TypedTable(table, raw.reading, warnings[:_MOST_WARNINGS])
+    return TypedTable(table, raw.reading, [*warnings, *notices][:MOST_WARNINGS])
 
 
-class _Typist:
-    def __init__(self, raw: RawTable, options: ReadOptions, target: str | None) -> None:
+class Typist:
+    def __init__(self, raw: RawTable, options: ReadOptions, target: str | None = None) -> None:
         self.raw, self.options, self.conventions = raw, options, Conventions(raw, options)
         self.target = None if target is None else find_name(target, raw.names)
         self.markers = Markers(options.missing or ())
@@ -121,6 +114,34 @@ class _Typist:
         if declared and declared.levels:
             column = replace(column, levels=_levels(declared, column.categories))
         return profiled(column, values), values, warnings
+
+    def plain_spec(self, name: str, cells: Cells) -> Column | None:
+        """For a column that is read in parts: its spec without figures, if these cells are Arrow numbers or dates."""
+        column = Column(name, "numeric", missing_markers=self.markers.texts)
+        ordered = None if name in self.categorical or is_text(cells) else self._at_once(column, cells)
+        return ordered[0] if ordered else None
+
+    def typed_by_value(
+        self, name: str, values: Distinct, levels: Sequence[Any]
+    ) -> tuple[Column, NDArray[Any], list[Notice]]:
+        """The spec of any other such column, from its distinct values, and the number or code of each."""
+        column, warnings = Column(name, "numeric", missing_markers=self.markers.texts), list[Notice]()
+        column, cells = self._by_value(column, self.markers.blank(values), warnings)
+        if levels and name in self.categorical:
+            column = replace(column, levels=_levels(Declared(levels=levels), column.categories))
+        return column, cells, warnings
+
+    def with_one_mark(self, columns: list[Column]) -> tuple[list[Column], list[Notice]]:
+        """A table's decimal comma also holds where only integers were met, unless other columns have points."""
+        if not (with_comma := [column.name for column in columns if column.decimal == ","]):
+            return columns, []
+        if self.options.decimal or "." not in self.conventions.marks:
+            return [replace(column, decimal=",") for column in columns], []
+        detail = (
+            f"Commas were read as decimal marks in {listed(with_comma)}, though other columns have points. "
+            "If a cell like 1,2 is a list, name its column in `categorical`."
+        )
+        return columns, [Notice("mixed_decimal_marks", detail, with_comma[0])]
 
     def _at_once(self, column: Column, cells: Cells) -> Ordered | None:
         """The shortcut for a column that is plain throughout. It gives what `_by_value` would, or None."""
@@ -209,9 +230,10 @@ def _without_errors(column: Column, values: Distinct, warnings: list[Notice]) ->
     errors = sorted(_ERRORS_AMONG_WORDS.intersection(values.values))
     if not errors:
         return column, values
-    rows = values.rows_of(at for at, value in enumerate(values.values) if value in errors)
+    positions = [at for at, value in enumerate(values.values) if value in errors]
+    rows, n_rows = values.rows_of(positions), sum(values.counts[at] for at in positions)
     detail = f"Column '{column.name}' has {listed(errors)}, which is read as missing."
-    warnings.append(Notice("spreadsheet_errors", detail, column.name, rows[:MOST_ROWS_NAMED], len(rows)))
+    warnings.append(Notice("spreadsheet_errors", detail, column.name, rows[:MOST_ROWS_NAMED], n_rows))
     markers = Markers([*column.missing_markers, *errors])
     return replace(column, missing_markers=markers.texts), markers.blank(values)
 

@@ -307,7 +307,8 @@ class Survey:
     def _strays(self, words: Collection[int], noun: str, *, forced: bool) -> GainwoodError:
         rows, raw, name = self.cells.rows_of(words), self.conventions.raw, self.column.name
         cells = ", ".join(f"{raw.where(row)} has {shown(self.cells.at(row))}" for row in rows[:_FEW_WORDS])
-        more = f", and {len(rows) - _FEW_WORDS:,} more rows have no {noun}" if len(rows) > _FEW_WORDS else ""
+        n_more = self._count(words) - len(rows[:_FEW_WORDS])
+        more = f", and {n_more:,} more rows have no {noun}" if n_more else ""
         return InvalidValue(
             f"Column '{name}' {'is listed in `numeric`' if forced else f'holds mostly {noun}s'}, but {cells}{more}. "
             "Correct the cells, list their words in `missing`, or list the column in `categorical`.",
@@ -319,4 +320,4 @@ class Survey:
     def _warn(self, code: str, positions: Collection[int], consequence: str) -> None:
         rows, name = self.cells.rows_of(positions), self.column.name
         detail = f"Column '{name}' has {shown(self.cells.at(rows[0]))}, {consequence}"
-        self.warnings.append(Notice(code, detail, name, rows[:MOST_ROWS_NAMED], len(rows)))
+        self.warnings.append(Notice(code, detail, name, rows[:MOST_ROWS_NAMED], self._count(positions)))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gainwood.errors import Notice
 from gainwood.tables.spec import MISSING, Label, label_order
 from gainwood.tables.values.cells import HALF_WIDTH, Distinct, listed, plain, text_of
 
-_TRUTH_WORDS = frozenset({"yes", "no", "true", "false"})
+TRUTH_WORDS = frozenset({"yes", "no", "true", "false"})
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
 _FRACTION = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:\.[0-9]{1,30})?(?:[eE][+-][0-9]{1,2})?")
 
@@ -67,7 +68,7 @@ def _merge_truth_words(labels: list[Any], cells: Distinct, *, with_booleans: boo
         if (isinstance(label, str) and len(label) <= 5) or (with_booleans and isinstance(label, bool)):
             positions[text_of(label).lower()].append(position)
     merged = list(labels)
-    for word in _TRUTH_WORDS & positions.keys():
+    for word in TRUTH_WORDS & positions.keys():
         if len(positions[word]) > 1:
             counts: Counter[Label] = Counter()
             for position in positions[word]:
@@ -113,6 +114,6 @@ class Markers:
         return text in self.texts or _number_spelt(text) in self._numbers
 
     def blank(self, cells: Distinct) -> Distinct:
-        return (
-            Distinct([None if value in self else value for value in cells.values], cells.index) if self.texts else cells
-        )
+        if not self.texts:
+            return cells
+        return replace(cells, values=[None if value in self else value for value in cells.values])

@@ -1,0 +1,47 @@
+"""Whether a training holds its table in memory, or reads it a shard at a time. Importing this compiles nothing."""
+
+from dataclasses import replace
+
+from gainwood.errors import InvalidOption, NotEnoughMemory, Notice
+from gainwood.learn.options import TrainingOptions
+from gainwood.learn.plan import Plan, memory_needed
+from gainwood.learn.sharded.offered import require_offered
+from gainwood.tables.raw import find_name
+from gainwood.tables.sources.source import is_unlisted
+
+
+def needs_shards(plan: Plan, n_rows: int, memory_bytes: int) -> bool:
+    """Raises if it does, and the plan cannot be carried out that way."""
+    if (needed := memory_needed(plan, n_rows)) <= memory_bytes:
+        return False
+    try:
+        _require_listed(plan)
+        require_offered(replace(plan, features=tuple(at for at in plan.features if not is_unlisted(plan.columns[at]))))
+    except InvalidOption as error:
+        sizes = f"It needs about {needed / 2**20:,.1f} MiB, and a training may take {memory_bytes / 2**20:,.1f} MiB."
+        raise NotEnoughMemory(f"{error.detail} {sizes}", **error.facts, needed_bytes=needed) from None
+    return True
+
+
+def _require_listed(plan: Plan) -> None:
+    named = (plan.target, plan.weight, plan.group, plan.time, *(plan.features if plan.options.features else ()))
+    for column in (plan.columns[index] for index in named if index is not None):
+        if is_unlisted(column):
+            raise InvalidOption(
+                f"Column '{column.name}' has so many different values that it needs the whole table in memory. "
+                "Leave it out, or raise the setting training_memory_bytes until the table fits.",
+                column=column.name,
+            )
+
+
+def without_unlisted(options: TrainingOptions, plan: Plan) -> tuple[TrainingOptions, list[Notice]]:
+    """The options for a table that lacks its unlisted columns, and a warning for each feature among those."""
+    unlisted = {at: column.name for at, column in enumerate(plan.columns) if is_unlisted(column)}
+    if options.ignore:
+        names = [column.name for column in plan.columns]
+        ignore = [name for name in options.ignore if find_name(name, names) not in unlisted.values()]
+        options = options.model_copy(update={"ignore": ignore})
+    detail = "Column '{}' has too many different values to list, like an ID. It was left out."
+    return options, [
+        Notice("id_column", detail.format(unlisted[at]), unlisted[at]) for at in plan.features if at in unlisted
+    ]

@@ -1,0 +1,156 @@
+"""One Parquet file of a source: what tells that it has changed, and how some of its rows are read."""
+
+import hashlib
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from gainwood.errors import InvalidTable, SourceChanged
+from gainwood.tables.formats.arrow import parquet_file
+from gainwood.tables.sources.root import Root, unavailable
+
+_MAGIC = b"PAR1"
+_ENDINGS = (".parquet", ".parq", ".pq")
+_TAIL_BYTES = 8  # The footer's length, and the magic.
+_BUFFER_BYTES = 2**20  # Of each column, where a row group is read in parts.
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # From the root.
+    size: int
+    version: str  # The time of its last change or, in a bucket, its ETag.
+    footer_sha256: str
+    partition: dict[str, Any] = field(default_factory=dict)  # What folders like year=2026 say of all its rows.
+
+
+class Piece(NamedTuple):
+    """Whole row groups of a file, or else `n_rows` from row `start` of a single one."""
+
+    file: File
+    groups: tuple[int, ...]
+    n_rows: int
+    start: int | None = None
+
+
+def inspect(root: Root, name: str) -> tuple[File, Any] | None:
+    """The file, and a `ParquetFile` that knows only its footer. None if it is empty or of another kind."""
+    with _opened(root, name) as (stream, version):
+        if not stream.size() or (stream.read_at(len(_MAGIC), 0) != _MAGIC and not name.lower().endswith(_ENDINGS)):
+            return None
+        footer = _footer(stream)
+        file = File(name, stream.size(), version, hashlib.sha256(footer).hexdigest())
+        return file, parquet_file(pa.BufferReader(_MAGIC + footer))
+
+
+def require_unchanged(root: Root, file: File) -> None:
+    with _opened(root, file.name) as (stream, version):
+        _checked_footer(file, stream, version)
+
+
+def read_piece(root: Root, piece: Piece, names: Collection[str]) -> Any:
+    """An Arrow table with those of these columns that the file has."""
+    try:
+        if piece.start is not None:
+            return _cursors.read(root, piece, names)
+        with _parquet(root, piece.file) as parquet:
+            return parquet.read_row_groups(piece.groups, _among(parquet, names), use_threads=False)
+    finally:  # A change during the reading is the cause of whatever else went wrong.
+        require_unchanged(root, piece.file)
+
+
+class _Cursors(threading.local):
+    """Parquet is read only from the start of a row group. So each thread goes on from where it last stopped."""
+
+    key: object = None
+    position = 0
+    batches: Iterator[Any]
+
+    def read(self, root: Root, piece: Piece, names: Collection[str]) -> Any:
+        key, start = (root, piece.file, piece.groups, sorted(names)), piece.start or 0
+        if key != self.key or start < self.position:
+            self.batches, self.position = _batches(root, piece, names), 0
+        self.key, parts = None, []
+        while self.position < start + piece.n_rows:
+            batch = next(self.batches)
+            if self.position + batch.num_rows > start:
+                parts.append(batch.slice(max(start - self.position, 0)))
+            self.position += batch.num_rows
+        self.key = key
+        return pa.Table.from_batches(parts).slice(0, piece.n_rows)
+
+
+_cursors = _Cursors()
+
+
+def _batches(root: Root, piece: Piece, names: Collection[str]) -> Iterator[Any]:
+    with _parquet(root, piece.file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as parquet:
+        yield from parquet.iter_batches(piece.n_rows, piece.groups, _among(parquet, names), use_threads=False)
+    raise _damaged(piece.file.name)
+
+
+def _among(parquet: Any, names: Collection[str]) -> list[str]:
+    """At least one, since a table without columns may not know its length."""
+    own = parquet.schema_arrow.names
+    return [name for name in own if name in names] or own[:1]
+
+
+@contextmanager
+def _parquet(root: Root, file: File, **options: Any) -> Iterator[Any]:
+    import pyarrow.parquet as parquet  # Slow to import.
+
+    with _opened(root, file.name) as (stream, version):
+        about = parquet.read_metadata(pa.BufferReader(_MAGIC + _checked_footer(file, stream, version)))
+        yield parquet_file(stream, about, **options)
+
+
+@contextmanager
+def _opened(root: Root, name: str) -> Iterator[tuple[Any, str]]:
+    with ExitStack() as cleanup:
+        try:
+            yield cleanup.enter_context(root.open(name))
+        except FileNotFoundError:
+            raise changed(name, "is gone") from None
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, EOFError, UnicodeError) as error:
+            if getattr(error, "errno", None) or "AWS Error" in str(error):
+                raise unavailable(name, error) from error
+            raise _damaged(name) from error
+
+
+def _footer(stream: Any) -> bytes:
+    size = stream.size()
+    tail = stream.read_at(_TAIL_BYTES, max(size - _TAIL_BYTES, 0))
+    length = int.from_bytes(tail[:4], "little") + _TAIL_BYTES
+    if not tail.endswith(_MAGIC) or length > size:
+        raise EOFError
+    return bytes(stream.read_at(length, size - length))
+
+
+def _checked_footer(file: File, stream: Any, version: str) -> bytes:
+    try:
+        footer = _footer(stream) if (stream.size(), version) == (file.size, file.version) else b""
+    except EOFError:
+        footer = b""
+    if hashlib.sha256(footer).hexdigest() != file.footer_sha256:
+        raise changed(file.name)
+    return footer
+
+
+def changed(name: str, how: str = "has changed") -> SourceChanged:
+    return SourceChanged(
+        f"The file '{name}' {how} since the dataset was registered. Register the source again with POST /datasets, "
+        "and use the new dataset.",
+        file=name,
+    )
+
+
+def _damaged(name: str) -> InvalidTable:
+    return InvalidTable(
+        f"The Parquet file '{name}' is damaged, encrypted or cut short. Write it again, or take it out.", file=name
+    )
