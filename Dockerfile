@@ -7,7 +7,9 @@ ENV PATH=/opt/gainwood/bin:$PATH \
     NUMBA_CACHE_DIR=/opt/kernels
 
 FROM base AS dependencies
-COPY requirements.txt .
+# requirements-cluster.txt adds Dask.
+ARG REQUIREMENTS=requirements.txt
+COPY ${REQUIREMENTS} requirements.txt
 RUN python -m venv /opt/gainwood && pip install --no-cache-dir --no-deps --requirement requirements.txt
 
 FROM dependencies AS build

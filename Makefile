@@ -32,6 +32,7 @@ bench: .venv/installed-dev
 pins: $(BIN)/uv
 	$(PIN) pyproject.toml --output-file requirements.txt
 	$(PIN) pyproject.toml --output-file requirements-dev.txt --extra dev --constraint requirements.txt
+	$(PIN) pyproject.toml --output-file requirements-cluster.txt --extra cluster --constraint requirements-dev.txt
 	$(PIN) tests/peers/requirements.in --output-file tests/peers/requirements.txt
 
 $(BIN)/uv:

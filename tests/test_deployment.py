@@ -24,6 +24,16 @@ def test_compose_opens_only_the_api_and_only_on_loopback():
     assert DB["network_mode"] == WORKER["network_mode"] == "none"
 
 
+def test_the_cluster_is_a_profile_that_nothing_outside_reaches_and_sources_are_only_read():
+    others = {name: each for name, each in COMPOSE["services"].items() if name not in ("db", "api", "worker")}
+
+    assert COMPOSE["networks"]["cluster"] == {"internal": True}
+    for service in others.values():
+        assert (service["profiles"], service["networks"], service.get("ports")) == (["cluster"], ["cluster"], None)
+    for service in (API, WORKER, others["cluster-worker"], others["dask-worker"]):
+        assert any(volume.endswith(":/sources:ro") for volume in service["volumes"])
+
+
 def test_compose_keeps_the_database_and_lets_workers_scale():
     volumes = dict(volume.split(":") for volume in DB["volumes"])
 
