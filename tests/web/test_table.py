@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.service import eventually
 from tests.support.shared import EXAMPLES
+from tests.support.sources import loans, offer
 from tests.web.driving import Hold, assert_accessible, choose_file, drop_files, press, second_tab, settle
 
 CODES = b"day,shop,code,w,y\n2024-01-05,1,10,1,a\n2024-02-07,2,20,2,b\n2024-03-09,1,30,3,a\n2024-04-11,2,40,4,b\n"
@@ -275,3 +276,19 @@ def test_the_risk_example_is_what_its_script_writes(tmp_path):
     subprocess.run([sys.executable, EXAMPLES / "applications.py", "--small"], cwd=tmp_path, check=True)
 
     assert (tmp_path / "made_up_credit.csv").read_text() == (EXAMPLES / "made_up_credit.csv").read_text()
+
+
+def test_a_source_is_registered_retyped_and_grown(service, visit):
+    name, _ = offer(service, loans(200), [50])
+    page = visit(service)
+    unfold(page, "A table too large to send")
+    page.get_by_label("Source").fill(name)
+    press(page, "Register")
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
+
+    page.get_by_label("Type of age").select_option("category")
+    page.get_by_label("Algorithm").select_option("cart")
+    press(page, "Grow the tree")
+
+    tree = grown(service, page)
+    assert (tree["origin"]["name"], tree["origin"]["row_count"], types_of(tree)["age"]) == (name, 200, "categorical")
