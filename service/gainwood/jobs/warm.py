@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from typing import cast
 
+import msgspec
 import numpy as np
 
 from gainwood.compiling.lock import compile_under_lock
@@ -16,6 +17,9 @@ from gainwood.explain.rows.shapley import Attribution
 from gainwood.export.document import EXAMPLE
 from gainwood.export.importing import from_json
 from gainwood.logs import announce
+from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.encode.json_rows import PlainJson
+from gainwood.tables.encode.shortcut import Shortcut
 from gainwood.tables.table import Table
 from gainwood.tables.values.floats import widened
 from gainwood.tree.forest.model import Forest
@@ -55,3 +59,4 @@ def _use_serving_kernels() -> None:
     first, sums = np.arange(1), np.zeros(len(tree.nodes.test))
     add_blended(tree.nodes, tree.slots, rows.numbers, rows.codes, first, predictions.node_ids[:1], np.ones(1), sums)
     widened(np.zeros(1, np.float32))
+    PlainJson(Shortcut(Encoder(tree.columns, ()))).encode_rows(msgspec.Raw(b"[{}]"), None, 1, allow_absent=True)

@@ -152,6 +152,25 @@ def test_predict_is_typed_like_the_labels(service, labels, datatype, data):
     assert (output["datatype"], json.dumps(output["data"])) == (datatype, data)
 
 
+@pytest.mark.parametrize("datatype", ["FP32", "FP64"])
+@pytest.mark.parametrize("form", ["columns", "flat", "nested"])
+def test_the_shortcut_for_json_gives_the_reply_of_the_full_rules(service, datatype, form):
+    rows = [{"x": x, "c": c, "y": f"{x} {c}"} for x in (0.0, 0.2, 2.0**31) for c in (0.1, 0.7)]
+    tree = service.train(rows, target="y", algorithm="cart", pruning="none", categorical=["c"])["id"]
+    tenth = float(np.float32(0.1))
+
+    for xs in ([tenth, 0.1 + 1e-12, None, "0.2"], [2**30 + 128, 2.0**30 + 128], [[0.1], [0.2]]):
+        matrix = [[x, tenth] for x in xs]
+        inputs = {
+            "columns": [tensor("c", [tenth] * len(xs), datatype), tensor("x", xs, datatype)],
+            "flat": [tensor("m", [cell for row in matrix for cell in row], datatype, shape=[len(xs), 2])],
+            "nested": [tensor("m", matrix, datatype, shape=[len(xs), 2])],
+        }[form]
+        quick, full = (infer(service, tree, inputs, parameters=given) for given in ({}, {"missing": "never sent"}))
+
+        assert (quick.status_code, quick.json()) == (full.status_code, full.json())
+
+
 def test_explanations_are_those_of_the_explain_route(service, people):
     rows = [{"âge": 1, "country": "DE"}, {"âge": 3, "country": "NA"}]
     expected = expect(200, service.send(f"/trees/{people}/explain", rows, desired="home"))["explanations"]

@@ -106,11 +106,12 @@ class Peek:
         if not 0 < int(headers.get(b"content-length", 0)) <= most_bytes:
             return b""
         body, more = _chunk_of(await self._receive())  # Mostly all of it, and here already: a timer would be a waste.
+        chunks = [body]
         while more:
             chunk, more = await _next_chunk(self._receive)
-            body += chunk
-        self._body = body
-        return body
+            chunks.append(chunk)
+        self._body = b"".join(chunks)
+        return self._body
 
     async def __call__(self) -> Message:
         return await self._receive() if self._body is None else {"type": "http.request", "body": self._body}

@@ -1,7 +1,6 @@
-"""/predict. The guard hands these requests straight to `answer`, past the framework, whose routes describe them."""
+"""/predict. The guard hands these requests to `answer_at_once` or `answer`. The framework's routes describe them."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,10 +12,11 @@ from starlette.types import Receive, Scope
 from gainwood.api.http.openapi import TreeName, takes_table
 from gainwood.api.http.permissions import require_tree
 from gainwood.api.http.replies import Reply
-from gainwood.api.http.table_replies import MEDIA_TYPES, or_table, probability_names, table_format_of
+from gainwood.api.http.table_replies import MEDIA_TYPES, or_table, table_format_of
 from gainwood.api.requests.bodies import Peek
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import RowOptions, require_agreement
+from gainwood.api.requests.plain import NO_ROWS, PlainRequest, plain_request, plain_rows
 from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
@@ -29,7 +29,6 @@ from gainwood.jobs.children import TaskContext
 from gainwood.store import decisions
 from gainwood.store.decisions import Recording
 from gainwood.store.keys import Caller
-from gainwood.tables.encode.arrow import STREAM_START
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.spec import Label
 from gainwood.tables.table import Table
@@ -41,7 +40,6 @@ router = APIRouter(tags=["predictions"])
 _MOST_WARNINGS_IN_HEADER, _LONGEST_NAME_IN_HEADER = 10, 50  # Proxies limit the size of headers.
 _CELLS_IN_A_PART = 2**18  # Of a long table. In Parquet each part is a row group.
 _NO_OPTIONS = ReadOptions()
-_ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 
 
 class PredictRequest(RowOptions):
@@ -85,31 +83,32 @@ async def predict_with_tree(tree: TreeName, request: Request, service: TheServic
     return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), tree)
 
 
-class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """The usual request. Whatever does not fit takes the way of every other table."""
-
-    rows: list[Any]
-    columns: list[str] | None = None
-    tree: str | None = None
-    strict: bool | None = None
-    allow_absent: bool | None = None
-
-
-_decode_plain = msgspec.json.Decoder(_Plain | list[Any]).decode
-_ONLY_ARROW = _Plain([])
+def answer_at_once(
+    service: Service, caller: Caller, query: bytes, headers: dict[bytes, bytes], body: bytes, in_path: str | None
+) -> Reply | None:
+    """None unless the request is usual, quick to answer, and has nothing to wait for."""
+    request = plain_request(body, query, in_path)
+    if request is None or (loaded := service.trees.at_hand(request.tree, caller)) is None:
+        return None
+    reply = _answer_plain(service, loaded, None, request, table_format_of(headers.get(b"accept", b"")))
+    if reply:
+        service.count_served(request.tree, loaded, reply.served)
+    return reply
 
 
 async def answer(
     service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], in_path: str | None
 ) -> Reply:
-    caller = scope["caller"]
-    table_format, query = table_format_of(headers.get(b"accept", b"")), scope["query_string"]
-    in_query = _ONLY_TREE.fullmatch(query) if query and not in_path else None
-    if in_query or not query:
-        receive = peek = Peek(receive)
-        body = await peek.whole_body(headers, service.offload.most_inline_json_bytes)
-        name = in_query[1].decode() if in_query else in_path
-        if reply := await _answer_plain(service, caller, body, name, table_format):
+    caller, table_format, receive = scope["caller"], table_format_of(headers.get(b"accept", b"")), Peek(receive)
+    body = await receive.whole_body(headers, service.offload.most_inline_json_bytes)
+    if request := plain_request(body, scope["query_string"], in_path):
+        if caller.aliases is not None:
+            await require_tree(service, caller, request.tree)
+        loaded, recording = await service.trees.resolve(request.tree, caller)
+        if reply := _answer_plain(service, loaded, recording, request, table_format):
+            if reply.decisions:
+                await service.recorder.commit(reply.decisions)
+            service.count_served(request.tree, loaded, reply.served)
             return reply
     async with take_table(service, scope, receive, PredictRequest) as sent:
         options, name = sent.options, in_path or sent.options.tree
@@ -123,41 +122,29 @@ async def answer(
     return reply
 
 
-async def _answer_plain(
-    service: Service, caller: Caller, body: bytes, name: str | None, table_format: TableFormat | None
+def _answer_plain(
+    service: Service,
+    loaded: LoadedTree,
+    recording: Recording | None,
+    request: PlainRequest,
+    table_format: TableFormat | None,
 ) -> Reply | None:
-    """None unless the request is usual and quick to answer."""
-    try:
-        request = _ONLY_ARROW if body.startswith(STREAM_START) else _decode_plain(body)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    """None unless the request is quick to answer."""
+    if recording and request.is_arrow:  # Its shortcut reads no column but the tree's.
         return None
-    if isinstance(request, list):
-        request = _Plain(request)
-    name = name or request.tree
-    if not name or request.tree not in (None, name):
-        return None
-    if caller.aliases is not None:
-        await require_tree(service, caller, name)
-    (loaded, recording), limits = await service.trees.resolve(name, caller), service.offload.inline.limits
-    most_rows = limits.max_cells // loaded.cells_per_row
-    rows = None
-    if request is _ONLY_ARROW:
-        rows = None if recording else loaded.plain_arrow.encode(body)  # It reads no column but the tree's.
-    elif len(request.rows) <= most_rows:
-        allow_absent = bool(request.allow_absent)
-        rows = loaded.encoder.encode_rows(request.rows, request.columns, _NO_OPTIONS, allow_absent=allow_absent)
-    if rows is None or rows.n_rows > most_rows or not loaded.predicts_quickly(rows):
+    limits = service.offload.inline.limits
+    rows, kept = request.read(loaded, limits)
+    if rows is None or not loaded.predicts_quickly(rows):
         return None
     predictions = predict_model(loaded.tree, rows, strict=bool(request.strict))
-    reply = _reply(loaded, rows, predictions, table_format, {}, limits)
+    reply = _reply(loaded, rows, predictions, table_format, kept, limits)
     if recording:
-        answered, names = Answered(recording, loaded, _NO_OPTIONS, rows, predictions), request.columns
-        if not answered.is_quick(max(map(len, request.rows), default=0)):
+        answered = Answered(recording, loaded, _NO_OPTIONS, rows, predictions)
+        sent, names = msgspec.json.decode(request.rows), request.columns
+        if not answered.is_quick(max(map(len, sent))):
             return None
-        sent = request.rows if names is None else [dict(zip(names, row, strict=True)) for row in request.rows]
-        if sent:
-            await service.recorder.commit(answered.decisions(sent, decisions.now()))
-    service.count_served(name, loaded, reply.served)
+        sent = sent if names is None else [dict(zip(names, row, strict=True)) for row in sent]
+        reply.decisions = answered.decisions(sent, decisions.now())
     return reply
 
 
@@ -169,11 +156,14 @@ def _answer_table(
     options: PredictRequest,
     table_format: TableFormat | None,
 ) -> Reply:
-    table = open_table(context, loaded, source, options)
-    kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
-    rows = rows_for(context, loaded, table, options)
-    warnings, sent = reading_warnings(table), table if recording else None
-    del table  # Its cells take more memory than the answers will.
+    warnings, sent = [], None
+    rows, kept = NO_ROWS if recording else plain_rows(context, loaded, source, options, options.keep)
+    if rows is None:
+        table = open_table(context, loaded, source, options)
+        kept = {name: cells_as_sent(table, column_named(table, name, "keep")) for name in options.keep or ()}
+        rows = rows_for(context, loaded, table, options)
+        warnings, sent = reading_warnings(table), table if recording else None
+        del table  # Its cells take more memory than the answers will.
     predictions = predict_model(loaded.tree, rows, strict=options.strict)
     predictions.warnings[:0] = warnings
     reply = _reply(loaded, rows, predictions, table_format, kept, context.limits)
@@ -192,14 +182,23 @@ def _reply(
 ) -> Reply:
     # Only a child can send a reply in parts.
     is_whole = limits.shares_process or rows.n_rows * (loaded.cells_per_row + len(kept)) <= INLINE_CELLS
-    if table_format is not None:
+    if is_whole and not kept and table_format is None:
+        reply = Reply(loaded.reply_body("json", predictions, LoadedTree.as_json))
+    elif is_whole and not kept and table_format == "arrow":
+        reply = Reply(loaded.reply_body("arrow", predictions, _as_arrow), MEDIA_TYPES["arrow"].encode())
+        reply.with_headers(_table_headers(loaded, predictions))
+    elif table_format is not None:
         reply = _table_reply(loaded, predictions, table_format, kept, limits, is_whole=is_whole)
     elif is_whole:
-        reply = Reply(b"".join(loaded.json_parts(predictions, kept)) if kept else loaded.as_json(predictions))
+        reply = Reply(b"".join(loaded.json_parts(predictions, kept)))
     else:
         reply = Reply.in_parts(loaded.json_parts(predictions, kept))
     reply.served = Tally(loaded.tree, predictions.node_ids, rows)
     return reply
+
+
+def _as_arrow(loaded: LoadedTree, predictions: AnyPredictions) -> bytes:
+    return loaded.plain_arrow.write(_answer_columns(loaded, predictions))
 
 
 def _table_reply(
@@ -219,8 +218,6 @@ def _table_reply(
         limits.check_shape(predictions.n_rows, width := len(kept) + len(answers), "reply")
         parts = _table_parts(loaded, predictions, kept, _CELLS_IN_A_PART // width + 1)
         reply = Reply.in_parts(write_in_parts(parts, table_format), media_type)
-    elif table_format == "arrow" and not kept:
-        reply = Reply(loaded.plain_arrow.write(answers), media_type)
     else:
         reply = Reply(write_table(kept | answers, table_format, limits), media_type)
     return reply.with_headers(_table_headers(loaded, predictions))
@@ -239,7 +236,7 @@ def _answer_columns(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str
     classes, nodes = loaded.tree.classes, {} if predictions.node_ids is None else {"node_id": predictions.node_ids}
     if not classes:
         return {"prediction": predictions.answers[:, 0], **nodes}
-    probabilities = dict(zip(probability_names(classes), predictions.answers.T, strict=True))
+    probabilities = dict(zip(loaded.probability_names, predictions.answers.T, strict=True))
     labels = loaded.class_array.take(predictions.decisions)
     return {"prediction": labels, **probabilities, **nodes}
 

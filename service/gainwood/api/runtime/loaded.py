@@ -1,18 +1,22 @@
 """A tree or a forest in memory, ready to answer: its encoder, and its answers as JSON."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from gainwood.api.http.table_replies import probability_names
 from gainwood.explain.drift.counts import Counters, counters_of
 from gainwood.kernels import Ints
 from gainwood.tables.encode.arrow import PlainArrow
 from gainwood.tables.encode.encoder import Encoder
+from gainwood.tables.encode.json_rows import PlainJson
+from gainwood.tables.encode.shortcut import Shortcut
 from gainwood.tables.options import Limits, ReadOptions
+from gainwood.tables.raw import find_name
 from gainwood.tables.spec import MISSING
 from gainwood.tables.table import Table
 from gainwood.tables.values.cells import text_of
@@ -27,6 +31,7 @@ _encode = msgspec.json.encode
 AnyPredictions = Predictions | ForestPredictions
 
 _LEAST_FOOTPRINT = 2**20
+_MOST_NAMES_CACHED = 4
 _MOST_QUICK_STEPS = 500_000  # A step takes one row past one node. This many take a few milliseconds.
 _MOST_QUICK_CATEGORIES = 5_000
 _SUMS_PER_STEP = 8  # Adding up this many probabilities takes as long as a step.
@@ -53,7 +58,8 @@ class LoadedTree:
         """`packed` is the stored form, which is what a child process is sent."""
         self.id, self.tree, self.packed = tree_id, tree, packed
         self.encoder = Encoder(tree.columns, tree.required_columns, limits)
-        self.plain_arrow = PlainArrow(self.encoder)
+        self.column_names = names = tuple(column.name for column in tree.columns)
+        self.has_column = lru_cache(_MOST_NAMES_CACHED)(lambda name: find_name(name, names) is not None)
         self.cells_per_row = len(tree.columns) + len(tree.classes) + 2  # To read a row and to answer for it.
         self._start = b'{"tree":%s,"predictions":[' % _encode(tree_id)
         self._classes = b'],"classes":%s,"probabilities":[' % _encode(tree.classes)
@@ -70,8 +76,24 @@ class LoadedTree:
         room = self.footprint // 9
         self._labels = _Fragments(lambda node: _encode(tree.prediction_at(node)), room)
         self._probabilities = _Fragments(lambda node: _encode(tree.nodes.answer[node].tolist()), room)
-        self._single_replies: dict[int, bytes] = {}
-        self._most_single_replies = room // (len(_encode(tree.classes)) + 20 * len(tree.classes) + 2 * _ENTRY_BYTES)
+        self._single_replies: dict[tuple[str, int], bytes] = {}
+        self._room_for_replies = room
+
+    @cached_property
+    def shortcut(self) -> Shortcut:
+        return Shortcut(self.encoder)
+
+    @cached_property
+    def plain_json(self) -> PlainJson:
+        return PlainJson(self.shortcut)
+
+    @cached_property
+    def plain_arrow(self) -> PlainArrow:
+        return PlainArrow(self.shortcut)
+
+    @cached_property
+    def probability_names(self) -> list[str]:
+        return probability_names(self.tree.classes)
 
     @cached_property
     def class_array(self) -> Any:
@@ -86,7 +108,7 @@ class LoadedTree:
 
     def prepare(self) -> "LoadedTree":
         """Make now what the first request would otherwise make on the event loop."""
-        _ = self.encoder.lookups, self.counters
+        _ = self.plain_json, self.counters
         _ = self.tree.decisions if isinstance(self.tree, Tree) and self.tree.classes else None
         return self
 
@@ -114,16 +136,21 @@ class LoadedTree:
         categorical = np.array([self.tree.columns[feature].is_categorical for feature in features], np.bool_)
         return self.tree.slots[features[~categorical]], self.tree.slots[features[categorical]]
 
-    def as_json(self, predictions: AnyPredictions) -> bytes:
+    def reply_body(self, form: str, predictions: AnyPredictions, write: Callable[..., bytes]) -> bytes:
+        """`write(self, predictions)`. That of one row without warnings depends only on its node, and is kept."""
         nodes = predictions.node_ids
         if nodes is None or len(nodes) != 1 or predictions.warnings:
-            return b"".join(self.json_parts(predictions))
-        reply = self._single_replies.get(node := nodes.item())
-        if reply is None:
-            reply = b"".join(self.json_parts(predictions))
-            if len(self._single_replies) < self._most_single_replies:
-                self._single_replies[node] = reply
-        return reply
+            return write(self, predictions)
+        body = self._single_replies.get(key := (form, nodes.item()))
+        if body is None:
+            body = write(self, predictions)
+            if self._room_for_replies > 0:
+                self._room_for_replies -= len(body) + 2 * _ENTRY_BYTES
+                self._single_replies[key] = body
+        return body
+
+    def as_json(self, predictions: AnyPredictions) -> bytes:
+        return b"".join(self.json_parts(predictions))
 
     def json_parts(self, predictions: AnyPredictions, kept: Mapping[str, Any] | None = None) -> Iterator[bytes]:
         """The reply, made for so few rows at a time that its length costs no memory."""

@@ -54,6 +54,12 @@ class TreeCache:
     async def get(self, name: str) -> LoadedTree:
         return self.peek(name) or await asyncio.shield(self._load_once(name))
 
+    def at_hand(self, name: str, caller: Caller) -> LoadedTree | None:
+        """The tree, if this caller's rows for it need no wait and no record. Otherwise `resolve` decides."""
+        if monotonic() > self._trusted_until or name in self.recordings or not caller.may_use(name):
+            return None
+        return None if name in self._recorded_by else self.peek(name)
+
     async def resolve(self, name: str, caller: Caller) -> tuple[LoadedTree, Recording | None]:
         """The tree that is to answer rows sent to this id or alias, and how they are to be recorded."""
         if monotonic() > self._trusted_until:

@@ -4,8 +4,11 @@ from contextlib import ExitStack
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request
+from starlette.datastructures import QueryParams
+from starlette.types import Receive, Scope
 
 from gainwood.api.http.openapi import TreeName, takes_options
+from gainwood.api.http.permissions import require_tree
 from gainwood.api.http.replies import Reply, json_reply
 from gainwood.api.requests.bodies import Spool, receive_into
 from gainwood.api.requests.options import refuse_unknown
@@ -13,7 +16,7 @@ from gainwood.api.routes import operations
 from gainwood.api.routes.examples import APPLICANT
 from gainwood.api.service import Service, TheService
 from gainwood.api.v2 import model as v2_model
-from gainwood.api.v2.tensors import JSON_LENGTH, Framing
+from gainwood.api.v2.tensors import JSON_LENGTH, ONLY_JSON, Framing
 from gainwood.api.v2.types import (
     InferenceError,
     InferenceRequest,
@@ -25,6 +28,7 @@ from gainwood.api.v2.types import (
     ServerReadiness,
 )
 from gainwood.api.v2.versions import version_of
+from gainwood.store.keys import Caller
 
 _ERROR = {"model": InferenceError, "description": "The protocol's own form of an error."}
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -96,7 +100,7 @@ async def get_version_readiness(tree: TreeName, version: Version, service: TheSe
 )
 async def infer(tree: TreeName, request: Request, service: TheService) -> Reply:
     """Predict, with the same answers as `/predict`."""
-    return await _answer(service, request, tree, None)
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), tree, None)
 
 
 @router.post(
@@ -106,22 +110,45 @@ async def infer(tree: TreeName, request: Request, service: TheService) -> Reply:
     openapi_extra=_takes_tensors(),
 )
 async def infer_with_version(tree: TreeName, version: Version, request: Request, service: TheService) -> Reply:
-    return await _answer(service, request, tree, version)
+    return await answer(service, request.scope, request.receive, dict(request.scope["headers"]), tree, version)
 
 
-async def _answer(service: Service, request: Request, name: str, version: str | None) -> Reply:
+def answer_at_once(
+    service: Service,
+    caller: Caller,
+    query: bytes,
+    headers: dict[bytes, bytes],
+    body: bytes,
+    name: str,
+    version: str | None,
+) -> Reply | None:
+    """None, or any error, unless the request is quick to answer and has nothing to wait for."""
+    loaded = service.trees.at_hand(name, caller)
+    if loaded is None or query or version not in (None, loaded.id):
+        return None
+    reply = v2_model.infer(service.offload.inline, loaded, None, name, body, Framing.of(headers), caller)
+    service.count_served(name, loaded, reply.served)
+    return reply
+
+
+async def answer(
+    service: Service, scope: Scope, receive: Receive, headers: dict[bytes, bytes], name: str, version: str | None
+) -> Reply:
     """The Content-Type is not asked, since tritonclient sends none."""
-    refuse_unknown(request.query_params, ())
-    framing, settings = Framing.of(request.headers), service.settings
+    caller, settings = scope["caller"], service.settings
+    await require_tree(service, caller, name)
+    if scope["query_string"]:
+        refuse_unknown(QueryParams(scope["query_string"]), ())
+    framing = Framing.of(headers)
     limit, setting = settings.max_file_bytes, "max_file_bytes"
-    if framing == Framing(None, compressed=False):
+    if framing == ONLY_JSON:
         limit, setting = min((limit, setting), (settings.max_json_bytes, "max_json_bytes"))
     with ExitStack() as cleanup:
         advice = f"Send fewer rows, or raise the setting {setting}."
         spool = Spool(service.offload, cleanup, limit, advice, digested=False)
-        await receive_into(spool, request.receive, dict(request.scope["headers"]) | {b"content-type": b""})
+        await receive_into(spool, receive, headers | {b"content-type": b""})
         body = await spool.content()
-        caller, chosen = request.scope["caller"], None if version is None else await version_of(service, name, version)
+        chosen = None if version is None else await version_of(service, name, version)
         task = v2_model.infer, name, body, framing, caller
         loaded, reply = await service.answer(name, caller, *task, small=isinstance(body, bytes), version=chosen)
     service.count_served(name, loaded, reply.served)

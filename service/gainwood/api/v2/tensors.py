@@ -5,14 +5,12 @@ import math
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from gainwood.api.http.replies import Reply
@@ -20,6 +18,7 @@ from gainwood.api.requests.sources import Sent
 from gainwood.api.runtime.offload import INLINE_BYTES
 from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput
 from gainwood.errors import MalformedRequest
+from gainwood.tables.encode.shortcut import Elements as Elements
 from gainwood.tables.formats.json_batches import (
     LongArray,
     Undecodable,
@@ -37,8 +36,7 @@ from gainwood.tables.values.floats import widened
 JSON_LENGTH = "Inference-Header-Content-Length"
 JSON_ELEMENTS = "pd_json"  # MLServer's content type for text elements that are themselves JSON.
 
-Elements = list[Any] | NDArray[Any]
-
+_JSON_LENGTH = JSON_LENGTH.lower().encode()
 _LENGTH = struct.Struct("<I")
 _DTYPES = {"BOOL": np.dtype("?")} | {
     f"{name}{8 * width}": np.dtype(f"<{kind}{width}")
@@ -48,16 +46,18 @@ _DTYPES = {"BOOL": np.dtype("?")} | {
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-@dataclass(frozen=True)
-class Framing:
+class Framing(NamedTuple):
     """What the headers say of the body."""
 
     json_length: int | None
     compressed: bool
 
     @classmethod
-    def of(cls, headers: Mapping[str, str]) -> "Framing":
-        length, encoding = headers.get(JSON_LENGTH), headers.get("Content-Encoding", "identity").lower()
+    def of(cls, headers: Mapping[bytes, bytes]) -> "Framing":
+        if _JSON_LENGTH not in headers and b"content-encoding" not in headers:
+            return ONLY_JSON
+        length = headers[_JSON_LENGTH].decode("latin-1") if _JSON_LENGTH in headers else None
+        encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
         if length is not None and not (length.isdecimal() and len(length) < 20):
             raise MalformedRequest(f"{JSON_LENGTH} is {shown(length)}. Send the number of bytes of JSON.")
         if encoding not in ("identity", "gzip", "deflate"):
@@ -65,8 +65,10 @@ class Framing:
         return cls(None if length is None else int(length), encoding != "identity")
 
 
-@dataclass(frozen=True)
-class Output:
+ONLY_JSON = Framing(None, compressed=False)
+
+
+class Output(NamedTuple):
     name: str
     datatype: Datatype
     shape: list[int]
@@ -75,8 +77,8 @@ class Output:
     binary: bool
 
 
-def read_request(body: Sent, framing: Framing, limits: Limits) -> tuple[InferenceRequest, list[Elements]]:
-    """The request, and each input's elements, flat."""
+def unpacked(body: Sent, framing: Framing, limits: Limits) -> tuple[bytes, int]:
+    """The content, and how much of it is JSON."""
     content = body.read_bytes() if isinstance(body, Path) else body
     if framing.compressed:
         content = _unpack(content, framing, limits)
@@ -84,6 +86,11 @@ def read_request(body: Sent, framing: Framing, limits: Limits) -> tuple[Inferenc
     if json_length > len(content):
         raise MalformedRequest(f"{JSON_LENGTH} is {json_length:,}, but the body has only {len(content):,} bytes.")
     limits.check_bytes(json_length, "max_json_bytes")
+    return content, json_length
+
+
+def read_request(content: bytes, json_length: int, limits: Limits) -> tuple[InferenceRequest, list[Elements]]:
+    """The request, and each input's elements, flat."""
     request = _parse(content[:json_length])
     limits.check_shape(0, sum(math.prod(tensor.shape[1:]) for tensor in request.inputs))
     limits.check_shape(sum(math.prod(tensor.shape) for tensor in request.inputs), 1)
@@ -199,7 +206,7 @@ def _flat(tensor: RequestInput) -> Elements:
                 raise _wrong(tensor, f"has the shape {shape}, but not every row of its data has {shape[1]:,} elements.")
             cells = list(chain.from_iterable(batch)) if is_nested else batch
             if tensor.datatype in ("FP16", "FP32"):
-                cells = _as_printed(cells, _DTYPES[tensor.datatype])
+                cells = as_printed(cells, tensor.datatype)
             data += shared(cells) if isinstance(first, LongArray) else cells
     except (Undecodable, UnicodeError) as error:
         raise _wrong(tensor, f"has data that cannot be read: {error}. Correct it.") from None
@@ -209,11 +216,11 @@ def _flat(tensor: RequestInput) -> Elements:
     return data if packed is None else packed
 
 
-def _as_printed(data: list[Any], dtype: np.dtype[Any]) -> list[Any]:
+def as_printed(data: list[Any], datatype: Datatype) -> list[Any]:
     """Clients write the FP32 0.1 into JSON as 0.10000000149011612. A number that fits no such float stays as it is."""
     written = np.array([cell if type(cell) is float else math.nan for cell in data])
     with np.errstate(over="ignore"):
-        narrow = written.astype(dtype)
+        narrow = written.astype(_DTYPES[datatype])
     fits = (narrow == written).tolist()
     return [wide if fit else cell for cell, wide, fit in zip(data, widened(narrow).tolist(), fits, strict=True)]
 

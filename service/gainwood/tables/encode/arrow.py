@@ -1,4 +1,4 @@
-"""A shortcut for the usual Arrow request: a stream of exactly the tree's columns, as plain numbers and texts."""
+"""A shortcut for the usual Arrow request: a stream of one batch, whose columns have plain types."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -7,55 +7,58 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gainwood.kernels import Floats, Ints
-from gainwood.tables.encode.conform import Unreadable
-from gainwood.tables.encode.encoder import Encoder
-from gainwood.tables.spec import Column
+from gainwood.errors import InvalidValue
+from gainwood.kernels import Floats
+from gainwood.tables.encode.json_scan import UNUSED
+from gainwood.tables.encode.shortcut import FEW_VALUES, MOST_LAYOUTS_CACHED, NEEDS_FULL_RULES, Elements, Shortcut
 from gainwood.tables.table import Table
+from gainwood.tables.values.cells import python_values
+from gainwood.tables.values.floats import widened
 
 STREAM_START = b"\xff\xff\xff\xff"
 
 _STREAM_END = STREAM_START + bytes(4)
 _ZSTD_FRAME, _LZ4_FRAME = 0xFD2FB528, 0x184D2204
-_MOST_SCHEMAS_CACHED = 8
+_WIDE_NUMBERS = frozenset({pa.float64(), pa.int64(), pa.int32(), pa.int16(), pa.int8(), pa.uint8()})
+_TEXTS = frozenset({pa.string(), pa.large_string(), pa.string_view()})
+_PLAIN_TYPES = _WIDE_NUMBERS | _TEXTS | {pa.float32(), pa.bool_(), pa.null(), pa.date32()}
 
 
 def is_compressed(arrow: bytes) -> bool:
     """Arrow unpacks a batch before it tells its size. Each packed buffer has its frame at a multiple of 8 bytes."""
     words = np.frombuffer(arrow, "<u8", len(arrow) // 8).astype(np.uint32)
-    return bool((words == _ZSTD_FRAME).any() or (words == _LZ4_FRAME).any())
+    return bool(np.count_nonzero(words == _ZSTD_FRAME) or np.count_nonzero(words == _LZ4_FRAME))
 
 
 class _Layout(NamedTuple):
     """Where a schema has the tree's columns."""
 
-    numbers: list[int]
-    texts: list[tuple[int, Any]]  # Each with what turns a text into its code.
+    blocks: list[
+        tuple[list[int] | None, list[int] | slice]
+    ]  # Numbers that convert as one: their positions and columns.
+    others: list[tuple[int, int]]
+    absent: frozenset[str]
+    has_offsets: bool
 
 
 class PlainArrow:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self._columns = encoder, encoder.columns
-        self._layout_of = lru_cache(_MOST_SCHEMAS_CACHED)(self._plan_layout)
+    def __init__(self, shortcut: Shortcut) -> None:
+        self._shortcut = shortcut
+        self._layout_of = lru_cache(MOST_LAYOUTS_CACHED)(self._plan_layout)
         self._reply_schema: pa.Schema = None
         self._reply_start = b""
 
-    def encode(self, body: bytes) -> Table | None:
-        """None where the table needs the full rules, also to say what is wrong with it."""
+    def encode(self, body: bytes, most_rows: int) -> Table | None:
         if is_compressed(body):
             return None
         try:
-            reader = pa.ipc.open_stream(body)
+            reader = pa.ipc.RecordBatchStreamReader(pa.py_buffer(body))
             layout = self._layout_of(body[: 8 + int.from_bytes(body[4:8], "little")])
             batches = [] if layout is None else list(reader)
-            if layout is None or len(batches) != 1 or not batches[0].num_rows:
+            if layout is None or len(batches) != 1 or not 0 < batches[0].num_rows <= most_rows:
                 return None
-            batches[0].validate(full=bool(layout.texts))
-            numbers, codes = _numbers(batches[0], layout.numbers), self._codes(batches[0], layout.texts)
-            if np.isinf(numbers).any():
-                return None
-            return Table(self._columns, self._encoder.number_rules.conform(numbers), codes)
-        except (pa.ArrowException, OSError, ValueError, Unreadable):
+            return self._table(batches[0], layout)
+        except (pa.ArrowException, OSError, InvalidValue, *NEEDS_FULL_RULES):
             return None
 
     def write(self, answers: Mapping[str, Any]) -> bytes:
@@ -65,38 +68,58 @@ class PlainArrow:
             self._reply_schema, self._reply_start = batch.schema, batch.schema.serialize().to_pybytes()
         return b"".join((self._reply_start, batch.serialize(), _STREAM_END))
 
-    def _codes(self, batch: pa.RecordBatch, texts: list[tuple[int, Any]]) -> Ints:
-        codes = np.empty((len(texts), batch.num_rows), np.int32)
-        for slot, (position, lookup) in enumerate(texts):
-            cells = batch.column(position).dictionary_encode(null_encoding="encode")
-            codes[slot] = np.array(list(map(lookup, cells.dictionary.to_pylist())))[cells.indices.to_numpy()]
-        return codes
+    def _table(self, batch: pa.RecordBatch, layout: _Layout) -> Table:
+        shortcut = self._shortcut
+        shortcut.encoder.limits.check_shape(batch.num_rows, batch.num_columns)
+        batch.validate(full=layout.has_offsets)
+        numbers, codes = shortcut.all_missing(batch.num_rows)
+        for positions, columns in layout.blocks:
+            numbers[columns] = _numbers(batch if positions is None else batch.select(positions))
+        numbers = shortcut.conform_numbers(numbers)
+        for position, column in layout.others:
+            shortcut.cells(numbers, codes, column)[:] = self._conform(column, batch.column(position))
+        return Table(shortcut.encoder.columns, numbers, codes, layout.absent)
+
+    def _conform(self, column: int, cells: pa.Array) -> Elements:
+        if len(cells) <= FEW_VALUES:
+            return self._shortcut.conform(column, python_values(cells))
+        if pa.types.is_temporal(cells.type):
+            return self._shortcut.conformers[column].cells(pa.chunked_array([cells]), in_doubt=False)
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        distinct = cells.dictionary_encode(null_encoding="encode")
+        return np.take(self._shortcut.conform(column, python_values(distinct.dictionary)), distinct.indices.to_numpy())
 
     def _plan_layout(self, first_message: bytes) -> _Layout | None:
-        schema = pa.ipc.open_stream(first_message).schema
-        fields = {field.name: (position, field.type) for position, field in enumerate(schema)}
-        layout = None
-        if 0 < len(schema) == len(self._columns) and all(
-            column.name in fields and _takes(column, fields[column.name][1]) for column in self._columns
-        ):
-            layout = _Layout([], [])
-            for column, lookup in zip(self._columns, self._encoder.lookups, strict=True):
-                if column.is_categorical:
-                    layout.texts.append((fields[column.name][0], lookup))
-                else:
-                    layout.numbers.append(fields[column.name][0])
-        return layout
+        schema, shortcut = pa.ipc.open_stream(first_message).schema, self._shortcut
+        layout = shortcut.plan_layout(tuple(schema.names))
+        if not (layout and schema.names and shortcut.allows(layout.absent, False) and all(map(_is_plain, schema))):
+            return None
+        if any(name.startswith(("Unnamed", "__index")) for name in shortcut.names):  # The reader may leave them out.
+            return None
+        wide, narrow, others = list[tuple[int, int]](), list[tuple[int, int]](), list[tuple[int, int]]()
+        for column, position in sorted((column, at) for at, column in enumerate(layout.columns) if column != UNUSED):
+            kind = schema.field(position).type if shortcut.takes_number[column] else None
+            (wide if kind in _WIDE_NUMBERS else narrow if kind == pa.float32() else others).append((position, column))
+        blocks: list[tuple[list[int] | None, list[int] | slice]] = []
+        for pairs in filter(None, (wide, narrow)):
+            positions, columns = map(list, zip(*pairs, strict=True))
+            is_whole, fills = positions == list(range(len(schema))), len(columns) == shortcut.n_ordered
+            blocks.append((None if is_whole else positions, slice(None) if fills else columns))
+        return _Layout(blocks, others, layout.absent, not all(map(pa.types.is_primitive, schema.types)))
 
 
-def _takes(column: Column, kind: pa.DataType) -> bool:
-    if column.is_categorical:
-        return kind in (pa.string(), pa.large_string())
-    return column.type == "numeric" and column.minimum is not None and kind in (pa.float64(), pa.int64(), pa.int32())
+def _is_plain(field: pa.Field) -> bool:
+    kind = field.type
+    if b"ARROW:extension:name" in (field.metadata or ()):
+        return False
+    if pa.types.is_dictionary(kind):
+        return kind.value_type in _TEXTS
+    return isinstance(kind, pa.TimestampType) or (not isinstance(kind, pa.BaseExtensionType) and kind in _PLAIN_TYPES)
 
 
-def _numbers(batch: pa.RecordBatch, positions: list[int]) -> Floats:
-    if not positions:
-        return np.empty((0, batch.num_rows))
-    batch = batch if positions == list(range(batch.num_columns)) else batch.select(positions)
+def _numbers(batch: pa.RecordBatch) -> Floats:
+    """Shape (n_columns, n_rows)."""
     cells = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-    return np.require(cells, np.float64, ["C", "W"])
+    is_narrow = cells.dtype == np.float32 and batch.schema.field(0).type == pa.float32()  # Small integers give it too.
+    return widened(cells.ravel()).reshape(cells.shape) if is_narrow else cells  # type: ignore[no-any-return]

@@ -8,28 +8,25 @@ from typing import Any
 
 from gainwood.errors import AbsentColumn
 from gainwood.tables.encode.conform import Conformer, NumberRules, Unreadable
-from gainwood.tables.encode.json_rows import Layout, Lookup, lookup_of
+from gainwood.tables.encode.lookups import Lookup, lookup_of
 from gainwood.tables.formats.json import overlay, read_rows
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import RawTable, find_name
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
 from gainwood.tables.values.categories import Markers
-from gainwood.tables.values.cells import ABSENT, Cells, clean, listed, shown
+from gainwood.tables.values.cells import ABSENT, Cells, listed, shown
 from gainwood.tables.values.labels import labelled, was_trained_on
-
-_MOST_LAYOUTS_CACHED = 8
 
 
 class Encoder:
     """Gives tables of exactly these columns. Those that are not `required` may be absent, and are then missing."""
 
     def __init__(self, columns: Sequence[Column], required: Collection[str], limits: Limits | None = None) -> None:
-        self.columns, self.required, self._limits = tuple(columns), frozenset(required), limits or Limits()
-        self._layout = lru_cache(_MOST_LAYOUTS_CACHED)(self._plan_layout)
+        self.columns, self.required, self.limits = tuple(columns), frozenset(required), limits or Limits()
 
     def encode(self, raw: RawTable, options: ReadOptions, *, allow_absent: bool = False) -> Table:
-        self._limits.check_shape(raw.n_rows * len(self.columns), 1)
+        self.limits.check_shape(raw.n_rows * len(self.columns), 1)
         raw = labelled_as(self.columns, raw, options) if raw.declared else raw
         conformers = self.conformers
         if options.missing or options.decimal or options.date_format:
@@ -51,25 +48,8 @@ class Encoder:
     def encode_rows(
         self, rows: list[Any], columns: list[str] | None, options: ReadOptions, *, allow_absent: bool = False
     ) -> Table:
-        """As `encode` of `read_rows`, in microseconds where the rows are plain."""
-        try:
-            first, by_name = rows[0], columns is None
-            layout = self._layout(tuple(first if columns is None else columns), by_name, allow_absent)
-            is_plain = (
-                type(first) is dict
-                if columns is None
-                else type(first) is type(columns) is list and len(first) == len(columns)
-            )
-            if layout and is_plain and type(rows) is list and not (options.missing or options.date_format):
-                if len(rows) == 1:
-                    numbers, codes = layout.of_one(first)
-                else:
-                    self._limits.check_shape(len(rows) * len(self.columns), 1)
-                    numbers, codes = layout.of_objects(rows) if by_name else layout.of_arrays(rows, len(first))
-                return Table(self.columns, self.number_rules.conform(numbers), codes, layout.absent)
-        except (LookupError, TypeError, ValueError, OverflowError, Unreadable):
-            pass  # The full rules read the rows, or say what is wrong with them.
-        return self.encode(read_rows(rows, columns, self._limits), options, allow_absent=allow_absent)
+        """Of decoded JSON."""
+        return self.encode(read_rows(rows, columns, self.limits), options, allow_absent=allow_absent)
 
     @cached_property
     def conformers(self) -> list[Conformer]:
@@ -80,7 +60,7 @@ class Encoder:
         return NumberRules([each for each in self.conformers if not each.column.is_categorical])
 
     @cached_property
-    def lookups(self) -> list[Lookup | None]:
+    def lookups(self) -> list[Lookup]:
         return [lookup_of(conformer) for conformer in self.conformers]
 
     @cached_property
@@ -100,24 +80,6 @@ class Encoder:
             elif len(spellings) == 1:
                 positions[spellings[0]].append(position)
         return positions
-
-    def _plan_layout(self, names: tuple[str, ...], by_name: bool, allow_absent: bool) -> Layout | None:
-        """None where the names need the full rules."""
-        if not all(type(name) is str for name in names) or len(names) > self._limits.max_columns:
-            return None
-        cleaned = [clean(name) for name in names]
-        positions = self.positions(cleaned)
-        if len(set(cleaned)) < len(names) or any(len(found) > 1 for found in positions.values()):
-            return None
-        if not allow_absent and not self.required <= positions.keys():
-            return None
-        keys = {name: names[found[0]] if by_name else found[0] for name, found in positions.items()}
-        return Layout(
-            self.conformers,
-            self.lookups,
-            [None if conformer.is_void else keys.get(conformer.column.name) for conformer in self.conformers],
-            frozenset(column.name for column in self.columns if column.name not in keys),
-        )
 
     def _refuse_absent(self, sent: "list[Cells | None]", raw: RawTable) -> None:
         for column, cells in zip(self.columns, sent, strict=True):

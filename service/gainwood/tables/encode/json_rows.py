@@ -1,159 +1,137 @@
-"""The shortcut that extracts cells from plain rows of decoded JSON. Its loops over cells all run in C."""
+"""The shortcut for rows in JSON: objects, arrays, or the tensors of the inference protocol."""
 
-import math
-import struct
-import sys
-from collections.abc import Callable, Sequence
-from functools import lru_cache, reduce
-from operator import call, iadd, itemgetter
-from typing import Annotated, Any
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import compress
+from operator import call
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from gainwood.tables.encode.conform import Conformer
-from gainwood.tables.spec import MISSING
+from gainwood.kernels import Floats
+from gainwood.tables.encode.json_scan import ARRAYS, OBJECTS, UNKNOWN_KEY, UNUSED, Places, Scanned, scan
+from gainwood.tables.encode.shortcut import FEW_VALUES, MOST_LAYOUTS_CACHED, NEEDS_FULL_RULES, Layout, Shortcut
+from gainwood.tables.table import Table
 
-Key = str | int
-Lookup = Callable[[Any], float | None]
-
-_MOST_VALUES_CACHED = 1024
-
-
-class _Numbers(msgspec.Struct, array_like=True):
-    """msgspec keeps a struct's checks, and would prepare those of a bare list at each call."""
-
-    values: list[Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)] | None]
+_MOST_LEARNT_BYTES = 2**16
+_NONE_ABSENT = frozenset[str]()
+_FAULTS = (*NEEDS_FULL_RULES, msgspec.DecodeError)
 
 
-class _TextCodes(dict[Any, float]):
-    def __init__(self, conformer: Conformer) -> None:
-        super().__init__(conformer.codes.exact)
-        self[None], self._conformer = MISSING, conformer
+class _Keys(NamedTuple):
+    """The keys that the kernel knows: the columns' names, and others that requests have had."""
 
-    def __missing__(self, value: Any) -> float:
-        return self._conformer.cell(value)
-
-
-def lookup_of(conformer: Conformer) -> Lookup | None:
-    """`conformer.cell`, made quick. Numbers are extracted as they are, and conformed together."""
-    column = conformer.column
-    if column.type == "numeric":
-        return None
-    if column.type == "datetime":
-        return lambda value: None if math.isnan(seconds := conformer.cell(value)) else seconds
-    if column.categories and isinstance(column.categories[0], str):  # Text sorts last, so all of them are text.
-        return _TextCodes(conformer).__getitem__
-    # A dict would take True for 1.
-    return lru_cache(min(2 * len(column.categories) + 2, _MOST_VALUES_CACHED), typed=True)(conformer.cell)
+    columns: dict[bytes, int]  # By the key as JSON text.
+    places: Places
+    learnt: tuple[str, ...] = ()
 
 
-def _getter(keys: Sequence[Key]) -> Callable[[Any], Sequence[Any]]:
-    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+class PlainJson:
+    """The rows must be UTF-8, which the decoder does not check of what it skips."""
 
+    def __init__(self, shortcut: Shortcut) -> None:
+        self._shortcut, self._encoder = shortcut, shortcut.encoder
+        columns = {msgspec.json.encode(name): column for column, name in enumerate(shortcut.names)}
+        self._keys = self._own_keys = _Keys(columns, self._places(columns))
+        self._by_position = lru_cache(MOST_LAYOUTS_CACHED)(self._plan_positions)
+        self._names_of = lru_cache(MOST_LAYOUTS_CACHED)(lambda flags: frozenset(compress(shortcut.names, flags)))
 
-class _Block:
-    """Fills a table's `numbers` or its `codes`."""
+    def encode_rows(
+        self, rows: msgspec.Raw, columns: tuple[str, ...] | None, most_rows: int, *, allow_absent: bool
+    ) -> Table | None:
+        if columns is not None:
+            return self.encode_arrays(rows, columns, ARRAYS, most_rows, None, allow_absent=allow_absent)
+        try:
+            keys = self._keys
+            scanned = scan(rows, OBJECTS, keys.places, most_rows)
+            if scanned and UNKNOWN_KEY in scanned.owners:
+                keys, has_columns = self._learn(keys, scanned)
+                scanned = scan(rows, OBJECTS, keys.places, most_rows) if has_columns else scanned
+            return scanned and self._table(scanned, len(keys.columns), allow_absent)
+        except _FAULTS:
+            return None
 
-    def __init__(self, lookups: Sequence[Any], keys: Sequence[Key | None], dtype: type) -> None:
-        slots = [slot for slot, key in enumerate(keys) if key is not None]
-        self.keys: list[Any] = [keys[slot] for slot in slots]
-        self._get, self._lookups = _getter(self.keys), [lookups[slot] for slot in slots]
-        self._is_codes, self._code = dtype is np.int32, np.dtype(dtype).char
-        self._missing: NDArray[Any] = np.full((len(keys), 1), MISSING if self._is_codes else np.nan, dtype)
-        self._slots = None if len(slots) == len(keys) else np.array(slots, np.intp)
-        self._is_simple = self._is_codes or not any(self._lookups)
-
-    def one(self, row: Any) -> NDArray[Any]:
-        if not self.keys:
-            return self._missing.copy()
-        values = self._get(row)
-        if not self._is_simple:
-            return self.many(list(values), len(values), range(len(values)))
-        if self._is_codes:
-            values = list(map(call, self._lookups, values))
-        else:
-            values = msgspec.convert((values,), _Numbers).values
-        return self._placed(_array(values, self._code, (len(values), 1)))
-
-    def many(self, values: list[Any], width: int, places: Sequence[int]) -> NDArray[Any]:
-        """`values` has one row after another, and this block's cells at these places in each."""
-        n_rows = len(values) // width
-        if width == len(places) and self._is_simple and not self._is_codes:
-            present = _array(values, self._code, (n_rows, width)).T.take(places, axis=0)
-        else:
-            parts = (
-                values[place::width] if lookup is None else map(lookup, values[place::width])
-                for lookup, place in zip(self._lookups, places, strict=True)
-            )
-            present = _array(reduce(iadd, parts, []), self._code, (len(places), n_rows))
-        if not self._is_codes:  # Only these can have been a boolean, or anything else that is no finite number.
-            for index in ((present == 0.0) | (present == 1.0) | ~np.isfinite(present)).any(axis=1).nonzero()[0]:
-                if self._lookups[index] is None:
-                    msgspec.convert((values[places[index] :: width],), _Numbers)
-        return self._placed(present)
-
-    def _placed(self, present: NDArray[Any]) -> NDArray[Any]:
-        if self._slots is None:
-            return present
-        block = self._missing.repeat(present.shape[1], axis=1)
-        block[self._slots] = present
-        return block
-
-
-def _array(values: list[Any], code: str, shape: tuple[int, int]) -> NDArray[Any]:
-    array = np.empty(shape, code)
-    try:
-        struct.pack_into(f"{len(values)}{code}", array.data, 0, *values)
-    except struct.error:  # A None, which numpy takes for NaN, but more slowly. It would also read a text.
-        array.reshape(-1)[:] = msgspec.convert((values,), _Numbers).values
-    return array
-
-
-class Layout:
-    """Where the columns are in rows that have certain names. A column's key is None if the rows lack it.
-
-    Its methods raise LookupError, TypeError, ValueError or `Unreadable` where the rows need the full rules.
-    """
-
-    def __init__(
+    def encode_arrays(
         self,
-        conformers: Sequence[Conformer],
-        lookups: Sequence[Lookup | None],
-        keys: Sequence[Key | None],
-        absent: frozenset[str],
-    ) -> None:
-        self.absent = absent
+        array: msgspec.Raw,
+        names: tuple[str, ...],
+        form: int,
+        most_rows: int,
+        n_rows: int | None,
+        *,
+        allow_absent: bool,
+        check: Callable[[Scanned, Layout], object] | None = None,
+    ) -> Table | None:
+        """`check` may change the cells as they were scanned, or raise ValueError."""
+        if (plan := self._by_position(names)) is None:
+            return None
+        try:
+            scanned = scan(array, form, plan[1], most_rows, n_rows)
+            if scanned and check:
+                check(scanned, plan[0])
+            return scanned and self._table(scanned, max(len(names), len(self._shortcut.names)), allow_absent)
+        except _FAULTS:
+            return None
 
-        def block(dtype: type) -> _Block:
-            own = [at for at, each in enumerate(conformers) if each.column.is_categorical == (dtype is np.int32)]
-            return _Block([lookups[at] for at in own], [keys[at] for at in own], dtype)
+    def _learn(self, known: _Keys, scanned: Scanned) -> tuple[_Keys, bool]:
+        """And whether a new key is a column's, as one in another case or with escapes is."""
+        self._keys = self._own_keys
+        is_key = map(UNKNOWN_KEY.__eq__, scanned.owners)
+        new = {bytes(text): name for text, name in compress(zip(scanned.texts(), scanned.values, strict=True), is_key)}
+        self._encoder.limits.check_shape(0, len(new))
+        names = tuple(dict.fromkeys([*known.learnt, *new.values()]))
+        if (layout := self._shortcut.plan_layout(names)) is None:
+            raise ValueError("Two keys are one name.")
+        column_of = dict(zip(names, layout.columns, strict=True))
+        columns = known.columns | {text: column_of[name] for text, name in new.items()}
+        keys = _Keys(columns, self._places(columns), names)
+        if len(keys.places.keys) <= 4 * len(self._own_keys.places.keys) + _MOST_LEARNT_BYTES:
+            self._keys = keys
+        return keys, any(column_of[name] != UNUSED for name in new.values())
 
-        self._numbers, self._codes = block(np.float64), block(np.int32)
-        self._get = _getter(self._numbers.keys + self._codes.keys)
-        # Otherwise a later row could hold a column that the first row lacks, or spells in another case.
-        self._has_every_name = all(
-            key == conformer.column.name or conformer.is_void for key, conformer in zip(keys, conformers, strict=True)
-        )
+    def _table(self, scanned: Scanned, width: int, allow_absent: bool) -> Table | None:
+        shortcut, n_rows, absent = self._shortcut, scanned.tokens.shape[1], _NONE_ABSENT
+        self._encoder.limits.check_shape(n_rows, width)
+        numbers = self._encoder.number_rules.conform(scanned.numbers)
+        codes = np.empty((shortcut.n_categorical, n_rows), np.int32)
+        if scanned.values or not scanned.is_complete:
+            absent = self._names_of(scanned.fill(numbers, codes, self._cells_of(scanned)).tobytes())
+        return Table(self._encoder.columns, numbers, codes, absent) if shortcut.allows(absent, allow_absent) else None
 
-    def of_one(self, row: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        return self._numbers.one(row), self._codes.one(row)
+    def _cells_of(self, scanned: Scanned) -> Floats:
+        """Each token's number or code."""
+        values, shortcut = scanned.values, self._shortcut
+        if len(values) <= FEW_VALUES:
+            lookups = [*shortcut.lookups, _nothing, _nothing]  # For the owners that are negative.
+            return np.array(list(map(call, map(lookups.__getitem__, scanned.owners), values)), np.float64)
+        owners, cells = np.array(scanned.owners), np.empty(len(values))
+        order = owners.argsort(kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+            if (column := int(owners[own[0]])) >= 0:
+                cells[own] = shortcut.conform(column, list(map(values.__getitem__, own.tolist())))
+        return cells
 
-    def of_arrays(self, rows: list[list[Any]], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        if set(map(type, rows)) != {list} or set(map(len, rows)) != {width} or not width:
-            raise ValueError("The rows are ragged.")
-        values: list[Any] = reduce(iadd, rows, [])
-        return self._numbers.many(values, width, self._numbers.keys), self._codes.many(values, width, self._codes.keys)
+    def _plan_positions(self, names: tuple[str, ...]) -> tuple[Layout, Places] | None:
+        layout = self._shortcut.plan_layout(names)
+        return layout and (layout, self._places(layout.columns))
 
-    def of_objects(self, rows: list[dict[str, Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
-        if set(map(type, rows)) != {dict} or not (
-            self._has_every_name or all(map(rows[0].keys().__eq__, map(dict.keys, rows)))
-        ):
-            raise ValueError("The rows have different keys.")
-        values: list[Any] = reduce(iadd, map(self._get, rows), [])
-        width, n_numeric = len(values) // len(rows), len(self._numbers.keys)
-        if not width:
-            raise ValueError("The rows have none of the columns.")
-        numbers = self._numbers.many(values, width, range(n_numeric))
-        return numbers, self._codes.many(values, width, range(n_numeric, width))
+    def _places(self, columns: list[int] | dict[bytes, int]) -> Places:
+        return Places.of(columns, self._shortcut.takes_number, self._shortcut.n_ordered)
+
+
+def cells_as_sent(
+    rows: msgspec.Raw, columns: tuple[str, ...] | None, names: list[str], most_rows: int
+) -> dict[str, list[Any]] | None:
+    """Some columns of rows that `encode_rows` has taken. None unless every row has them under just these names."""
+    number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    if columns is None:
+        form, where = OBJECTS, {msgspec.json.encode(name): number for name, number in number_of.items()}
+    else:
+        form, where = ARRAYS, [number_of.get(name, UNUSED) for name in columns]  # type: ignore[assignment]
+    scanned = scan(rows, form, Places.of(where, [False] * len(number_of), 0), most_rows)
+    return dict(zip(number_of, scanned.as_sent(), strict=True)) if scanned and scanned.is_complete else None
+
+
+def _nothing(_: object) -> float:
+    return 0.0

@@ -22,7 +22,7 @@ from gainwood.tables.values.dates import read_formatted
 from gainwood.tables.values.numbers import read_number
 
 SentRow = dict[str, Any]
-_Feature = tuple[Conformer | None, Any, int]  # With its lookup, and its slot in a table.
+_Feature = tuple[Conformer | None, Any, int]  # With its lookup unless it is numeric, and its slot in a table.
 
 _NUMBERS = frozenset({int, float})
 _JSON_TYPES = frozenset({str, int, bool, list, dict, type(None)})
@@ -100,7 +100,10 @@ def _layout(encoder: Encoder, sent_names: tuple[str, ...]) -> _Layout:
     """A feature is written under the tree's name for it, so that all of its cells make one column."""
     names = [clean(name) for name in sent_names]
     positions, features, lacking = encoder.positions(names), dict[int, _Feature](), dict[str, None]()
-    for feature in zip(encoder.conformers, encoder.lookups, slots_of(encoder.columns).tolist(), strict=True):
+    lookups = (
+        None if each.type == "numeric" else own for each, own in zip(encoder.columns, encoder.lookups, strict=True)
+    )
+    for feature in zip(encoder.conformers, lookups, slots_of(encoder.columns).tolist(), strict=True):
         column = feature[0].column
         if find_name(column.name, [names[at] for at in positions[column.name]]) is not None:
             names[positions[column.name][0]] = column.name

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTable
 from gainwood.tables.values.cells import Cells
+
+Skimmed = TypeVar("Skimmed")
 
 BATCH_BYTES = 2**17
 _LONG_COLUMN = 2_000
@@ -143,6 +145,21 @@ def small_integers(cells: list[Any]) -> NDArray[np.int16] | None:
         with suppress(OverflowError):
             return np.array(cells, np.int16)
     return None
+
+
+def skim(decode: Callable[[Any], Skimmed], text: bytes) -> Skimmed | None:
+    """For a decoder that leaves the cells as `Raw`. None unless the text is UTF-8 and fits its type."""
+    try:
+        if not text.isascii():
+            text.decode()
+        return decode(text)
+    except msgspec.ValidationError:
+        return None
+    except msgspec.DecodeError:
+        is_pythons = b"NaN" in text and b"Infinity" not in text
+        return skim(decode, bytes(spelled)) if is_pythons and (spelled := spell_constants(text)) else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def spell_constants(text: bytes | bytearray) -> bytearray | None:
