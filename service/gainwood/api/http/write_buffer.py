@@ -17,6 +17,11 @@ class WriteBuffer:
             self._call_soon(self._send)
         self._parts.append(data)
 
+    def write_now(self, data: bytes) -> None:
+        if self._parts:
+            self._send()
+        self._transport.write(data)
+
     def close(self) -> None:
         self._send()
         self._transport.close()
