@@ -18,8 +18,9 @@ RANDOM_KEY = "RANDOM-KEY-HERE!"  # In a body, it is replaced in each request by 
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open(os.getenv("BODY"), "rb"):read("*a")
-wrk.headers["Content-Type"] = os.getenv("MEDIA_TYPE")
-wrk.headers["Accept"] = os.getenv("MEDIA_TYPE")
+for name, value in os.getenv("HEADERS"):gmatch("([^:\\n]+):([^\\n]+)") do
+  wrk.headers[name] = value
+end
 local before, after = wrk.body:match("^(.-)RANDOM%-KEY%-HERE!(.*)$")
 if before then
   math.randomseed(os.time())
@@ -70,12 +71,14 @@ def cpu_seconds(process):
     return total
 
 
-def hammer(directory, process, url, body, media_type, seconds, connections=CONNECTIONS):
+def hammer(directory, process, url, body, media_type, seconds, connections=CONNECTIONS, headers=None):
     """Fails unless every request succeeds."""
     (directory / "post.lua").write_text(_SCRIPT)
     (directory / "body").write_bytes(body)
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "-s", directory / "post.lua", url]
-    variables = os.environ | {"BODY": str(directory / "body"), "MEDIA_TYPE": media_type}
+    headers = {"Content-Type": media_type, "Accept": media_type} | (headers or {})
+    lines = "\n".join(f"{name}:{value}" for name, value in headers.items())
+    variables = os.environ | {"BODY": str(directory / "body"), "HEADERS": lines}
     before = cpu_seconds(process)
     output = subprocess.run(command, env=variables, check=True, capture_output=True, text=True).stdout
     spent = cpu_seconds(process) - before

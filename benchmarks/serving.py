@@ -8,6 +8,7 @@ import os
 import statistics
 import tempfile
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,10 +27,10 @@ from benchmarks.peers import print_head, print_row
 from tests.support.service import Service, eventually, expect
 
 TRAINING_ROWS, DEPTH, LEAST_LEAF = 50_000, 8, 50
-LONG_TRAINING_ROWS, LARGE_FILE_ROWS = 1_000_000, 200_000
-JSON, ARROW = "application/json", "application/vnd.apache.arrow.stream"
-PEERS = ("MLServer", "BentoML")
-NAMED_ROWS, V2 = "Gainwood, named rows", "Gainwood, `/v2`"
+LONG_TRAINING_ROWS, LARGE_FILE_ROWS, BATCH_ROWS = 1_000_000, 200_000, 100_000
+JSON, ARROW, BINARY = "application/json", "application/vnd.apache.arrow.stream", "application/octet-stream"
+JSON_LENGTH = "Inference-Header-Content-Length"
+NAMED_ROWS, V2, CSV = "Gainwood, named rows", "Gainwood, `/v2`", "Gainwood, CSV"
 _PIECE_BYTES = 2**20
 
 
@@ -39,27 +40,37 @@ class Request(NamedTuple):
     body: bytes
     classes_in: Callable[[httpx.Response], list] | None
     media_type: str = JSON
+    headers: dict | None = None
+
+    def send(self, client):
+        headers = {"Content-Type": self.media_type, "Accept": self.media_type} | (self.headers or {})
+        reply = client.post(self.server.url + self.path, content=self.body, headers=headers)
+        assert reply.status_code == 200, reply.text
+        return reply
 
     def check(self, expected):
-        headers = {"Content-Type": self.media_type, "Accept": self.media_type}
-        reply = httpx.post(self.server.url + self.path, content=self.body, headers=headers, trust_env=False, timeout=60)
-        assert reply.status_code == 200, reply.text
+        with httpx.Client(trust_env=False, timeout=60) as client:
+            reply = self.send(client)
         assert self.classes_in is None or self.classes_in(reply) == expected, f"{reply.url} has other answers."
 
     def repeat(self, directory, seconds, connections=CONNECTIONS):
-        url = self.server.url + self.path
-        return hammer(directory, self.server.process, url, self.body, self.media_type, seconds, connections)
+        sent = self.server.url + self.path, self.body, self.media_type
+        return hammer(directory, self.server.process, *sent, seconds, connections, self.headers)
 
 
 def matrix_of(table):
     return np.column_stack([column.to_numpy() for column in table.columns])
 
 
-def requests_for(table, service, mlserver, bentoml, empty):
+def requests_for(table, service, empty, mlserver=None, bentoml=None):
     """The same rows in each server's words. Neither peer takes Arrow, and a bare matrix is their fastest JSON."""
     encode, rows = msgspec.json.encode, matrix_of(table).tolist()
-    tensor = {"name": "rows", "shape": table.shape, "datatype": "FP64", "data": matrix_of(table).ravel().tolist()}
-    tensors, named = encode({"inputs": [tensor]}), encode({"tree": "tree", "rows": table.to_pylist()})
+    tensor, block = {"name": "rows", "shape": table.shape, "datatype": "FP64"}, matrix_of(table).tobytes()
+    tensors = encode({"inputs": [tensor | {"data": matrix_of(table).ravel().tolist()}]})
+    sized = tensor | {"parameters": {"binary_data_size": len(block)}}
+    head = encode({"inputs": [sized], "parameters": {"binary_data_output": True}})
+    framing = {JSON_LENGTH: str(len(head))}
+    named = encode({"tree": "tree", "rows": table.to_pylist()})
     arrays = encode({"tree": "tree", "columns": table.column_names, "rows": rows})
 
     def predictions(reply):
@@ -68,18 +79,23 @@ def requests_for(table, service, mlserver, bentoml, empty):
     def outputs(reply):
         return reply.json()["outputs"][0]["data"]
 
+    def blocks(reply):
+        return np.frombuffer(reply.content[int(reply.headers[JSON_LENGTH]) :], "<i8").tolist()
+
     def column(reply):
         return pa.ipc.open_stream(reply.content).read_all()["prediction"].to_pylist()
 
-    return {
+    requests = {
         NAMED_ROWS: Request(service, "/predict", named, predictions),
         "MLServer": Request(mlserver, "/v2/models/tree/infer", tensors, outputs),
         "Gainwood, `columns` and `rows`": Request(service, "/predict", arrays, predictions),
         "BentoML": Request(bentoml, "/predict", encode({"rows": rows}), httpx.Response.json),
         "Gainwood, Arrow": Request(service, "/predict?tree=tree", as_arrow(table), column, ARROW),
         V2: Request(service, "/v2/models/tree/infer", tensors, outputs),
+        f"{V2}, binary tensors": Request(service, "/v2/models/tree/infer", head + block, blocks, BINARY, framing),
         "empty ASGI handler": Request(empty, "/", arrays, None),
     }
+    return {name: request for name, request in requests.items() if request.server}
 
 
 def medians(runs):
@@ -94,13 +110,26 @@ def compare(title, requests, expected, directory, options):
         for name, request in requests.items():
             runs[name].append(request.repeat(directory, options.seconds))
     results = {name: medians(runs[name]) for name in sorted(runs, key=lambda name: not name.startswith("Gainwood"))}
-    fastest_peer = max(results[name].per_second for name in PEERS)
-    print_head(title, "requests/s", "× the faster peer", "p50 ms", "p99 ms", "server CPU µs")
+    peer = results.get("MLServer")
+    print_head(title, "requests/s", "× MLServer", "p50 ms", "p99 ms", "server CPU µs")
     for name, run in results.items():
-        rate, ratio = f"{run.per_second:,.0f}", f"{run.per_second / fastest_peer:.1f}"
+        rate, ratio = f"{run.per_second:,.0f}", f"{run.per_second / peer.per_second:.1f}" if peer else ""
         print_row(name, rate, ratio, f"{run.p50_ms:.2f}", f"{run.p99_ms:.2f}", f"{run.cpu_microseconds:,.0f}")
-    over_v2, over_own = (results[name].per_second / results["MLServer"].per_second for name in (V2, NAMED_ROWS))
-    print(f"\nAgainst MLServer: {over_v2:.1f}× over the same protocol, `/v2`, and {over_own:.1f}× over `/predict`.")
+
+
+def compare_batches(service, table, options):
+    """One request at a time, as a batch job sends them."""
+    requests, runs = requests_for(table, service, None), defaultdict(list)
+    csv = Request(service, "/predict?tree=tree", as_csv(table), None, "text/csv")
+    for _ in range(1 + options.rounds):  # The first warms up.
+        for name, request in {CSV: csv, **requests}.items():
+            started = time.perf_counter()
+            request.send(service.client)
+            runs[name].append(time.perf_counter() - started)
+    seconds = {name: statistics.median(each[1:]) for name, each in runs.items()}
+    print_head(f"{len(table):,} rows", "ms", "× CSV")
+    for name, each in seconds.items():
+        print_row(name, f"{1e3 * each:,.0f}", f"{each / seconds[CSV]:.1f}")
 
 
 @contextmanager
@@ -147,10 +176,10 @@ def disturb(service, request, directory, options):
     }
     for connections in (1, CONNECTIONS):
         runs = defaultdict(list)
-        for _ in range(options.rounds):
+        for _ in range(min(options.rounds, 2)):  # Each takes long to set up.
             for name, situation in situations.items():
                 with situation():
-                    runs[name].append(request.repeat(directory, options.seconds, connections))
+                    runs[name].append(request.repeat(directory, max(options.seconds, 3), connections))
         print_head(f"one row, {connections} at a time", "requests/s", "p50 ms", "p99 ms", "p99 × idle")
         for name in situations:
             run, idle = medians(runs[name]), medians(runs["idle"])
@@ -161,7 +190,8 @@ def disturb(service, request, directory, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="of interleaved runs")
-    parser.add_argument("--seconds", type=int, default=3, help="of each run")
+    parser.add_argument("--seconds", type=int, default=2, help="of each run")
+    parser.add_argument("--alone", action="store_true", help="without the peers, and without other work")
     options, table = parser.parse_args(), labelled(TRAINING_ROWS)
     features = table.drop_columns("y")
     with ExitStack() as stack:
@@ -171,8 +201,9 @@ def main():
         np.savez(directory / "table.npz", features=matrix_of(features), labels=table["y"].to_numpy())
         with ExitStack() as peers:
             fitting = directory, directory / "table.npz", DEPTH, LEAST_LEAF
-            others = [peers.enter_context(start(*fitting)) for start in (peer_servers.mlserver, peer_servers.bentoml)]
-            others.append(peers.enter_context(peer_servers.empty(directory)))
+            starts = () if options.alone else (peer_servers.mlserver, peer_servers.bentoml)
+            others = [peers.enter_context(peer_servers.empty(directory))]
+            others += [peers.enter_context(start(*fitting)) for start in starts]
             service.wait_until_ready()
             growth = {"algorithm": "cart", "pruning": "none", "max_depth": DEPTH, "min_leaf_count": LEAST_LEAF}
             tree = service.train(as_arrow(table), target="y", alias="tree", **growth)
@@ -182,7 +213,9 @@ def main():
                 requests = requests_for(features[:n_rows], service, *others)
                 expected = service.predict("tree", as_csv(features[:n_rows]))["predictions"]
                 compare(title, requests, expected, directory, options)
-        disturb(service, requests[NAMED_ROWS], directory, options)
+        compare_batches(service, labelled(BATCH_ROWS, seed=3).drop_columns("y"), options)
+        if not options.alone:
+            disturb(service, requests[NAMED_ROWS], directory, options)
 
 
 if __name__ == "__main__":
