@@ -5,10 +5,10 @@ import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
 import { nameOf } from "./names.js";
 import { outlet } from "./outcomes.js";
+import { pause } from "./pause.js";
 import { field } from "./widgets.js";
 
 const MOST_LISTED = 100;
-const PAUSE_MILLISECONDS = 200;
 
 /**
  * Offers the ready trees that `suit`, but not `beside`. Those with its target come first. `chosen` is a tree, and
@@ -16,7 +16,7 @@ const PAUSE_MILLISECONDS = 200;
  */
 export async function treePicker(label, { beside, chosen, suit = () => true, onchange }) {
   const [aliases, found] = [await aliasesByTree(), outlet()];
-  let [trees, timer] = [[], null];
+  let trees = [];
   const picked = () => trees.find(({ id }) => id === choice.value);
   const choice = h("select", { onchange: () => onchange?.((chosen = picked())), oninput: () => (chosen = picked()) });
 
@@ -36,8 +36,9 @@ export async function treePicker(label, { beside, chosen, suit = () => true, onc
     choice.value = chosen?.id ?? "";
   }
 
-  const find = () =>
+  const find = (typing) =>
     found.run(async (signal) => {
+      if (typing) await pause(signal);
       const { items, next } = await get("trees", { search: search.value.trim(), limit: MOST_LISTED }, signal);
       signal.throwIfAborted();
       const matches = items.filter((tree) => tree.status === "ready" && tree.id !== beside?.id && suit(tree));
@@ -45,10 +46,6 @@ export async function treePicker(label, { beside, chosen, suit = () => true, onc
       const more = next ? ` of the newest ${MOST_LISTED}. Search to find others` : "";
       return h("small", `${counted(matches.length, "tree")} to choose from${more}.`);
     });
-  const oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(find, PAUSE_MILLISECONDS);
-  };
   const onkeydown = (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
@@ -58,7 +55,7 @@ export async function treePicker(label, { beside, chosen, suit = () => true, onc
     type: "search",
     maxlength: 200,
     placeholder: "name, tag, alias or table",
-    oninput,
+    oninput: find,
     onkeydown,
   });
 

@@ -68,6 +68,13 @@ export const section = (title, lead, ...children) =>
 
 export const stat = (value, label) => h("div.stat", h("strong", value), h("span", label));
 
+/** `entries` are pairs of a name and its value. Those without a value are left out. */
+export const facts = (entries) =>
+  h(
+    "dl.facts",
+    entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
+
 export const meter = (share, colour = "var(--accent)") =>
   h("span.meter", h("i", { style: { width: `${100 * Math.min(Math.max(share || 0, 0), 1)}%`, background: colour } }));
 

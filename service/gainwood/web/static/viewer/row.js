@@ -3,10 +3,10 @@
 import { post, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { outlet } from "../lib/outcomes.js";
+import { pause } from "../lib/pause.js";
 import { button } from "../lib/widgets.js";
 import { explanationOf } from "./explanation.js";
 import { answerInput, columnInput } from "./inputs.js";
-import { pause } from "./pause.js";
 
 const MOST_IN_SHORT_FORM = 12;
 

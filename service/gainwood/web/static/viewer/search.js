@@ -3,9 +3,9 @@
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { outlet } from "../lib/outcomes.js";
+import { pause } from "../lib/pause.js";
 import { button } from "../lib/widgets.js";
 import { NODE_ID } from "./nodes.js";
-import { pause } from "./pause.js";
 
 export function nodeSearch({ nodes, palette }, goTo, isNarrow) {
   const results = outlet();

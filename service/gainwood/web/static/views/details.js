@@ -9,8 +9,7 @@ import { count, counted, figure, metricName, metricValue, moment } from "../lib/
 import { linkTo, nameOf } from "../lib/names.js";
 import { form, outlet } from "../lib/outcomes.js";
 import { renameButton, tagLinks } from "../lib/renaming.js";
-import { button, field, section, table } from "../lib/widgets.js";
-import { facts } from "./alias/parts.js";
+import { button, facts, field, section, table } from "../lib/widgets.js";
 
 export async function detailsView({ tree, reload }) {
   const [aliases, parent] = await Promise.all([

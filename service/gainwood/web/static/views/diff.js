@@ -5,9 +5,9 @@ import { h } from "../lib/dom.js";
 import { answer, count, counted, percent } from "../lib/format.js";
 import { linkTo } from "../lib/names.js";
 import { outlet } from "../lib/outcomes.js";
+import { absentBox, tableChoice, withColumnAdvice } from "../lib/table-choice.js";
 import { treePicker } from "../lib/tree-picker.js";
 import { field, nodeLink, notices, numberInput, pagedTable, ruleText, section, stat } from "../lib/widgets.js";
-import { absentBox, inPageWords, tableChoice } from "./evaluate/choices.js";
 
 const PAGE_SIZE = 50;
 const ANSWERS = { classification: "a class", regression: "a number" };
@@ -46,7 +46,7 @@ export async function diffView(context, query) {
       if (other.task !== tree.task) return unlikeTasks(tree, other);
       const load = (cursor) =>
         get(treePath(tree.id, `/diff/${other.id}`), { ...options, cursor, limit: PAGE_SIZE }, signal);
-      const first = await load().catch((error) => Promise.reject(inPageWords(error)));
+      const first = await load().catch((error) => Promise.reject(withColumnAdvice(error)));
       return report(first, load, other, context);
     }, "Comparing…");
   }

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
 import { outlet } from "../lib/outcomes.js";
 import { NEUTRAL, classColour, swatch } from "../lib/palette.js";
+import { absentBox, withColumnAdvice } from "../lib/table-choice.js";
 import {
   button,
   datasetSelect,
@@ -18,7 +19,6 @@ import {
   stat,
   table,
 } from "../lib/widgets.js";
-import { absentBox, inPageWords } from "./evaluate/choices.js";
 
 const WINDOWS = [
   ["3600", "The last hour"],
@@ -36,7 +36,7 @@ export async function driftView({ tree }, query) {
     [periodField.hidden, absent.hidden] = [Boolean(dataset), !dataset];
     const rows = dataset ? { dataset, allow_absent: query.get("allow_absent") } : { window_seconds: period.value };
     const read = (signal) => get(treePath(tree.id, "/drift"), { limit: 1, ...rows }, signal);
-    result.run((signal) => read(signal).then(report, (error) => Promise.reject(inPageWords(error))), "Loading…");
+    result.run((signal) => read(signal).then(report, (error) => Promise.reject(withColumnAdvice(error))), "Loading…");
   };
   const onchange = ({ target }) => {
     query.update({ [target.name]: target.value });

@@ -4,6 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { exportOf, save } from "../lib/download.js";
 import { counted } from "../lib/format.js";
 import { form, outlet } from "../lib/outcomes.js";
+import { pause } from "../lib/pause.js";
 import { button, field, numberInput, section } from "../lib/widgets.js";
 import { scoringChoices } from "./evaluate/choices.js";
 
@@ -21,20 +22,14 @@ const FORMATS = [
   { format: "onnx", name: "ONNX", about: "For ONNX Runtime", takesForests: true },
 ];
 const PREVIEW_BYTES = 40_000;
-const NOT_SHOWN = ["onnx", "report"]; // The page's policy would strip a report of its styles.
-const PAUSE_MILLISECONDS = 200;
 
 /** Download stays in its place and reads the choices when it is pressed, so no preview can come between the two. */
 export async function exportView({ tree }, query) {
   const formats = FORMATS.filter(({ takesForests }) => takesForests || !tree.tree_count);
   let chosen = formats.find(({ format }) => format === query.get("format")) ?? formats[0];
-  let timer, shown;
+  let shown;
   const result = outlet();
-  const oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(show, PAUSE_MILLISECONDS);
-  };
-  const depth = numberInput("depth", { min: 0, placeholder: "all", value: query.get("depth"), oninput });
+  const depth = numberInput("depth", { min: 0, placeholder: "all", value: query.get("depth"), oninput: show });
   const depthField = field("Depth", depth);
   const report = await scoringChoices(tree, query, show);
   const choose = (entry) => {
@@ -51,7 +46,7 @@ export async function exportView({ tree }, query) {
     return report.withTable(signal, (scoring) => exportOf(tree, { ...options, ...scoring }, signal));
   }
 
-  function show() {
+  function show(typing) {
     const { format, takesDepth } = chosen;
     query.update({ format, depth: takesDepth ? depth.value : null });
     buttons.forEach((each, index) => (each.ariaPressed = String(formats[index] === chosen)));
@@ -59,10 +54,14 @@ export async function exportView({ tree }, query) {
     depth.disabled = !takesDepth;
     report.element.hidden = format !== "report";
     download.dispatchEvent(new Event("input")); // A problem of the last download is out of date.
-    if (format === "report") return (shown = result.run((signal) => report.withTable(signal, () => null), "Reading…"));
     shown = result.run(
-      async (signal) => !NOT_SHOWN.includes(format) && preview(format, await written(signal)),
-      "Exporting…",
+      async (signal) => {
+        if (typing) await pause(signal);
+        // A report has no preview, since the page's policy would strip it of its styles.
+        if (format === "report") return report.withTable(signal, () => null);
+        return format !== "onnx" && preview(format, await written(signal));
+      },
+      format === "report" ? "Reading…" : "Exporting…",
     );
   }
 

@@ -4,6 +4,7 @@ import { Problem, get, isUnfinished, post, send, treePath, untilEnded } from "..
 import { fill, h } from "../../lib/dom.js";
 import { percent } from "../../lib/format.js";
 import { busy, problem } from "../../lib/outcomes.js";
+import { pause } from "../../lib/pause.js";
 import { button, datasetSelect } from "../../lib/widgets.js";
 
 const WORDS = { split: "the test", threshold: "a threshold", groups: "groups", prediction: "the decision" };

@@ -1,26 +1,14 @@
-// An alias's record: turning it on, looking a decision up, and its explanation by the tree that made it.
+// Looking up the decisions that an alias has recorded.
 
-import { aliasPath, find, post, send, treePath } from "../../lib/api.js";
+import { aliasPath, send } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { answer, moment, percent } from "../../lib/format.js";
-import { linkTo, shortId } from "../../lib/names.js";
-import { form, outlet } from "../../lib/outcomes.js";
-import { paletteOf } from "../../lib/palette.js";
-import { button, field, nodeLink, numberInput, pagedTable, section } from "../../lib/widgets.js";
-import { explanationOf } from "../../viewer/explanation.js";
-import { Nodes } from "../../viewer/nodes.js";
-import { SETTINGS, facts, replaceSetting } from "./parts.js";
+import { moment } from "../../lib/format.js";
+import { outlet } from "../../lib/outcomes.js";
+import { button, field, pagedTable, section } from "../../lib/widgets.js";
+import { answerOf, exactly, explained } from "./decision.js";
+import { recordSection } from "./record.js";
 
 const PAGE_SIZE = 10;
-
-/** A whole number beyond 2⁵³, such as a long id, keeps its digits, where the browser can do that. */
-const exactly = (_, value, { source } = {}) =>
-  typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? JSON.rawJSON(source) : value;
-
-const cellText = (value) => value?.rawJSON ?? (value && typeof value === "object" ? JSON.stringify(value) : value);
-
-const answerOf = ({ prediction, classes }) =>
-  answer({ task: classes ? "classification" : "regression" }, cellText(prediction));
 
 export function decisionsView(context, query) {
   const [list, explanation] = [outlet(), outlet()];
@@ -100,93 +88,4 @@ export function decisionsView(context, query) {
     context.alias && recordSection(context),
     h("div.pair.lookup", section("Decisions", "The newest first.", search, list.element), explanation.element),
   ];
-}
-
-/** It is asked by the tree's id, so that nothing is recorded again. */
-async function explained(decision, signal) {
-  const { key, decided_at, expires_at, row, classes, probabilities, prediction, node_id } = decision;
-  const tree = await find(treePath(decision.tree), signal);
-  const cells = Object.fromEntries(Object.entries(row).map(([name, value]) => [name, cellText(value)]));
-  const why = async () => {
-    const [reply, nodes] = await Promise.all([
-      post(treePath(tree.id, "/explain"), { json: { rows: [row] }, signal }),
-      Nodes.of(tree, tree.tree_count ? 0 : null),
-    ]);
-    return h("div.stack.explained", explanationOf(reply, cells, { tree, palette: paletteOf(tree, nodes.root) }));
-  };
-  const chance =
-    classes?.includes(prediction) && `, with a probability of ${percent(probabilities[classes.indexOf(prediction)])}`;
-  const values = Object.entries(cells).map(([name, value]) => [h("bdi", name), h("bdi", String(value ?? "missing"))]);
-  return section(
-    ["The decision on ", h("bdi", key)],
-    null,
-    facts([
-      ["Recorded answer", [h("bdi.name", answerOf(decision)), chance]],
-      ["Decided", moment(decided_at)],
-      [
-        "By",
-        tree
-          ? [linkTo(tree), node_id !== null && [" at ", nodeLink(tree.id, node_id, `node ${node_id}`)]]
-          : shortId(decision.tree),
-      ],
-      ["Kept until", moment(expires_at)],
-    ]),
-    h("details", h("summary", "The row as it was sent"), facts(values)),
-    tree ? await why() : h("p.notice", "The tree that made it has been deleted, so it cannot be explained."),
-  );
-}
-
-function recordSection(context) {
-  const { record } = context.alias;
-  const isLocked = Boolean(record) && !context.isAdmin;
-  const key = h("input", {
-    name: "key_column",
-    value: record?.key,
-    required: true,
-    disabled: isLocked,
-    placeholder: "such as application_id",
-    autocomplete: "off",
-  });
-  const days = numberInput("days", {
-    min: isLocked ? record.days : 1,
-    max: 36_525,
-    required: true,
-    value: record?.days ?? 365,
-  });
-  const stopping = outlet();
-  const submit = () => {
-    const wanted = { key: key.value.trim(), days: days.valueAsNumber };
-    const text = h(
-      "p",
-      "From now on, it refuses any row without a value in ",
-      h("bdi.name", wanted.key),
-      ". Make sure that its callers send one.",
-    );
-    const question = wanted.key !== record?.key && { title: "Record every decision?", text, action: "Record" };
-    return replaceSetting(context, "record", wanted, question);
-  };
-  const question = {
-    title: "Stop recording?",
-    text: "Those that are recorded stay until they expire.",
-    action: "Stop recording",
-    danger: true,
-  };
-  const stop = () => stopping.run(() => replaceSetting(context, "record", {}, question));
-  return section(
-    "Recording",
-    [h("bdi", SETTINGS.record(record)), "."],
-    form(
-      ".stack",
-      submit,
-      h(
-        "div.row.ends.choices",
-        field("Key column", key),
-        field("Days to keep", days),
-        h("button", record ? "Save" : "Start recording…"),
-        record && context.isAdmin && button("Stop recording…", stop, { class: "danger" }),
-      ),
-      !context.isAdmin && h("small", "Once it records, this key may only raise the days."),
-    ),
-    stopping.element,
-  );
 }

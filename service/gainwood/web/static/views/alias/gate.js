@@ -5,10 +5,10 @@ import { h } from "../../lib/dom.js";
 import { metricName, metricValue } from "../../lib/format.js";
 import { linkTo } from "../../lib/names.js";
 import { form, outlet } from "../../lib/outcomes.js";
-import { button, datasetSelect, field, numberInput, section, select, stat } from "../../lib/widgets.js";
-import { offerNames } from "../evaluate/choices.js";
+import { offerNames } from "../../lib/table-choice.js";
+import { button, datasetSelect, facts, field, numberInput, section, select, stat } from "../../lib/widgets.js";
 import { notHeldOut } from "../evaluate/scores.js";
-import { facts, replaceSetting } from "./parts.js";
+import { replaceSetting } from "./parts.js";
 
 const LEAD = "A new tree must score as well as the present one on the gate's table, or the alias does not move.";
 

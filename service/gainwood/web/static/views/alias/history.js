@@ -5,13 +5,15 @@ import { aliasPath, find, get, treePath } from "../../lib/api.js";
 import { confirmed } from "../../lib/dialog.js";
 import { h } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
-import { nameOf } from "../../lib/names.js";
+import { linkTo, nameOf } from "../../lib/names.js";
 import { outlet } from "../../lib/outcomes.js";
 import { button, pagedTable, section } from "../../lib/widgets.js";
-import { SETTINGS, treeOrId } from "./parts.js";
+import { SETTINGS } from "./parts.js";
 
 const PAGE_SIZE = 25;
 const CHANGES = { move: "Pointed at ", delete: "Deleted, while it served " };
+
+const treeOrId = (tree, id) => (tree ? linkTo(tree) : h("span.muted", h("code", id), ", which has been deleted"));
 
 export async function historyView({ name, alias, refresh }) {
   const [trees, result] = [new Map(), outlet()];

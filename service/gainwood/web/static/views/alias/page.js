@@ -5,12 +5,12 @@ import { aliasPath, find, get, send, treePath } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { linkTo } from "../../lib/names.js";
 import { outlet } from "../../lib/outcomes.js";
-import { section } from "../../lib/widgets.js";
+import { facts, section } from "../../lib/widgets.js";
 import { driftView } from "../drift.js";
 import { decisionsView } from "./decisions.js";
 import { gateView } from "./gate.js";
 import { historyView } from "./history.js";
-import { chips, facts } from "./parts.js";
+import { chips } from "./parts.js";
 import { rulesView } from "./rules.js";
 import { servingView } from "./serving.js";
 

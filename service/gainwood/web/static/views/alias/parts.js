@@ -3,24 +3,13 @@
 import { configureAlias } from "../../lib/aliases.js";
 import { h } from "../../lib/dom.js";
 import { count, counted, metricName } from "../../lib/format.js";
-import { linkTo } from "../../lib/names.js";
 
 const MOST_CHIPS = 40;
-
-/** `entries` are pairs of a name and its value. Those without a value are left out. */
-export const facts = (entries) =>
-  h(
-    "dl.facts",
-    entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
-  );
 
 export const chips = (labels) => [
   labels.slice(0, MOST_CHIPS).map((label) => h("span.chip.plain", { title: String(label) }, String(label))),
   labels.length > MOST_CHIPS && h("span.muted", ` and ${count(labels.length - MOST_CHIPS)} more`),
 ];
-
-export const treeOrId = (tree, id) =>
-  tree ? linkTo(tree) : h("span.muted", h("code", id), ", which has been deleted");
 
 /** Each setting in a few words, also one that is absent or has been removed. */
 export const SETTINGS = {

@@ -7,8 +7,8 @@ import { headlineScores, moment } from "../../lib/format.js";
 import { linkTo } from "../../lib/names.js";
 import { form } from "../../lib/outcomes.js";
 import { treePicker } from "../../lib/tree-picker.js";
-import { section, stat } from "../../lib/widgets.js";
-import { SETTINGS, chips, facts } from "./parts.js";
+import { facts, section, stat } from "../../lib/widgets.js";
+import { SETTINGS, chips } from "./parts.js";
 
 export async function servingView({ name, alias, tree, isAdmin, refresh }) {
   const picker = await treePicker("The new tree", { beside: tree });

@@ -1,53 +1,15 @@
 // Which table to score a tree on, and how. The choices live in the address.
 
 import { queryPairs } from "../../lib/address.js";
-import { Problem, datasetPath, get, post, send } from "../../lib/api.js";
+import { datasetPath, get, post, send } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { nameOf } from "../../lib/names.js";
-import { datasetSelect, field, fileButton, select, setChoices } from "../../lib/widgets.js";
+import { absentBox, offerNames, tableChoice, withColumnAdvice } from "../../lib/table-choice.js";
+import { field, fileButton, select } from "../../lib/widgets.js";
 import { readingForm } from "../upload.js";
 
-export const NO_TABLE = "none"; // In an address, where no `dataset` means the tree's own.
 const PERIODS = ["month", "quarter", "year"].map((period) => [period, period]);
 const READING_OPTION = /`(sheet|decimal|date_format|delimiter|encoding|header_row|missing|categorical|numeric)`/;
-
-/** The choice of a stored table, which starts at the one in the address. `chosen()` gives its id, or null. */
-export async function tableChoice(tree, query, none, onchange) {
-  const changed = () => {
-    query.update({ dataset: control.value || NO_TABLE });
-    onchange();
-  };
-  const control = await datasetSelect(tree, none, changed, query.get("dataset") ?? tree.dataset);
-  const chosen = () => (query.get("dataset") === NO_TABLE ? null : (query.get("dataset") ?? (control.value || null)));
-  return { control, chosen };
-}
-
-export const offerNames = (control, none, names, chosen) =>
-  setChoices(control, [["", none], ...names.map((name) => [name, name])], chosen);
-
-export function absentBox(query, onchange) {
-  const changed = ({ target }) => {
-    query.update({ allow_absent: target.checked || null });
-    onchange();
-  };
-  const box = h("input", {
-    type: "checkbox",
-    name: "allow_absent",
-    checked: query.has("allow_absent"),
-    onchange: changed,
-  });
-  return h("label.row.tick", box, h("span", "Treat absent columns as missing"));
-}
-
-/** The service's words are for those who send options. */
-export function inPageWords(error) {
-  const reworded = (detail) => new Problem({ ...error, detail });
-  if (error.code === "absent_column")
-    return reworded(`The table lacks the column “${error.column}”. Choose another table, or tick \`allow_absent\`.`);
-  if (error.code === "unknown_column" && error.message.includes("`target`"))
-    return reworded(`The table has no column “${error.column}”. Choose the one with the true answers as \`target\`.`);
-  return error;
-}
 
 /** `withTable(signal, work)` gives `work(options, dataset)`, having first stored a file if one was chosen. */
 export async function scoringChoices(tree, query, onchange) {
@@ -139,7 +101,7 @@ export async function scoringChoices(tree, query, onchange) {
       signal.throwIfAborted();
       if (!sent && READING_OPTION.test(error.message)) offerReading();
       if (sent && !sent.id) reading.open = true;
-      throw inPageWords(error);
+      throw withColumnAdvice(error);
     }
   }
 

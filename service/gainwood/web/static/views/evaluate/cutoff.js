@@ -5,6 +5,7 @@ import { post, treePath } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { count, counted, percent } from "../../lib/format.js";
 import { form, outlet } from "../../lib/outcomes.js";
+import { pause } from "../../lib/pause.js";
 import { field, nodeLink, numberInput, pagedTable, section, stat } from "../../lib/widgets.js";
 import { ruleOf } from "../../viewer/rule.js";
 import { observedCell, rowsHeading } from "./scores.js";
@@ -12,7 +13,6 @@ import { observedCell, rowsHeading } from "./scores.js";
 const TOLERANCE = 1e-9; // The predictor's, when it compares a probability with a cut-off.
 const MOST_CERTAINLY_COMPLETE = 5000; // A longer list of cut-offs may have been thinned out.
 const LEAVES_AT_ONCE = 8;
-const PAUSE_MILLISECONDS = 150;
 const NOBODY = { flagged_share: 0, precision: null, recall: 0 };
 
 /** `mark(entry)` is told which of the reply's `cutoffs` is on show. */
@@ -24,9 +24,8 @@ export function cutoffSection(reply, context, query, mark) {
   const typed = numberInput("cutoff", { min: 0, max: 1, step: "any", required: true });
   const [figures, words, leaves] = [h("div.stats"), h("p", { role: "status" }), outlet()];
   const saving = h("button.primary", "Save as a new tree");
-  let timer;
 
-  function show(cutoff) {
+  function show(cutoff, isChosen = false) {
     const entry = entryAt(cutoff);
     slider.value = entry ? rising.indexOf(entry) : slider.max;
     slider.ariaValueText = `${cutoff}: flags ${percent((entry ?? NOBODY).flagged_share)}`;
@@ -34,17 +33,14 @@ export function cutoffSection(reply, context, query, mark) {
     fill(figures, figuresOf(entry ?? NOBODY, reply));
     fill(words, wordsOf(entry ?? NOBODY, reply));
     mark(entry);
-    if (!reply.leaves) return;
-    const paused = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
-    leaves.run((signal) => paused().then(() => !signal.aborted && flaggedLeaves(cutoff, reply, context)));
+    leaves.run(async (signal) => {
+      await pause(signal); // Browsers limit how often an address may change.
+      if (isChosen) query.update({ cutoff });
+      return reply.leaves && flaggedLeaves(cutoff, reply, context);
+    });
   }
 
-  function choose() {
-    if (!typed.validity.valid) return;
-    show(typed.valueAsNumber);
-    clearTimeout(timer); // Browsers limit how often an address may change.
-    timer = setTimeout(() => query.update({ cutoff: typed.value }), PAUSE_MILLISECONDS);
-  }
+  const choose = () => typed.validity.valid && show(typed.valueAsNumber, true);
 
   async function save() {
     const { id } = await post(treePath(tree.id, "/edit"), { json: { cutoff: typed.valueAsNumber } });
