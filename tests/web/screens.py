@@ -7,12 +7,13 @@ It starts a service of its own, and prints what axe and the browser's console fi
 
 import argparse
 import base64
+import re
 import tempfile
 from pathlib import Path
 
 from tests.support.service import Service
 from tests.support.shared import EXAMPLES
-from tests.web.driving import assert_accessible, chromium, drop_files, open_page, press, settle
+from tests.web.driving import assert_accessible, choose_file, chromium, drop_files, open_page, press, settle
 
 SIZES = {"desktop": (1280, 800), "phone": (390, 844)}
 SCHEMES = ("light", "dark")
@@ -60,6 +61,31 @@ def try_training_out(page):
     press(page, "Try it out")
 
 
+def ask_to_move(page):
+    page.get_by_role("textbox", name="Alias").fill("credit")
+    press(page, "Point it here")
+    page.get_by_role("alertdialog").wait_for()
+
+
+def be_refused_a_move(page):
+    ask_to_move(page)
+    press(page, "Move the alias")
+    page.get_by_role("heading", name=re.compile("refuse|break")).wait_for()
+
+
+def refute_a_rule(page):
+    press(page, "Add a condition")
+    page.get_by_role("combobox", name="Column").select_option("debt_ratio")
+    page.get_by_role("spinbutton", name="Value").fill("0.3")
+    press(page, "Add the rule")
+    page.get_by_role("alert").wait_for()
+
+
+def score_a_wrong_file(page):
+    choose_file(page, "homes.csv", b"home,outcome\nrent,good\n", label="Or choose a file")
+    page.get_by_role("alert").wait_for()
+
+
 # Each screen's address, with the names that `stock` gives, and what is done there.
 SCREENS = {
     "home": ["/"],
@@ -85,6 +111,15 @@ SCREENS = {
         view: [f"/#/trees/credit/{view}"]
         for view in ("importance", "pruning", "evaluate", "drift", "export", "details")
     },
+    "subgroups": ["/#/trees/credit/evaluate?by=app_date&period=quarter&weight=age"],
+    "evaluate-numbers": ["/#/trees/{regression}/evaluate?by=home"],
+    "evaluate-error": ["/#/trees/credit/evaluate", score_a_wrong_file],
+    "export-report": ["/#/trees/credit/export?format=report"],
+    "move": ["/#/trees/{pruned}/details", ask_to_move],
+    "move-by-force": ["/#/trees/{regression}/details", be_refused_a_move],
+    "move-refused": ["/#/trees/{stump}/details", be_refused_a_move],
+    "alias-refuted": ["/#/aliases/credit/rules", refute_a_rule],
+    "alias-decision": ["/#/aliases/credit/decisions?key=A000002"],
     "diff": ["/#/trees/{pruned}/diff"],
     **{
         f"alias-{view}": [f"/#/aliases/credit/{view}"]
@@ -106,11 +141,14 @@ def stock(service):
     failed = service.send(
         "/trees", None, algorithm="cart", pruning="none", wait=240, dataset=dataset, target="income"
     ).json()["tree"]
+    stump = service.send(f"/trees/{tree}/prune", None, max_leaves=2).json()["id"]
     regression = service.train(dataset=dataset, target="income", algorithm="cart", max_depth=3)["id"]
-    settings = {"gate": {"dataset": dataset, "tolerance": 0.05}, "record": {"key": "application_id"}}
+    settings = {"gate": {"dataset": dataset, "tolerance": 0.01}, "record": {"key": "application_id"}}
+    settings["rules"] = [{"name": "Nobody is hopeless", "at_most": 0.95}]
     service.client.put("/aliases/credit", json={"tree": tree, **settings}).raise_for_status()
-    service.predict("credit", file)
-    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed, "regression": regression}
+    header, *lines = file.read_text().splitlines()
+    service.predict("credit", "\n".join([header, *(line for line in lines if ",rent," in line)]).encode())
+    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed, "stump": stump, "regression": regression}
 
 
 def shots_of(page):
@@ -148,7 +186,7 @@ def save_sheets(service, folder, names):
             print(name)
             (address, *steps), faults, shots = SCREENS[name], [], []
             for width, height in SIZES.values():  # The drawing suits itself to the screen that it opens on.
-                options = {"refusals": [404, 422], "width": width, "height": height}
+                options = {"refusals": [404, 409, 422], "width": width, "height": height}
                 page = open_page(browser, service.url, address.format(**ids), faults, **options)
                 for step in steps:
                     settle(page)
