@@ -123,7 +123,8 @@ def assert_accessible(page):
     """axe finds no serious or critical fault on the page as it stands."""
     if not AXE.exists():
         pytest.skip(f"needs `make {AXE.relative_to(HERE.parents[1])}`")
-    settle(page)
+    if not page.get_by_role("alertdialog").count():  # What has asked a question stays busy until the answer.
+        settle(page)
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text())
     violations = page.evaluate("async () => (await axe.run({resultTypes: ['violations'], preload: false})).violations")

@@ -81,6 +81,14 @@ def refute_a_rule(page):
     page.get_by_role("alert").wait_for()
 
 
+def leave_from(title):
+    """Takes away the panels above this one, so that the foot of a long page is on the sheet."""
+    remove = "panel => { while (panel.previousElementSibling) panel.previousElementSibling.remove(); }"
+    return lambda page: page.locator(".outlet .outlet > *", has=page.get_by_role("heading", name=title)).evaluate(
+        remove
+    )
+
+
 def score_a_wrong_file(page):
     choose_file(page, "homes.csv", b"home,outcome\nrent,good\n", label="Or choose a file")
     page.get_by_role("alert").wait_for()
@@ -112,6 +120,8 @@ SCREENS = {
         for view in ("importance", "pruning", "evaluate", "drift", "export", "details")
     },
     "subgroups": ["/#/trees/credit/evaluate?by=app_date&period=quarter&weight=age"],
+    "charts": ["/#/trees/credit/evaluate", leave_from("Lift")],
+    "cutoff": ["/#/trees/credit/evaluate?cutoff=0.25", leave_from("Cut-off")],
     "evaluate-numbers": ["/#/trees/{regression}/evaluate?by=home"],
     "evaluate-error": ["/#/trees/credit/evaluate", score_a_wrong_file],
     "export-report": ["/#/trees/credit/export?format=report"],

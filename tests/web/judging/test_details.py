@@ -25,7 +25,7 @@ def test_two_tabs_name_and_tag_a_tree_without_undoing_each_other(service, visit,
     settle(other)
 
     for tab, label, text in ((page, "Name", "<b>Strict</b>"), (other, "Tags", "q3, <i>risk")):
-        press(panel(tab, "About"), "Rename")
+        press(tab, "Rename")
         tab.get_by_role("dialog").get_by_label(label, exact=True).fill(text)
         tab.keyboard.press("Enter")
         expect(tab.get_by_role("heading", level=1)).to_have_text("<b>Strict</b>")
@@ -110,6 +110,7 @@ def test_forcing_is_a_second_step_and_rules_and_gates_say_what_differs(service, 
     point(page, new_alias(service, made.champion, rules=[C_IS_BAD]))
     answer(page, "Move the alias")
     expect(page.get_by_role("alertdialog").locator("td")).to_contain_text(["grade", "C", "The tree's answer", "good"])
+    assert_accessible(page)
     answer(page, "Cancel", "C is declined", "cannot be forced")
     settle(page)
 

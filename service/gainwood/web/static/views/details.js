@@ -1,4 +1,4 @@
-// What the tree says of itself, its name and its aliases, and deleting it.
+// What the tree says of itself, its aliases, and deleting it.
 
 import { aliasAddress, datasetAddress, goTo, treeAddress } from "../lib/address.js";
 import { ALIAS_PATTERN, deleteAlias, moveAlias } from "../lib/aliases.js";
@@ -8,7 +8,6 @@ import { h } from "../lib/dom.js";
 import { count, counted, figure, metricName, metricValue, moment } from "../lib/format.js";
 import { linkTo, nameOf } from "../lib/names.js";
 import { form, outlet } from "../lib/outcomes.js";
-import { renameButton, tagLinks } from "../lib/renaming.js";
 import { button, facts, field, section, table } from "../lib/widgets.js";
 
 export async function detailsView({ tree, reload }) {
@@ -27,31 +26,19 @@ export async function detailsView({ tree, reload }) {
     "div.pair",
     h(
       "div.stack",
-      aboutSection(tree, parent, refresh),
-      section("Options", "As training resolved them.", options(tree)),
-    ),
-    h(
-      "div.stack",
       aliasSection(tree, aliases.get(tree.id) ?? [], refresh),
       hasScores && section("Scores", null, scoreTable(tree.scores)),
       tree.edits.length > 0 && section("Edits", "Each made a new tree from the one before.", editList(tree.edits)),
-      section("Delete", null, deletion(tree)),
+      section("Options", "As training resolved them.", options(tree)),
     ),
+    h("div.stack", section("About", null, about(tree, parent)), section("Delete", null, deletion(tree))),
   );
   return element;
-}
-
-function aboutSection(tree, parent, refresh) {
-  const panel = section("About", null, about(tree, parent));
-  panel.querySelector("header").append(renameButton(() => tree, refresh));
-  return panel;
 }
 
 function about(tree, parent) {
   const described = (table) => table && [h("bdi", table.name ?? "A table"), `, ${counted(table.row_count, "row")}`];
   return facts([
-    ["Name", tree.name ? h("bdi.name", tree.name) : h("span.muted", "None yet")],
-    ["Tags", tree.tags.length ? tagLinks(tree) : h("span.muted", "None yet")],
     ["Id", h("code", tree.id)],
     ["Created", moment(tree.created_at)],
     ["Trained on", described(tree.origin)],
@@ -97,7 +84,7 @@ function aliasSection(tree, names, refresh) {
   const line = (name) =>
     h(
       "div.row.apart",
-      h("a.chip", { href: aliasAddress(name) }, name),
+      h("a.row", { href: aliasAddress(name) }, h("span.chip", name), "History, rules and gate"),
       button("Delete", () => remove(name), { class: "quiet", "aria-label": `Delete the alias ${name}` }),
     );
   const wanted = tree.alias_status === "refused" && !names.includes(tree.alias) ? tree.alias : null;

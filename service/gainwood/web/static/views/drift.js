@@ -89,7 +89,8 @@ function verdict({ row_count, dataset, drifted, distance, chance_distance, warni
       h(
         "div.stats",
         stat(count(moved.length), moved.length === 1 ? "column has moved" : "columns have moved"),
-        distance !== null && stat(percent(distance), `would have to change leaf to match training; ${byChance}`),
+        distance !== null &&
+          stat(percent(distance), `of the rows would have to change leaf to match training; ${byChance}`),
       ),
   );
 }
