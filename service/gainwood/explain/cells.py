@@ -90,7 +90,12 @@ class Ruler:
     def example(self, values: Values) -> float | None:
         """A plain number near the middle of the training values; a whole one where the column and the set allow."""
         cell = self.nearest(values, self.middle, whole=True) if self._column.whole else None
-        return self.nearest(values, self.middle, whole=False) if cell is None else cell
+        if cell is not None:
+            return cell
+        high = round(float(values.high), self._digits)
+        if high > values.high:  # Under 0.3 lies 0.29999, and not 0.29999999999999993.
+            high = round(high - 10.0**-self._digits, self._digits)
+        return self.nearest(values, min(self.middle, high), whole=False)
 
 
 def example_of(column: Column, values: Values, spellings: Sequence[Label] = ()) -> Label | None:

@@ -120,6 +120,14 @@ def test_a_counterexample_is_whole_where_it_can_be():
     assert finding(tree, when=MINORS, never="approved")["counterexample"]["rows"] == [{"age": 12}]
 
 
+def test_a_counterexample_under_a_strict_bound_has_few_digits():
+    tree = train({"x": [0.25, 0.5, 0.75, 1.25] * 5, "y": list("aabb") * 5})
+
+    (row,) = finding(tree, when=[{"column": "x", "op": "<", "value": 0.3}], never="a")["counterexample"]["rows"]
+
+    assert 0.29 < row["x"] == round(row["x"], 6) < 0.3
+
+
 def test_a_blend_can_predict_a_class_that_no_leaf_does():
     tree = train({"x": [0, 0, 1, 1], "y": list("acbc"), "w": [6, 4, 6, 4]}, algorithm="c4.5", weight="w")
 
