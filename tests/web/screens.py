@@ -7,7 +7,6 @@ It starts a service of its own, and prints what axe and the browser's console fi
 
 import argparse
 import base64
-import re
 import tempfile
 from pathlib import Path
 
@@ -61,16 +60,17 @@ def try_training_out(page):
     press(page, "Try it out")
 
 
-def ask_to_move(page):
-    page.get_by_role("textbox", name="Alias").fill("credit")
-    press(page, "Point it here")
-    page.get_by_role("alertdialog").wait_for()
+def moving(alias, refusal=None):
+    """Asks to move the alias. With the words of a `refusal`, agrees and waits for them."""
 
+    def step(page):
+        page.get_by_role("textbox", name="Alias").fill(alias)
+        press(page, "Point it here")
+        if refusal:
+            press(page, "Move the alias")
+        page.get_by_role("alertdialog", name=refusal).wait_for()
 
-def be_refused_a_move(page):
-    ask_to_move(page)
-    press(page, "Move the alias")
-    page.get_by_role("heading", name=re.compile("refuse|break")).wait_for()
+    return step
 
 
 def refute_a_rule(page):
@@ -125,9 +125,10 @@ SCREENS = {
     "evaluate-numbers": ["/#/trees/{regression}/evaluate?by=home"],
     "evaluate-error": ["/#/trees/credit/evaluate", score_a_wrong_file],
     "export-report": ["/#/trees/credit/export?format=report"],
-    "move": ["/#/trees/{pruned}/details", ask_to_move],
-    "move-by-force": ["/#/trees/{regression}/details", be_refused_a_move],
-    "move-refused": ["/#/trees/{stump}/details", be_refused_a_move],
+    "move": ["/#/trees/{pruned}/details", moving("credit")],
+    "move-by-force": ["/#/trees/{regression}/details", moving("trial", "could break")],
+    "move-rules": ["/#/trees/{regression}/details", moving("credit", "The rules")],
+    "move-gate": ["/#/trees/{stump}/details", moving("credit", "The gate")],
     "alias-refuted": ["/#/aliases/credit/rules", refute_a_rule],
     "alias-decision": ["/#/aliases/credit/decisions?key=A000002"],
     "diff": ["/#/trees/{pruned}/diff"],
@@ -151,14 +152,21 @@ def stock(service):
     failed = service.send(
         "/trees", None, algorithm="cart", pruning="none", wait=240, dataset=dataset, target="income"
     ).json()["tree"]
-    stump = service.send(f"/trees/{tree}/prune", None, max_leaves=2).json()["id"]
+    stump = service.send(f"/trees/{tree}/prune", None, max_leaves=2, alias="trial").json()["id"]
     regression = service.train(dataset=dataset, target="income", algorithm="cart", max_depth=3)["id"]
     settings = {"gate": {"dataset": dataset, "tolerance": 0.01}, "record": {"key": "application_id"}}
     settings["rules"] = [{"name": "Nobody is hopeless", "at_most": 0.95}]
     service.client.put("/aliases/credit", json={"tree": tree, **settings}).raise_for_status()
     header, *lines = file.read_text().splitlines()
     service.predict("credit", "\n".join([header, *(line for line in lines if ",rent," in line)]).encode())
-    return {"dataset": dataset, "pruned": pruned, "forest": forest, "failed": failed, "stump": stump, "regression": regression}
+    return {
+        "dataset": dataset,
+        "pruned": pruned,
+        "forest": forest,
+        "failed": failed,
+        "stump": stump,
+        "regression": regression,
+    }
 
 
 def shots_of(page):

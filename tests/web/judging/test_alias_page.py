@@ -96,6 +96,15 @@ def test_bounds_and_directions_are_checked_without_being_added(service, visit):
     assert state_of(service, alias)["rules"] == []
 
 
+def test_a_counterexample_says_why_its_answer_is_not_the_likeliest_class(service, visit):
+    page = visit(service, f"/#/aliases/{new_alias(service, grow(service, cutoff=0.2, positive_class='bad'))}/rules")
+    write_rule(page, "B", "never", "bad")
+
+    press(page, "Check it")
+
+    expect(page.locator(".counterexample")).to_contain_text(re.compile("good 75.0%.*decides by a cut-off of 0.2"))
+
+
 def test_a_gate_is_set_and_another_persons_is_not_replaced_unasked(service, visit, made):
     alias = new_alias(service, made.champion)
     page = visit(service, f"/#/aliases/{alias}/gate")

@@ -116,7 +116,7 @@ def test_forcing_is_a_second_step_and_rules_and_gates_say_what_differs(service, 
 
     point(page, new_alias(service, made.champion, gate={"dataset": made.later}))
     answer(page, "Move the alias")
-    answer(page, "Open the gate", "0.797619", "0.202381")  # 402 / 504, and the rest.
+    answer(page, "See the gate", "0.797619", "0.202381")  # 402 / 504, and the rest.
     expect(page.get_by_role("heading", name="Change the gate")).to_be_visible()
 
 

@@ -27,7 +27,7 @@ export async function moveAlias(name, tree) {
       if (error.code === "incompatible_tree") return (await ask(forceQuestion(name, error))) && put(true);
       if (!Object.hasOwn(GUARDS, error.code)) throw error;
       const { view, title, text } = GUARDS[error.code];
-      if (await ask({ title: title(name), text: text(error, tree), action: `Open the ${view}` }))
+      if (await ask({ title: title(name), text: text(error, tree), action: `See the ${view}` }))
         goTo(aliasAddress(name, `/${view}`));
       return false;
     }

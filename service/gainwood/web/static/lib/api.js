@@ -6,6 +6,9 @@ const MOST_ITEMS = 1000; // On one page of a list.
 const POLL_SECONDS = 0.5;
 const RETRY_MILLISECONDS = 1000;
 
+/** The service takes probabilities or costs this near to each other as equal, when it decides. */
+export const TOLERANCE = 1e-9;
+
 export const key = {
   get: () => sessionStorage.getItem("gainwood-key"),
   set: (value) => sessionStorage.setItem("gainwood-key", value),

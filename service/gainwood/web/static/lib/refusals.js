@@ -1,5 +1,6 @@
 // What speaks against a tree: how it differs for callers, the rules that it breaks, and its score at a gate.
 
+import { TOLERANCE } from "./api.js";
 import { h } from "./dom.js";
 import { answer, metricName, percent } from "./format.js";
 import { nodeLink, stat, table } from "./widgets.js";
@@ -8,7 +9,7 @@ const STATUSES = { proved: "Proved", refuted: "Refuted", undecided: "Not proved"
 
 export const differences = (error) =>
   h(
-    "div.stack.tight.refusal",
+    "div.stack.tight.objection",
     h("p", "The new tree:"),
     h(
       "ul.differences",
@@ -18,7 +19,7 @@ export const differences = (error) =>
 
 export const findings = (results, tree) =>
   h(
-    "ul.findings.refusal",
+    "ul.findings.objection",
     results.map((result) => finding(result, tree)),
   );
 
@@ -58,7 +59,7 @@ function counterexampleOf({ rows, predictions, probabilities, node_ids }, tree) 
     h("small", tree.classes.map((label, at) => `${label} ${percent(shares[at])}`).join(", "));
   const answers = predictions.map((prediction, index) => [
     nodeLink(tree.id, node_ids[index], h("strong", h("bdi", answer(tree, prediction)))),
-    probabilities && chances(probabilities[index]),
+    probabilities && [chances(probabilities[index]), whyNotLikeliest(prediction, probabilities[index], tree)],
   ]);
   return h(
     "div.counterexample",
@@ -66,11 +67,17 @@ function counterexampleOf({ rows, predictions, probabilities, node_ids }, tree) 
   );
 }
 
+function whyNotLikeliest(prediction, shares, { classes, cutoff, parameters }) {
+  if (shares[classes.indexOf(prediction)] >= Math.max(...shares) - TOLERANCE) return null;
+  const cause = parameters.costs ? "costs" : cutoff === null ? "an edit" : `a cut-off of ${cutoff}`;
+  return h("small", `Not the likeliest class: the tree decides by ${cause}.`);
+}
+
 export function gateScores({ message, metric, present_score, new_score, tolerance }) {
-  if (new_score === null) return h("p.refusal", message.replace(/ Choose another tree, .*$/, ""));
+  if (new_score === null) return h("p.objection", message.replace(/ Choose another tree, .*$/, ""));
   const exact = (score) => String(Number(score.toPrecision(6))); // Rounded further, the two could look alike.
   return h(
-    "div.stats.refusal",
+    "div.stats.objection",
     stat(exact(present_score), `${metricName(metric)} of the present tree`),
     stat(exact(new_score), "of the new tree"),
     stat(String(tolerance), "is the tolerance"),

@@ -1,9 +1,9 @@
 // Why a prediction is not the plain mean of its rows, or their commonest class.
 
+import { TOLERANCE } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, figure, percent } from "../lib/format.js";
 
-const TOLERANCE = 1e-9; // That of the service's decisions.
 const PRIORS = { parent: "the parent node's", forest: "a forest's" };
 
 const indexOfMost = (amounts) => amounts.indexOf(Math.max(...amounts));

@@ -58,7 +58,7 @@ function matrixOf({ confusion_matrix: matrix, classes: labels }, tree) {
   const unseen = predictable.length < shown.length ? " A class that training never saw has a row, but no column." : "";
   return section(
     "Confusion matrix",
-    `${part}Shaded by the share of each actual class.${unseen}`,
+    `${part}As the tree decides now, shaded by the share of each actual class.${unseen}`,
     h(
       "div.scroller",
       { tabindex: 0, role: "group", "aria-label": "Confusion matrix" },

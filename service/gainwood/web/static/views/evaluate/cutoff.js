@@ -1,7 +1,7 @@
 // Who would be flagged at each cut-off, and saving one as an edit.
 
 import { goTo, treeAddress } from "../../lib/address.js";
-import { post, treePath } from "../../lib/api.js";
+import { TOLERANCE, post, treePath } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { count, counted, percent } from "../../lib/format.js";
 import { form, outlet } from "../../lib/outcomes.js";
@@ -10,7 +10,6 @@ import { field, nodeLink, numberInput, pagedTable, section, stat } from "../../l
 import { ruleOf } from "../../viewer/rule.js";
 import { observedCell, rowsHeading } from "./scores.js";
 
-const TOLERANCE = 1e-9; // The predictor's, when it compares a probability with a cut-off.
 const MOST_CERTAINLY_COMPLETE = 5000; // A longer list of cut-offs may have been thinned out.
 const LEAVES_AT_ONCE = 8;
 const NOBODY = { flagged_share: 0, precision: null, recall: 0 };
@@ -65,7 +64,7 @@ export function cutoffSection(reply, context, query, mark) {
     `A row is flagged if its probability of “${reply.positive_class}” is at least the cut-off. The rings on the charts follow it.`,
     form(".stack", save, h("div.cutoff", field("Cut-off", typed), h("div", slider, ends), saving)),
     tree.parameters.costs &&
-      h("small", "It decides by the costs that it was trained with, so it cannot take a cut-off."),
+      h("small", "This tree decides by the costs that it was trained with, so no cut-off can be saved."),
     figures,
     words,
     leaves.element,
@@ -93,7 +92,7 @@ function wordsOf({ flagged_share, precision }, { count: all, observed, positive_
   return [
     ["It would flag ", amount(flagged), ` of ${counted(all, weight === null ? "row" : "weighted row")}: `],
     [amount(found), " rightly and ", amount(flagged - found), " wrongly. "],
-    ["It would miss ", amount(observed * all - found), ` of “${positive_class}”.`],
+    ["It would miss ", amount(observed * all - found), ` of the “${positive_class}” rows.`],
   ];
 }
 

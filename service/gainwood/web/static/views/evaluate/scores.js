@@ -41,7 +41,7 @@ export function scoresOf(reply, tree, dataset, options) {
     "Scores",
     [`On ${counted(reply.row_count, "row")} of `, linkTo(dataset, titleOf(dataset)), ".", weighted],
     caution && h("p.notice", h("strong", caution), " Scores on new rows are usually worse."),
-    h("div.stats.scores", METRICS.filter((name) => reply[name] !== null).map(score)),
+    h("div.stats.metrics", METRICS.filter((name) => reply[name] !== null).map(score)),
     report.element,
   );
   if (!tree.tree_count) panel.querySelector("header").append(button("Download the report", download));
