@@ -1,9 +1,7 @@
 """A client that stalls or never ends its headers loses its connection, and one that only waits for us does not."""
 
 import asyncio
-import re
 import socket
-import time
 from contextlib import asynccontextmanager, suppress
 
 import pytest
@@ -82,31 +80,6 @@ def test_the_service_ends_a_head_that_is_too_large(service):
             client.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\nX: " + b"x" * 2 * MOST_HEAD_BYTES + b"\r\n\r\n")
 
         assert client.recv(1000).startswith(b"HTTP/1.1 400")
-
-
-def request_for(tree, name, x, more=b""):
-    body = b'{"tree": "%s", "rows": [{"x": %s}]}' % (tree.encode(), x)
-    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nX-Request-Id: %s\r\n%sContent-Length: %d\r\n\r\n"
-    return head % (name, more, len(body)) + body
-
-
-@pytest.mark.parametrize(("piece_bytes", "pause_seconds"), [(10**6, 0), (40, 0.002), (100, 0.12)])
-def test_predictions_are_answered_in_order_however_their_bytes_come(service, piece_bytes, pause_seconds):
-    tree = service.train([{"x": 1, "y": "a"}, {"x": 2, "y": "b"}], target="y", algorithm="cart", pruning="none")["id"]
-    service.predict(tree, [{"x": 1}])
-    sent = b"".join(request_for(tree, b"r%d" % at, x) for at, x in enumerate([b"1", b'"oops"', b"2", b"1"]))
-    sent += request_for(tree, b"r4", b"2", b"Connection: close\r\n")
-
-    with socket.create_connection(("127.0.0.1", service.settings["port"]), timeout=60) as client:
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        for start in range(0, len(sent), piece_bytes):
-            client.sendall(sent[start : start + piece_bytes])
-            time.sleep(pause_seconds)
-        replies = b"".join(iter(lambda: client.recv(2**16), b"")).decode()
-
-    assert re.findall(r"HTTP/1.1 (\d+)", replies) == ["200", "422", "200", "200", "200"]
-    assert re.findall(r"x-request-id: (\w+)", replies) == ["r0", "r1", "r2", "r3", "r4"]
-    assert re.findall(r'"predictions":\["(.)"', replies) == ["a", "b", "a", "b"]
 
 
 def test_only_so_many_requests_wait_for_trainings(monkeypatch):

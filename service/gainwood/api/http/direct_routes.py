@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 from gainwood.api.http.replies import Reply
@@ -17,7 +16,6 @@ _ROUTES = {
     "/v2/models/{tree}/versions/{version}/infer": (v2, 0),
 }
 TEMPLATES = {template: re.compile(re.sub(r"\{\w+\}", "([^/]+)", template)) for template in _ROUTES}
-_PLAIN_TARGET = re.compile(rb"(/[\w./-]+)(?:\?([\w.=&-]*))?")
 
 
 class DirectRoute(NamedTuple):
@@ -35,10 +33,3 @@ def direct_route(path: str) -> DirectRoute | None:
             parameters = match.groups() + (None,) * n_left_out
             return DirectRoute(template, path, parameters, module.answer_at_once, module.answer)
     return None
-
-
-@lru_cache(1024)
-def direct_target(target: bytes) -> tuple[DirectRoute, bytes] | None:
-    """The route and the query of a request's target, if it has no escapes."""
-    match = _PLAIN_TARGET.fullmatch(target)
-    return (route, match[2] or b"") if match and (route := direct_route(match[1].decode())) else None

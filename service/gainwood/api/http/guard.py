@@ -21,6 +21,7 @@ Header = tuple[bytes, bytes]
 Headers = dict[bytes, bytes]
 
 _REQUEST_ID = re.compile(rb"[\w.:=+/-]{1,128}")
+_NO_SNIFFING = b"x-content-type-options", b"nosniff"
 _QUIET_ROUTES = frozenset({*TEMPLATES, "/health", "/ready", "/metrics", "/v2/health/live", "/v2/health/ready"})
 
 
@@ -52,7 +53,7 @@ class Guard:
             fault = None if isinstance(error, GainwoodError) else error
             reply = None if "status" in scope else reply_to(error, path)
         if reply is not None:
-            reply.raw_headers.append(stamp)
+            reply.raw_headers += stamp, _NO_SNIFFING
             await reply(scope, receive, send)
         status = scope.get("status", 500) if reply is None else reply.status_code
         self._note(method, path, route or getattr(scope.get("route"), "path", "other"), status, stamp, started, fault)
@@ -66,7 +67,7 @@ class Guard:
         except Exception:  # It will be raised again there, and be answered.
             return None
         if reply is not None:
-            reply.raw_headers.append(stamp := self._stamp(headers))
+            reply.raw_headers += (stamp := self._stamp(headers)), _NO_SNIFFING
             self._note("POST", route.path, route.template, reply.status_code, stamp, started, None)
         return reply
 
@@ -92,7 +93,7 @@ def _stamping(scope: Scope, send: Send, stamp: Header) -> Send:
     async def send_stamped(message: Message) -> None:
         if message["type"] == "http.response.start":
             scope["status"] = message["status"]
-            message["headers"] = [*message.get("headers", ()), stamp, (b"x-content-type-options", b"nosniff")]
+            message["headers"] = [*message.get("headers", ()), stamp, _NO_SNIFFING]
         await send(message)
 
     return send_stamped

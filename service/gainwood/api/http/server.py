@@ -15,7 +15,8 @@ import uvicorn
 
 from gainwood.api.app import build_app
 from gainwood.api.http.access import Access
-from gainwood.api.http.connections import Connection, drop_stalled
+from gainwood.api.http.connections import drop_stalled
+from gainwood.api.http.direct_connections import DirectConnection
 from gainwood.api.http.guard import Guard
 from gainwood.api.service import Service
 from gainwood.errors import DatabaseUnavailable
@@ -46,7 +47,7 @@ def run_server(
     config = uvicorn.Config(
         Guard(app, service, access),
         interface="asgi3",
-        http=Connection,
+        http=DirectConnection,
         lifespan="off",
         ws="none",
         log_config=None,
