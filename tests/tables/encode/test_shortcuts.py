@@ -49,6 +49,12 @@ def checked(text):
     return msgspec.json.decode(text, type=msgspec.Raw)
 
 
+def stream_of(batch):
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+        writer.write(batch)
+    return sink.getvalue().to_pybytes()
+
+
 def random_tables(n_tables):
     generator = random.Random(2)
     encoders = [Encoder(typed(TRAINED, missing=markers).table.columns, ["a"]) for markers in ([], [-999])]
@@ -110,6 +116,19 @@ def test_arrays_are_read_as_by_the_full_rules(name, cells):
     assert taken == is_sound
 
 
+@pytest.mark.parametrize("names", ["xy", "yx", "Xy", "xyz"])
+@pytest.mark.parametrize("cells", [[0.1, np.nan, -999], [1, 0, -999], [True, False], [np.inf, 1], [12.0]], ids=str)
+def test_a_block_of_numbers_is_read_as_by_the_full_rules(names, cells):
+    encoder = Encoder(typed(rows_of(x=[0.5, 2], y=[0.5, 2]), missing=[-999]).table.columns, [])
+    block = np.array([np.roll(cells, at) for at in range(len(names))], order="F")
+    body = stream_of(pa.record_batch(list(block), names=list(names)))
+    own, full = Shortcut(encoder), by_full_rules(encoder, partial(raw, body))
+
+    for quick in (own.encode_columns(tuple(names), block, allow_absent=False), PlainArrow(own).encode(body, 9)):
+        taken, is_sound = compared(quick, full)
+        assert taken == is_sound
+
+
 ARROW_CELLS = [
     *(pa.array([1, 0, None], kind) for kind in ("float64", "int64", "int8", "uint8", "int16")),
     *(pa.array([0.1, None, -999], kind) for kind in ("float32", "float64")),
@@ -131,9 +150,7 @@ def test_arrow_is_read_as_by_the_full_rules(n_copies):
     for name, cells in product("abcdefv", ARROW_CELLS):
         cells = pa.concat_arrays([cells] * n_copies)
         batch = pa.record_batch({name: cells, "é": pa.array(np.arange(len(cells)) / 10, "float32")})
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
-            writer.write(batch)
-        body = sink.getvalue().to_pybytes()
+        body = stream_of(batch)
         outcomes.append(compared(plain.encode(body, 999), by_full_rules(encoder, partial(raw, body))))
     assert outcomes.count((True, True)) > 10 * outcomes.count((False, True))
 
@@ -198,4 +215,6 @@ def test_tensors_that_belie_their_shape_are_left(plain, form, text):
 
 def test_skimming_takes_pythons_nan_but_no_other_fault():
     assert bytes(skim(checked, b'[NaN, "NaN"]')) == b'[null, "NaN"]'
-    assert [skim(checked, text) for text in (b'["\xff"]', b"[NaN, Infinity]", b"[01]", b'["a]', b"[1,]")] == [None] * 5
+    faults = [b'["\xff"]', b"[NaN, Infinity]", b"[01]", b'["a]', b"[1,]", b"[1.]", b"[-]", b"[1e]", b"[nul]", b"[[1}]"]
+    for text in [*faults, b'["\\ud800"]', b'["\\x"]', b'["\n"]', b'[{"a"}]', b"[1 2]", b"[" * 10**5 + b"]" * 10**5]:
+        assert skim(checked, text) is None, text[:20]

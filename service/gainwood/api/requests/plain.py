@@ -21,7 +21,6 @@ from gainwood.tables.table import Table
 _ONLY_TREE = re.compile(rb"tree=([\w.-]+)")
 _JSON_START = re.compile(rb'\s*(?:\{\s*"|\[\s*\{)')
 
-
 Rows = tuple[Table | None, dict[str, Any]]  # With the columns to keep.
 NO_ROWS: Rows = None, {}
 
@@ -34,10 +33,6 @@ class PlainRequest(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     allow_absent: bool | None = None
     keep: list[str] | None = None
 
-    @property
-    def is_arrow(self) -> bool:
-        return False
-
     def read(self, loaded: LoadedTree, limits: Limits) -> Rows:
         most_rows = limits.max_cells // (loaded.cells_per_row + len(self.keep or ()))
         rows = loaded.plain_json.encode_rows(self.rows, self.columns, most_rows, allow_absent=bool(self.allow_absent))
@@ -47,12 +42,8 @@ class PlainRequest(msgspec.Struct, forbid_unknown_fields=True, gc=False):
         return (rows, kept) if kept else NO_ROWS
 
 
-class _ArrowRequest(PlainRequest):
+class ArrowRequest(PlainRequest):
     stream: bytes = b""
-
-    @property
-    def is_arrow(self) -> bool:
-        return True
 
     def read(self, loaded: LoadedTree, limits: Limits) -> Rows:
         return loaded.plain_arrow.encode(self.stream, limits.max_cells // loaded.cells_per_row), {}
@@ -62,13 +53,13 @@ _decode_object, _decode_array = msgspec.json.Decoder(PlainRequest).decode, msgsp
 
 
 def plain_request(body: bytes, query: bytes, in_path: str | None) -> PlainRequest | None:
-    """It names one tree."""
+    """None unless the body is Arrow or usual JSON, and the path, the query and the body name one tree between them."""
     name = in_path
     if query:
         if in_path or not (match := _ONLY_TREE.fullmatch(query)):
             return None
         name = match[1].decode()
-    request = _ArrowRequest(msgspec.Raw(), stream=body) if body.startswith(STREAM_START) else _from_json(body)
+    request = ArrowRequest(msgspec.Raw(), stream=body) if body.startswith(STREAM_START) else _from_json(body)
     if request is None or (name and request.tree not in ("", name)):
         return None
     request.tree = name or request.tree

@@ -16,7 +16,7 @@ from gainwood.api.http.table_replies import MEDIA_TYPES, or_table, table_format_
 from gainwood.api.requests.bodies import Peek
 from gainwood.api.requests.intake import take_table
 from gainwood.api.requests.options import RowOptions, require_agreement
-from gainwood.api.requests.plain import NO_ROWS, PlainRequest, plain_request, plain_rows
+from gainwood.api.requests.plain import NO_ROWS, ArrowRequest, PlainRequest, plain_request, plain_rows
 from gainwood.api.requests.recording import Answered
 from gainwood.api.requests.sources import Source, cells_as_sent, column_named, open_table, reading_warnings, rows_for
 from gainwood.api.routes.examples import ALIAS, APPLICANT
@@ -130,7 +130,7 @@ def _answer_plain(
     table_format: TableFormat | None,
 ) -> Reply | None:
     """None unless the request is quick to answer."""
-    if recording and request.is_arrow:  # Its shortcut reads no column but the tree's.
+    if recording and isinstance(request, ArrowRequest):  # Its shortcut reads no column but the tree's.
         return None
     limits = service.offload.inline.limits
     rows, kept = request.read(loaded, limits)
@@ -236,7 +236,7 @@ def _answer_columns(loaded: LoadedTree, predictions: AnyPredictions) -> dict[str
     classes, nodes = loaded.tree.classes, {} if predictions.node_ids is None else {"node_id": predictions.node_ids}
     if not classes:
         return {"prediction": predictions.answers[:, 0], **nodes}
-    probabilities = dict(zip(loaded.probability_names, predictions.answers.T, strict=True))
+    probabilities = dict(zip(loaded.probability_names, predictions.answers.T.copy(), strict=True))
     labels = loaded.class_array.take(predictions.decisions)
     return {"prediction": labels, **probabilities, **nodes}
 

@@ -36,20 +36,29 @@ _MOST_QUICK_STEPS = 500_000  # A step takes one row past one node. This many tak
 _MOST_QUICK_CATEGORIES = 5_000
 _SUMS_PER_STEP = 8  # Adding up this many probabilities takes as long as a step.
 _CELLS_IN_A_PART = 50_000  # Of a long reply.
-_ENTRY_BYTES = 120  # What a dict spends on an int and a bytes object, besides the content.
+_ENTRY_BYTES = 170  # What a dict spends on a key and a value, besides the content.
 
 
-class _Fragments(dict[int, bytes]):
+class _Fragments:
     """JSON by node, made when a row first reaches the node, and kept while there is room."""
 
     def __init__(self, make: Callable[[int], bytes], room: int) -> None:
-        self._make, self._room = make, room
+        self._make, self._room, self._kept = make, room, dict[int, msgspec.Raw]()
 
-    def __missing__(self, node: int) -> bytes:
-        fragment = self._make(node)
+    def joined(self, node_ids: Ints) -> bytes:
+        """With commas between them. The encoder joins several times as fast as `bytes.join`."""
+        nodes = node_ids.tolist()
+        try:
+            fragments = list(map(self._kept.__getitem__, nodes))
+        except KeyError:
+            fragments = [self._kept.get(node) or self._new(node) for node in nodes]
+        return _encode(fragments)[1:-1]
+
+    def _new(self, node: int) -> msgspec.Raw:
+        fragment = msgspec.Raw(self._make(node))
         if self._room > 0:
             self._room -= len(fragment) + _ENTRY_BYTES
-            self[node] = fragment
+            self._kept[node] = fragment
         return fragment
 
 
@@ -97,10 +106,11 @@ class LoadedTree:
 
     @cached_property
     def class_array(self) -> Any:
-        """The classes as an Arrow array; as text if they are of several types."""
+        """The classes as Arrow has them; as text if they are of several types. numpy takes from numbers faster."""
         classes = self.tree.classes
         kinds = {float if type(label) is int else type(label) for label in classes}
-        return pa.array(classes if len(kinds) == 1 else [text_of(label) for label in classes])
+        array = pa.array(classes if len(kinds) == 1 else [text_of(label) for label in classes])
+        return array.to_numpy() if kinds == {float} else array
 
     @cached_property
     def counters(self) -> Counters:
@@ -172,12 +182,12 @@ class LoadedTree:
     def _labels_of(self, predictions: AnyPredictions) -> bytes:
         if isinstance(predictions, ForestPredictions) or len(predictions.blended_rows):  # No node has their answers.
             return _encode(predictions.labels())[1:-1]
-        return b",".join(map(self._labels.__getitem__, predictions.node_ids.tolist()))
+        return self._labels.joined(predictions.node_ids)
 
     def _probabilities_of(self, predictions: AnyPredictions) -> bytes:
         if isinstance(predictions, ForestPredictions) or len(predictions.blended_rows):
             return _encode(predictions.answers.tolist())[1:-1]
-        return b",".join(map(self._probabilities.__getitem__, predictions.node_ids.tolist()))
+        return self._probabilities.joined(predictions.node_ids)
 
 
 def _node_ids_of(predictions: Predictions) -> bytes:

@@ -17,7 +17,7 @@ from gainwood.api.v2.types import Datatype, InferenceRequest, RequestInput
 from gainwood.errors import InvalidTable
 from gainwood.jobs.children import TaskContext
 from gainwood.tables.encode.json_scan import ARRAYS, COLUMNS, FLAT, Scanned
-from gainwood.tables.encode.shortcut import Layout
+from gainwood.tables.encode.shortcut import Columns, Layout
 from gainwood.tables.formats.json_batches import compact, skim
 from gainwood.tables.raw import RawTable, Reading, checked_names
 from gainwood.tables.table import Table
@@ -75,11 +75,10 @@ def read_rows(context: TaskContext, loaded: LoadedTree, body: Sent, framing: Fra
     options, (names, columns), rows = _options(request), _columns(loaded, request.inputs, elements), None
     if context.is_inline and _is_plain(options) and len(columns[0]) <= most_rows:
         rows = loaded.shortcut.encode_columns(names, columns, allow_absent=options.allow_absent)
-    table = _table(names, columns) if as_sent or not rows else None
-    if not rows and table:
-        rows = rows_for(context, loaded, table, options)
-    assert rows
-    return Rows(request, options, rows, table if as_sent else None)
+    if rows and not as_sent:
+        return Rows(request, options, rows)
+    table = _table(names, columns)
+    return Rows(request, options, rows or rows_for(context, loaded, table, options), table if as_sent else None)
 
 
 def _options(request: Request) -> ExplainRequest:
@@ -145,11 +144,13 @@ def _is_matrix(loaded: LoadedTree, inputs: Sequence[RequestInput | _JsonInput]) 
 
 def _columns(
     loaded: LoadedTree, inputs: list[RequestInput], elements: list[Elements]
-) -> tuple[tuple[str, ...], list[Elements]]:
+) -> tuple[tuple[str, ...], Columns]:
     first, names = inputs[0], loaded.column_names
     if _is_matrix(loaded, inputs):
         if names and (first.shape[1:] or [1]) == [len(names)]:
-            return names, [elements[0][position :: len(names)] for position in range(len(names))]
+            if isinstance(flat := elements[0], list):
+                return names, [flat[position :: len(names)] for position in range(len(names))]
+            return names, flat.reshape(-1, len(names)).T
         raise InvalidTable(
             f"The input {shown(first.name)} is no column of the tree, and its shape is {first.shape}. Send an input "
             f"for each column ({listed(names)}), or one of the shape [rows, {len(names)}] that has them in this order."
@@ -166,7 +167,7 @@ def _columns(
     return tuple(checked_names(tensor.name for tensor in inputs)), elements
 
 
-def _table(names: Sequence[str], columns: list[Elements]) -> RawTable:
+def _table(names: Sequence[str], columns: Columns) -> RawTable:
     cells: list[Cells] = [
         compact(each) if isinstance(each, list) else pa.chunked_array([pa.array(each)]) for each in columns
     ]

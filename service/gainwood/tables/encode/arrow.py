@@ -25,20 +25,26 @@ _PLAIN_TYPES = _WIDE_NUMBERS | _TEXTS | {pa.float32(), pa.bool_(), pa.null(), pa
 
 
 def is_compressed(arrow: bytes) -> bool:
-    """Arrow unpacks a batch before it tells its size. Each packed buffer has its frame at a multiple of 8 bytes."""
-    words = np.frombuffer(arrow, "<u8", len(arrow) // 8).astype(np.uint32)
+    """Arrow unpacks a batch before it tells its size. Each packed buffer has its frame at a multiple of 4 bytes."""
+    words = np.frombuffer(arrow, "<u4", len(arrow) // 4)
     return bool(np.count_nonzero(words == _ZSTD_FRAME) or np.count_nonzero(words == _LZ4_FRAME))
+
+
+class _Block(NamedTuple):
+    """Numbers that convert as one."""
+
+    positions: list[int]
+    columns: list[int]
 
 
 class _Layout(NamedTuple):
     """Where a schema has the tree's columns."""
 
-    blocks: list[
-        tuple[list[int] | None, list[int] | slice]
-    ]  # Numbers that convert as one: their positions and columns.
-    others: list[tuple[int, int]]
+    blocks: list[_Block]
+    others: list[tuple[int, int]]  # The position and the column of each.
     absent: frozenset[str]
     has_offsets: bool
+    is_number_block: bool  # The whole batch is one block, in the order of the columns.
 
 
 class PlainArrow:
@@ -72,9 +78,11 @@ class PlainArrow:
         shortcut = self._shortcut
         shortcut.encoder.limits.check_shape(batch.num_rows, batch.num_columns)
         batch.validate(full=layout.has_offsets)
+        if layout.is_number_block:
+            return shortcut.encode_number_block(_numbers(batch))
         numbers, codes = shortcut.all_missing(batch.num_rows)
         for positions, columns in layout.blocks:
-            numbers[columns] = _numbers(batch if positions is None else batch.select(positions))
+            numbers[columns] = _numbers(batch.select(positions))
         numbers = shortcut.conform_numbers(numbers)
         for position, column in layout.others:
             shortcut.cells(numbers, codes, column)[:] = self._conform(column, batch.column(position))
@@ -101,12 +109,10 @@ class PlainArrow:
         for column, position in sorted((column, at) for at, column in enumerate(layout.columns) if column != UNUSED):
             kind = schema.field(position).type if shortcut.takes_number[column] else None
             (wide if kind in _WIDE_NUMBERS else narrow if kind == pa.float32() else others).append((position, column))
-        blocks: list[tuple[list[int] | None, list[int] | slice]] = []
-        for pairs in filter(None, (wide, narrow)):
-            positions, columns = map(list, zip(*pairs, strict=True))
-            is_whole, fills = positions == list(range(len(schema))), len(columns) == shortcut.n_ordered
-            blocks.append((None if is_whole else positions, slice(None) if fills else columns))
-        return _Layout(blocks, others, layout.absent, not all(map(pa.types.is_primitive, schema.types)))
+        blocks = [_Block(*map(list, zip(*pairs, strict=True))) for pairs in (wide, narrow) if pairs]
+        has_offsets = not all(map(pa.types.is_primitive, schema.types))
+        is_number_block = layout.is_number_block and len(blocks) == 1 and not others
+        return _Layout(blocks, others, layout.absent, has_offsets, is_number_block)
 
 
 def _is_plain(field: pa.Field) -> bool:

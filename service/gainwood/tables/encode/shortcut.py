@@ -21,6 +21,7 @@ from gainwood.tables.table import Table
 from gainwood.tables.values.cells import clean
 
 Elements = list[Any] | NDArray[Any]  # An array's floats have 64 bits.
+Columns = Sequence[Elements] | NDArray[Any]  # An array has the shape (n_columns, n_rows).
 
 NEEDS_FULL_RULES = TypeError, ValueError, OverflowError, RecursionError, Unreadable, TooLarge
 MOST_LAYOUTS_CACHED = 8
@@ -30,6 +31,7 @@ FEW_VALUES = 100  # Up to here, reading value by value costs less than setting u
 class Layout(NamedTuple):
     columns: list[int]  # For each name, its column or UNUSED.
     absent: frozenset[str]
+    is_number_block: bool  # The names are the columns in their order, and all are numeric.
 
 
 class Shortcut:
@@ -46,12 +48,14 @@ class Shortcut:
         self.n_categorical = len(order) - self.n_ordered
         self.layout = lru_cache(MOST_LAYOUTS_CACHED)(self.plan_layout)
 
-    def encode_columns(self, names: tuple[str, ...], sent: Sequence[Elements], *, allow_absent: bool) -> Table | None:
+    def encode_columns(self, names: tuple[str, ...], sent: Columns, *, allow_absent: bool) -> Table | None:
         layout, n_rows = self.layout(names), len(sent[0])
         if layout is None or not n_rows or not self.allows(layout.absent, allow_absent):
             return None
         try:
             self.encoder.limits.check_shape(n_rows, max(len(names), len(self.names)))
+            if layout.is_number_block and isinstance(sent, np.ndarray) and sent.dtype.kind != "b":
+                return self.encode_number_block(sent)
             numbers, codes = self.all_missing(n_rows)
             others = []
             for column, cells in zip(layout.columns, sent, strict=True):
@@ -67,6 +71,11 @@ class Shortcut:
         except NEEDS_FULL_RULES:
             return None
         return Table(self.encoder.columns, numbers, codes, layout.absent)
+
+    def encode_number_block(self, block: NDArray[Any]) -> Table:
+        """Shape (n_columns, n_rows). It is not copied if the kernels can read it as it is."""
+        numbers = self.conform_numbers(np.require(block, np.float64, "CW"))
+        return Table(self.encoder.columns, numbers, np.empty((0, numbers.shape[1]), np.int32))
 
     def all_missing(self, n_rows: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         numbers, codes = np.empty((self.n_ordered, n_rows)), np.empty((self.n_categorical, n_rows), np.int32)
@@ -103,4 +112,5 @@ class Shortcut:
             return None
         column_at = {positions[name][0]: column for column, name in enumerate(self.names) if name in positions}
         absent = frozenset(self.names).difference(positions)
-        return Layout([column_at.get(position, UNUSED) for position in range(len(names))], absent)
+        columns = [column_at.get(position, UNUSED) for position in range(len(names))]
+        return Layout(columns, absent, columns == list(range(len(self.names))) and all(self.takes_number))
