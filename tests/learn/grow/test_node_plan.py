@@ -83,7 +83,7 @@ def test_a_subtree_grown_on_its_own_rows_grafts_into_the_whole_tree():
         name: [cell for cell, x in zip(cells, COLUMNS["x"], strict=True) if x > 4] for name, cells in COLUMNS.items()
     }
 
-    joined, _ = graft(stump, 2, grow(regrowing(), columns=high)[0])
+    joined, _ = graft(stump, {2: grow(regrowing(), columns=high)[0]})
 
     assert len(whole.test) == 5
     assert [array.tolist() for array in joined] == [array.tolist() for array in whole]

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gainwood.learn.sharded import runners
 from gainwood.learn.sharded.grow import search, stumps, subtrees
+from gainwood.learn.sharded.runners import local
 from tests.learn import samples
 from tests.learn.sharded.comparing import assert_same_in_shards
 from tests.support.trees import dataset
@@ -48,7 +48,7 @@ def taken(monkeypatch):
     count(search.Search, "_listed")
     count(stumps.Stumps, "split")
     count(subtrees, "_gathered")
-    count(runners._Stored, "write")
+    count(local._Stored, "write")
     return counts
 
 

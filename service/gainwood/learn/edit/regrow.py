@@ -11,7 +11,7 @@ from gainwood.learn.edit.forced import forced_plan
 from gainwood.learn.edit.monotonic import room_for
 from gainwood.learn.edit.rows import Rows, position_of, sample_of, shares_reaching
 from gainwood.learn.grow.assemble import heaviest_splits
-from gainwood.learn.grow.graft import graft
+from gainwood.learn.grow.graft import concatenated, graft
 from gainwood.learn.grow.grower import Grower
 from gainwood.learn.options import ForcedSplit
 from gainwood.learn.ordered import as_groups, as_ranks, as_thresholds
@@ -24,7 +24,7 @@ from gainwood.learn.select.choice import MOST_ROWS_OF_A_TINY_TABLE, choose
 from gainwood.learn.select.cross_validation import Trials
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Grown, Method, Progress, build, finished
-from gainwood.tree.candidates import Candidates, renumber
+from gainwood.tree.candidates import renumber
 from gainwood.tree.model import Tree
 from gainwood.tree.nodes import LEAF, Nodes
 
@@ -50,7 +50,7 @@ def regrown(
         grown = build(grower, method, weight, with_candidates=False, progress=progress)
         grown = _pruned_in_place(ranked, leaf, grown, method, sample.costs)
     grown = finished(grower, method, grown, weight)
-    nodes, sources = graft(ranked, leaf, grown.nodes)
+    nodes, sources = graft(ranked, {leaf: grown.nodes})
     if len(nodes.test) > grower.max_nodes:
         raise TreeTooLarge(f"The tree grew past {grower.max_nodes:,} nodes. Prune it before you grow more.")
     nodes.answer[leaf : leaf + len(grown.nodes.test)] = _answers(tree, ranked, nodes, leaf, grown, sample.directions)
@@ -58,7 +58,7 @@ def regrown(
     new_id = np.full(len(ranked.test) + len(grown.nodes.test), -1, np.int32)
     new_id[sources] = np.arange(len(sources))
     below = as_groups(grown.candidates._replace(node=grown.candidates.node + leaf), tree.columns, nodes)
-    candidates = _joined(renumber(tree.candidates, new_id), below)
+    candidates = concatenated([renumber(tree.candidates, new_id), below])
     about = replace(
         tree.about,
         forced_tests=sorted([*new_id[tree.about.forced_tests].tolist(), *[leaf] * bool(split)]),
@@ -83,7 +83,7 @@ def _within_limits(method: Method, tree: Tree, leaf: int) -> Method:
 
 def _pruned_in_place(tree: Nodes, leaf: int, grown: Grown, method: Method, costs: Floats | None) -> Grown:
     """A leaf's price is on the scale of the whole tree."""
-    whole, own = graft(tree, leaf, grown.nodes)[0], slice(leaf, leaf + len(grown.nodes.test))
+    whole, own = graft(tree, {leaf: grown.nodes})[0], slice(leaf, leaf + len(grown.nodes.test))
     pinned = whole.test != LEAF
     pinned[own] = False if grown.pinned is None else grown.pinned
     level = levels(whole, method.path_method, method.growth.criterion, costs, pinned)
@@ -130,9 +130,3 @@ def _answers(tree: Tree, before: Nodes, after: Nodes, leaf: int, grown: Grown, d
     if directions is not None:
         clip(answer, *room_for(tree, before, leaf, directions))
     return answer
-
-
-def _joined(first: Candidates, second: Candidates) -> Candidates:
-    starts = {name: getattr(second, name)[1:] + getattr(first, name)[-1] for name in ("branch_start", "category_start")}
-    parts = second._asdict() | starts
-    return Candidates._make(np.concatenate([getattr(first, name), parts[name]]) for name in Candidates._fields)

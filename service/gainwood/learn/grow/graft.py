@@ -1,26 +1,43 @@
-"""Putting one subtree in another's place."""
+"""Putting subtrees in the place of nodes."""
+
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from gainwood.kernels import Flags, Ints, lean_kernel
-from gainwood.tree.nodes import LEAF, Nodes, select, subtree_sizes
+from gainwood.tree.candidates import Candidates
+from gainwood.tree.nodes import LEAF, Nodes, lay_out_runs, select
+
+Arrays = TypeVar("Arrays", Nodes, Candidates)
 
 
-def graft(nodes: Nodes, at: int, subtree: Nodes) -> tuple[Nodes, Ints]:
-    """The tree with `subtree` at this node, and where each node came from: the subtree's ids follow the tree's."""
-    n_nodes, parts = len(nodes.test), subtree._asdict()
-    parts["children"] = subtree.children + n_nodes
-    for name in ("child_start", "category_start"):
-        parts[name] = parts[name][1:] + getattr(nodes, name)[-1]
-    if len(nodes.blended_counts) or len(subtree.blended_counts):  # A tree that blends nothing has no such rows.
-        nodes = nodes._replace(
-            blended_counts=nodes.blended_counts if len(nodes.blended_counts) else 0 * nodes.class_counts
-        )
-        parts["blended_counts"] = subtree.blended_counts if len(subtree.blended_counts) else 0 * subtree.class_counts
-    joined = Nodes._make(np.concatenate([getattr(nodes, name), parts[name]]) for name in Nodes._fields)
-    joined.children[joined.children == at] = n_nodes
-    kept = np.r_[:at, n_nodes : len(joined.test), at + subtree_sizes(nodes)[at] : n_nodes].astype(np.int32)
-    return select(joined, kept, joined.test[kept] == LEAF), kept
+def graft(nodes: Nodes, subtrees: dict[int, Nodes]) -> tuple[Nodes, Ints]:
+    """The tree with a subtree at each of these leaves, and where each node came from.
+
+    The subtrees' ids follow the tree's, in the order given.
+    """
+    parts, leaves = [nodes, *subtrees.values()], list(subtrees)
+    if any(len(part.blended_counts) for part in parts):  # A tree that blends nothing has no such rows.
+        parts = [p if len(p.blended_counts) else p._replace(blended_counts=0 * p.class_counts) for p in parts]
+    sizes = np.array([len(part.test) for part in parts], np.int32)
+    offsets = sizes.cumsum(dtype=np.int32) - sizes
+    first, length = np.arange(sizes[0], dtype=np.int32), np.ones(sizes[0], np.int32)
+    first[leaves], length[leaves] = offsets[1:], sizes[1:]
+    joined, sources = concatenated(parts), lay_out_runs(first, length)[1]
+    joined.children[:] += np.repeat(offsets, sizes - 1)
+    joined.children[: len(nodes.children)] = first[nodes.children]
+    return select(joined, sources, joined.test[sources] == LEAF), sources
+
+
+def concatenated(parts: Sequence[Arrays]) -> Arrays:
+    """The ids of nodes stay as they are."""
+    return type(parts[0])._make(
+        np.concatenate([[0], *map(np.diff, arrays)]).cumsum(dtype=np.int32)
+        if name.endswith("_start")
+        else np.concatenate(arrays)
+        for name, arrays in zip(parts[0]._fields, zip(*parts, strict=True), strict=True)
+    )
 
 
 def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> Nodes:

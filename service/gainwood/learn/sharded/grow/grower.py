@@ -9,14 +9,15 @@ import numpy as np
 
 from gainwood.errors import TreeTooLarge
 from gainwood.kernels import Flags, Ints, Records
+from gainwood.learn.grow.assemble import heaviest_splits
 from gainwood.learn.grow.buffers import end_to_end
+from gainwood.learn.grow.graft import concatenated, graft
 from gainwood.learn.grow.grower import GrowthOptions, most_nodes
 from gainwood.learn.grow.node_plan import REGROW, NodePlan, regrowing
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.method import Grown
 from gainwood.learn.sharded.grow import sums
 from gainwood.learn.sharded.grow.bins import Binning
-from gainwood.learn.sharded.grow.graft import grafted
 from gainwood.learn.sharded.grow.search import Search
 from gainwood.learn.sharded.grow.stumps import Level, Stumps, set_centres
 from gainwood.learn.sharded.grow.subtrees import Subtree, grow_subtrees, most_rows
@@ -94,14 +95,14 @@ class _Growth:
             search = Search(stumps, self.grower.binning, level, placed, weighted)
             found = search.histograms(np.flatnonzero(may_split & ~fits).tolist())
             splits = {int(leaves[at]): split for at, each in found if (split := stumps.split(level, at, each))}
-            tree, new_id = grafted(tree, {leaf: stump for leaf, (stump, _) in splits.items()})
+            tree, new_id = _grafted(tree, {leaf: stump for leaf, (stump, _) in splits.items()})
             self._check_size(len(tree.nodes.test))
             self.waiting = [each._replace(leaf=int(new_id[each.leaf])) for each in self.waiting]
             nodes = end_to_end([nodes[:0], *(children for _, children in splits.values())])
             leaves = np.array([new_id[at] + 1 + child for at in splits for child in range(len(splits[at][1]))], int)
             del placed, search, found
         if self.waiting:
-            tree, _ = grafted(tree, self._subtrees(tree.nodes))
+            tree, _ = _grafted(tree, self._subtrees(tree.nodes))
         return tree.nodes, tree.candidates
 
     def _level(self, tree: Nodes, leaves: Ints, nodes: Records[Node]) -> tuple[list[Kept], Level]:
@@ -167,3 +168,18 @@ class _Growth:
                 f"The tree grew past {self.grower.max_nodes:,} nodes. Limit it with max_depth or min_leaf_count, or "
                 "leave out columns with very many values."
             )
+
+
+def _grafted(tree: Grown, subtrees: dict[int, Grown]) -> tuple[Grown, Ints]:
+    """The tree with a subtree at each of these leaves, and the new id of each of its own nodes."""
+    nodes, sources = graft(tree.nodes, {leaf: each.nodes for leaf, each in subtrees.items()})
+    parts = [tree, *subtrees.values()]
+    offsets = np.cumsum([0, *(len(part.nodes.test) for part in parts)], dtype=np.int32)
+    recorded, heaviest = np.full(offsets[-1], -1, np.int32), heaviest_splits(nodes)
+    recorded[sources[heaviest]] = heaviest
+    candidates = concatenated([part.candidates for part in parts])
+    candidates.node[:] += np.repeat(offsets[:-1], [len(part.candidates.node) for part in parts])
+    new_id = np.empty(offsets[-1], np.int32)
+    new_id[sources] = np.arange(len(sources))
+    new_id[list(subtrees)] = new_id[offsets[1:-1]]
+    return Grown(nodes, renumber(candidates, recorded)), new_id[: offsets[1]]

@@ -1,0 +1,102 @@
+"""What the learner asks of a runner.
+
+A task is a pure function. Like `map`, a runner calls it with one item of each sequence, and always with the keywords.
+A result that is `Kept` stays where it was made until its last reference goes. Given as an item, alone or in a list,
+it reaches the task as the value itself, which the task must not change.
+"""
+
+import pickle
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, Self, TypeVar
+
+Kept = Any
+Result = TypeVar("Result")
+Task = Callable[..., Result]
+
+POLL_SECONDS = 0.25
+
+
+@dataclass
+class Traffic:
+    """The bytes of one stage of the work."""
+
+    sent: int = 0  # The keywords, which every worker needs once.
+    returned: int = 0  # The tasks' results, before any are added up.
+    shuffled: int = 0  # The parts that go from task to task.
+
+
+class Runner(ABC):
+    def __init__(self, task_bytes: int, n_slots: int) -> None:
+        self.task_bytes = task_bytes  # The memory that one task may use.
+        self.n_slots = n_slots  # How many run at once.
+        self.between_tasks: Callable[[], None] = lambda: None  # An exception from it stops the work.
+        self.stage = "reading"
+        self.traffic: defaultdict[str, Traffic] = defaultdict(Traffic)
+
+    def keep(self, task: Task[Any], *items: Sequence[Any], **keywords: Any) -> list[Kept]:
+        return self._keep(self._bound(task, keywords), items)
+
+    def split(
+        self, task: Task[Sequence[Any]], n_parts: int, *items: Sequence[Any], **keywords: Any
+    ) -> list[list[Kept]]:
+        """Each result has `n_parts`, which are kept apart. Returns them by part, and then by call."""
+        by_call, size = self._split(self._bound(task, keywords), n_parts, items)
+        self.traffic[self.stage].shuffled += size
+        return [[parts[part] for parts in by_call] for part in range(n_parts)]
+
+    def each(self, task: Task[Result], *items: Sequence[Any], **keywords: Any) -> Iterator[tuple[int, Result]]:
+        """Each call's place and its result, as they complete."""
+        for index, (result, size) in self._each(partial(measured, self._bound(task, keywords)), items):
+            self.traffic[self.stage].returned += size
+            yield index, result
+
+    def collect(self, task: Task[Result], *items: Sequence[Any], **keywords: Any) -> list[Result]:
+        """For small results."""
+        results = dict(self.each(task, *items, **keywords))
+        return [results[index] for index in range(len(results))]
+
+    def reduce(
+        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
+    ) -> Result:
+        """The results are combined in any order."""
+        return reduce(combine, (result for _, result in self.each(task, *items, **keywords)))
+
+    def _bound(self, task: Task[Result], keywords: dict[str, Any]) -> Task[Result]:
+        self.traffic[self.stage].sent += size_of(keywords)
+        return partial(task, **keywords)
+
+    @abstractmethod
+    def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]: ...
+
+    @abstractmethod
+    def _split(self, task: Task[Any], n_parts: int, items: Sequence[Sequence[Any]]) -> tuple[list[list[Kept]], int]: ...
+
+    @abstractmethod
+    def _each(self, task: Task[Result], items: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Result]]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def pickled(value: Any) -> list[memoryview]:
+    """The pickle, and then its arrays, which are not copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    return [memoryview(pickle.dumps(value, 5, buffer_callback=buffers.append)), *(each.raw() for each in buffers)]
+
+
+def size_of(value: Any) -> int:
+    return sum(map(len, pickled(value)))
+
+
+def measured(task: Task[Result], *arguments: Any) -> tuple[Result, int]:
+    return (result := task(*arguments)), size_of(result)

@@ -1,0 +1,115 @@
+"""Tasks on a Dask cluster. Importing this does not import Dask."""
+
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial, reduce
+from itertools import groupby
+from operator import getitem
+from typing import Any
+
+from gainwood.learn.sharded.runners.base import POLL_SECONDS, Kept, Result, Runner, Task, measured, size_of
+
+_WORKER_SHARE = 0.3  # Of a Dask worker's limit. It starts to spill kept results at 0.6.
+_USUAL_WORKER_BYTES = 2**32  # For a worker that has no limit.
+_FAN_IN = 8
+_MOST_BYTES_IN_A_TASK = 2**16  # Larger keywords go to each worker once.
+
+
+class DaskRunner(Runner):
+    """Dask schedules the tasks, spills what is kept, and makes again what a dead worker held.
+
+    `memory_bytes` is that of one worker. Nothing stays on the cluster once the client is gone.
+    """
+
+    def __init__(self, client: Any, memory_bytes: int | None = None) -> None:
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        rooms = [(memory_bytes or each["memory_limit"] or _USUAL_WORKER_BYTES) / each["nthreads"] for each in workers]
+        room = min(rooms, default=memory_bytes or _USUAL_WORKER_BYTES)
+        super().__init__(int(_WORKER_SHARE * room), sum(each["nthreads"] for each in workers) or 1)
+        self._client = client
+        self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def close(self) -> None:
+        for future in list(self._futures):
+            future.release()
+
+    def reduce(
+        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
+    ) -> Result:
+        """By a tree of tasks, whose first level adds up results that lie on one worker."""
+        holders = self._client.who_has([item for item in items[0] if hasattr(item, "key")])
+        places = [min(holders.get(getattr(item, "key", None), ()), default="") for item in items[0]]
+        futures = self._map(partial(measured, self._bound(task, keywords)), items)
+        by_place = groupby(sorted(range(len(places)), key=places.__getitem__), places.__getitem__)
+        groups = [[futures[index] for index in indices] for _, indices in by_place]
+        while len(futures) > 1:
+            batches = [group[at : at + _FAN_IN] for group in groups for at in range(0, len(group), _FAN_IN)]
+            groups = [futures := self._map(partial(_combined, combine), [batches], priority=1)]
+            del batches  # Or Dask would keep what they name.
+        result, size = self._waited(futures)[0].result()
+        self.traffic[self.stage].returned += size
+        return result  # type: ignore[no-any-return]
+
+    def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]:
+        return self._waited(self._map(task, items))
+
+    def _split(self, task: Task[Any], n_parts: int, items: Sequence[Sequence[Any]]) -> tuple[list[list[Kept]], int]:
+        wholes = self._map(task, items)
+        sizes = self._map(size_of, [wholes], priority=1)
+        places = [*range(n_parts)] * len(wholes)
+        parts = self._map(getitem, [[whole for whole in wholes for _ in range(n_parts)], places], priority=1)
+        del wholes
+        self._waited(parts)
+        return [parts[at : at + n_parts] for at in range(0, len(parts), n_parts)], sum(self._client.gather(sizes))
+
+    def _each(self, task: Task[Result], items: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Result]]:
+        places = {future: index for index, future in enumerate(self._map(task, items))}
+        while places:
+            done = self._done(list(places), "FIRST_COMPLETED")
+            yield from zip([places.pop(future) for future in done], self._client.gather(done), strict=True)
+
+    def _map(self, task: Task[Any], items: Sequence[Sequence[Any]], priority: int = 0) -> list[Any]:
+        name = _name(task)
+        with warnings.catch_warnings():
+            # Scattered data would spare the scheduler, but could not be made again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            if size_of(task) > _MOST_BYTES_IN_A_TASK:
+                shared = self._client.submit(partial(partial, task), key=None, pure=False)
+                task, items = _call, [[shared] * len(items[0]), *items]
+            futures: list[Any] = self._client.map(task, *map(list, items), key=name, pure=False, priority=priority)
+        self._futures.update(futures)
+        return futures
+
+    def _waited(self, futures: list[Any]) -> list[Any]:
+        done: list[Any] = []
+        while len(done) < len(futures):
+            done = self._done(futures, "ALL_COMPLETED")
+        return futures
+
+    def _done(self, futures: list[Any], return_when: str) -> list[Any]:
+        from distributed import wait
+
+        with self._client.as_current(), suppress(TimeoutError):
+            wait(futures, POLL_SECONDS, return_when)
+        self.between_tasks()
+        for future in futures:
+            if future.status in ("error", "cancelled"):
+                future.result()  # Raises.
+        return [future for future in futures if future.status == "finished"]
+
+
+def _name(task: Any) -> str:
+    """Dask learns how long tasks take by their name."""
+    while isinstance(task, partial):
+        task = task.args[0] if task.func is measured else task.func
+    return str(task.__name__).strip("_")
+
+
+def _call(task: Task[Result], *arguments: Any) -> Result:
+    return task(*arguments)
+
+
+def _combined(combine: Callable[[Result, Result], Result], results: list[tuple[Result, int]]) -> tuple[Result, int]:
+    return reduce(combine, (result for result, _ in results)), sum(size for _, size in results)
