@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -21,6 +22,8 @@ from tests.support.service import eventually
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        # By default, whoever calls a dead worker tries for 30 seconds.
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -51,6 +54,22 @@ def test_a_worker_may_die_in_mid_training(client):
 
     assert killed[0][1], "The worker held nothing."
     assert_same(tree, fit(table, options))
+    eventually(lambda: not any(client.has_what().values()))
+
+
+def test_a_training_that_is_stopped_leaves_nothing_on_the_cluster(client):
+    shards, options = in_shards(samples.generated(0, 4_000)), TrainingOptions(target="y", algorithm="id3")
+    held = []
+
+    def stop(_share):
+        if runner.stage == "level 1":
+            held.extend(client.has_what().values())
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), DaskRunner(client, 400_000) as runner:
+        fit_sharded(shards, options, runner=runner, progress=stop)
+
+    assert any(held)
     eventually(lambda: not any(client.has_what().values()))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from gainwood.kernels import Floats, Longs
 from gainwood.learn.sample import Sample
 from gainwood.learn.sharded.rows import Rows, Shards, without_rows
+from gainwood.learn.sharded.runners import added
 from gainwood.learn.sharded.tally import Tally
 from gainwood.tables import histograms
 from gainwood.tables.distribution import Distribution
@@ -26,7 +27,7 @@ def distributions_of(sample: Sample, shards: Shards) -> dict[str, Distribution]:
                 histograms.edges_of(np.sort(chosen[slot]), column) if is_varied else _edges(column, slot, shards)
             )
     unit = histograms.square_unit(runner.reduce(max, _largest_weight, kept), n_rows) if len(sample.weight) else 0.0
-    *sums, squares = runner.reduce(_added, _sums, kept, spec=without_rows(sample), edges=edges, unit=unit)
+    *sums, squares = runner.reduce(added, _sums, kept, spec=without_rows(sample), edges=edges, unit=unit)
     effective_count = sample.total_weight**2 / (squares * unit) if unit else 0.0
     return histograms.as_distributions(sample.columns, edges, sums, n_rows, effective_count)
 
@@ -46,10 +47,6 @@ def _largest_weight(rows: Rows) -> float:
 def _sums(rows: Rows, spec: Sample, edges: list[list[float]], unit: float) -> list[Any]:
     sums = histograms.sum_bins(spec.columns, spec.slots, rows.numbers, rows.codes, rows.weight, spec.grid, edges)
     return [*sums, histograms.sum_squares(rows.weight, unit)]
-
-
-def _added(some: list[Any], others: list[Any]) -> list[Any]:
-    return [one + other for one, other in zip(some, others, strict=True)]
 
 
 def _edges(column: Column, slot: int, shards: Shards) -> list[float]:

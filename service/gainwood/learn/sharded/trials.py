@@ -12,7 +12,7 @@ from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Progress
 from gainwood.learn.select.spans import Arrivals
 from gainwood.learn.sharded.grow.grower import ShardedGrower
-from gainwood.learn.sharded.grow.sums import node_sums, place
+from gainwood.learn.sharded.grow.placed import node_sums, place
 from gainwood.learn.sharded.rows import Rows, Shards
 from gainwood.tree.nodes import Nodes
 
@@ -48,7 +48,7 @@ def _sums_by_end(rows: Rows, weight: Floats, tree: Nodes, slots: Ints, n_classes
     n_nodes = len(tree.test)
     placed = place(rows, weight, tree, slots, np.arange(n_nodes, dtype=np.int32))
     if n_classes:
-        return node_sums(placed, n_nodes, n_classes)[0][:, 1:]
-    deviation = placed.target - tree.mean[placed.node]
-    sums = [np.bincount(placed.node, placed.weight * deviation**power, n_nodes) for power in range(3)]
+        return node_sums(placed, n_classes)[0][:, 1:]
+    node, (_, target, weight) = placed.node, placed.answers
+    sums = [np.bincount(node, weight * (target - tree.mean[node]) ** power, n_nodes) for power in range(3)]
     return np.column_stack(sums).astype(np.float64)

@@ -3,19 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import Notice
-from gainwood.kernels import Flags, Floats
+from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.plan import Plan
-from gainwood.learn.sharded.runners import Runner
+from gainwood.learn.sharded.runners import Runner, added
 from gainwood.tables.shards import Shard, ShardedTable
-from gainwood.tables.spec import MISSING, MOST_DISTINCT_COUNTED, Column, label_order, levels_among
-from gainwood.tables.table import Table, profiled
+from gainwood.tables.sources.tally import Profile
+from gainwood.tables.spec import MISSING, Column, label_order, levels_among
+from gainwood.tables.table import Table
 from gainwood.tree.predict import MOST_ROWS_NAMED
 from gainwood.tree.scores import no_usable_row, without_target, wrong_weight
 
@@ -41,11 +42,6 @@ class UsableShard:
         return Table(tuple(columns), table.numbers, table.codes)
 
 
-def is_readable(column: Column) -> bool:
-    """Text with endless values is not."""
-    return not column.is_categorical or column.distinct_count is not None
-
-
 def usable_table(table: ShardedTable, plan: Plan, runner: Runner) -> tuple[ShardedTable, list[Notice]]:
     deciding = tuple(table.columns[index] for index in (plan.target, plan.weight) if index is not None)
     sizes, warnings = [shard.n_rows for shard in table.shards], list[Notice]()
@@ -56,10 +52,8 @@ def usable_table(table: ShardedTable, plan: Plan, runner: Runner) -> tuple[Shard
     shards = [UsableShard(*pair, known, deciding) for pair in zip(table.shards, sizes, strict=True) if pair[1]]
     if sum(sizes) == table.n_rows:
         return ShardedTable(table.columns, shards), warnings
-    columns = list(filter(is_readable, table.columns))
-    profiles = runner.reduce(_all_joined, _profiles, shards, columns=columns)
-    known = known | {profile.column.name: _described(profile) for profile in profiles}
-    return ShardedTable(tuple(known.values()), shards), warnings
+    profiles = runner.reduce(added, _profiles, shards, columns=table.columns)
+    return ShardedTable(tuple(map(_described, table.columns, profiles)), shards), warnings
 
 
 def _usable(deciding: Table) -> Flags:
@@ -98,46 +92,37 @@ def _checked(counts: list[_Count], sizes: list[int], plan: Plan) -> list[Notice]
     return [without_target(options.target, lacking, n_lacking, sum(sizes))] if n_lacking else []
 
 
-class _Profile(NamedTuple):
-    column: Column
-    values: NDArray[Any]  # The distinct codes or numbers, as far as those are counted.
-
-
-def _profiles(shard: Shard, columns: Sequence[Column]) -> list[_Profile]:
+def _profiles(shard: Shard, columns: Sequence[Column]) -> list[Profile | Longs]:
+    """For a category, the rows by code, those without one first."""
     table = shard.read(columns)
-    cells = map(table.cells, range(len(columns)))
     return [
-        _Profile(profiled(column, own), _counted(column, own[_known(own)]))
-        for column, own in zip(columns, cells, strict=True)
+        np.bincount(table.cells(index) - MISSING, minlength=len(column.categories) + 1)
+        if column.is_categorical
+        else Profile.of(column, table.cells(index))
+        for index, column in enumerate(columns)
     ]
 
 
-def _counted(column: Column, values: NDArray[Any]) -> NDArray[Any]:
-    return np.unique(values)[: None if column.is_categorical else MOST_DISTINCT_COUNTED + 1].copy()
-
-
-def _all_joined(some: list[_Profile], others: list[_Profile]) -> list[_Profile]:
-    joined = []
-    for (one, values), (other, more) in zip(some, others, strict=True):
-        ends = [end for column in (one, other) for end in (column.minimum, column.maximum) if end is not None]
-        column = replace(one, minimum=min(ends, default=None), maximum=max(ends, default=None))
-        column = replace(column, missing_count=one.missing_count + other.missing_count, whole=one.whole and other.whole)
-        joined.append(_Profile(column, _counted(column, np.append(values, more))))
-    return joined
-
-
-def _described(profile: _Profile) -> Column:
-    column, values = profile
-    if not column.is_categorical:
-        return replace(column, distinct_count=len(values) if len(values) <= MOST_DISTINCT_COUNTED else None)
-    categories = tuple(column.categories[code] for code in values)
-    levels = levels_among(column.levels, categories)
-    return replace(column, categories=categories, levels=levels, distinct_count=len(categories))
+def _described(column: Column, profile: Profile | Longs) -> Column:
+    if isinstance(profile, Profile):
+        return profile.column
+    categories = tuple(compress(column.categories, profile[1:]))
+    return replace(
+        column,
+        categories=categories,
+        levels=levels_among(column.levels, categories),
+        missing_count=int(profile[0]),
+        distinct_count=len(categories),
+    )
 
 
 def distinct_values(table: ShardedTable, index: int, runner: Runner) -> Floats:
     """Of a number that has few."""
-    return runner.reduce(_all_joined, _profiles, table.shards, columns=[table.columns[index]])[0].values
+    return runner.reduce(np.union1d, _distinct, table.shards, column=table.columns[index])
+
+
+def _distinct(shard: Shard, column: Column) -> Floats:
+    return np.unique(shard.read([column]).cells(0))
 
 
 def exact_sum(table: ShardedTable, index: int, unit: float, runner: Runner) -> float:

@@ -16,8 +16,16 @@ from gainwood.learn.grow.grower import GrowthOptions, most_nodes
 from gainwood.learn.grow.node_plan import REGROW, NodePlan, regrowing
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.method import Grown
-from gainwood.learn.sharded.grow import sums
 from gainwood.learn.sharded.grow.bins import Binning
+from gainwood.learn.sharded.grow.placed import (
+    joined,
+    move_down,
+    node_moments,
+    node_sums,
+    place,
+    places_of,
+    with_moments,
+)
 from gainwood.learn.sharded.grow.search import Search
 from gainwood.learn.sharded.grow.stumps import Level, Stumps, set_centres
 from gainwood.learn.sharded.grow.subtrees import Subtree, grow_subtrees, most_rows
@@ -27,7 +35,7 @@ from gainwood.learn.state import Node
 from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates, renumber
 from gainwood.tree.nodes import LEAF, Nodes, select, subtree_sizes
 
-_BYTES_FOR_A_CELL, _COPIES_OF_A_TABLE = 48, 6  # With its extremes and its place; in tasks and on the way to the driver.
+_BYTES_FOR_A_CELL, _COPIES_OF_A_TABLE = 48, 4  # With its extremes and its place; in tasks and on the way to the driver.
 _FEWEST_CELLS = 8
 _STATISTICS = ("weight", "class_counts", "mean", "variance", "answer")
 
@@ -83,48 +91,51 @@ class _Growth:
         tree, nodes, leaves = Grown(regrowing().tests, no_candidates(sample.n_classes)), stumps.root(), np.zeros(1, int)
         fitting = most_rows(sample, shards.n_rows, shards.runner)
         n_levels = math.log2(2 + shards.n_rows / fitting)  # If the tree is even.
+        runner, placed, parents = shards.runner, list[Kept](), leaves
         while len(nodes):
             depth = int(nodes[0].depth)
-            shards.runner.stage = f"level {depth}"
+            runner.stage = f"level {depth}"
             self.progress(0.5 * depth / (depth + n_levels / 2))
-            placed, level = self._level(tree.nodes, leaves, nodes)
+            where = {"tree": tree.nodes, "slots": sample.slots, "places": places_of(leaves, tree.nodes)}
+            if depth:
+                placed = runner.keep(move_down, placed, shards.kept, parents=parents, **where)
+            else:
+                placed = runner.keep(place, shards.kept, self.weights, **where)
+            searched, level = self._level(placed, nodes)
             tree, may_split = self._opened(tree, leaves, *stumps.open(level), is_root=not depth)
             fits = level.n_rows <= fitting
             self.waiting += [self._subtree(leaves[at], level, at) for at in np.flatnonzero(may_split & fits)]
             weighted = bool(len(sample.weight)) or self.weights[0] is not None
-            search = Search(stumps, self.grower.binning, level, placed, weighted)
+            search = Search(stumps, self.grower.binning, level, searched, weighted)
             found = search.histograms(np.flatnonzero(may_split & ~fits).tolist())
             splits = {int(leaves[at]): split for at, each in found if (split := stumps.split(level, at, each))}
             tree, new_id = _grafted(tree, {leaf: stump for leaf, (stump, _) in splits.items()})
             self._check_size(len(tree.nodes.test))
             self.waiting = [each._replace(leaf=int(new_id[each.leaf])) for each in self.waiting]
             nodes = end_to_end([nodes[:0], *(children for _, children in splits.values())])
+            parents = new_id[leaves].astype(np.int64)
             leaves = np.array([new_id[at] + 1 + child for at in splits for child in range(len(splits[at][1]))], int)
-            del placed, search, found
+            del searched, search, found
+        del placed
         if self.waiting:
             tree, _ = _grafted(tree, self._subtrees(tree.nodes))
         return tree.nodes, tree.candidates
 
-    def _level(self, tree: Nodes, leaves: Ints, nodes: Records[Node]) -> tuple[list[Kept], Level]:
-        """Each shard's rows in these leaves, and the leaves' sums."""
-        sample, (runner, kept, *_) = self.grower.sample, self.grower.shards
-        places = np.full(len(tree.test), -1, np.int32)
-        places[leaves] = range(len(leaves))
-        tests = tree._replace(weight=np.zeros(len(places)))
-        placed = runner.keep(sums.place, kept, self.weights, tree=tests, slots=sample.slots, places=places)
-        table, extremes = runner.reduce(
-            sums.joined, sums.node_sums, placed, n_nodes=len(nodes), n_classes=sample.n_classes
-        )
+    def _level(self, placed: list[Kept], nodes: Records[Node]) -> tuple[list[Kept], Level]:
+        """The rows as the search needs them, and the nodes' sums."""
+        sample, runner, searched = self.grower.sample, self.grower.shards.runner, placed
+        table, extremes = runner.reduce(joined, node_sums, placed, n_classes=sample.n_classes)
         totals = table[:, 1:].copy()
         if not sample.n_classes:
             set_centres(nodes, extremes)
             nodes["weight"] = nodes["scaled_weight"] = weight = totals[:, 0]
             near = (totals[:, 1] / weight).clip(extremes[:, 0], -extremes[:, 1])
+            searched = runner.keep(with_moments, placed, nodes=nodes)
             totals[:, 1], deviation, squares = runner.reduce(
-                np.add, sums.node_moments, placed, nodes=nodes, near_means=near
+                np.add, node_moments, placed, searched, nodes=nodes, near_means=near
             )
             nodes["loss"] = np.maximum(squares - deviation**2 / weight, 0.0)
-        return placed, Level(nodes, totals, table[:, 0].astype(np.int64))
+        return searched, Level(nodes, totals, table[:, 0].astype(np.int64))
 
     def _opened(self, tree: Grown, leaves: Ints, opened: Nodes, may_split: Flags, is_root: bool) -> tuple[Grown, Flags]:
         if is_root:

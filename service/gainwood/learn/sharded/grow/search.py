@@ -16,6 +16,7 @@ from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.sharded.grow import sums
 from gainwood.learn.sharded.grow.bins import Binning, bits_for
 from gainwood.learn.sharded.grow.contenders import Numbers, contenders
+from gainwood.learn.sharded.grow.placed import add_rows, joined
 from gainwood.learn.sharded.grow.stumps import Histogram, Level, Stumps
 from gainwood.learn.sharded.grow.sums import Layout, Spans
 from gainwood.learn.sharded.runners import Kept
@@ -89,7 +90,7 @@ class Search:
 
     def _pass(self, combine: Any, task: Any, **keywords: Any) -> Any:
         shards = self.binning.shards
-        return shards.runner.reduce(combine, task, self.placed, shards.kept, self.binning.kept, **keywords)
+        return shards.runner.reduce_groups(combine, task, self.placed, shards.kept, self.binning.kept, **keywords)
 
     def _layout(self, batch: list[int]) -> Layout:
         sample, bits = self.stumps.sample, np.array([self._bits(place) for place in batch])
@@ -97,11 +98,8 @@ class Search:
         sizes = np.empty((len(batch), len(sample.columns)), np.int64)
         sizes[:, : len(self.binning.slots)] = 1 + (1 << bits[:, None])
         sizes[:, len(self.binning.slots) :] = [1 + len(sample.columns[at].categories) for at in categories]
-        places = np.full(len(self.level.nodes), -1, np.int32)
-        places[batch] = range(len(batch))
         return Layout(
-            places=places,
-            nodes=self.level.nodes[batch],
+            places=np.array(batch),
             first=(sizes.cumsum().reshape(sizes.shape) - sizes).T.copy(),
             shift=self.binning.bits - bits,
             number_slots=self.binning.slots,
@@ -163,25 +161,26 @@ class Search:
         chosen = chosen if is_listed else chosen[: max(first_part.searchsorted(most_cells, "right") - 1, 1)]
         low, high, n_spans = cells.low[chosen], cells.high[chosen], len(chosen)
         shift = np.maximum(np.frexp(sums.floats_between(low, high))[1] - bits[:n_spans], 0).astype(np.int64)
-        spans = Spans(cells.origin[chosen], low, high, first_part[: n_spans + 1], shift)
-        looking = {"layout": layout, "spans": spans, "features": np.unique(feature[:n_spans])}
-        span, parts = self._listed(**looking) if is_listed else self._cut(**looking)
+        searched = np.zeros((n_numbers, len(batch)), np.bool_)
+        searched[feature[:n_spans], node[:n_spans]] = True
+        spans = Spans(cells.origin[chosen], low, high, first_part[: n_spans + 1], shift, searched)
+        span, parts = self._listed(spans, layout) if is_listed else self._cut(spans, layout)
         others = np.delete(np.arange(len(cells.origin)), chosen)
         both = Cells._make(map(np.concatenate, zip(cells.take(others), parts, strict=True)))
         return both.take(np.argsort(np.append(others, chosen[span]), kind="stable"))
 
-    def _cut(self, spans: Spans, **looking: Any) -> tuple[Longs, Cells]:
-        table, extremes = self._pass(sums.joined, sums.sum_parts, spans=spans, **looking)
+    def _cut(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
+        table, extremes = self._pass(joined, sums.sum_parts, spans=spans, layout=layout)
         parts = np.flatnonzero(extremes[:, 0] < np.inf)
         span, settled = spans.first_part.searchsorted(parts, "right") - 1, np.zeros(len(parts), np.bool_)
         return span, Cells(spans.cell[span], extremes[parts, 0], -extremes[parts, 1], table[parts], settled)
 
-    def _listed(self, spans: Spans, layout: Layout, **looking: Any) -> tuple[Longs, Cells]:
-        placed, values = self._pass(sums.end_to_end, sums.list_spans, spans=spans, layout=layout, **looking)
-        order = np.lexsort((values, placed.node))
-        placed, values = placed.take(order), values[order]
-        is_new = np.append(True, (values[1:] != values[:-1]) | (placed.node[1:] != placed.node[:-1]))
-        span, values = placed.node[is_new].astype(np.int64), values[is_new]
+    def _listed(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
+        span, values, answers = self._pass(sums.end_to_end, sums.list_spans, spans=spans, layout=layout)
+        order = np.lexsort((values, span))
+        span, values = span[order], values[order]
+        is_new = np.append(True, (values[1:] != values[:-1]) | (span[1:] != span[:-1]))
+        span, values = span[is_new].astype(np.int64), values[is_new]
         table = np.zeros((len(span), layout.n_columns))
-        sums.add_rows((is_new.cumsum() - 1).astype(np.uint32), placed, table)
+        add_rows((is_new.cumsum() - 1).astype(np.uint32), answers.take(order), 0, table)
         return span, Cells(spans.cell[span], values, values, table, np.zeros(len(span), np.bool_))

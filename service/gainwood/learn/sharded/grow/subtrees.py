@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Ints
+from gainwood.kernels import Ints, Longs
 from gainwood.learn.grow.grower import Grower, GrowthOptions
 from gainwood.learn.grow.node_plan import NodePlan
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.method import Grown
-from gainwood.learn.sharded.grow.sums import place
+from gainwood.learn.sharded.grow.placed import Placed, place, places_of
 from gainwood.learn.sharded.rows import Rows, Shards, without_rows
 from gainwood.learn.sharded.runners import Kept, Runner
 from gainwood.tree.nodes import Nodes
 
-_SUBTREES_FOR_A_SLOT = 2  # At least, or the largest would keep the others waiting.
+_SUBTREES_FOR_A_SLOT = 4  # At least, or the largest would keep the others waiting.
 _FEWEST_CELLS_TO_SHARE = 1_000_000
 _FEWEST_ROWS = 8
+_MOST_ROUNDS, _BUNDLES_FOR_A_SLOT = 4, 8  # Each round reads the whole table, and copies only its own part.
 _BUNDLED_SHARE = 0.25  # Of the most rows. The rows of several nodes are held twice.
 
 
@@ -51,13 +52,17 @@ def grow_subtrees(
         if (n_rows := n_rows + subtree.n_rows) > room:
             starts.append(at)
             n_rows = subtree.n_rows
-    places, bounds = np.full(len(tree.test), -1, np.int32), [*starts, len(subtrees)]
-    places[[subtree.leaf for subtree in subtrees]] = range(len(subtrees))
-    cutting = {"tree": tree, "slots": sample.slots, "places": places, "bounds": bounds}
-    parts = runner.split(_cut, len(starts), shards.kept, weights, **cutting)
-    bundles = [_Bundle(subtrees[start:end]) for start, end in pairwise(bounds)]
-    for index, grown in runner.each(_grow, parts, bundles, sample=without_rows(sample), **limits):
-        yield from zip(bundles[index].subtrees, grown, strict=True)
+    places, bounds = places_of(np.array([each.leaf for each in subtrees]), tree), np.append(starts, len(subtrees))
+    placed = runner.keep(place, shards.kept, weights, tree=tree, slots=sample.slots, places=places)
+    before = np.cumsum([0, *(each.n_rows for each in subtrees)])[bounds]
+    n_rounds = min(max(len(starts) // (_BUNDLES_FOR_A_SLOT * runner.n_slots), 1), _MOST_ROUNDS)
+    for first, last in pairwise(np.unique(before.searchsorted(np.linspace(0, before[-1], n_rounds + 1)))):
+        own = bounds[first : last + 1]
+        parts = runner.split(_cut, last - first, shards.kept, placed, bounds=own)
+        bundles = [_Bundle(subtrees[start:end]) for start, end in pairwise(own)]
+        for index, grown in runner.each(_grow, parts, bundles, sample=without_rows(sample), **limits):
+            yield from zip(bundles[index].subtrees, grown, strict=True)
+        del parts
 
 
 class _Bundle:
@@ -72,16 +77,18 @@ class _Part(NamedTuple):
     sizes: NDArray[np.intp]
 
 
-def _cut(rows: Rows, weight: Floats | None, tree: Nodes, slots: Ints, places: Ints, bounds: list[int]) -> list[_Part]:
-    placed = place(rows, weight, tree, slots, places)
-    order = np.argsort(placed.node.astype(np.min_scalar_type(bounds[-1])), kind="stable")  # Narrow keys sort faster.
-    rows = (rows if weight is None else rows._replace(weight=weight)).take(placed.row[order])
-    sizes = np.bincount(placed.node, minlength=bounds[-1])
-    starts = np.append(0, sizes.cumsum())
-    return [
-        _Part([list(np.atleast_2d(array)[:, starts[low] : starts[high]]) for array in rows], sizes[low:high])
-        for low, high in pairwise(bounds)
-    ]
+def _cut(rows: Rows, placed: Placed, bounds: Longs) -> list[_Part]:
+    """A bundle has the nodes from one of the bounds up to the next."""
+    parts = []
+    for low, high in pairwise(bounds):
+        own = slice(placed.start[low], placed.start[high])
+        features = (list(array.take(placed.row[own], axis=1)) for array in (rows.numbers, rows.codes))
+        parts.append(
+            _Part(
+                [*features, *([array[own].copy()] for array in placed.answers)], np.diff(placed.start[low : high + 1])
+            )
+        )
+    return parts
 
 
 def _gathered(parts: Sequence[_Part], n_rows: int) -> tuple[Rows, Ints]:

@@ -5,6 +5,7 @@ A result that is `Kept` stays where it was made until its last reference goes. G
 it reaches the task as the value itself, which the task must not change.
 """
 
+import math
 import pickle
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 Task = Callable[..., Result]
 
 POLL_SECONDS = 0.25
+MOST_IN_A_GROUP = 32
 
 
 @dataclass
@@ -25,7 +27,7 @@ class Traffic:
     """The bytes of one stage of the work."""
 
     sent: int = 0  # The keywords, which every worker needs once.
-    returned: int = 0  # The tasks' results, before any are added up.
+    returned: int = 0  # The tasks' results, before those of different tasks are added up.
     shuffled: int = 0  # The parts that go from task to task.
 
 
@@ -63,7 +65,26 @@ class Runner(ABC):
         self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
     ) -> Result:
         """The results are combined in any order."""
+        return self.reduce_groups(combine, partial(_reduced, combine, task), *items, **keywords)
+
+    def reduce_groups(
+        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
+    ) -> Result:
+        """A call gets sequences of items that lie together, and so can add them all to one large result."""
+        groups = self._groups(items)
+        return self._reduce(combine, task, [[[own[at] for at in group] for group in groups] for own in items], keywords)
+
+    def _reduce(
+        self,
+        combine: Callable[[Result, Result], Result],
+        task: Task[Result],
+        items: Sequence[Sequence[Any]],
+        keywords: dict[str, Any],
+    ) -> Result:
         return reduce(combine, (result for _, result in self.each(task, *items, **keywords)))
+
+    def _groups(self, items: Sequence[Sequence[Any]]) -> list[Sequence[int]]:
+        return dealt(range(len(items[0])), self.n_slots)
 
     def _bound(self, task: Task[Result], keywords: dict[str, Any]) -> Task[Result]:
         self.traffic[self.stage].sent += size_of(keywords)
@@ -86,6 +107,23 @@ class Runner(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def added(some: list[Any], others: list[Any]) -> list[Any]:
+    """For `reduce`, of results that are lists of sums."""
+    return [one + other for one, other in zip(some, others, strict=True)]
+
+
+def dealt(calls: Sequence[int], n_slots: int, most: int = MOST_IN_A_GROUP) -> list[Sequence[int]]:
+    """Into even groups, of which each slot gets as many."""
+    n_groups = min(n_slots * math.ceil(len(calls) / (most * n_slots)), len(calls))
+    return [calls[first::n_groups] for first in range(n_groups)]
+
+
+def _reduced(
+    combine: Callable[[Result, Result], Result], task: Task[Result], /, *items: Sequence[Any], **keywords: Any
+) -> Result:
+    return reduce(combine, map(partial(task, **keywords), *items))
 
 
 def pickled(value: Any) -> list[memoryview]:

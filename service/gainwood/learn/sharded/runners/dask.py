@@ -1,15 +1,26 @@
 """Tasks on a Dask cluster. Importing this does not import Dask."""
 
+import math
 import warnings
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial, reduce
-from itertools import groupby
 from operator import getitem
 from typing import Any
 
-from gainwood.learn.sharded.runners.base import POLL_SECONDS, Kept, Result, Runner, Task, measured, size_of
+from gainwood.learn.sharded.runners.base import (
+    MOST_IN_A_GROUP,
+    POLL_SECONDS,
+    Kept,
+    Result,
+    Runner,
+    Task,
+    dealt,
+    measured,
+    size_of,
+)
 
 _WORKER_SHARE = 0.3  # Of a Dask worker's limit. It starts to spill kept results at 0.6.
 _USUAL_WORKER_BYTES = 2**32  # For a worker that has no limit.
@@ -35,22 +46,36 @@ class DaskRunner(Runner):
         for future in list(self._futures):
             future.release()
 
-    def reduce(
-        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
+    def _groups(self, items: Sequence[Sequence[Any]]) -> list[Sequence[int]]:
+        """Those of a group lie on one worker, and fit in one task."""
+        keys = [[own[at].key for own in items if hasattr(own[at], "key")] for at in range(len(items[0]))]
+        if not keys[0]:
+            return dealt(range(len(keys)), self.n_slots, 1)
+        holders = self._client.who_has(list(items[0]))
+        sizes = self._client.nbytes([key for own in keys for key in own], summary=False)
+        fitting = self.task_bytes // max(1 + sum(sizes.get(key, 0) for key in own) for own in keys)
+        by_worker = defaultdict[str, list[int]](list)
+        for at, own in enumerate(keys):
+            by_worker[min(holders.get(own[0]) or [""])].append(at)
+        n_slots, most = math.ceil(self.n_slots / len(by_worker)), min(max(fitting, 1), MOST_IN_A_GROUP)
+        return [group for calls in by_worker.values() for group in dealt(calls, n_slots, most)]
+
+    def _reduce(
+        self,
+        combine: Callable[[Result, Result], Result],
+        task: Task[Result],
+        items: Sequence[Sequence[Any]],
+        keywords: dict[str, Any],
     ) -> Result:
-        """By a tree of tasks, whose first level adds up results that lie on one worker."""
-        holders = self._client.who_has([item for item in items[0] if hasattr(item, "key")])
-        places = [min(holders.get(getattr(item, "key", None), ()), default="") for item in items[0]]
+        """By a tree of tasks, until few results are left."""
         futures = self._map(partial(measured, self._bound(task, keywords)), items)
-        by_place = groupby(sorted(range(len(places)), key=places.__getitem__), places.__getitem__)
-        groups = [[futures[index] for index in indices] for _, indices in by_place]
-        while len(futures) > 1:
-            batches = [group[at : at + _FAN_IN] for group in groups for at in range(0, len(group), _FAN_IN)]
-            groups = [futures := self._map(partial(_combined, combine), [batches], priority=1)]
+        while len(futures) > _FAN_IN:
+            batches = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
+            futures = self._map(partial(_combined, combine), [batches], priority=1)
             del batches  # Or Dask would keep what they name.
-        result, size = self._waited(futures)[0].result()
+        result, size = _combined(combine, self._client.gather(self._waited(futures)))
         self.traffic[self.stage].returned += size
-        return result  # type: ignore[no-any-return]
+        return result
 
     def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]:
         return self._waited(self._map(task, items))
@@ -103,7 +128,7 @@ class DaskRunner(Runner):
 def _name(task: Any) -> str:
     """Dask learns how long tasks take by their name."""
     while isinstance(task, partial):
-        task = task.args[0] if task.func is measured else task.func
+        task = task.args[-1] if task.args else task.func
     return str(task.__name__).strip("_")
 
 
