@@ -46,8 +46,8 @@ def open_the_example(page):
 
 
 def type_a_row(page):
-    page.get_by_label("debt_ratio").fill("0.6")
-    page.get_by_label("bureau_score").fill("610")
+    page.get_by_label("debt_ratio", exact=True).fill("0.6")
+    page.get_by_label("bureau_score", exact=True).fill("610")
 
 
 def grow_the_example(page):
@@ -111,7 +111,7 @@ SCREENS = {
     "forest": ["/#/trees/{forest}"],
     "row": ["/#/trees/credit/tree?panel=row", type_a_row],
     "leaf": ["/#/trees/credit/tree?node=13"],
-    "regression": ["/#/trees/{regression}/tree?node=3"],
+    "regression": ["/#/trees/{regression}/tree?node=1"],
     "edit": ["/#/trees/credit/tree?node=1&panel=edit"],
     "search": ["/#/trees/credit", lambda page: page.get_by_role("searchbox").fill("debt")],
     "no-node": ["/#/trees/credit/tree?node=99999"],
@@ -153,7 +153,9 @@ def stock(service):
         "/trees", None, algorithm="cart", pruning="none", wait=240, dataset=dataset, target="income"
     ).json()["tree"]
     stump = service.send(f"/trees/{tree}/prune", None, max_leaves=2, alias="trial").json()["id"]
-    regression = service.train(dataset=dataset, target="income", algorithm="cart", max_depth=3)["id"]
+    regression = service.train(
+        dataset=dataset, target="bureau_score", ignore=CREDIT["ignore"], algorithm="cart", max_depth=3
+    )["id"]
     settings = {"gate": {"dataset": dataset, "tolerance": 0.01}, "record": {"key": "application_id"}}
     settings["rules"] = [{"name": "Nobody is hopeless", "at_most": 0.95}]
     service.client.put("/aliases/credit", json={"tree": tree, **settings}).raise_for_status()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import forests
 from tests.support.shared import EXAMPLES
-from tests.web.driving import choose_file, press
+from tests.web.driving import assert_accessible, choose_file, press
 
 
 def test_from_a_file_to_an_explained_prediction(service, visit):
@@ -91,6 +91,7 @@ def test_try_it_out_trains_and_predicts(service, visit):
     answer = try_out("predict")
 
     assert (answer["tree"], answer["predictions"]) == (tree["id"], ["yes"])  # The applicant has a job.
+    assert_accessible(page)
 
 
 def test_a_forest_shows_its_scores_its_members_and_its_own_answer(service, visit):

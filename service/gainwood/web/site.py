@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, Request
-from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi import FastAPI
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -36,14 +35,5 @@ async def _show_page() -> Response:
     return FileResponse(_HERE / "index.html", headers={"Content-Security-Policy": _POLICY, **_REVALIDATE})
 
 
-async def _show_docs(request: Request) -> Response:
-    """FastAPI's own page, but for its stylesheet."""
-    root = request.scope.get("root_path", "")
-    return get_swagger_ui_html(
-        title="Gainwood's API",
-        openapi_url=f"{root}{request.app.openapi_url}",
-        swagger_js_url=f"{root}/static/docs/swagger-ui-bundle.js",
-        swagger_css_url=f"{root}/static/page/styles/docs.css",
-        swagger_favicon_url=f"{root}/static/page/logo.svg",
-        swagger_ui_parameters={"validatorUrl": None},
-    )
+async def _show_docs() -> Response:
+    return FileResponse(_HERE / "docs.html", headers=_REVALIDATE)

@@ -39,7 +39,7 @@ export function memberViewer(context) {
   const choice = h(
     "div.row.member-choice",
     h("label.row", "Member", input),
-    h("span.muted", `of 0 to ${count(last)}, on its own sample of rows`),
+    h("span.muted", `of 0 to ${count(last)}, on its own sample`),
     result.element,
   );
   return { element: h("div.member", choice, place), show: (given) => show((query = given).get("member") ?? "0") };

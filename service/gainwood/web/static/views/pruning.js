@@ -104,14 +104,15 @@ function comparisonSection({ comparison, scores }) {
     class: chosen && "chosen",
     cells: [
       [h("strong", algorithmName(algorithm)), " ", chosen && h("span.chip", "chosen")],
-      Object.entries(parameters).map(([name, value]) => h("span.chip.plain", `${name} ${figure(value)}`)),
       count(Math.round(leaf_count)),
       ...metrics.map((name) => metricValue(name, cross_validated[name])),
+      Object.entries(parameters).map(([name, value]) => h("span.chip.plain", `${name} ${figure(value)}`)),
     ],
   }));
   return section(
     "What auto tried",
-    `Each way of growing at its best pruning, scored by ${scores.folds ? `${scores.folds}-fold ` : ""}cross-validation.`,
-    table(["Algorithm", "Options", "#Mean leaves", ...metrics.map((name) => `#${metricName(name)}`)], rows),
+    `Each way of growing at its best pruning, scored by ${scores.folds ? `${scores.folds}-fold ` : ""}cross-validation.` +
+      " The best of many tries is partly lucky, and the scores in the heading allow for that.",
+    table(["Algorithm", "#Mean leaves", ...metrics.map((name) => `#${metricName(name)}`), "Options"], rows),
   );
 }

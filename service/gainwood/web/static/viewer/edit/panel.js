@@ -31,10 +31,6 @@ export function editPanel(node, context, apply) {
       ),
     ),
     part(
-      node.split ? "Change its test" : "Give it a test",
-      testForm(node, tree, (split) => apply({ split })),
-    ),
-    part(
       node.split ? `Its ${counted(node.children.length, "branch", "branches")}` : "Below it",
       action(node.split ? "Regrow" : "Grow", { grow: true }, "Grows from here, as the training did."),
       node.split && action("Cut back", { leaf: true }, "Makes this node a leaf."),
@@ -43,6 +39,11 @@ export function editPanel(node, context, apply) {
       tree.classes ? "Fix its decision" : "Fix its value",
       decisionForm(node, tree, apply),
       node.fixed && action("Release", { leaf: true }, "Lets it decide by its own rows again."),
+    ),
+    // Last, since it may list a hundred categories.
+    part(
+      node.split ? "Change its test" : "Give it a test",
+      testForm(node, tree, (split) => apply({ split })),
     ),
   ];
 }
