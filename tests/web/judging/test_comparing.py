@@ -38,6 +38,16 @@ def test_a_diff_says_when_the_targets_or_the_tasks_differ(service, visit, made):
     expect(page.get_by_text("This tree predicts a class, status, and the other a number, amount.")).to_be_visible()
 
 
+def test_a_link_to_a_tree_that_is_gone_says_so_until_another_is_chosen(service, visit, made):
+    page = visit(service, f"/#/trees/{made.champion}/diff?other=gone", refusals=[404])
+    expect(page.get_by_role("alert")).to_have_text("There is no tree or alias 'gone'.not_found")
+
+    page.get_by_label("The other tree").select_option(made.runner_up)
+
+    expect(page.get_by_role("heading", name="No difference")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
 def test_late_searches_and_late_diffs_lose(service, visit, made):
     page = visit(service, f"/#/trees/{made.champion}/diff")
     settle(page)

@@ -21,6 +21,7 @@ const inPageWords = (text) =>
     .replace(/Put (it|the column) in `ignore`/, "Untick $1 under Use")
     .replace(/put (it|the column) in `ignore`/, "untick $1 under Use")
     .replace("`ignore` it", "untick it under Use")
+    .replace(/ GET \/[^.']* lists? [^.']*\.$/, "")
     .replace(/Send (?=task=)/, "Choose ")
     .replace("Send allow_absent", "Set `allow_absent`");
 
