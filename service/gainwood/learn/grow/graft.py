@@ -32,12 +32,14 @@ def graft(nodes: Nodes, subtrees: dict[int, Nodes]) -> tuple[Nodes, Ints]:
 
 def concatenated(parts: Sequence[Arrays]) -> Arrays:
     """The ids of nodes stay as they are."""
-    return type(parts[0])._make(
-        np.concatenate([[0], *map(np.diff, arrays)]).cumsum(dtype=np.int32)
-        if name.endswith("_start")
-        else np.concatenate(arrays)
-        for name, arrays in zip(parts[0]._fields, zip(*parts, strict=True), strict=True)
-    )
+    joined = []
+    for name in parts[0]._fields:
+        arrays = [getattr(part, name) for part in parts]
+        is_start = name.endswith("_start")
+        joined.append(
+            np.concatenate([[0], *map(np.diff, arrays)]).cumsum(dtype=np.int32) if is_start else np.concatenate(arrays)
+        )
+    return type(parts[0])._make(joined)
 
 
 def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> Nodes:

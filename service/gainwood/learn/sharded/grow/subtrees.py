@@ -1,7 +1,7 @@
 """The rows of a node that fits in one task are gathered, and the grower finishes its subtree there."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,11 +54,12 @@ def grow_subtrees(
             n_rows = subtree.n_rows
     places, bounds = places_of(np.array([each.leaf for each in subtrees]), tree), np.append(starts, len(subtrees))
     placed = runner.keep(place, shards.kept, weights, tree=tree, slots=sample.slots, places=places)
+    groups = runner.grouped(shards.kept, placed, most=runner.most_copied_together)
     before = np.cumsum([0, *(each.n_rows for each in subtrees)])[bounds]
     n_rounds = min(max(len(starts) // (_BUNDLES_FOR_A_SLOT * runner.n_slots), 1), _MOST_ROUNDS)
     for first, last in pairwise(np.unique(before.searchsorted(np.linspace(0, before[-1], n_rounds + 1)))):
         own = bounds[first : last + 1]
-        parts = runner.split(_cut, last - first, shards.kept, placed, bounds=own)
+        parts = runner.split(_cut, last - first, *groups, bounds=own)
         bundles = [_Bundle(subtrees[start:end]) for start, end in pairwise(own)]
         for index, grown in runner.each(_grow, parts, bundles, sample=without_rows(sample), **limits):
             yield from zip(bundles[index].subtrees, grown, strict=True)
@@ -77,21 +78,20 @@ class _Part(NamedTuple):
     sizes: NDArray[np.intp]
 
 
-def _cut(rows: Rows, placed: Placed, bounds: Longs) -> list[_Part]:
-    """A bundle has the nodes from one of the bounds up to the next."""
-    parts = []
-    for low, high in pairwise(bounds):
-        own = slice(placed.start[low], placed.start[high])
-        features = (list(array.take(placed.row[own], axis=1)) for array in (rows.numbers, rows.codes))
-        parts.append(
-            _Part(
-                [*features, *([array[own].copy()] for array in placed.answers)], np.diff(placed.start[low : high + 1])
-            )
-        )
-    return parts
+def _cut(rows: Sequence[Rows], placed: Sequence[Placed], bounds: Longs) -> list[list[_Part]]:
+    """By bundle and then by shard. A bundle has the nodes from one of the bounds up to the next."""
+    bundles: list[list[_Part]] = [[] for _ in bounds[1:]]
+    for own, (start, row, answers) in zip(rows, placed, strict=True):
+        first, picked = start[bounds[0]], row[start[bounds[0]] : start[bounds[-1]]].astype(np.intp)
+        arrays = [own.numbers.take(picked, axis=1), own.codes.take(picked, axis=1)]
+        arrays += [array[None, first : first + len(picked)].copy() for array in answers]
+        for parts, (low, high) in zip(bundles, pairwise(bounds), strict=True):
+            columns = [list(array[:, start[low] - first : start[high] - first]) for array in arrays]
+            parts.append(_Part(columns, np.diff(start[low : high + 1])))
+    return bundles
 
 
-def _gathered(parts: Sequence[_Part], n_rows: int) -> tuple[Rows, Ints]:
+def _gathered(parts: Iterable[_Part], n_rows: int) -> tuple[Rows, Ints]:
     """The rows, and each one's node."""
     arrays, node, start = list[NDArray[Any]](), np.empty(n_rows, np.int32), 0
     for columns, sizes in parts:
@@ -108,10 +108,10 @@ def _gathered(parts: Sequence[_Part], n_rows: int) -> tuple[Rows, Ints]:
 
 
 def _grow(
-    parts: Sequence[_Part], bundle: _Bundle, sample: Sample, candidate_floor: float, max_nodes: int
+    parts: Sequence[list[_Part]], bundle: _Bundle, sample: Sample, candidate_floor: float, max_nodes: int
 ) -> list[Grown]:
     sizes = [subtree.n_rows for subtree in bundle.subtrees]
-    rows, node = _gathered(parts, sum(sizes))
+    rows, node = _gathered(chain.from_iterable(parts), sum(sizes))
     by_node = map(rows.take, np.split(np.argsort(node), np.cumsum(sizes[:-1]))) if len(sizes) > 1 else [rows]
     return [
         Grown(

@@ -132,10 +132,12 @@ def end_to_end(*lists: Found) -> Found:
     return Found(np.concatenate(span), np.concatenate(value), joined)
 
 
-def sum_parts(*shards: Any, layout: Layout, spans: Spans) -> tuple[Floats, Floats]:
+def sum_parts(
+    placed: Sequence[Placed], rows: Sequence[Rows], bins: Sequence[Bins], layout: Layout, spans: Spans
+) -> tuple[Floats, Floats]:
     """The table of the spans' parts, and each one's extremes."""
     table, extremes = np.zeros((spans.first_part[-1], layout.n_columns)), np.full((spans.first_part[-1], 2), np.inf)
-    for span, values, answers in _found(*shards, layout=layout, spans=spans):
+    for span, values, answers in _found(placed, rows, bins, layout, spans):
         parts = _parts(span, values.view(np.int64), spans.low.view(np.int64), spans.first_part, spans.shift)
         add_rows(parts, answers, 0, table)
         find_extremes(values, parts, extremes)

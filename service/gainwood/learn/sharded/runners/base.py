@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 Task = Callable[..., Result]
 
 POLL_SECONDS = 0.25
-MOST_IN_A_GROUP = 32
+_MOST_IN_A_GROUP = 32
 
 
 @dataclass
@@ -32,6 +32,8 @@ class Traffic:
 
 
 class Runner(ABC):
+    most_copied_together = 1  # Shards, by a task whose result is as large as they are.
+
     def __init__(self, task_bytes: int, n_slots: int) -> None:
         self.task_bytes = task_bytes  # The memory that one task may use.
         self.n_slots = n_slots  # How many run at once.
@@ -71,8 +73,12 @@ class Runner(ABC):
         self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
     ) -> Result:
         """A call gets sequences of items that lie together, and so can add them all to one large result."""
-        groups = self._groups(items)
-        return self._reduce(combine, task, [[[own[at] for at in group] for group in groups] for own in items], keywords)
+        return self._reduce(combine, task, self.grouped(*items), keywords)
+
+    def grouped(self, *items: Sequence[Any], most: int = _MOST_IN_A_GROUP) -> list[list[list[Any]]]:
+        """Each sequence as lists of items that lie together."""
+        groups = self._groups(items, most)
+        return [[[own[at] for at in group] for group in groups] for own in items]
 
     def _reduce(
         self,
@@ -83,8 +89,8 @@ class Runner(ABC):
     ) -> Result:
         return reduce(combine, (result for _, result in self.each(task, *items, **keywords)))
 
-    def _groups(self, items: Sequence[Sequence[Any]]) -> list[Sequence[int]]:
-        return dealt(range(len(items[0])), self.n_slots)
+    def _groups(self, items: Sequence[Sequence[Any]], most: int) -> list[Sequence[int]]:
+        return dealt(range(len(items[0])), self.n_slots, most)
 
     def _bound(self, task: Task[Result], keywords: dict[str, Any]) -> Task[Result]:
         self.traffic[self.stage].sent += size_of(keywords)
@@ -114,7 +120,7 @@ def added(some: list[Any], others: list[Any]) -> list[Any]:
     return [one + other for one, other in zip(some, others, strict=True)]
 
 
-def dealt(calls: Sequence[int], n_slots: int, most: int = MOST_IN_A_GROUP) -> list[Sequence[int]]:
+def dealt(calls: Sequence[int], n_slots: int, most: int) -> list[Sequence[int]]:
     """Into even groups, of which each slot gets as many."""
     n_groups = min(n_slots * math.ceil(len(calls) / (most * n_slots)), len(calls))
     return [calls[first::n_groups] for first in range(n_groups)]

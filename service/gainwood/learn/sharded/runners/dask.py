@@ -11,7 +11,6 @@ from operator import getitem
 from typing import Any
 
 from gainwood.learn.sharded.runners.base import (
-    MOST_IN_A_GROUP,
     POLL_SECONDS,
     Kept,
     Result,
@@ -34,6 +33,8 @@ class DaskRunner(Runner):
     `memory_bytes` is that of one worker. Nothing stays on the cluster once the client is gone.
     """
 
+    most_copied_together = 32  # Each part of a result is a task for the scheduler.
+
     def __init__(self, client: Any, memory_bytes: int | None = None) -> None:
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         rooms = [(memory_bytes or each["memory_limit"] or _USUAL_WORKER_BYTES) / each["nthreads"] for each in workers]
@@ -46,7 +47,7 @@ class DaskRunner(Runner):
         for future in list(self._futures):
             future.release()
 
-    def _groups(self, items: Sequence[Sequence[Any]]) -> list[Sequence[int]]:
+    def _groups(self, items: Sequence[Sequence[Any]], most: int) -> list[Sequence[int]]:
         """Those of a group lie on one worker, and fit in one task."""
         keys = [[own[at].key for own in items if hasattr(own[at], "key")] for at in range(len(items[0]))]
         if not keys[0]:
@@ -57,7 +58,7 @@ class DaskRunner(Runner):
         by_worker = defaultdict[str, list[int]](list)
         for at, own in enumerate(keys):
             by_worker[min(holders.get(own[0]) or [""])].append(at)
-        n_slots, most = math.ceil(self.n_slots / len(by_worker)), min(max(fitting, 1), MOST_IN_A_GROUP)
+        n_slots, most = math.ceil(self.n_slots / len(by_worker)), min(max(fitting, 1), most)
         return [group for calls in by_worker.values() for group in dealt(calls, n_slots, most)]
 
     def _reduce(
