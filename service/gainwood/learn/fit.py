@@ -104,16 +104,17 @@ def suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> 
 
 
 def by_name(
-    method: Method, trials: Trials, folds: Folds | None, *, automatic: bool = False
+    method: Method, trials: Trials, folds: Folds | None, *, automatic: bool = False, most_folds: int | None = None
 ) -> tuple[Choice, Floats | None]:
-    n_folds = folds.n_folds if folds else 0
+    n_folds = min(folds.n_folds, most_folds or folds.n_folds) if folds else 0
     trials.n_planned = 1 + n_folds + bool(n_folds)
     (trial,) = trials.start([method])
     if not folds or not n_folds:
         return Choice(trial, trial.path.chosen or 0, 0), None
     trials.validate([trial], n_folds)
-    (choice,) = choose([trial], folds, automatic=automatic)
-    return choice, unbiased_losses([trial], choice, folds, automatic=automatic)
+    share = n_folds / folds.n_folds
+    (choice,) = choose([trial], folds, automatic=automatic, share=share)
+    return choice, unbiased_losses([trial], choice, folds, automatic=automatic, share=share)
 
 
 def _chosen_tree(choice: Choice, expected: Floats | None, trials: Trials, described: Sample) -> Tree:

@@ -6,6 +6,7 @@ import pytest
 from gainwood.errors import InvalidOption, InvalidValue, TreeTooLarge
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
+from gainwood.learn.sharded import auto
 from gainwood.learn.sharded.fit import fit_sharded
 from gainwood.learn.sharded.runners import LocalRunner
 from gainwood.tables.shards import ShardedTable
@@ -35,6 +36,16 @@ def test_auto_chooses_on_a_sample_and_learns_from_all_rows_in_any_order(tmp_path
     assert {each.parameters["sample_rows"] for each in tree.about.comparison} == {500}
     (notice,) = tree.about.warnings
     assert (notice.code, "500 of its 2,000 rows" in notice.detail) == ("chosen_on_sample", True)
+
+
+def test_auto_grows_no_more_folds_than_it_takes_to_hold_out_enough_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(auto, "_ROWS_TO_JUDGE_ON", 400)
+    monkeypatch.setattr(auto, "folds_to_validate_on", lambda *_: 1)
+
+    tree = train_sharded(in_shards(two_rules(2_000, flipped=0.0)), tmp_path, 400_000)
+
+    assert (tree.about.scores.folds, tree.leaf_count, tree.nodes.weight[0]) == (1, 3, 2_000)
+    assert tree.about.scores.cross_validated["accuracy"] == pytest.approx(1.0, abs=0.01)
 
 
 def test_auto_stays_within_the_limit_on_nodes_that_the_whole_tree_would_pass(tmp_path):

@@ -17,6 +17,7 @@ from gainwood.learn.sample import Hashes, Sample, hashed
 from gainwood.learn.select import auto
 from gainwood.learn.select.choice import Choice, is_noiseless
 from gainwood.learn.select.cross_validation import Trials
+from gainwood.learn.select.finals import folds_to_validate_on
 from gainwood.learn.select.folds import Folds, order_keys
 from gainwood.learn.select.method import Method
 from gainwood.learn.select.race import with_floor
@@ -30,6 +31,7 @@ _MOST_SAMPLED_ROWS, _FEWEST_SAMPLED_ROWS = 250_000, 200
 _BYTES_FOR_A_CELL, _BYTES_FOR_A_ROW = 32, 256  # Of the sample, while the methods race on it.
 _MOST_LEAVES = 50_000  # At first. Splits that are worth less than this part of the root's impurity are not grown.
 _FLOOR_STEP = 8
+_ROWS_TO_JUDGE_ON = 1_000_000  # Held out. So many can both choose the pruning and score it, with next to no bias.
 
 
 def best_of(
@@ -61,9 +63,11 @@ def best_of(
 
 def _on_all_rows(method: Method, impurity: float, trials: Trials) -> tuple[Choice, Floats | None]:
     """Where pruning is still to be chosen, a floor under the growth keeps the tree within the limit on its nodes."""
+    folds = trials.folds
+    n_folds = max(folds_to_validate_on(method, folds), folds.needed_to_hold_out(_ROWS_TO_JUDGE_ON))
 
     def grown(floor: float) -> tuple[Choice, Floats | None]:
-        return by_name(replace(method, least_alpha=floor), trials, trials.folds, automatic=True)
+        return by_name(replace(method, least_alpha=floor), trials, folds, automatic=True, most_folds=n_folds)
 
     if method.path_value is not None or method.path_method != "cost_complexity" or not impurity:
         return grown(0.0)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.errors import TreeTooLarge
-from gainwood.kernels import Flags, Ints, Records
+from gainwood.kernels import Ints, Records
 from gainwood.learn.grow.assemble import heaviest_splits
 from gainwood.learn.grow.buffers import end_to_end
 from gainwood.learn.grow.graft import concatenated, graft
@@ -102,9 +102,10 @@ class _Growth:
             else:
                 placed = runner.keep(place, shards.kept, self.weights, **where)
             searched, level = self._level(placed, nodes)
-            tree, may_split = self._opened(tree, leaves, *stumps.open(level), is_root=not depth)
+            opened, may_split = stumps.open(level)
+            tree = _with_statistics(tree, leaves, opened) if depth else replace(tree, nodes=opened)
             fits = level.n_rows <= fitting
-            self.waiting += [self._subtree(leaves[at], level, at) for at in np.flatnonzero(may_split & fits)]
+            self.waiting += [self._subtree(leaves[at], level, at) for at in np.flatnonzero(may_split & fits).tolist()]
             weighted = bool(len(sample.weight)) or self.weights[0] is not None
             search = Search(stumps, self.grower.binning, level, searched, weighted)
             found = search.histograms(np.flatnonzero(may_split & ~fits).tolist())
@@ -136,14 +137,6 @@ class _Growth:
             )
             nodes["loss"] = np.maximum(squares - deviation**2 / weight, 0.0)
         return searched, Level(nodes, totals, table[:, 0].astype(np.int64))
-
-    def _opened(self, tree: Grown, leaves: Ints, opened: Nodes, may_split: Flags, is_root: bool) -> tuple[Grown, Flags]:
-        if is_root:
-            return replace(tree, nodes=opened), may_split
-        for name in _STATISTICS:
-            if len(values := getattr(opened, name)):
-                getattr(tree.nodes, name)[leaves] = values
-        return tree, may_split
 
     def _subtree(self, leaf: int, level: Level, at: int) -> Subtree:
         node, deepest, (tests, actions) = level.nodes[at], self.growth.max_depth, self.plan
@@ -179,6 +172,13 @@ class _Growth:
                 f"The tree grew past {self.grower.max_nodes:,} nodes. Limit it with max_depth or min_leaf_count, or "
                 "leave out columns with very many values."
             )
+
+
+def _with_statistics(tree: Grown, leaves: Ints, opened: Nodes) -> Grown:
+    for name in _STATISTICS:
+        if len(values := getattr(opened, name)):
+            getattr(tree.nodes, name)[leaves] = values
+    return tree
 
 
 def _grafted(tree: Grown, subtrees: dict[int, Grown]) -> tuple[Grown, Ints]:

@@ -9,7 +9,7 @@ import math
 import pickle
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Self, TypeVar
@@ -17,6 +17,9 @@ from typing import Any, Self, TypeVar
 Kept = Any
 Result = TypeVar("Result")
 Task = Callable[..., Result]
+Combine = Callable[[Result, Result], Result]
+Measured = tuple[Result, int]  # With its bytes.
+Items = Sequence[Sequence[Any]]
 
 POLL_SECONDS = 0.25
 _MOST_IN_A_GROUP = 32
@@ -63,33 +66,27 @@ class Runner(ABC):
         results = dict(self.each(task, *items, **keywords))
         return [results[index] for index in range(len(results))]
 
-    def reduce(
-        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
-    ) -> Result:
+    def reduce(self, combine: Combine[Result], task: Task[Result], *items: Sequence[Any], **keywords: Any) -> Result:
         """The results are combined in any order."""
         return self.reduce_groups(combine, partial(_reduced, combine, task), *items, **keywords)
 
     def reduce_groups(
-        self, combine: Callable[[Result, Result], Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
+        self, combine: Combine[Result], task: Task[Result], *items: Sequence[Any], **keywords: Any
     ) -> Result:
         """A call gets sequences of items that lie together, and so can add them all to one large result."""
-        return self._reduce(combine, task, self.grouped(*items), keywords)
+        result, size = self._reduce(combine, partial(measured, self._bound(task, keywords)), self.grouped(*items))
+        self.traffic[self.stage].returned += size
+        return result
 
     def grouped(self, *items: Sequence[Any], most: int = _MOST_IN_A_GROUP) -> list[list[list[Any]]]:
         """Each sequence as lists of items that lie together."""
         groups = self._groups(items, most)
         return [[[own[at] for at in group] for group in groups] for own in items]
 
-    def _reduce(
-        self,
-        combine: Callable[[Result, Result], Result],
-        task: Task[Result],
-        items: Sequence[Sequence[Any]],
-        keywords: dict[str, Any],
-    ) -> Result:
-        return reduce(combine, (result for _, result in self.each(task, *items, **keywords)))
+    def _reduce(self, combine: Combine[Result], task: Task[Measured[Result]], items: Items) -> Measured[Result]:
+        return reduce_measured(combine, (result for _, result in self._each(task, items)))
 
-    def _groups(self, items: Sequence[Sequence[Any]], most: int) -> list[Sequence[int]]:
+    def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
         return dealt(range(len(items[0])), self.n_slots, most)
 
     def _bound(self, task: Task[Result], keywords: dict[str, Any]) -> Task[Result]:
@@ -97,13 +94,13 @@ class Runner(ABC):
         return partial(task, **keywords)
 
     @abstractmethod
-    def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]: ...
+    def _keep(self, task: Task[Any], items: Items) -> list[Kept]: ...
 
     @abstractmethod
-    def _split(self, task: Task[Any], n_parts: int, items: Sequence[Sequence[Any]]) -> tuple[list[list[Kept]], int]: ...
+    def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]: ...
 
     @abstractmethod
-    def _each(self, task: Task[Result], items: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Result]]: ...
+    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -126,9 +123,7 @@ def dealt(calls: Sequence[int], n_slots: int, most: int) -> list[Sequence[int]]:
     return [calls[first::n_groups] for first in range(n_groups)]
 
 
-def _reduced(
-    combine: Callable[[Result, Result], Result], task: Task[Result], /, *items: Sequence[Any], **keywords: Any
-) -> Result:
+def _reduced(combine: Combine[Result], task: Task[Result], /, *items: Sequence[Any], **keywords: Any) -> Result:
     return reduce(combine, map(partial(task, **keywords), *items))
 
 
@@ -142,5 +137,9 @@ def size_of(value: Any) -> int:
     return sum(map(len, pickled(value)))
 
 
-def measured(task: Task[Result], *arguments: Any) -> tuple[Result, int]:
+def measured(task: Task[Result], *arguments: Any) -> Measured[Result]:
     return (result := task(*arguments)), size_of(result)
+
+
+def reduce_measured(combine: Combine[Result], results: Iterable[Measured[Result]]) -> Measured[Result]:
+    return reduce(lambda one, other: (combine(one[0], other[0]), one[1] + other[1]), results)

@@ -4,20 +4,23 @@ import math
 import warnings
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from operator import getitem
 from typing import Any
 
 from gainwood.learn.sharded.runners.base import (
     POLL_SECONDS,
+    Combine,
+    Items,
     Kept,
+    Measured,
     Result,
     Runner,
     Task,
     dealt,
-    measured,
+    reduce_measured,
     size_of,
 )
 
@@ -47,7 +50,7 @@ class DaskRunner(Runner):
         for future in list(self._futures):
             future.release()
 
-    def _groups(self, items: Sequence[Sequence[Any]], most: int) -> list[Sequence[int]]:
+    def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
         """Those of a group lie on one worker, and fit in one task."""
         keys = [[own[at].key for own in items if hasattr(own[at], "key")] for at in range(len(items[0]))]
         if not keys[0]:
@@ -61,27 +64,19 @@ class DaskRunner(Runner):
         n_slots, most = math.ceil(self.n_slots / len(by_worker)), min(max(fitting, 1), most)
         return [group for calls in by_worker.values() for group in dealt(calls, n_slots, most)]
 
-    def _reduce(
-        self,
-        combine: Callable[[Result, Result], Result],
-        task: Task[Result],
-        items: Sequence[Sequence[Any]],
-        keywords: dict[str, Any],
-    ) -> Result:
+    def _reduce(self, combine: Combine[Result], task: Task[Measured[Result]], items: Items) -> Measured[Result]:
         """By a tree of tasks, until few results are left."""
-        futures = self._map(partial(measured, self._bound(task, keywords)), items)
+        futures = self._map(task, items)
         while len(futures) > _FAN_IN:
             batches = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
-            futures = self._map(partial(_combined, combine), [batches], priority=1)
+            futures = self._map(partial(reduce_measured, combine), [batches], priority=1)
             del batches  # Or Dask would keep what they name.
-        result, size = _combined(combine, self._client.gather(self._waited(futures)))
-        self.traffic[self.stage].returned += size
-        return result
+        return reduce_measured(combine, self._client.gather(self._waited(futures)))
 
-    def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]:
+    def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
         return self._waited(self._map(task, items))
 
-    def _split(self, task: Task[Any], n_parts: int, items: Sequence[Sequence[Any]]) -> tuple[list[list[Kept]], int]:
+    def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]:
         wholes = self._map(task, items)
         sizes = self._map(size_of, [wholes], priority=1)
         places = [*range(n_parts)] * len(wholes)
@@ -90,13 +85,13 @@ class DaskRunner(Runner):
         self._waited(parts)
         return [parts[at : at + n_parts] for at in range(0, len(parts), n_parts)], sum(self._client.gather(sizes))
 
-    def _each(self, task: Task[Result], items: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Result]]:
+    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]:
         places = {future: index for index, future in enumerate(self._map(task, items))}
         while places:
             done = self._done(list(places), "FIRST_COMPLETED")
             yield from zip([places.pop(future) for future in done], self._client.gather(done), strict=True)
 
-    def _map(self, task: Task[Any], items: Sequence[Sequence[Any]], priority: int = 0) -> list[Any]:
+    def _map(self, task: Task[Any], items: Items, priority: int = 0) -> list[Any]:
         name = _name(task)
         with warnings.catch_warnings():
             # Scattered data would spare the scheduler, but could not be made again.
@@ -128,14 +123,10 @@ class DaskRunner(Runner):
 
 def _name(task: Any) -> str:
     """Dask learns how long tasks take by their name."""
-    while isinstance(task, partial):
+    while isinstance(task, partial):  # One that wraps another has it as its last argument.
         task = task.args[-1] if task.args else task.func
     return str(task.__name__).strip("_")
 
 
 def _call(task: Task[Result], *arguments: Any) -> Result:
     return task(*arguments)
-
-
-def _combined(combine: Callable[[Result, Result], Result], results: list[tuple[Result, int]]) -> tuple[Result, int]:
-    return reduce(combine, (result for result, _ in results)), sum(size for _, size in results)

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gainwood.learn.sharded.runners.base import POLL_SECONDS, Kept, Result, Runner, Task, pickled
+from gainwood.learn.sharded.runners.base import POLL_SECONDS, Items, Kept, Result, Runner, Task, pickled
 
 _TASKS_SHARE, _HELD_SHARE = 0.5, 0.125  # Of a local runner's memory. The driver has the rest.
 _ALIGNMENT = 64
@@ -86,15 +86,15 @@ class LocalRunner(Runner):
         for remove in self._files:
             remove()
 
-    def _keep(self, task: Task[Any], items: Sequence[Sequence[Any]]) -> list[Kept]:
+    def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
         return [parts[0] for parts in self._split(lambda *arguments: [task(*arguments)], 1, items)[0]]
 
-    def _split(self, task: Task[Any], n_parts: int, items: Sequence[Sequence[Any]]) -> tuple[list[list[Kept]], int]:
+    def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]:
         stored = dict(self._each(lambda *arguments: self._store(task(*arguments)), items))
         by_call = [[_Local(stored[call][0], part) for part in range(n_parts)] for call in range(len(stored))]
         return by_call, sum(size for _, size in stored.values())
 
-    def _each(self, task: Task[Result], items: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Result]]:
+    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]:
         def run(index: int, arguments: tuple[Any, ...]) -> tuple[int, Result]:
             return index, task(*map(_loaded, arguments))
 
