@@ -5,20 +5,14 @@ from pydantic import ValidationError
 
 from gainwood.errors import ClusterUnavailable
 from gainwood.jobs.cluster import connected
-from gainwood.learn.fit import fit
-from gainwood.learn.options import TrainingOptions
 from gainwood.settings import Settings
-from gainwood.tables.infer.columns import infer_table
-from gainwood.tables.options import ReadOptions
-from gainwood.tables.read import read_frame
 from gainwood.tables.sources.files import File
 from gainwood.tables.sources.root import root_at
 from tests.support import remote
 from tests.support.service import Service, expect, problem
-from tests.support.sources import loans, parquet_bytes
+from tests.support.sources import FEATURES, LITTLE_MEMORY, fingerprint_in_memory, loans, parquet_bytes, too_large
 
-TABLE = loans(1_000_000)
-OPTIONS = {"target": "bad", "algorithm": "cart", "pruning": "none", "max_depth": 3}
+OPTIONS = {"target": "bad", "features": FEATURES, "algorithm": "cart", "pruning": "none", "max_depth": 3}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +32,7 @@ def cluster(bucket, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(bucket, cluster, tmp_path_factory):
-    settings = {"sources": bucket[1], "training_memory_bytes": 96 * 2**20, "cluster_timeout_seconds": 120}
+    settings = {"sources": bucket[1], "cluster_timeout_seconds": 120, **LITTLE_MEMORY}
     service = Service(tmp_path_factory.mktemp("service"), **cluster[0], **settings).launch()
     try:
         service.wait_until_ready()
@@ -52,26 +46,26 @@ def put(bucket, key, table):
 
 
 def test_a_table_in_a_bucket_gives_the_same_tree_on_a_cluster_with_tls(service, bucket):
-    for at in range(0, len(TABLE), 400_000):
-        put(bucket, f"offered/large/part-{at:06}.parquet", TABLE[at : at + 400_000])
-    expected = fit(infer_table(read_frame(TABLE), ReadOptions()).table, TrainingOptions(**OPTIONS))
+    table = too_large()
+    for at in range(0, len(table), 200_000):
+        put(bucket, f"offered/large/part-{at:06}.parquet", table[at : at + 200_000])
 
     tree = service.train(dataset=service.store(None, source="large")["id"], **OPTIONS)
 
-    assert tree["fingerprint"] == expected.fingerprint
+    assert tree["fingerprint"] == fingerprint_in_memory(table, OPTIONS)
     assert not (service.settings["data_dir"] / "scratch").exists()  # So the worker did not do it by itself.
     assert "very-secret" not in service.log + service.output
 
 
 def test_a_bucket_s_name_stays_under_its_prefix_and_a_replaced_object_is_noticed(service, bucket):
     for key in ("offered/small/a.parquet", "offered/small-not/a.parquet", "private/a.parquet"):
-        put(bucket, key, TABLE[:100])
+        put(bucket, key, loans(100))
     dataset = service.store(None, source="small")
 
     assert dataset["row_count"] == service.store(None, source="small/a.parquet")["row_count"] == 100
     problem(422, "invalid_option", service.send("/datasets", None, source="../private"))
     problem(404, "not_found", service.send("/datasets", None, source="private"))
-    put(bucket, "offered/small/a.parquet", TABLE[100:200])
+    put(bucket, "offered/small/a.parquet", loans(100, seed=1))
     problem(409, "source_changed", service.send("/trees", None, dataset=dataset["id"], wait=60, **OPTIONS))
     expect(204, service.client.delete(f"/datasets/{dataset['id']}"))
     assert len(list(bucket[0].objects.filter(Prefix="offered/small/"))) == 1

@@ -8,6 +8,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from gainwood.learn.fit import fit
+from gainwood.learn.options import TrainingOptions
+from gainwood.tables.infer.columns import infer_table
+from gainwood.tables.options import ReadOptions
+from gainwood.tables.read import read_frame
+
+FEATURES = ["income", "debt", "age", "region"]
+LITTLE_MEMORY = {"training_memory_bytes": 192 * 2**20, "large_request_memory_bytes": 192 * 2**20}
+
 
 def loans(n_rows, seed=0):
     random = np.random.default_rng(seed)
@@ -16,6 +25,19 @@ def loans(n_rows, seed=0):
     risk = debt - income + region % 2 - age / 40 + random.normal(size=n_rows)
     columns = {"income": pa.array(income, mask=random.random(n_rows) < 0.05), "debt": debt, "age": age}
     return pa.table(columns | {"region": pa.array(["north", "east", "south", "west"]).take(region), "bad": risk > 0})
+
+
+def too_large():
+    """For LITTLE_MEMORY. Most of it is columns that cost little to read, and that are not among FEATURES."""
+    table = loans(500_000)
+    for number in range(40):
+        table = table.append_column(f"spare {number}", pa.array(np.zeros(len(table), np.int8)))
+    return table
+
+
+def fingerprint_in_memory(table, options):
+    typed = infer_table(read_frame(table.select([*FEATURES, "bad"])), ReadOptions())
+    return fit(typed.table, TrainingOptions(**options)).fingerprint
 
 
 def parquet_bytes(table):

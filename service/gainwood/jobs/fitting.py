@@ -51,7 +51,7 @@ def _trained(context: TaskContext, row: Row, threads: int, memory_bytes: int, re
 
 def _fitted(context: TaskContext, row: Row, threads: int, memory_bytes: int, report: Progress) -> Tree | Forest:
     settings, database, options = context.settings, context.database, TrainingOptions.model_validate(row.options)
-    large = LargeTraining(settings, options, threads, memory_bytes, report)
+    large = LargeTraining.within(settings, options, threads, memory_bytes, report)
     plan_for = partial(make_plan, options, max_classes=settings.max_classes)
     dataset = datasets.get(database, row.dataset) if row.dataset else None
     if dataset and datasets.is_source(dataset):

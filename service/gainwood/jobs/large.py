@@ -17,7 +17,7 @@ from gainwood.store import blobs
 from gainwood.store.database import Database
 from gainwood.tables.shards import ShardedTable
 from gainwood.tables.sources.root import Root
-from gainwood.tables.sources.source import Source
+from gainwood.tables.sources.source import Source, threads_within, working_bytes
 from gainwood.tables.sources.spilled import sharded_file
 from gainwood.tree.model import Tree
 
@@ -29,6 +29,13 @@ class LargeTraining:
     threads: int
     memory_bytes: int
     progress: Progress
+
+    @classmethod
+    def within(
+        cls, settings: Settings, options: TrainingOptions, threads: int, limit_bytes: int, progress: Progress
+    ) -> "LargeTraining":
+        memory_bytes = working_bytes(limit_bytes)
+        return cls(settings, options, threads_within(memory_bytes, threads), memory_bytes, progress)
 
     def of_source(self, source: Source, root: Root, plan: Plan) -> Tree:
         options, warnings = without_unlisted(self.options, plan)

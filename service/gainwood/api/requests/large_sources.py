@@ -11,7 +11,7 @@ from gainwood.store import datasets
 from gainwood.store.database import Row
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.raw import find_name
-from gainwood.tables.sources.source import Source, in_order, is_unlisted
+from gainwood.tables.sources.source import Source, in_order, is_unlisted, working_bytes
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import Tree
 
@@ -26,9 +26,9 @@ def evaluate_in_parts(
     if not datasets.is_source(dataset):
         return None
     source, (root, memory_bytes) = datasets.load_source(context.database, dataset), datasets.offered()
-    n_rows = source.listing.n_rows
+    n_rows, room = source.listing.n_rows, working_bytes(memory_bytes)
     is_within_cells = n_rows * (len(source.columns) + len(model.classes) + 1) <= context.limits.max_cells
-    if is_within_cells and 3 * source.table_bytes + _BYTES_TO_SCORE_A_ROW * n_rows <= memory_bytes:
+    if is_within_cells and 3 * source.table_bytes + _BYTES_TO_SCORE_A_ROW * n_rows <= room:
         return None
     if obstacle := _obstacle(model, source, options):
         if is_within_cells and datasets.bytes_to_load(source) <= memory_bytes:
@@ -36,7 +36,7 @@ def evaluate_in_parts(
         raise obstacle
     assert isinstance(model, Tree)
     model, warnings = _without_usual_group(model, source, options)
-    table = source.sharded(root, memory_bytes, threads=4)  # Scoring takes more room than reading does.
+    table = source.sharded(root, room, threads=4)  # Scoring takes more room than reading does.
     about = model.about
     named = [about.target.name, about.parameters.get("weight"), *_usual_groups(model), *options.values()]
     names = [column.name for column in table.columns]
@@ -44,7 +44,7 @@ def evaluate_in_parts(
     wanted |= {names[at] for found in Encoder(model.columns, ()).positions(names).values() for at in found}
     columns = [column for column in table.columns if column.name in wanted]
     parts = in_order(lambda shard: replace(shard.read(columns), spellings=source.spellings), table.shards, threads=1)
-    evaluation = evaluate_parts(model, parts, memory_bytes // 2, **options)
+    evaluation = evaluate_parts(model, parts, room // 2, **options)
     source.require_unchanged(root)
     evaluation.warnings.extend(warnings)
     return evaluation

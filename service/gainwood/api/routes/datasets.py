@@ -25,6 +25,7 @@ from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import ColumnSummary, infer_table, summarize
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.read import Reading, read_file
+from gainwood.tables.sources.source import working_bytes
 from gainwood.tables.sources.survey import survey
 from gainwood.tree.report import Origin
 
@@ -146,7 +147,7 @@ def _register(
         detail = "This service offers no sources. Send the table itself, or have its operator set GAINWOOD_SOURCES."
         raise InvalidOption(detail, option="source")
     root, memory_bytes = datasets.offered()
-    found = survey(root, name, request, context.limits, memory_bytes)
+    found = survey(root, name, request, context.limits, working_bytes(memory_bytes))
     source, details = found.source, {"columns": found.summaries, "reading": found.reading, "warnings": found.warnings}
     origin = Origin(request.name or source.name[-LONGEST_NAME:], source.listing.sha256, source.listing.n_rows)
     return datasets.add(context.database, source, origin, request.tags, details, retry, by)

@@ -16,7 +16,7 @@ from gainwood.tables.sources.root import Root, unavailable
 _MAGIC = b"PAR1"
 _ENDINGS = (".parquet", ".parq", ".pq")
 _TAIL_BYTES = 8  # The footer's length, and the magic.
-_BUFFER_BYTES = 2**20  # Of each column, where a row group is read in parts.
+_BUFFER_BYTES = 2**22  # Of all columns together, where a row group is read in parts.
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,11 @@ def read_piece(root: Root, piece: Piece, names: Collection[str]) -> Any:
         require_unchanged(root, piece.file)
 
 
+def stop_reading() -> None:
+    """Close the file that this thread has kept open for a row group's next part."""
+    vars(_cursors).clear()
+
+
 class _Cursors(threading.local):
     """Parquet is read only from the start of a row group. So each thread goes on from where it last stopped."""
 
@@ -88,7 +93,8 @@ _cursors = _Cursors()
 
 
 def _batches(root: Root, piece: Piece, names: Collection[str]) -> Iterator[Any]:
-    with _parquet(root, piece.file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as parquet:
+    buffer_bytes = max(_BUFFER_BYTES // len(names), 2**16)
+    with _parquet(root, piece.file, buffer_size=buffer_bytes, pre_buffer=False) as parquet:
         yield from parquet.iter_batches(piece.n_rows, piece.groups, _among(parquet, names), use_threads=False)
     raise _damaged(piece.file.name)
 

@@ -30,6 +30,11 @@ class ParquetShard:
         return sum(piece.n_rows for piece in self.pieces)
 
     def read(self, columns: Sequence[Column]) -> Table:
+        table = self._encoded(columns)
+        pa.default_memory_pool().release_unused()  # NumPy, which does the work from here on, cannot use Arrow's.
+        return table
+
+    def _encoded(self, columns: Sequence[Column]) -> Table:
         found, table = self.cells([column.name for column in columns]), Table.of(columns, [], self.n_rows)
         for index, column in enumerate(columns):
             try:

@@ -14,7 +14,7 @@ from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, Reading
 from gainwood.tables.shards import ShardedTable
-from gainwood.tables.sources.files import require_unchanged
+from gainwood.tables.sources.files import require_unchanged, stop_reading
 from gainwood.tables.sources.listing import Listing
 from gainwood.tables.sources.parquet_shard import ParquetShard
 from gainwood.tables.sources.root import Root
@@ -29,6 +29,8 @@ _MAGIC = b"GWSOURCE"
 _MOST_SHARD_BYTES = 96 * 2**20
 _SHARDS_OF_ROOM = 10  # For each thread: a shard may be twice its size, and is copied as it is read and worked on.
 _MOST_THREADS = 8
+_THREAD_BYTES = 48 * 2**20  # What a thread's allocators and Parquet's pages take, however small its shard.
+_UNPLANNED_BYTES = 128 * 2**20  # Libraries that are loaded on the way, and freed memory that is not yet given back.
 
 
 def is_unlisted(column: Column) -> bool:
@@ -51,8 +53,8 @@ class Source:
 
     def load(self, root: Root, memory_bytes: int) -> Table:
         """The table that an upload of the same rows would give."""
-        n_rows, threads = self.listing.n_rows, reading_threads()
-        room = max(memory_bytes - self.table_bytes, memory_bytes // 8)
+        room = working_bytes(max(memory_bytes - self.table_bytes, memory_bytes // 8))
+        n_rows, threads = self.listing.n_rows, reading_threads(room)
         shards = shards_of(root, self.listing, self.fields, room // threads)
         table, start = Table.of(self.columns, [], n_rows), 0
         places = [index for index, column in enumerate(self.columns) if not is_unlisted(column)]
@@ -86,8 +88,17 @@ def shard_bytes(memory_bytes: int) -> int:
     return min(memory_bytes // _SHARDS_OF_ROOM, _MOST_SHARD_BYTES)
 
 
-def reading_threads() -> int:
-    return min(int(pa.cpu_count()), _MOST_THREADS)
+def working_bytes(limit_bytes: int) -> int:
+    """What work in parts may plan with, in a process that is stopped once it has grown by the limit."""
+    return max(limit_bytes - _UNPLANNED_BYTES, limit_bytes // 4)
+
+
+def threads_within(memory_bytes: int, most: int) -> int:
+    return max(1, min(most, memory_bytes // _THREAD_BYTES))
+
+
+def reading_threads(memory_bytes: int) -> int:
+    return threads_within(memory_bytes, min(pa.cpu_count(), _MOST_THREADS))
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
@@ -113,5 +124,6 @@ def unpack_source(data: packing.Buffer) -> Source:
 def _listed(column: Column, shards: list[ParquetShard]) -> Table:
     name = column.name
     chunks: list[Any] = [chunk for shard in shards for chunk in shard.cells([name])[name].chunks]
+    stop_reading()
     raw = RawTable([name], [cells := pa.chunked_array(chunks)], len(cells), Reading("parquet"))
     return infer_table(raw, ReadOptions(categorical=[name], missing=list(column.missing_markers))).table

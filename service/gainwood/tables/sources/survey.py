@@ -21,6 +21,7 @@ from gainwood.tables.infer.columns import MOST_WARNINGS, Typist
 from gainwood.tables.infer.numbers_and_dates import ROWS_CONSULTED
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.raw import RawTable, Reading, unnamed
+from gainwood.tables.sources.files import stop_reading
 from gainwood.tables.sources.listing import list_source
 from gainwood.tables.sources.parquet_shard import ParquetShard, conformed
 from gainwood.tables.sources.root import Root, checked_name
@@ -50,10 +51,11 @@ def survey(root: Root, name: str, options: ReadOptions, limits: Limits, memory_b
         if getattr(options, option) is not None:
             raise InvalidOption(f"`{option}` has no meaning for Parquet files. Leave it out.", option=option)
     listing, categoricals, warnings = list_source(root, name := checked_name(name), limits)
-    threads, stored = reading_threads(), listing.schema.names
+    threads, stored = reading_threads(memory_bytes), listing.schema.names
     first = shards_of(root, listing, dict(zip(stored, stored, strict=True)), memory_bytes // threads)[0]
     head = raw_table(pa.table(first.cells(stored)), "parquet", categoricals)
     head = replace(head, cells=[cells.take(np.arange(min(head.n_rows, ROWS_CONSULTED))) for cells in head.cells])  # type: ignore[union-attr]
+    stop_reading()
     if not head.names:
         raise InvalidTable("The source has no columns that hold single values. Name another.")
     named = {clean(each) or unnamed(at): each for at, each in enumerate(stored)}
@@ -81,6 +83,7 @@ def _pass_over(shards: Sequence[ParquetShard], surveys: list["_ColumnSurvey"], t
 
     def look(place: tuple[ParquetShard, int]) -> Mapping[str, Any]:
         shard, start = place
+        pa.default_memory_pool().release_unused()
         cells = shard.cells([each.name for each in surveys])
         return {each.name: each.look_at(cells.pop(each.name), shard, start) for each in surveys}
 
