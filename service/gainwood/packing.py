@@ -10,7 +10,8 @@ import hashlib
 import io
 import math
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, BinaryIO, Literal, TypeVar
 
 import msgspec
@@ -109,6 +110,19 @@ def locate(file: BinaryIO, version: int, about_type: type[About]) -> tuple[About
         starts[name] = end + -end % 8
         end = starts[name] + header.compressed.get(name, math.prod(shape) * np.dtype(dtype).itemsize)
     return msgspec.json.decode(header.about, type=about_type), starts
+
+
+def peek(pieces: Iterable[Buffer], version: int, about_type: type[About]) -> About:
+    """From as few pieces as the header takes. The checksum is left to whoever reads the rest."""
+    head = bytearray()
+    for piece in pieces:
+        head += piece
+        if len(head) >= _PREFIX.size and len(head) >= (end := _end_of_header(head, version)):
+            with suppress(msgspec.DecodeError, UnicodeError):
+                header = msgspec.json.decode(head[_PREFIX.size : end], type=_Header)
+                return msgspec.json.decode(header.about, type=about_type)
+            break
+    raise damaged("its header is wrong")
 
 
 def _end_of_header(data: Buffer, version: int) -> int:

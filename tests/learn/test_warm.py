@@ -5,11 +5,13 @@ from tests.support.shared import ROOT
 
 # A kernel that meets a new combination of types is compiled again, while a user waits.
 SCRIPT = """
+import sys
 from numba.core import event
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
-from gainwood.learn.warm import compile_kernels
+from gainwood.learn.sharded.warm import compile_kernels
 from tests.learn import samples
+from tests.learn.sharded.comparing import in_shards, train_sharded
 from tests.support.trees import train
 
 compile_kernels()
@@ -21,11 +23,15 @@ with event.install_recorder("numba:compile") as compiled:
             tree = train(table, algorithm=algorithm, pruning=None, weight="w", max_depth=3, threads=2)
             prune(tree, PruningOptions(min_gain=0.1))
         train(table, algorithm="forest", weight="w", tree_count=3, max_leaves=4, threads=2)
+    for n_classes, algorithm in [(0, "cart"), (2, "auto"), (3, "id3")]:
+        table = samples.generated(0, 2_000, n_classes=n_classes, missing=0.1)
+        train_sharded(in_shards(table), sys.argv[1], 200_000, algorithm=algorithm, max_depth=2)
 print(sorted({each.data["dispatcher"].py_func.__name__ for _, each in compiled.buffer}))
 """
 
 
-def test_no_training_compiles_a_kernel_once_they_are_warm():
-    run = subprocess.run([sys.executable, "-c", SCRIPT], cwd=ROOT, capture_output=True, text=True, check=False)
+def test_no_training_compiles_a_kernel_once_they_are_warm(tmp_path):
+    command = [sys.executable, "-c", SCRIPT, tmp_path]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
     assert run.stdout == "[]\n", run.stderr

@@ -19,14 +19,14 @@ from gainwood.learn.plan import make_plan
 from gainwood.learn.select.method import Progress
 from gainwood.store import blobs, datasets, publishing
 from gainwood.store.database import Row
-from gainwood.tables.table import unpack_table
+from gainwood.tables.table import packed_columns, unpack_table
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import Tree
 from gainwood.tree.report import Origin
 from gainwood.tree.stored import unpack_tree
 
 _MOST_PROGRESS_WHILE_FITTING = 0.99
-_MOST_SHARE_LOADED = 0.9  # Of a training's memory, by a table whose columns are not known until it is loaded.
+_MOST_SHARE_LOADED = 0.25  # Of a training's memory, by a table that may turn out to need shards.
 
 
 def fit_and_publish(context: TaskContext, row: Row, threads: int, memory_bytes: int) -> None:
@@ -61,8 +61,11 @@ def _fitted(context: TaskContext, row: Row, threads: int, memory_bytes: int, rep
         table = source.load(root, memory_bytes)
     else:
         blob = dataset.table_blob if dataset else row.table_blob
-        if blobs.size_of(blob) > _MOST_SHARE_LOADED * memory_bytes:
-            return large.of_blob(database, blob, (dataset.summary if dataset else row.summary["origin"])["row_count"])
+        about = dataset.summary if dataset else row.summary.get("origin")
+        if about and blobs.size_of(blob) > _MOST_SHARE_LOADED * memory_bytes:
+            columns = packed_columns(blobs.read_pieces(database, blob))
+            if needs_shards(plan_for(columns), about["row_count"], memory_bytes):
+                return large.of_blob(database, blob, about["row_count"])
         table = unpack_table(blobs.read(database, blob))
         if needs_shards(plan_for(table.columns), n_rows := table.n_rows, memory_bytes):
             del table

@@ -35,7 +35,7 @@ def warm_serving() -> None:
 
 
 def warm_training() -> None:
-    from gainwood.learn.warm import compile_kernels  # A serving process does without the learner.
+    from gainwood.learn.sharded.warm import compile_kernels  # A serving process does without the learner.
 
     compile_under_lock(compile_kernels, "training", announce)
 

@@ -1,6 +1,6 @@
 """A typed table in memory, laid out so that kernels read it without a copy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -113,6 +113,10 @@ def pack_table(table: Table) -> Iterator[packing.Buffer]:
         if note := getattr(table, name):
             arrays[name] = np.frombuffer(msgspec.json.encode(note), np.uint8)
     return packing.pack(_MAGIC, FORMAT_VERSION, table.columns, arrays)
+
+
+def packed_columns(pieces: Iterable[packing.Buffer]) -> tuple[Column, ...]:
+    return packing.peek(pieces, FORMAT_VERSION, tuple[Column, ...])
 
 
 def unpack_table(data: packing.Buffer) -> Table:

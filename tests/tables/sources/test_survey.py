@@ -18,6 +18,7 @@ from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.infer.columns import infer_table, summarize
 from gainwood.tables.options import Limits, ReadOptions
 from gainwood.tables.read import read_file
+from gainwood.tables.sources import files
 from gainwood.tables.sources import survey as surveying
 from gainwood.tables.sources.root import root_at
 from gainwood.tables.sources.source import pack_source, unpack_source
@@ -201,6 +202,19 @@ def test_tiny_files_share_shards_and_a_giant_row_group_is_cut(tmp_path, monkeypa
         part = pickle.loads(pickle.dumps(sharded.shards[at])).read(sharded.columns[::-1])
         assert part.cells(1).tolist() == list(range(100 * at, min(100 * at + 100, 1_250)))
         assert part.cells(0).tolist() == (part.cells(1) % 7).tolist()
+
+
+def test_a_giant_row_group_is_decoded_once_though_its_columns_are_read_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
+    write_parts(tmp_path / "t", pa.table({"x": np.arange(1_000.0), "y": np.arange(1_000) % 2}), [])
+    sharded, starts, batches = register(tmp_path).source.sharded(root_at(tmp_path), ROOM, 1), [], files._batches
+    monkeypatch.setattr(files, "_batches", lambda *arguments: starts.append(arguments) or batches(*arguments))
+
+    for shard in sharded.shards:
+        for column in sharded.columns:
+            shard.read([column])
+
+    assert (len(sharded.shards), len(starts)) == (10, 2)
 
 
 def test_endless_texts_are_not_held_and_numbers_among_them_are_still_typed(tmp_path, monkeypatch):

@@ -248,7 +248,8 @@ def _edit(context: TaskContext, loaded: LoadedTree, request: EditRequest, retry:
         return _publish(context, loaded, apply_edit(model, loaded.id, edit), request, retry, by)
     dataset = datasets.get(database, edit.dataset) if edit.dataset else _own_dataset(database, loaded.id)
     n_rows, about = dataset.summary["row_count"], model.about
-    queue.require_capable_worker(database, context.settings, memory_to_edit(model, n_rows))
+    to_load = datasets.bytes_to_load(datasets.load_source(database, dataset)) if datasets.is_source(dataset) else 0
+    queue.require_capable_worker(database, context.settings, max(memory_to_edit(model, n_rows), to_load))
     values = _queued(request, edit.model_copy(update={"dataset": dataset.id}), n_rows * (len(model.columns) + 1))
     summary = {"algorithm": about.algorithm, "task": model.task, "target": about.target.name, "origin": about.origin}
     values |= {"summary": msgspec.to_builtins(summary), "details": {"parameters": about.parameters, "warnings": []}}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from cachetools import LRUCache
 
 from gainwood.errors import InvalidTable, SourceChanged
 from gainwood.tables.formats.arrow import parquet_file
@@ -16,6 +17,7 @@ from gainwood.tables.sources.root import Root, unavailable
 _MAGIC = b"PAR1"
 _ENDINGS = (".parquet", ".parq", ".pq")
 _TAIL_BYTES = 8  # The footer's length, and the magic.
+_MOST_CURSORS = 3  # A training reads features, answers and what decides on usable rows in turn.
 _BUFFER_BYTES = 2**22  # Of all columns together, where a row group is read in parts.
 
 
@@ -64,28 +66,29 @@ def read_piece(root: Root, piece: Piece, names: Collection[str]) -> Any:
 
 
 def stop_reading() -> None:
-    """Close the file that this thread has kept open for a row group's next part."""
-    vars(_cursors).clear()
+    """Close the files that this thread has kept open for the next parts of their row groups."""
+    _cursors.open.clear()
 
 
 class _Cursors(threading.local):
     """Parquet is read only from the start of a row group. So each thread goes on from where it last stopped."""
 
-    key: object = None
-    position = 0
-    batches: Iterator[Any]
+    def __init__(self) -> None:
+        self.open: LRUCache[object, tuple[int, Iterator[Any]]] = LRUCache(_MOST_CURSORS)
 
     def read(self, root: Root, piece: Piece, names: Collection[str]) -> Any:
-        key, start = (root, piece.file, piece.groups, sorted(names)), piece.start or 0
-        if key != self.key or start < self.position:
-            self.batches, self.position = _batches(root, piece, names), 0
-        self.key, parts = None, []
-        while self.position < start + piece.n_rows:
-            batch = next(self.batches)
-            if self.position + batch.num_rows > start:
-                parts.append(batch.slice(max(start - self.position, 0)))
-            self.position += batch.num_rows
-        self.key = key
+        file, start = piece.file, piece.start or 0
+        key = root, file.name, file.version, file.footer_sha256, piece.groups, frozenset(names)
+        position, batches = self.open.pop(key, (0, None))
+        if batches is None or start < position:
+            position, batches = 0, _batches(root, piece, names)
+        parts = []
+        while position < start + piece.n_rows:
+            batch = next(batches)
+            if position + batch.num_rows > start:
+                parts.append(batch.slice(max(start - position, 0)))
+            position += batch.num_rows
+        self.open[key] = position, batches
         return pa.Table.from_batches(parts).slice(0, piece.n_rows)
 
 
