@@ -223,3 +223,14 @@ def test_a_method_that_trails_stops_after_the_first_folds():
     assert chosen.folds == about.scores.folds == 5
     assert min(entry.folds for entry in about.comparison) == 1
     assert chosen.leaf_count == next(step.leaf_count for step in about.pruning_path if step.chosen)
+
+
+@pytest.mark.parametrize("n_rows", [31, 45, 80])
+def test_shrinkage_leaves_two_leaves_their_own_classes_just_above_a_tiny_table(n_rows):
+    for seed in range(3):
+        x = np.arange(n_rows) % 5 < 2
+        y = x | (np.random.default_rng(seed).permutation(n_rows) % 4 == 0)
+        tree = auto(samples.from_arrays(x=x, y=y), max_leaves=2)
+
+        assert tree.decisions[1:].tolist() == tree.nodes.class_counts[1:].argmax(axis=1).tolist()
+        assert set(tree.decisions[1:]) == {0, 1}

@@ -1,6 +1,7 @@
 """`auto` on large tables. The tests lower the sizes from which a table counts as large."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -164,3 +165,14 @@ def test_the_halves_of_a_fold_share_no_case():
 
     assert (len(first), len(second)) == (60, 60)
     assert not set(first) & set(second)
+
+
+@pytest.mark.parametrize("by_case", [False, True])
+def test_a_bag_draws_its_share_of_the_training_rows_and_no_others(by_case):
+    sample, _ = prepared(samples.from_arrays(**diagonal(9, 3_000) | {"x0": np.arange(3_000.0) // 3}))
+    folds = Folds(sample, 0, sample.cells(0).astype(np.uint64) if by_case else None)
+    training, held_out = folds.split(0)
+    bags = np.array(list(islice(folds.bootstraps(training, np.random.default_rng(0), 0.25), 60)))
+
+    assert bags.sum(axis=1).mean() == pytest.approx(2_400 / 4, rel=0.03)
+    assert np.array_equal(bags.any(axis=0), held_out == 0)

@@ -8,19 +8,16 @@ from gainwood.kernels import Floats
 from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import GrowthOptions
 from gainwood.learn.sample import Sample
-from gainwood.learn.select.folds import Folds
 from gainwood.tree.forest.predict import Cells
 from gainwood.tree.nodes import Nodes
 
 
 def members(
-    grower: BatchGrower, growth: GrowthOptions, folds: Folds, weight: Floats, count: int, random: np.random.Generator
+    grower: BatchGrower, growth: GrowthOptions, bags: Iterator[Floats], count: int, random: np.random.Generator
 ) -> Iterator[Nodes]:
     """In batches, each joined end to end."""
     for start in range(0, count, grower.size):
-        drawn = [
-            (folds.bootstrap(weight, random), int(random.integers(2**30))) for _ in range(count)[start:][: grower.size]
-        ]
+        drawn = [(next(bags), int(random.integers(2**30))) for _ in range(count)[start:][: grower.size]]
         yield grower.grow_batch(growth, np.array([bag for bag, _ in drawn]), [seed for _, seed in drawn])
 
 

@@ -136,10 +136,11 @@ class Trials:
 
         def validate(thread: int, job: tuple[Trial, int]) -> None:
             (trial, fold), (training, tested) = job, self.split(job[1])
-            result = self._grow_fold(thread, trial.method, training, tested, alone=len(jobs) == 1)
+            result = self._grow_fold(thread, trial.method, training, tested, alone=n_distilled == 1)
             self._record(trial, fold, tested, *result)
 
         jobs = [(trial, fold) for trial in reversed(trials) for fold in range(n_folds) if fold not in trial.fold_losses]
+        n_distilled = sum(trial.method.distilled for trial, _ in jobs)  # Beside one, the others take next to no time.
         share_out(validate, jobs, len(self._growers))
 
     def validate_forest(self, method: Method, tree_count: int, n_folds: int) -> list[ForestFold]:

@@ -24,6 +24,7 @@ from gainwood.learn.prune.path import levels
 from gainwood.learn.sample import Sample, grid_for
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Grown, Method
+from gainwood.learn.select.subsample import rows_with
 from gainwood.tables.spec import Column
 from gainwood.tables.table import slots_of
 from gainwood.tree.candidates import no_candidates
@@ -35,6 +36,7 @@ from gainwood.tree.nodes import Nodes, add_up, collapse, parents
 
 _MADE_UP_PER_ROW = 10
 _MOST_ROWS_AT_FULL_EFFORT, _LEAST_EFFORT, _FEWEST_TREES = 500, 1 / 3, 12  # For the tree of a fold.
+_LARGEST_BAG = 12_000, 1_500  # Of a member with large leaves: rows, and those of the rarer of two classes.
 _NUMBER = Column("", "numeric")
 
 
@@ -73,7 +75,8 @@ def distil(
     tree_count = max(round(effort * tree_count), _FEWEST_TREES)
     made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
-    for nodes in small_forest(method, tree_count, folds, weight, random, threads, grower.max_nodes):
+    share = min(rows_with(*_LARGEST_BAG, sample) / counts.sum(), 1.0) if smooth else 1.0
+    for nodes in small_forest(method, tree_count, folds, weight, random, threads, grower.max_nodes, share):
         add_answers(nodes, roots_of(nodes), cells_of(made_up), answers, threads=threads)
         if on_members:
             on_members(nodes)
@@ -109,10 +112,11 @@ def small_forest(
     random: np.random.Generator,
     threads: int,
     max_nodes: int,
+    share: float = 1.0,
 ) -> Iterator[Nodes]:
     batches = BatchGrower(folds.sample, tree_count, threads, max_nodes)
     growth = member_growth(method, folds.sample)
-    return members(batches, growth, folds, weight, tree_count, random)
+    return members(batches, growth, folds.bootstraps(weight, random, share), tree_count, random)
 
 
 def member_growth(method: Method, sample: Sample) -> GrowthOptions:

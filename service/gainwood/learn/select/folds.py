@@ -1,5 +1,6 @@
 """Folds that do not depend on the order of the rows, and that keep each case on one side."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -89,15 +90,18 @@ class Folds:
         counts = np.bincount(kind, weight) / self.row_weight
         return rows[counts > 0], counts[counts > 0]
 
-    def bootstrap(self, weight: Floats, random: np.random.Generator) -> Floats:
-        """Each row's weight, counted in observations, when the cases are drawn with replacement."""
+    def bootstraps(self, weight: Floats, random: np.random.Generator, share: float = 1.0) -> Iterator[Floats]:
+        """Again and again each row's weight, in observations, when a `share` of the cases is drawn with replacement."""
         if self._case is not None:
             counts = np.ceil(weight / self.row_weight * 1024) / 1024  # Multiples of 2⁻¹⁰ add without rounding.
-            drawn: Floats = counts * random.poisson(1.0, self.n_cases)[self._case]
-            return drawn if drawn.any() else counts
-        (rows, counts), drawn = self.distinct(weight), np.zeros(len(weight))
-        drawn[rows] = random.poisson(counts)
-        return drawn if drawn.any() else weight
+            while True:
+                drawn: Floats = counts * random.poisson(share, self.n_cases)[self._case]
+                yield drawn if drawn.any() else counts
+        rows, counts = self.distinct(weight)
+        while True:
+            drawn = np.zeros(len(weight))
+            drawn[rows] = random.poisson(share * counts)
+            yield drawn if drawn.any() else weight
 
     @cached_property
     def units(self) -> NDArray[np.intp]:

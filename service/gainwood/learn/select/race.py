@@ -15,14 +15,14 @@ from gainwood.learn.select.choice import Choice, best, choose, is_noiseless, sta
 from gainwood.learn.select.cross_validation import Trials
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Method
-from gainwood.learn.select.subsample import Subsamples
+from gainwood.learn.select.subsample import Subsamples, rows_with
 
 _GROWTH = 4  # From one sample to the next.
 _MOST_KEPT = 4
 # Each a number of rows, and how many of the rarer of two classes must be among them.
 _SMALLEST_SAMPLE = 8_000, 100
 _HELD_OUT = 50_000, 2_000
-_DECISIVE_SAMPLE = 100_000, 5_000  # It can name the winner, one of half its size the best two, and so on.
+_DECISIVE_SAMPLE = 80_000, 3_500  # It can name the winner, one of half its size the best two, and so on.
 _NOTHING_TO_GAIN = 0.005  # Of a single leaf's loss.
 _FLOOR_SHARE = 0.25  # Of the price of a leaf that was chosen on fewer rows.
 
@@ -71,13 +71,6 @@ class Race:
             earlier = {place: choice.loss for place, choice in zip(places, choices, strict=True)}
             running = [with_floor(choice, folds.sample, _GROWTH * size / folds.n_rows) for choice in kept]
         return [with_floor(choice, folds.sample) for choice in kept] if self.sizes else running
-
-
-def rows_with(n_rows: int, n_rarer: int, sample: Sample) -> float:
-    """So many rows, or as many more as it takes to have so many of the rarer of two classes."""
-    if sample.n_classes != 2 or not sample.class_weights.all():
-        return n_rows
-    return max(n_rows, n_rarer * sample.total_weight / float(sample.class_weights.min()))
 
 
 def with_floor(choice: Choice, sample: Sample, share: float = 1.0) -> Method:

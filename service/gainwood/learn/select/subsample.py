@@ -9,6 +9,13 @@ from gainwood.learn.sample import Sample
 from gainwood.learn.select.folds import Folds
 
 
+def rows_with(n_rows: int, n_rarer: int, sample: Sample) -> float:
+    """So many rows, or as many more as it takes to have so many of the rarer of two classes."""
+    if sample.n_classes != 2 or not sample.class_weights.all():
+        return n_rows
+    return max(n_rows, n_rarer * sample.total_weight / float(sample.class_weights.min()))
+
+
 class Subsamples:
     """Of the rows that have `weight`. Each takes every k-th in the folds' order, and so keeps the mix of classes."""
 
