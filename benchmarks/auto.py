@@ -31,7 +31,7 @@ ALPHAS = np.array([0, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03])
 UNPRUNED = {"algorithm": "cart", "pruning": "none"}
 FEWEST_PUBLIC_ROWS = 1_000
 KINDS = ["noisy", "noise-free", "rare class", "mixed, missing", "six leaves", "regression", "noise-free regression"]
-SYNTHETIC = [("noisy", 50_000), ("noisy", 200_000), *((kind, 500_000) for kind in KINDS), ("noisy", 2_000_000)]
+SYNTHETIC = [("noisy", 50_000), *((kind, 500_000) for kind in KINDS), ("noisy", 2_000_000)]
 
 
 def synthetic(kind, n_training_rows):
@@ -135,7 +135,7 @@ def public_tables():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="only the tables whose names match")
-    parser.add_argument("--runs", type=int, default=2, help="of Gainwood, of which the median is taken")
+    parser.add_argument("--runs", type=int, help="of which the median is taken; by default 1 if large, or else 3")
     arguments = parser.parse_args()
     large = {f"{n_rows:,} × 10 {kind}": partial(synthetic, kind, n_rows) for kind, n_rows in SYNTHETIC}
     large |= {"flights": partial(dataset, "flights")} if SHARED.exists() else {}
@@ -144,6 +144,6 @@ def main():
         parser.error(f"--only matches none of: {'; '.join(names)}.")
     compile_kernels()
     if tables := {name: large[name] for name in chosen if name in large}:
-        against_one_fit(tables, arguments.runs)
+        against_one_fit(tables, arguments.runs or 1)
     if public := [name for name in chosen if name not in large]:
-        against_grid_search(public, arguments.runs)
+        against_grid_search(public, arguments.runs or 3)

@@ -34,3 +34,14 @@ def test_a_large_table_gets_a_small_forest_that_has_not_seen_the_held_out_rows(m
 
     assert forest.parameters["tree_count"] == 8
     assert forest.cross_validated["accuracy"] == pytest.approx(1 / 3, abs=0.06)
+
+
+@pytest.mark.parametrize("options", [{}, {"pruning": "cost_complexity"}], ids=["teacher", "its own"])
+def test_the_forest_has_the_winners_folds_although_methods_drop_out(options):
+    x = np.random.default_rng(3).integers(2, size=(12, 2_500)) * 1.0
+    y = (x[0] + x[1] + x[2] + x[3] + (np.random.default_rng(4).random(2_500) < 0.05)) % 2 > 0
+    table = samples.from_arrays(**{f"x{at}": cells for at, cells in enumerate(x)}, y=y)
+    *trees, forest = train(table, algorithm="auto", **{"pruning": None} | options).about.comparison
+
+    assert min(entry.folds for entry in trees) < 5
+    assert forest.folds == next(entry.folds for entry in trees if entry.chosen) == 5

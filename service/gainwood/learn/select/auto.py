@@ -90,7 +90,7 @@ def best_of(methods: list[Method], trials: Trials) -> tuple[Choice, Floats | Non
             raise
         return best_of(rest, trials)
     comparison = trees_compared(methods, [*race.results, *results], winner, folds, n_compared)
-    comparison += forest_compared(entrants, trials, race, checkpoints)
+    comparison += forest_compared(entrants, trials, race, n_compared)
     if winner.trial.method.distilled:
         winner = Choice(trials.restarted_at(winner.trial, winner.step), 0, winner.shrinkage)
     return winner, expected, comparison

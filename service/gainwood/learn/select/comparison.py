@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from gainwood.errors import TreeTooLarge
 from gainwood.learn.select.choice import Choice
 from gainwood.learn.select.cross_validation import Trial, Trials
+from gainwood.learn.select.distil import trees_for_a_fold
 from gainwood.learn.select.folds import Folds
-from gainwood.learn.select.forest_comparison import best_forest, forest_fold
+from gainwood.learn.select.forest_comparison import ForestFold, forest_entry, forest_fold
 from gainwood.learn.select.method import Method
-from gainwood.learn.select.path_losses import as_scores
+from gainwood.learn.select.path_losses import SQUARED, as_scores
 from gainwood.learn.select.race import Race
 from gainwood.tree.report import Comparison
 
@@ -47,30 +50,46 @@ def _compared(choice: Choice, folds: Folds, *, chosen: bool) -> Comparison:
     )
 
 
-def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, checkpoints: list[int]) -> list[Comparison]:
-    """The better of the forests that trees were distilled from or, if there were none, a small one of its own."""
+def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, n_folds: int) -> list[Comparison]:
+    """On the winner's first folds: the better forest that a tree was distilled from, or else a small one of its own."""
     sample, first = trials.sample, entrants[0]
-    if not checkpoints[0] or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
+    if not n_folds or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
         return []
-    row_weight, variance = trials.folds.row_weight, first.grown.nodes.variance
-    if most := min(max(len(each.fold_forests) for each in entrants), checkpoints[-1]):
-        furthest = [each for each in entrants if len(each.fold_forests) >= most]
-        forests = [(each.method, [each.fold_forests[fold] for fold in range(most)]) for each in furthest]
-        return [best_forest(forests, sample, row_weight, variance)]
-    large = sample.n_rows * len(sample.columns) > _MOST_CELLS_FOR_THE_USUAL_FOREST
-    options = first.method.options.model_copy(update={"algorithm": "cart", "criterion": first.method.growth.criterion})
-    leaf = _LARGE_TABLE_FOREST_LEAF if large and sample.n_classes <= 2 else 1
-    method = replace(first.method, options=options, forest_leaf=leaf)
-    tree_count, sampled = _FEWEST_TREES if large else _USUAL_TREES, {}
     try:
-        if race.sizes and race.training.n_rows > _FEWEST_FOREST_ROWS:
-            rows = race.training.of_size(max(_FEWEST_FOREST_ROWS, _FOREST_SHARE * race.training.n_rows))
-            own, sampled = Folds(rows, options.seed), {"sample_rows": round(rows.total_weight / row_weight)}
-            tested = race.held_out, race.held_out.weight
-            results = [forest_fold(method, tree_count, own, rows.weight, *tested, trials.threads, trials.max_nodes)]
+        if any(each.fold_forests for each in entrants):
+            method, results, sampled = *_best_teacher(entrants, trials, n_folds), {}
         else:
-            results = trials.validate_forest(method, tree_count, checkpoints[0])
+            method, results, sampled = _own_forest(first.method, trials, race, n_folds)
     except TreeTooLarge:
         return []
-    entry = best_forest([(method, results)], sample, row_weight, variance)
+    entry = forest_entry(method, results, sample, trials.folds.row_weight, first.grown.nodes.variance)
     return [replace(entry, parameters=entry.parameters | sampled)]
+
+
+def _best_teacher(entrants: Sequence[Trial], trials: Trials, n_folds: int) -> tuple[Method, list[ForestFold]]:
+    """By squared error. If its tree dropped out, the forest goes through the other folds alone."""
+    n_done = min(max(len(each.fold_forests) for each in entrants), n_folds)
+    furthest = [each for each in entrants if len(each.fold_forests) >= n_done]
+    done = [[each.fold_forests[fold] for fold in range(n_done)] for each in furthest]
+    errors = np.array([sum(fold.losses[SQUARED] for fold in folds) for folds in done])
+    best = int(errors.astype(np.float32).argmin())  # Rounded, as they are summed in the rows' order.
+    method, results = furthest[best].method, done[best]
+    return method, results + trials.validate_forest(method, results[0].tree_count, range(n_done, n_folds))
+
+
+def _own_forest(
+    like: Method, trials: Trials, race: Race, n_folds: int
+) -> tuple[Method, list[ForestFold], dict[str, int]]:
+    """With the parameter that names its sample, if it has one."""
+    sample = trials.sample
+    large = sample.n_rows * len(sample.columns) > _MOST_CELLS_FOR_THE_USUAL_FOREST
+    options = like.options.model_copy(update={"algorithm": "cart", "criterion": like.growth.criterion})
+    leaf = _LARGE_TABLE_FOREST_LEAF if large and sample.n_classes <= 2 else 1
+    method = replace(like, options=options, forest_leaf=leaf)
+    tree_count = _FEWEST_TREES if large else trees_for_a_fold(_USUAL_TREES, trials.folds.n_rows)
+    if n_folds > 1 or not race.sizes or race.training.n_rows <= _FEWEST_FOREST_ROWS:
+        return method, trials.validate_forest(method, tree_count, range(n_folds)), {}
+    rows = race.training.of_size(max(_FEWEST_FOREST_ROWS, _FOREST_SHARE * race.training.n_rows))
+    own, tested = Folds(rows, options.seed), (race.held_out, race.held_out.weight)
+    result = forest_fold(method, tree_count, own, rows.weight, *tested, trials.threads, trials.max_nodes)
+    return method, [result], {"sample_rows": round(rows.total_weight / trials.folds.row_weight)}

@@ -143,12 +143,12 @@ class Trials:
         n_distilled = sum(trial.method.distilled for trial, _ in jobs)  # Beside one, the others take next to no time.
         share_out(validate, jobs, len(self._growers))
 
-    def validate_forest(self, method: Method, tree_count: int, n_folds: int) -> list[ForestFold]:
+    def validate_forest(self, method: Method, tree_count: int, folds: range) -> list[ForestFold]:
         def validate(_thread: int, fold: int) -> ForestFold:
-            (training, tested), threads = self.split(fold), self.threads if n_folds == 1 else self.grower.threads
+            (training, tested), threads = self.split(fold), self.threads if len(folds) == 1 else self.grower.threads
             return forest_fold(method, tree_count, self.folds, training, self.sample, tested, threads, self.max_nodes)
 
-        return share_out(validate, range(n_folds), len(self._growers))
+        return share_out(validate, folds, len(self._growers))
 
     def restarted_at(self, trial: Trial, step: int) -> Trial:
         """A distilled tree's path is priced on made-up rows. From its cut on, it gets one that `/prune` can follow."""

@@ -70,9 +70,9 @@ def distil(
         first_test = keeping(grower.grow(replace(growth, max_depth=1), weight, plan=first_test)[0], True, REGROW)
     (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
     tree_count, fewest, most, swapped_share = _REGRESSION if not sample.n_classes else _SMOOTH if smooth else _FINE
-    effort = float(np.clip(_MOST_ROWS_AT_FULL_EFFORT / counts.sum(), _LEAST_EFFORT, 1.0)) if on_members else 1.0
+    effort = _effort(counts.sum()) if on_members else 1.0
     n_made_up = int(effort * np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
-    tree_count = max(round(effort * tree_count), _FEWEST_TREES)
+    tree_count = trees_for_a_fold(tree_count, counts.sum()) if on_members else tree_count
     made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
     share = min(rows_with(*_LARGEST_BAG, sample) / counts.sum(), 1.0) if smooth else 1.0
@@ -102,6 +102,14 @@ def distil(
         beyond, _ = beyond_best_first(on_made_up, gains, max_leaves)
         grown, on_made_up = grown.without(beyond), collapse(on_made_up, beyond)[0]
     return grown, levels(on_made_up, "cost_complexity", learning.criterion, None, grown.pinned)
+
+
+def trees_for_a_fold(usual: int, n_rows: float) -> int:
+    return max(round(_effort(n_rows) * usual), _FEWEST_TREES)
+
+
+def _effort(n_rows: float) -> float:
+    return float(np.clip(_MOST_ROWS_AT_FULL_EFFORT / n_rows, _LEAST_EFFORT, 1.0))
 
 
 def small_forest(

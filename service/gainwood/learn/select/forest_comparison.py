@@ -12,7 +12,7 @@ from gainwood.learn.sample import Sample
 from gainwood.learn.select.distil import member_growth, small_forest
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Method
-from gainwood.learn.select.path_losses import SQUARED, as_scores
+from gainwood.learn.select.path_losses import as_scores
 from gainwood.tree.forest.model import roots_of
 from gainwood.tree.forest.predict import add_answers
 from gainwood.tree.nodes import LEAF, Nodes
@@ -64,13 +64,10 @@ def forest_fold(
     return held_out.result()
 
 
-def best_forest(
-    forests: Sequence[tuple[Method, list[ForestFold]]], sample: Sample, row_weight: float, variance: Floats
+def forest_entry(
+    method: Method, folds: Sequence[ForestFold], sample: Sample, row_weight: float, variance: Floats
 ) -> Comparison:
-    """The one of least squared error. Its `leaf_count` is that of all its trees."""
-    losses = np.array([np.sum([fold.losses for fold in folds], axis=0) for _, folds in forests])
-    best = int(losses[:, SQUARED].astype(np.float32).argmin())  # Rounded, as they are summed in the rows' order.
-    method, folds = forests[best]
+    """Its `leaf_count` is that of all its trees."""
     growth = member_growth(method, sample)
     parameters: dict[str, str | float | int | bool | None] = {
         "tree_count": folds[0].tree_count,
@@ -83,7 +80,7 @@ def best_forest(
         algorithm="forest",
         parameters={name: value for name, value in parameters.items() if value},
         leaf_count=round(np.mean([fold.leaf_count for fold in folds])),
-        cross_validated=as_scores(losses[best], sample.costs, variance),
+        cross_validated=as_scores(np.sum([fold.losses for fold in folds], axis=0), sample.costs, variance),
         folds=len(folds),
         chosen=False,
     )
