@@ -24,7 +24,7 @@ from gainwood.learn.select.subsample import rows_with
 
 _FEWEST_ROWS_TO_DROP_METHODS = 1_000
 _ROWS_TO_COMPARE_ON = (500, 2_500, 10_000)  # Held out.
-_ROWS_TO_VALIDATE_ON = 100_000  # Held out, for a winner that needs no forest in each fold.
+_ROWS_TO_VALIDATE_ON, _ROWS_TO_VALIDATE_DISTILLED_ON = 100_000, 20_000  # Held out, for the winner.
 _OF_THE_RARER_CLASS, _CASES = 300, 1_000  # Among them.
 
 
@@ -36,7 +36,7 @@ def checkpoints_of(folds: Folds) -> list[int]:
 
 def folds_to_validate_on(method: Method, folds: Folds) -> int:
     """Enough for a narrow interval. Rows of one case tell less than as many separate ones."""
-    enough = _ROWS_TO_COMPARE_ON[-1] if method.distilled else _ROWS_TO_VALIDATE_ON
+    enough = _ROWS_TO_VALIDATE_DISTILLED_ON if method.distilled else _ROWS_TO_VALIDATE_ON
     n_rows = max(rows_with(enough, _OF_THE_RARER_CLASS, folds.sample), _CASES * folds.n_rows / folds.n_cases)
     return min(folds.needed_to_hold_out(math.ceil(n_rows)), folds.n_folds)
 

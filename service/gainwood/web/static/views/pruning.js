@@ -98,21 +98,23 @@ function pathSection(tree, prune, query) {
   return panel;
 }
 
-function comparisonSection({ comparison, scores }) {
+function comparisonSection({ comparison }) {
   const metrics = Object.keys(comparison[0].cross_validated);
-  const rows = comparison.map(({ algorithm, parameters, leaf_count, cross_validated, chosen }) => ({
+  const rows = comparison.map(({ algorithm, parameters, leaf_count, cross_validated, folds, chosen }) => ({
     class: chosen && "chosen",
     cells: [
       [h("strong", algorithmName(algorithm)), " ", chosen && h("span.chip", "chosen")],
       count(Math.round(leaf_count)),
       ...metrics.map((name) => metricValue(name, cross_validated[name])),
+      count(folds),
       Object.entries(parameters).map(([name, value]) => h("span.chip.plain", `${name} ${figure(value)}`)),
     ],
   }));
   return section(
     "What auto tried",
-    `Each way of growing at its best pruning, scored by ${scores.folds ? `${scores.folds}-fold ` : ""}cross-validation.` +
+    "Each way of growing at its best pruning, scored on held-out rows. One that trails stops after fewer folds, or" +
+      " on a sample of the rows." +
       " The best of many tries is partly lucky, and the scores in the heading allow for that.",
-    table(["Algorithm", "#Mean leaves", ...metrics.map((name) => `#${metricName(name)}`), "Options"], rows),
+    table(["Algorithm", "#Leaves", ...metrics.map((name) => `#${metricName(name)}`), "#Folds", "Options"], rows),
   );
 }
