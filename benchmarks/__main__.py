@@ -8,6 +8,7 @@ PARTS = {
     "accuracy": "auto against J48, rpart and tuned scikit-learn on the public datasets",
     "auto": "auto's time against one unpruned fit on large tables, and against scikit-learn's grid search",
     "forest": "random forests against scikit-learn and YDF: accuracy, training, prediction and size",
+    "large": "a tree from Parquet files larger than memory, against Spark ML, the path in memory and Dask",
     "predicting": "the prediction kernel against scikit-learn and onnxruntime",
     "estimators": "gainwood.sklearn: fit against the engine alone, predict against scikit-learn, and the import",
     "serving": "/predict against MLServer and BentoML",

@@ -2,9 +2,7 @@
 
 import statistics
 import tempfile
-import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.peers import print_head, print_row
+from benchmarks.watching import peak_resident_bytes, resident_bytes
 from tests.support.service import Service
 
 ROW_COUNTS = (100_000, 1_000_000)
@@ -55,27 +54,12 @@ def store(service, path):
     reply.raise_for_status()
 
 
-def resident_bytes(processes):
-    total = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
-    return total
-
-
 def peak_bytes_of_storing(service, path):
     """Above the idle service, over all of its processes. Watching takes CPU, so this run is not timed."""
-
-    def in_use():
-        return resident_bytes([service.process, *service.process.children(recursive=True)])
-
-    idle = peak = in_use()
-    upload = threading.Thread(target=store, args=(service, path))
-    upload.start()
-    while upload.is_alive():
-        peak = max(peak, in_use())
-        upload.join(0.01)
-    return peak - idle
+    idle = resident_bytes(service.process)
+    with peak_resident_bytes(service.process, every=0.01) as peak:
+        store(service, path)
+    return peak() - idle
 
 
 def compare(directory, path):
