@@ -93,7 +93,7 @@ def _root_impurity(choice: Choice) -> float:
 def _drawn(whole: Sample, census: ShardedCensus, cases: list[Hashes] | None, seed: int) -> tuple[Sample, Hashes | None]:
     """Every so-manyth row in the order of class and a hash of all else, so no order or cut of the rows matters."""
     runner, kept = census.runner, census.shards.kept
-    fitting = runner.task_bytes // (_BYTES_FOR_A_CELL * len(whole.columns) + _BYTES_FOR_A_ROW)
+    fitting = runner.driver_bytes // (_BYTES_FOR_A_CELL * len(whole.columns) + _BYTES_FOR_A_ROW)
     stride = math.ceil(census.n_rows / np.clip(fitting, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS))
     hashes = census.row_keys(whole)
     places = Tally(runner, runner.keep(_keys, kept, hashes, cases or hashes, seed=seed)).by_row("before")

@@ -122,7 +122,7 @@ def load(table: ShardedTable, plan: Plan, runner: Runner) -> tuple[Summary, Shar
     reading = _Reading(spec, target, values, labels, weight, weighing, options)
     kept = runner.keep(_read, table.shards, reading=reading)
 
-    n_sampled = min(_SAMPLED_ROWS, max(runner.task_bytes // (64 * (len(columns) + 2)), 16))
+    n_sampled = min(_SAMPLED_ROWS, max(runner.driver_bytes // (64 * (len(columns) + 2)), 16))
     stride = math.ceil(table.n_rows / n_sampled)
     totals, counts, sampled = runner.reduce(_added, _survey, kept, spec=spec, stride=stride)
     n_numbers = sum(not column.is_categorical for column in columns)

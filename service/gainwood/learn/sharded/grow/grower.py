@@ -60,7 +60,7 @@ class ShardedGrower:
         self.sample, self.shards, self.max_nodes = sample, shards, most_nodes(sample, max_nodes)
         cell_bytes = _COPIES_OF_A_TABLE * (_BYTES_FOR_A_CELL + 8 * sample.n_classes)
         numbers = sample.slots[[not column.is_categorical for column in sample.columns]]
-        self.binning = Binning(shards, numbers, max(shards.runner.task_bytes // cell_bytes, _FEWEST_CELLS))
+        self.binning = Binning(shards, numbers, max(shards.runner.driver_bytes // cell_bytes, _FEWEST_CELLS))
 
     def grow(
         self,

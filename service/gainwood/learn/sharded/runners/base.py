@@ -39,6 +39,7 @@ class Runner(ABC):
 
     def __init__(self, task_bytes: int, n_slots: int) -> None:
         self.task_bytes = task_bytes  # The memory that one task may use.
+        self.driver_bytes = task_bytes  # And that for what the caller makes of their results.
         self.n_slots = n_slots  # How many run at once.
         self.between_tasks: Callable[[], None] = lambda: None  # An exception from it stops the work.
         self.stage = "reading"

@@ -26,6 +26,7 @@ from gainwood.learn.sharded.runners.base import (
 
 _WORKER_SHARE = 0.3  # Of a Dask worker's limit. It starts to spill kept results at 0.6.
 _USUAL_WORKER_BYTES = 2**32  # For a worker that has no limit.
+_MOST_DRIVER_BYTES = 2**29  # Its machine may be far smaller than the workers'.
 _FAN_IN = 8
 _MOST_BYTES_IN_A_TASK = 2**16  # Larger keywords go to each worker once.
 
@@ -43,6 +44,7 @@ class DaskRunner(Runner):
         rooms = [(memory_bytes or each["memory_limit"] or _USUAL_WORKER_BYTES) / each["nthreads"] for each in workers]
         room = min(rooms, default=memory_bytes or _USUAL_WORKER_BYTES)
         super().__init__(int(_WORKER_SHARE * room), sum(each["nthreads"] for each in workers) or 1)
+        self.driver_bytes = min(self.task_bytes, _MOST_DRIVER_BYTES)
         self._client = client
         self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
 
