@@ -1,6 +1,7 @@
 """The same tasks on a Dask cluster of separate processes."""
 
 import logging
+import operator
 import os
 import signal
 
@@ -71,6 +72,11 @@ def test_a_training_that_is_stopped_leaves_nothing_on_the_cluster(client):
 
     assert any(held)
     eventually(lambda: not any(client.has_what().values()))
+
+
+def test_many_results_are_added_up_on_the_workers(client):
+    with DaskRunner(client) as runner:
+        assert runner.reduce(operator.add, abs, range(-20, 0)) == 210
 
 
 def test_a_task_s_error_arrives_as_it_was_raised(client):

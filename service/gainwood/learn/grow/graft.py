@@ -1,9 +1,10 @@
 """Putting subtrees in the place of nodes."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.kernels import Flags, Ints, lean_kernel
 from gainwood.tree.candidates import Candidates
@@ -32,14 +33,13 @@ def graft(nodes: Nodes, subtrees: dict[int, Nodes]) -> tuple[Nodes, Ints]:
 
 def concatenated(parts: Sequence[Arrays]) -> Arrays:
     """The ids of nodes stay as they are."""
-    joined = []
-    for name in parts[0]._fields:
-        arrays = [getattr(part, name) for part in parts]
-        is_start = name.endswith("_start")
-        joined.append(
-            np.concatenate([[0], *map(np.diff, arrays)]).cumsum(dtype=np.int32) if is_start else np.concatenate(arrays)
-        )
-    return type(parts[0])._make(joined)
+    return type(parts[0])._make(_joined(name, [getattr(part, name) for part in parts]) for name in parts[0]._fields)
+
+
+def _joined(name: str, arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    if not name.endswith("_start"):
+        return np.concatenate(arrays)
+    return np.cumsum(np.concatenate([[0], *map(np.diff, arrays)]), dtype=np.int32)
 
 
 def rewired(nodes: Nodes, replacement: Ints, to_leaf: Flags) -> Nodes:

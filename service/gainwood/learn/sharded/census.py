@@ -114,7 +114,8 @@ class _Copies:
 
 def _known_values(shard: Shard, column: Column) -> Floats:
     cells = shard.read([column]).cells(0)
-    return cells[~np.isnan(cells)]
+    known: Floats = cells[~np.isnan(cells)]
+    return known
 
 
 def _count_known(shard: Shard, copies: Longs, column: Column) -> int:

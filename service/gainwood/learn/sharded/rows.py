@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -187,5 +188,5 @@ def _survey(rows: Rows, spec: Sample, stride: int) -> _Survey:
 
 
 def _added(one: _Survey, other: _Survey) -> _Survey:
-    totals = Totals._make(mine + theirs for mine, theirs in zip(one[0], other[0], strict=True))
+    totals = Totals._make(map(add, one[0], other[0]))
     return totals, {name: own + other[1][name] for name, own in one[1].items()}, one[2].joined(other[2])

@@ -1,6 +1,7 @@
 """Cross-validation on shards. Only growing a tree, and finding where the held-out rows end in it, are different."""
 
 from dataclasses import replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -30,17 +31,17 @@ class ShardedTrials(Trials):
         runner = self._shards.runner
         runner.stage = "scoring"
         keywords = {"tree": nodes, "slots": tested.slots, "n_classes": tested.n_classes}
-        sums = runner.reduce(np.add, _sums_by_end, self._shards.kept, weight.kept, **keywords)
+        sums = runner.reduce(add, _sums_by_end, self._shards.kept, weight.kept, **keywords)
         if tested.n_classes:
             ends, labels = np.nonzero(sums)
-            stand_ins, weight = replace(tested, labels=labels), sums[ends, labels]
+            stand_ins, weight = replace(tested, labels=labels.astype(np.int32)), sums[ends, labels]
         else:
             ends = np.flatnonzero(sums[:, 0])
             mean, square = sums[ends, 1:].T / sums[ends, 0]
             spread = np.sqrt(np.maximum(square - mean**2, 0.0))
             target = np.tile(nodes.mean[ends] + mean, 2) + np.append(-spread, spread)
             stand_ins, ends, weight = replace(tested, target=target), np.tile(ends, 2), np.tile(sums[ends, 0] / 2, 2)
-        return Arrivals(nodes, stand_ins, weight, gone, n_steps, ends)
+        return Arrivals(nodes, stand_ins, weight, gone, n_steps, ends.astype(np.int32))
 
 
 def _sums_by_end(rows: Rows, weight: Floats, tree: Nodes, slots: Ints, n_classes: int) -> Floats:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import add
+from typing import cast
 
 import numpy as np
 
@@ -113,7 +115,7 @@ class _Growth:
             tree, new_id = _grafted(tree, {leaf: stump for leaf, (stump, _) in splits.items()})
             self._check_size(len(tree.nodes.test))
             self.waiting = [each._replace(leaf=int(new_id[each.leaf])) for each in self.waiting]
-            nodes = end_to_end([nodes[:0], *(children for _, children in splits.values())])
+            nodes = cast(Records[Node], end_to_end([nodes[:0], *(children for _, children in splits.values())]))
             parents = new_id[leaves].astype(np.int64)
             leaves = np.array([new_id[at] + 1 + child for at in splits for child in range(len(splits[at][1]))], int)
             del searched, search, found
@@ -133,7 +135,7 @@ class _Growth:
             near = (totals[:, 1] / weight).clip(extremes[:, 0], -extremes[:, 1])
             searched = runner.keep(with_moments, placed, nodes=nodes)
             totals[:, 1], deviation, squares = runner.reduce(
-                np.add, node_moments, placed, searched, nodes=nodes, near_means=near
+                add, node_moments, placed, searched, nodes=nodes, near_means=near
             )
             nodes["loss"] = np.maximum(squares - deviation**2 / weight, 0.0)
         return searched, Level(nodes, totals, table[:, 0].astype(np.int64))

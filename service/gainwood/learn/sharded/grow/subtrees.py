@@ -83,8 +83,8 @@ def _cut(rows: Sequence[Rows], placed: Sequence[Placed], bounds: Longs) -> list[
     bundles: list[list[_Part]] = [[] for _ in bounds[1:]]
     for own, (start, row, answers) in zip(rows, placed, strict=True):
         first, picked = start[bounds[0]], row[start[bounds[0]] : start[bounds[-1]]].astype(np.intp)
-        arrays = [own.numbers.take(picked, axis=1), own.codes.take(picked, axis=1)]
-        arrays += [array[None, first : first + len(picked)].copy() for array in answers]
+        arrays: list[NDArray[Any]] = [own.numbers.take(picked, axis=1), own.codes.take(picked, axis=1)]
+        arrays += [np.atleast_2d(array)[:, first : first + len(picked)].copy() for array in answers]
         for parts, (low, high) in zip(bundles, pairwise(bounds), strict=True):
             columns = [list(array[:, start[low] - first : start[high] - first]) for array in arrays]
             parts.append(_Part(columns, np.diff(start[low : high + 1])))
