@@ -53,7 +53,7 @@ def record(kind: type[Record], **fields: float) -> Record:
 @cache
 def _record_type(kind: type) -> np.dtype[Any]:
     fields = [(name, getattr(hint, "__metadata__", [hint])[0]) for name, hint in kind.__annotations__.items()]
-    return np.dtype((np.record, fields), align=True)
+    return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def _cached(function: Function, **options: bool) -> Function:
@@ -74,7 +74,7 @@ def lean_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A lean kernel that only other kernels can call, and that is compiled with them."""
-    return cast(Function, njit(**_INNER_OPTIONS)(function))
+    return cast(Function, njit(**_INNER_OPTIONS, forceinline=False)(function))  # Or it inherits its caller's.
 
 
 def step_kernel(function: Function) -> Function:

@@ -61,8 +61,7 @@ def compile_kernels() -> None:
     """Compile the kernels now, so that the first start need not."""
     from gainwood.jobs import warm
 
-    warm.warm_serving()
-    warm.warm_training()
+    warm.warm_all()
     typer.echo("The kernels are compiled.")
 
 

@@ -14,9 +14,12 @@ from numba.core.compiler import Compiler
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """As numba's, which sets up the passes anew even for a function that is only declared."""
+        """Only enough to make it small, since the whole program is optimised later."""
         module.data_layout = self._codegen._data_layout
-        passes, builder = self._codegen._function_pass_manager()
+        passes, builder = llvm.create_new_function_pass_manager(), self._codegen._pass_builder()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
         for function in module.functions:
             if not function.is_declaration:
                 passes.run(function, builder)

@@ -1,5 +1,6 @@
 """Compile kernels, or load them from numba's cache, and tell the person who has to wait."""
 
+import gc
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from filelock import lock_descriptor
 from numba.core import event
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # At the usual 700, a fifth of compiling is looking for garbage.
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -28,4 +31,9 @@ def compile_under_lock(warm: Callable[[], object], purpose: str, say: Callable[[
     with Path(inspect.getfile(warm)).open() as lock, event.install_listener("numba:compile", _Announcer(purpose, say)):
         with suppress(OSError):  # A file system without locks only costs time.
             lock_descriptor(lock.fileno())
-        warm()
+        usual = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            warm()
+        finally:
+            gc.set_threshold(*usual)

@@ -1,6 +1,7 @@
 """Compile the kernels, or load them from numba's cache, before a request has to wait for them."""
 
 import json
+import multiprocessing
 from dataclasses import replace
 from typing import cast
 
@@ -38,6 +39,15 @@ def warm_training() -> None:
     from gainwood.learn.sharded.warm import compile_kernels  # A serving process does without the learner.
 
     compile_under_lock(compile_kernels, "training", announce)
+
+
+def warm_all() -> None:
+    """The two groups compile side by side. Should the other process fail, this one does its work and shows why."""
+    other = multiprocessing.get_context("fork").Process(target=warm_serving, daemon=True)
+    other.start()
+    warm_training()
+    other.join()
+    warm_serving()
 
 
 def _use_serving_kernels() -> None:

@@ -95,6 +95,7 @@ class Split:
     score: float
     verdict: int
     offered: bool  # Whether the node may use the feature.
+    listed: bool  # Whether it was found in a list of entries, not in bins.
     forced: bool  # Then its branches are given, whatever the algorithm would make.
     information: float  # Its split information.
     penalty: float
@@ -106,6 +107,7 @@ class Split:
     unseen_branch: int
     n_branches: int
     n_present: int  # Bins with rows at this node, that of missing values included.
+    counted: bool  # Whether its bins have the node's sums already.
     counted_start: int  # The run of list 0 that the bins have the sums of.
     counted_stop: int
 
@@ -130,6 +132,7 @@ class Scoring(NamedTuple):
     criterion: int
     factors: Floats  # (width,) What each class's weight is scaled by, for its cost.
     x_log_x: Floats  # Of whole numbers, since looking it up is faster.
+    classes: Longs  # (1 + width,) How many classes the rows may have, and which. A deep node has few of many.
 
 
 @by_reference
@@ -138,6 +141,7 @@ class NodeState(NamedTuple):
 
     node: Records[Node]  # (1,)
     totals: Floats  # (width,) Its sums.
+    classes: Longs  # Those with rows in it, as in `Scoring`.
     weight: Floats  # (n_rows,) Each row's weight in it.
     fraction: Floats  # (n_rows,) How much of each row reached it, if rows are blended.
     moment: Floats  # (n_rows,) For regression.
@@ -146,6 +150,7 @@ class NodeState(NamedTuple):
     present: Ints  # (n_bins,) Each feature's bins with rows, in order.
     seen: Bytes  # (n_bins,)
     side: Ints  # (n_bins,) The branch of each present category.
+    short_lists: Longs  # (n_binned, LARGE_NODE) If it is small, its entries in order of each binned number.
     branches: Floats  # (most_bins, width) The sums of a final split.
     blended: Floats  # (width,) Those of the rows that take none of its branches.
     goes_right: Longs  # Each row's part, if there are two, as one bit: small enough to stay in cache.
@@ -165,6 +170,9 @@ class Scratch(NamedTuple):
     order: Ints  # (most_bins,)
     cursor: Longs  # (most_bins,), and room for the stack of a sort.
     sums: Floats  # (3, width)
+    branches: Floats  # Room for a split's sums, without the classes that the node lacks.
+    offered: Longs  # (n_features + 1,) Those to search.
+    four: Longs  # Features that are counted together.
     blocks: Floats  # The sums up to each block of a scan.
 
 

@@ -6,14 +6,25 @@ W × `criteria.gain.information_gain`, or W × its counterpart for Gini or varia
 
 import numpy as np
 
-from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
+from gainwood.compiling.spans import span
+from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel, step_kernel, unsigned
 from gainwood.learn.index.entries import class_of, row_of
 from gainwood.learn.state import GINI, SQUARED_ERROR, Scoring
 
 
+def all_classes(width: int) -> Longs:
+    return np.array([width, *range(width)])
+
+
+@step_kernel
+def classes_in(classes: Longs) -> Longs:
+    return span(classes, 1, 1 + classes[0])
+
+
 @inline_kernel
 def on_grid(value: float, grid: float) -> float:
-    return np.rint(value / grid) * grid  # type: ignore[no-any-return]
+    """The grid is a power of two, so its inverse is exact."""
+    return np.rint(value * (1.0 / grid)) * grid  # type: ignore[no-any-return]
 
 
 @inline_kernel
@@ -39,11 +50,12 @@ def class_loss(scoring: Scoring, scaled_weight: float, class_terms: float) -> fl
 
 @inline_kernel
 def weight_of(scoring: Scoring, sums: Floats) -> float:
-    weight = sums[0]
-    if scoring.criterion != SQUARED_ERROR:
-        for column in range(1, len(sums)):
-            weight += sums[column]
-    return weight  # type: ignore[no-any-return]
+    if len(sums) == 2:
+        return sums[0] + (0.0 if scoring.criterion == SQUARED_ERROR else sums[1])  # type: ignore[no-any-return]
+    weight = 0.0
+    for label in classes_in(scoring.classes):
+        weight += sums[unsigned(label)]
+    return weight
 
 
 @inline_kernel
@@ -51,10 +63,13 @@ def weighted_impurity(scoring: Scoring, sums: Floats) -> float:
     """For regression, less the sum of squares, which no split changes."""
     if scoring.criterion == SQUARED_ERROR:
         return -(sums[1] ** 2) / sums[0] if sums[0] > 0.0 else 0.0
+    if len(sums) == 2:
+        first, second = sums[0] * scoring.factors[0], sums[1] * scoring.factors[1]
+        return class_loss(scoring, first + second, class_term(scoring, first) + class_term(scoring, second))
     scaled_weight = terms = 0.0
-    for label in range(len(sums)):
-        scaled_weight += sums[label] * scoring.factors[label]
-        terms += class_term(scoring, sums[label] * scoring.factors[label])
+    for label in classes_in(scoring.classes):
+        scaled = sums[unsigned(label)] * scoring.factors[unsigned(label)]
+        scaled_weight, terms = scaled_weight + scaled, terms + class_term(scoring, scaled)
     return class_loss(scoring, scaled_weight, terms)
 
 
@@ -75,8 +90,11 @@ def clear(sums: Floats) -> None:
 
 @inline_kernel
 def add(sums: Floats, other: Floats, times: float) -> None:
-    for column in range(len(sums)):
-        sums[column] += times * other[column]
+    if len(sums) == 2:
+        sums[0], sums[1] = sums[0] + times * other[0], sums[1] + times * other[1]
+    else:
+        for column in range(len(sums)):
+            sums[column] += times * other[column]
 
 
 @inner_kernel

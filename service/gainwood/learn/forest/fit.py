@@ -26,11 +26,10 @@ from gainwood.learn.select.method import Method, Progress
 from gainwood.learn.select.path_losses import as_scores
 from gainwood.tables.table import Table
 from gainwood.threads import share_out
-from gainwood.tree.figures import GAIN, split_figures
 from gainwood.tree.forest.model import Forest, SingleLeaf, joined, member_between, roots_of
 from gainwood.tree.forest.predict import add_answers
 from gainwood.tree.model import About, importance_of
-from gainwood.tree.nodes import LEAF, Nodes, collapse
+from gainwood.tree.nodes import Nodes, collapse
 from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import TreeScores
 
@@ -85,11 +84,9 @@ class _Growing:
         self._tree_count, self._max_nodes = options.tree_count or DEFAULT_TREE_COUNT, most_nodes(sample, max_nodes)
         n_growers = min(threads, max(_MOST_CELLS_IN_ALL_GROWERS // (sample.n_rows * (len(sample.columns) + 8)), 1))
         n_growers = min(n_growers, self._tree_count, math.ceil(self._tree_count * sample.n_rows / _ROWS_WORTH_A_THREAD))
-        self._growers = share_out(
-            lambda *_: BatchGrower(sample, math.ceil(self._tree_count / n_growers), threads // n_growers, max_nodes),
-            range(n_growers),
-            n_growers,
-        )
+        grower = BatchGrower(sample, math.ceil(self._tree_count / n_growers), threads, max_nodes)
+        grower.threads = max(grower.threads // n_growers, 1)
+        self._growers = [grower, *(grower.for_another_thread() for _ in range(1, n_growers))]
         random = np.random.default_rng(options.seed)
         self._seeds = random.integers(2**30, size=self._tree_count).tolist()
         self.bags = Bags(folds, self._tree_count, random)
@@ -124,13 +121,14 @@ class _Growing:
                 nodes = joined([self._best_first(member_between(nodes, *ends)) for ends in pairwise(roots_of(nodes))])
             sizes.append(len(nodes.test))
             progress(next(done) / (len(batches) + 1))
-            return nodes, (nodes.weight / sample.total_weight * split_figures(nodes)[:, GAIN])[nodes.test != LEAF]
+            return nodes, split_gains(nodes, "entropy" if sample.n_classes else "squared_error", None)
 
         parts, removed = zip(*share_out(grow, batches, len(self._growers)), strict=True)
         self._check_size(sum(sizes))
-        nodes = joined(parts)  # Summed in one pass, since the batches depend on the threads and would round otherwise.
-        by_feature = np.bincount(nodes.feature[nodes.test != LEAF], np.concatenate(removed), len(sample.columns))
-        return nodes, by_feature.astype(np.float64)
+        nodes = joined(parts, len(self._growers))
+        # Summed in one pass, since the batches depend on the threads and would round otherwise.
+        by_feature = np.bincount(nodes.feature + 1, np.concatenate(removed), len(sample.columns) + 1)  # A leaf's is -1.
+        return nodes, by_feature[1:].astype(np.float64)
 
     @property
     def _growth(self) -> GrowthOptions:

@@ -1,5 +1,6 @@
 """Several trees in one pass of the grower. On a small table, setting up a tree takes longer than growing it."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -36,6 +37,13 @@ class BatchGrower(Grower):
         copies: dict[str, Any] = {name: np.tile(getattr(data, name), self.size) for name in names}
         lists = np.empty((len(data.lists), n_rows), np.int64)
         self._data = data._replace(lists=lists, held=np.empty(n_rows), **copies)
+
+    def for_another_thread(self) -> "BatchGrower":
+        """It shares all that growing only reads."""
+        other = copy.copy(self)
+        other._data = self._data._replace(lists=np.empty_like(self._data.lists), held=np.empty_like(self._data.held))
+        other._buffers_by_blending = {}
+        return other
 
     def grow_batch(self, growth: GrowthOptions, weights: Floats, seeds: Sequence[int]) -> Nodes:
         """The trees end to end. `weights` has a row for each, and a seed decides which features its nodes draw."""

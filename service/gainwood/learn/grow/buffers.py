@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gainwood.kernels import Floats, Records, records
 from gainwood.learn.index.histograms import SORT_STACK
+from gainwood.learn.index.short_lists import LARGE_NODE
 from gainwood.learn.state import (
     BRANCHES,
     CANDIDATES,
@@ -24,6 +25,7 @@ from gainwood.learn.state import (
     Scratch,
     Split,
 )
+from gainwood.learn.sums import all_classes
 from gainwood.tree.candidates import MOST_CATEGORIES, MOST_FEATURES, MOST_NODES
 from gainwood.tree.figures import N_FIGURES
 
@@ -48,6 +50,7 @@ class ThreadBuffers:
         self.state = NodeState(
             node=records(Node, 1),
             totals=np.zeros(width),
+            classes=all_classes(width),
             weight=data.weight,
             fraction=np.empty(n_rows * blends),
             moment=np.empty(n_rows * regression),
@@ -56,6 +59,7 @@ class ThreadBuffers:
             present=np.empty(all_bins, np.int32),
             seen=np.zeros(all_bins, np.uint8),
             side=np.zeros(all_bins, np.int32),
+            short_lists=np.empty((len(data.bins), LARGE_NODE), np.int64),
             branches=np.zeros((most_bins, width)),
             blended=np.zeros(width),
             goes_right=np.zeros(n_rows // 64 + 1, np.int64),
@@ -71,6 +75,9 @@ class ThreadBuffers:
             order=np.empty(most_bins, np.int32),
             cursor=np.empty(most_bins + SORT_STACK, np.int64),
             sums=np.zeros((3, width)),
+            branches=np.empty(most_bins * width),
+            offered=np.empty(len(data.features) + 1, np.int64),
+            four=np.empty(4, np.int64),
             blocks=np.empty(_BLOCK_SUMS + 8 * width),
         )
         most_candidates = MOST_FEATURES + 1  # With the one that a given test displaces.
@@ -133,7 +140,7 @@ class ThreadBuffers:
         used, limit = self.output.used, self.output.limit
         full: list[int] = (used > limit).nonzero()[0].tolist()
         for buffer in full:
-            limit[buffer] = 2 * used[buffer]
+            limit[buffer] = used[buffer] * (8 if buffer == BRANCHES else 2)  # Slow to copy, and bounded by candidates.
             size = int(limit[buffer] + self._margins[buffer])
             larger: dict[str, Any] = {
                 name: _enlarged(getattr(self.output, name), size, name == "spill") for name in _ARRAYS_OF_BUFFER[buffer]

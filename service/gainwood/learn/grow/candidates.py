@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gainwood.kernels import Longs, inline_kernel, inner_kernel
+from gainwood.compiling.spans import span
+from gainwood.kernels import Longs, inline_kernel, inner_kernel, unsigned
 from gainwood.learn.grow.node_plan import NodePlan
 from gainwood.learn.index.histograms import histogram_of
 from gainwood.learn.split.finalize import finalize, rescore
@@ -18,7 +19,7 @@ from gainwood.learn.state import (
     OutputBuffers,
     Work,
 )
-from gainwood.learn.sums import weight_of
+from gainwood.learn.sums import classes_in, weight_of
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_CATEGORIES, MOST_FEATURES, OVERRULED, TIED
 from gainwood.tree.figures import describe_split
 from gainwood.tree.nodes import CATEGORIES, LEAF, STOP
@@ -43,7 +44,7 @@ def record_candidates(work: Work, lists: Longs, chosen: int) -> None:
         _record(work, index)
         split.test, index, best = LEAF, -1, -np.inf
         for other in range(len(state.splits)):
-            if state.splits[other].test != LEAF and state.splits[other].score > best + tolerance:
+            if (state.splits[other].test != LEAF) & (state.splits[other].score > best + tolerance):
                 index, best = other, state.splits[other].score
         if index < 0:
             return
@@ -66,14 +67,18 @@ def _record(work: Work, index: int) -> None:
     candidate.test, candidate.threshold, candidate.missing_branch = split.test, split.threshold, split.missing_branch
     candidate.score, candidate.penalty = split.score * node.unit * node.unit, split.penalty
 
-    branches = output.branches[used[BRANCHES] : used[BRANCHES] + split.n_branches]
+    branches = span(output.branches, used[BRANCHES], used[BRANCHES] + split.n_branches)
+    columns = classes_in(state.classes)
+    narrow = span(scratch.branches, 0, len(branches) * len(columns)).reshape((len(branches), len(columns)))
     for branch in range(len(branches)):
         for column in range(branches.shape[1]):
             branches[branch, column] = state.branches[branch, column]
         if regression:
             branches[branch, 1] *= node.unit / branches[branch, 0]
-    known, figures = scratch.sums[0, : output.class_counts.shape[1]], output.figures[used[CANDIDATES]]
-    describe_split(branches, weight_of(scoring, state.blended), known, scratch.keys, figures)
+        for place in range(len(columns)):
+            narrow[branch, place] = branches[branch, unsigned(columns[place])]
+    known, figures = span(scratch.sums[0], 0, 0 if regression else len(columns)), output.figures[used[CANDIDATES]]
+    describe_split(narrow, weight_of(scoring, state.blended), known, scratch.keys, figures)
     for branch in range(len(branches) if regression else 0):
         branches[branch, 1] += node.centre  # Only now, or a target far from zero would cost the figures digits.
 

@@ -19,6 +19,7 @@ from gainwood.learn.index.partition import partition_in_two
 from gainwood.learn.sample import Sample
 from gainwood.learn.split.planned import BrokenPlan
 from gainwood.learn.state import BINNED, ENTROPY, GINI, SQUARED_ERROR, Node, Rules, Scoring
+from gainwood.learn.sums import all_classes
 from gainwood.threads import share_out
 from gainwood.tree.candidates import Candidates
 from gainwood.tree.nodes import BLEND, Nodes
@@ -177,4 +178,4 @@ class Grower:
         if growth.criterion == "entropy" and not len(self._x_log_x):
             whole = np.arange(min(int(self.sample.total_weight), 4 * self.sample.n_rows, _MOST_LOOKED_UP) + 1.0)
             self._x_log_x = whole * np.log2(np.maximum(whole, 1.0))
-        return Scoring(_CRITERIA[growth.criterion], self._factors, self._x_log_x)
+        return Scoring(_CRITERIA[growth.criterion], self._factors, self._x_log_x, all_classes(len(self._factors)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gainwood.compiling.records import copy_record
+from gainwood.compiling.spans import span
 from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
 from gainwood.learn.grow.node_plan import FORCE_FEATURE, MAKE_LEAF, REGROW
 from gainwood.learn.index.entries import row_of
@@ -19,6 +20,7 @@ from gainwood.learn.state import (
 from gainwood.learn.sums import on_grid, sum_entries, weighted_impurity
 from gainwood.tree.nodes import LEAF, STOP
 
+_FRACTION = 2**52 - 1  # A float's bits after its exponent.
 _TIE = 1e-11  # Of a node's weight, or of its squared error: far above rounding, far below a real difference.
 
 
@@ -32,7 +34,7 @@ def open_node(work: Work) -> bool:
     output.used[DRAFTS] += 1
     if node.missing_start < node.missing_stop:
         take_share(rules, data, state, output, scratch.buffer)
-    rows = (output.spill if node.spilled else data.lists)[0, node.start : node.stop]
+    rows = span((output.spill if node.spilled else data.lists)[0], node.start, node.stop)
     draft: Draft = output.drafts[index]
     if scoring.criterion == SQUARED_ERROR:
         squares = _centre(node, rows, data.target, state.weight, state.moment, totals) if len(rows) else node.loss
@@ -41,12 +43,15 @@ def open_node(work: Work) -> bool:
     else:
         if len(rows):
             sum_entries(rows, state.weight, state.moment, totals)
-        node.weight = node.scaled_weight = majority = 0.0
+        weight = scaled_weight = majority = 0.0
+        n_classes = 0
         for label in range(len(totals)):
             output.class_counts[index, label] = totals[label]
-            node.weight += totals[label]
-            node.scaled_weight += totals[label] * scoring.factors[label]
+            weight, scaled_weight = weight + totals[label], scaled_weight + totals[label] * scoring.factors[label]
             majority = max(majority, totals[label])
+            state.classes[1 + n_classes] = label
+            n_classes += totals[label] > 0.0 or len(totals) == 2
+        node.weight, node.scaled_weight, state.classes[0] = weight, scaled_weight, n_classes
         node.loss = max(weighted_impurity(scoring, totals), 0.0)
         mixed = node.weight - majority > rules.slack
         node.tolerance = node.scaled_weight * max(rules.slack, _TIE)
@@ -121,4 +126,10 @@ def moment_of(deviation: float, weight: float, grid: float) -> float:
 
 @inline_kernel
 def _power_of_two_above(value: float) -> float:
-    return np.exp2(np.ceil(np.log2(value))) if value > 0.0 else 1.0
+    """2 ** ⌈log₂ value⌉. The bits tell, unless the value is so little above a power that its logarithm rounds."""
+    if not value > 0.0:
+        return 1.0
+    bits = np.float64(value).view(np.int64)
+    if 0 < bits & _FRACTION < 2**12 or bits <= _FRACTION:
+        return np.exp2(np.ceil(np.log2(value)))  # type: ignore[no-any-return]
+    return np.int64(bits + _FRACTION & ~_FRACTION).view(np.float64)

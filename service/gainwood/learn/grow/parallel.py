@@ -115,7 +115,8 @@ class Growth:
         return grow(self._work(own), steps)
 
     def _work(self, own: ThreadBuffers) -> Work:
-        return Work(self.rules, self.scoring, self.data, own.state, own.scratch, own.output, self.plan)
+        scoring = self.scoring._replace(classes=own.state.classes)
+        return Work(self.rules, scoring, self.data, own.state, own.scratch, own.output, self.plan)
 
     def _pause(self, own: ThreadBuffers) -> None:
         if sum(other.output.used[DRAFTS] for other in self.per_thread) > self.max_nodes:

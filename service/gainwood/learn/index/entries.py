@@ -5,7 +5,7 @@ bits 62-37: the value's rank | bits 36-26: the row's class | bits 25-0: the row
 
 from typing import NamedTuple
 
-from gainwood.kernels import Floats, Longs, inline_kernel
+from gainwood.kernels import Floats, Longs, inline_kernel, unsigned
 
 ROW_BITS = 26
 RANK_SHIFT = 37
@@ -65,4 +65,4 @@ def row_of(entry: int) -> int:
 @inline_kernel
 def is_cut(entries: Longs, position: int) -> bool:
     """Whether a threshold can lie between the entry at this position and the one before."""
-    return bool(rank_of(entries[position - 1]) != rank_of(entries[position]))
+    return bool(rank_of(entries[unsigned(position - 1)]) != rank_of(entries[unsigned(position)]))

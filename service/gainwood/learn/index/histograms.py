@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from gainwood.compiling.spans import span
 from gainwood.kernels import Bytes, Floats, Ints, Longs, inline_kernel, inner_kernel, unsigned
 from gainwood.learn.grow.node_plan import REGROW
 from gainwood.learn.index.entries import Run, class_of, entry_of, row_of
-from gainwood.learn.state import Feature, NodeState, Scratch, Split
-from gainwood.learn.sums import clear
+from gainwood.learn.state import Feature, NodeState, Scoring, Scratch, Split
+from gainwood.learn.sums import classes_in, clear, weight_of
 
 _SHORT_SORT = 16
 SORT_STACK = 128
@@ -24,29 +25,54 @@ class Histogram(NamedTuple):
 @inline_kernel
 def histogram_of(state: NodeState, feature: Feature) -> Histogram:
     first, end = feature.first_bin, feature.first_bin + feature.n_bins + 1
-    return Histogram(state.table[first:end], state.present[first:end], state.seen[first:end], state.side[first:end])
+    table, present = span(state.table, first, end), span(state.present, first, end)
+    return Histogram(table, present, span(state.seen, first, end), span(state.side, first, end))
+
+
+@inline_kernel
+def _are_of_ancestor(state: NodeState, split: Split) -> bool:
+    """Whether a feature's bins still have the sums of an ancestor. With blending, runs are reused and cannot tell."""
+    node = state.node[0]
+    return (split.counted_start <= node.start) & (node.stop <= split.counted_stop) & (len(state.fraction) == 0)
+
+
+@inline_kernel
+def is_constant(state: NodeState, split: Split) -> bool:
+    """Whether one bin had all the rows of an ancestor, so that there is nothing to search."""
+    return _are_of_ancestor(state, split) & (split.n_present < 2) & (state.node[0].action == REGROW)
+
+
+@inline_kernel
+def can_subtract(state: NodeState, split: Split) -> bool:
+    """Sums are exact, so an ancestor's other rows can be taken out, if they are fewer. Moments are a node's own."""
+    are_fewer = split.counted_stop - split.counted_start < 2 * (state.node[0].stop - state.node[0].start)
+    return _are_of_ancestor(state, split) & are_fewer & (len(state.moment) == 0)
+
+
+@inline_kernel
+def clear_bins(histogram: Histogram, n_present: int) -> None:
+    for index in range(n_present):
+        clear(histogram.table[unsigned(histogram.present[index])])
 
 
 @inner_kernel
 def fill_histogram(
-    cells: Bytes | Ints, rows: Longs, state: NodeState, histogram: Histogram, split: Split, scratch: Scratch
+    cells: Bytes | Ints, rows: Longs, state: NodeState, feature: Feature, split: Split, scratch: Scratch
 ) -> None:
-    """Sum the node's rows by bin, and list the bins that have any.
-
-    The bins may still have the sums of an ancestor. Sums are exact, so its other rows can be taken out instead.
-    """
-    node, start, stop = state.node[0], split.counted_start, split.counted_stop
-    own = Run(rows[node.start : node.stop], state.weight, state.moment)
-    of_ancestor = (start <= node.start) & (node.stop <= stop) & (len(state.fraction) == 0)
-    if of_ancestor & (split.n_present < 2) & (node.action == REGROW):
-        return  # One bin had all of its rows, so the feature cannot split these.
-    if of_ancestor & (len(state.moment) == 0) & (stop - start < 2 * len(own.entries)):
-        _add_rows(cells, Run(rows[start : node.start], state.weight, state.moment), -1.0, histogram.table)
-        _add_rows(cells, Run(rows[node.stop : stop], state.weight, state.moment), -1.0, histogram.table)
-        split.n_present = _drop_empty(histogram.table, histogram.present[: split.n_present])
+    """Sum the node's rows by bin, unless they are `counted`, and list the bins that have any."""
+    node, histogram, weight, moment = state.node[0], histogram_of(state, feature), state.weight, state.moment
+    if can_subtract(state, split):
+        if not split.counted:
+            _add_rows(cells, Run(span(rows, split.counted_start, node.start), weight, moment), -1.0, histogram.table)
+            _add_rows(cells, Run(span(rows, node.stop, split.counted_stop), weight, moment), -1.0, histogram.table)
+        split.n_present = _drop_empty(histogram.table, span(histogram.present, 0, split.n_present), state.classes)
     else:
-        split.n_present = _count_afresh(cells, own, histogram, split.n_present, scratch.keys, scratch.cursor)
-    split.counted_start, split.counted_stop = node.start, node.stop
+        own = span(rows, node.start, node.stop)
+        if not split.counted:
+            clear_bins(histogram, split.n_present)
+            _add_rows(cells, Run(own, weight, moment), 1.0, histogram.table)
+        split.n_present = _list_present(cells, own, histogram, state.classes, scratch)
+    split.counted, split.counted_start, split.counted_stop = False, node.start, node.stop
 
 
 @inline_kernel
@@ -68,36 +94,33 @@ def _add_rows(cells: Bytes | Ints, rows: Run, sign: float, table: Floats) -> Non
 
 
 @inline_kernel
-def _drop_empty(table: Floats, present: Ints) -> int:
+def _drop_empty(table: Floats, present: Ints, classes: Longs) -> int:
     n_present = 0
     for cell in present:
-        has_rows = False
-        for column in range(table.shape[1]):
-            has_rows |= table[unsigned(cell), column] > 0.0
-        present[n_present] = cell
+        sums, has_rows = table[unsigned(cell)], False
+        if len(sums) == 2:
+            has_rows = max(sums[0], sums[1]) > 0.0
+        else:
+            for label in classes_in(classes):
+                has_rows |= sums[unsigned(label)] > 0.0
+        present[unsigned(n_present)] = cell
         n_present += has_rows
     return n_present
 
 
 @inline_kernel
-def _count_afresh(
-    cells: Bytes | Ints, rows: Run, histogram: Histogram, n_stale: int, keys: Floats, stack: Longs
-) -> int:
-    table, present, seen = histogram.table, histogram.present, histogram.seen
-    entries, width = rows.entries, table.shape[1]
-    for index in range(n_stale):
-        clear(table[unsigned(present[index])])
-    _add_rows(cells, rows, 1.0, table)
-    if len(seen) * width <= 2 * len(entries):
+def _list_present(cells: Bytes | Ints, entries: Longs, histogram: Histogram, classes: Longs, scratch: Scratch) -> int:
+    table, present, seen, keys = histogram.table, histogram.present, histogram.seen, scratch.keys
+    if len(seen) * classes[0] <= 2 * len(entries):
         for cell in range(len(seen)):
             present[cell] = cell
-        return _drop_empty(table, present)
+        return _drop_empty(table, present, classes)
     n_present = 0
     for entry in entries:
         seen[cells[row_of(entry)]] = 1
     if len(seen) <= 12 * len(entries):
         for cell in range(len(seen)):
-            present[n_present] = cell
+            present[unsigned(n_present)] = cell
             n_present += int(seen[cell])
             seen[cell] = 0
         return n_present
@@ -106,12 +129,12 @@ def _count_afresh(
         keys[n_present] = present[n_present] = cell if cell >= 0 else len(seen) - 1
         n_present += int(seen[cell])
         seen[cell] = 0
-    sort_by_key(keys[:n_present], present, stack)
+    sort_by_key(span(keys, 0, n_present), present, scratch.cursor)
     return n_present
 
 
 @inline_kernel
-def as_run(table: Floats, order: Ints, keys: Floats, regression: bool, scratch: Scratch) -> Run:
+def as_run(scoring: Scoring, table: Floats, order: Ints, keys: Floats, scratch: Scratch) -> Run:
     """These bins as entries, so that they are cut like an attribute list.
 
     A bin has an entry for each of its classes, or just one with a weight and a moment where that says it all.
@@ -127,13 +150,13 @@ def as_run(table: Floats, order: Ints, keys: Floats, regression: bool, scratch: 
             rank = index
         if table.shape[1] == 2:
             entries[index], n_entries = entry_of(rank, 0, index), index + 1
-            weight[index], moment[index] = table[cell, 0] + (0.0 if regression else table[cell, 1]), table[cell, 1]
+            weight[index], moment[index] = weight_of(scoring, table[cell]), table[cell, 1]
             continue
-        for label in range(table.shape[1]):
-            at = unsigned(n_entries)
-            entries[at], weight[at] = entry_of(rank, label, n_entries), table[cell, label]
-            n_entries += table[cell, label] > 0.0
-    return Run(entries[:n_entries], weight, moment)
+        for label in classes_in(scoring.classes):
+            at, amount = unsigned(n_entries), table[cell, unsigned(label)]
+            entries[at], weight[at] = entry_of(rank, label, n_entries), amount
+            n_entries += amount > 0.0
+    return Run(span(entries, 0, n_entries), weight, moment)
 
 
 @inner_kernel
@@ -151,11 +174,12 @@ def sort_by_key(keys: Floats, items: Ints, stack: Longs) -> None:
                 stack[n_stacked], stack[n_stacked + 1], low = low, less, more
             n_stacked += 2
         for index in range(low + 1, high):
-            key, item, place = keys[index], items[index], index
-            while place > low and keys[place - 1] > key:
-                keys[place], items[place] = keys[place - 1], items[place - 1]
+            key, item, place = keys[unsigned(index)], items[unsigned(index)], index
+            while place > low and keys[unsigned(place - 1)] > key:
+                before = unsigned(place - 1)
+                keys[unsigned(place)], items[unsigned(place)] = keys[before], items[before]
                 place -= 1
-            keys[place], items[place] = key, item
+            keys[unsigned(place)], items[unsigned(place)] = key, item
         if not n_stacked:
             return
         n_stacked -= 2

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from gainwood.kernels import Ints, Longs, inline_kernel, inner_kernel, lean_kernel, signed
+from gainwood.compiling.spans import span
+from gainwood.kernels import Bytes, Ints, Longs, inline_kernel, inner_kernel, lean_kernel, signed
 from gainwood.learn.index.entries import MISSING_RANK, rank_of, row_of
 from gainwood.learn.index.histograms import histogram_of
-from gainwood.learn.state import BINNED, LISTED, Data, NodeState, OutputBuffers, Rules, Scratch
+from gainwood.learn.index.short_lists import list_of
+from gainwood.learn.state import BINNED, Data, NodeState, OutputBuffers, Rules, Scratch
 from gainwood.learn.sums import on_grid
 
 
@@ -17,40 +19,75 @@ def route(data: Data, state: NodeState, lists: Longs, index: int) -> None:
     """
     node, feature, split, part_start = state.node[0], data.features[index], state.splits[index], state.part_start
     missing_part = split.missing_branch if split.missing_branch >= 0 else split.n_branches
-    entries = lists[feature.place if feature.storage == LISTED else 0, node.start : node.stop]
-    side, n_right, in_two = histogram_of(state, feature).side, 0, node.n_parts == 2
+    entries = list_of(state, lists, feature) if split.listed else span(lists[0], node.start, node.stop)
+    side, n_below = histogram_of(state, feature).side, split.position
     side[-1] = missing_part
     for part in range(node.n_parts + 1):
         part_start[part] = 0
-    storage, place, slot, n_below = feature.storage, feature.place, feature.slot, split.position
+    if node.n_parts == 2 and (split.listed or (feature.storage == BINNED and not node.spilled)):
+        if split.listed:
+            n_right = _mark_by_position(entries, n_below, missing_part, state.goes_right)
+        else:
+            n_right = _mark_by_bin(entries, data.bins[feature.place], side, state.goes_right)
+        part_start[1], part_start[2] = len(entries) - n_right, len(entries)
+        return
+    storage, place, slot = feature.storage, feature.place, feature.slot
     for position in range(len(entries)):
         row = row_of(entries[position])
-        if storage == LISTED:
-            part = missing_part if rank_of(entries[position]) == MISSING_RANK else int(position >= n_below)
+        if split.listed:
+            part = _part_at(entries, position, n_below, missing_part)
         else:
             part = signed(side[data.bins[place, row]] if storage == BINNED else side[data.codes[slot, row]])
-        if in_two:
-            state.goes_right[row >> 6] = state.goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
-            n_right += part
-        else:
-            state.part[row] = part
-            part_start[part + 1] += 1
-    if in_two:
-        part_start[1], part_start[2] = len(entries) - n_right, n_right
+        state.part[row] = part
+        part_start[part + 1] += 1
+        if node.n_parts == 2:
+            _mark(state.goes_right, row, part)
     for part in range(node.n_parts):
         part_start[part + 1] += part_start[part]
+
+
+@inline_kernel
+def _part_at(entries: Longs, position: int, n_below: int, missing_part: int) -> int:
+    return missing_part if rank_of(entries[position]) == MISSING_RANK else int(position >= n_below)
+
+
+@inline_kernel
+def _mark(goes_right: Longs, row: int, part: int) -> None:
+    goes_right[row >> 6] = goes_right[row >> 6] & ~(signed(1) << (row & 63)) | part << (row & 63)
+
+
+@inline_kernel
+def _mark_by_position(entries: Longs, n_below: int, missing_part: int, goes_right: Longs) -> int:
+    n_right = 0
+    for position in range(len(entries)):
+        part = _part_at(entries, position, n_below, missing_part)
+        _mark(goes_right, row_of(entries[position]), part)
+        n_right += part
+    return n_right
+
+
+@inline_kernel
+def _mark_by_bin(rows: Longs, cells: Bytes, side: Ints, goes_right: Longs) -> int:
+    """Outside the spill rows ascend, so a word is written whole and need not be read. Other nodes' bits are unused."""
+    n_right = word = at = signed(0)
+    for position in range(len(rows)):
+        row = row_of(rows[position])
+        part = signed(side[cells[row]])
+        goes_right[row >> 6] = word = word * (row >> 6 == at) | part << (row & 63)
+        n_right, at = n_right + part, row >> 6
+    return n_right
 
 
 @inner_kernel
 def partition(state: NodeState, scratch: Scratch, lists: Longs, first: int, end: int) -> None:
     """Sort the node's run of the lists from `first` to `end` by part, stably."""
-    node = state.node[0]
+    start, stop, n_parts = state.node[0].start, state.node[0].stop, state.node[0].n_parts
     for index in range(first, end):
-        entries = lists[index, node.start : node.stop]
-        if node.n_parts == 2:
+        entries = span(lists[index], start, stop)
+        if n_parts == 2:
             partition_in_two(entries, state.goes_right, scratch.buffer)
         else:
-            _partition_in_many(entries, state.part, state.part_start[: node.n_parts], scratch)
+            _partition_in_many(entries, state.part, state.part_start[:n_parts], scratch)
 
 
 @lean_kernel
@@ -66,7 +103,7 @@ def partition_in_two(entries: Longs, goes_right: Longs, buffer: Longs) -> None:
         entries[n_left] = buffer[n_right] = entry
         n_left += np.uint64(1) - right
         n_right += right
-    _copy(buffer, entries[int(n_left) :])
+    _copy(buffer, span(entries, int(n_left), len(entries)))
 
 
 @inline_kernel

@@ -24,6 +24,8 @@ class _Visit:
     caller: int
     stage: int
     trial: bool  # Only adds up the estimates of the leaves, and changes nothing.
+    trier: int  # The visit that began the trial.
+    tried: float  # At that visit: the estimates of the leaves so far.
     start: int
     stop: int
     missing_start: int
@@ -112,6 +114,8 @@ def _prune(
                 for entry in rows[visit.start : visit.stop]:
                     scratch.class_counts[table.labels[unsigned(entry.row)]] += entry.weight
             found = visit.as_leaf = estimated_errors(limit, scratch.class_counts)
+            if test == _NO_NODE and visit.trial and _is_hopeless(scratch, visits, found):
+                continue
             if test != _NO_NODE:
                 visit.stage, visit.returned = _TRY_RAISING, 0.0
                 _call_children(nodes, table, scratch, visits, rows, test)
@@ -119,7 +123,7 @@ def _prune(
         elif visit.stage == _TRY_RAISING:
             found = visit.as_tree = visit.returned
             if not visit.trial and visit.node != table.forced:
-                visit.stage, visit.returned = _DECIDE, 0.0
+                visit.stage, visit.returned, visit.trier, visit.tried = _DECIDE, 0.0, index, 0.0
                 _call(scratch, visits, index, visit.heaviest).trial = True
                 continue
         elif visit.as_leaf < min(visit.as_tree, visit.returned) + SLACK:
@@ -132,6 +136,18 @@ def _prune(
         scratch.needed[0] -= 1
         if visit.caller >= 0:
             visits[visit.caller].returned += found
+    return True
+
+
+@inline_kernel
+def _is_hopeless(scratch: _Scratch, visits: Records[_Visit], found: float) -> bool:
+    """Count one more leaf of the trial on top, and end the trial if it has already lost."""
+    index = visits[scratch.needed[0] - 1].trier
+    trier: _Visit = visits[index]
+    trier.tried += found
+    if trier.tried <= trier.as_tree + 2 * SLACK:
+        return False
+    trier.returned, scratch.needed[0] = trier.tried, index + 1
     return True
 
 
@@ -159,6 +175,25 @@ def _gather(visit: _Visit, rows: Records[_WeightedRow]) -> None:
 
 
 @inline_kernel
+def _find_keys(nodes: Nodes, table: _Cells, test: int, rows: Records[_WeightedRow], missing_key: int) -> None:
+    """In a pass of its own, in which the processor can fetch many scattered cells at once."""
+    slot, threshold = table.slots[nodes.feature[test]], nodes.threshold[test]
+    if test == table.forced:
+        for index in range(len(rows)):
+            cell = cell_at(nodes, test, table.slots, table.numbers, table.codes, unsigned(rows[index].row))
+            branch = branch_of(nodes, test, cell)
+            rows[index].key = missing_key if branch < 0 else branch
+    elif nodes.test[test] == CATEGORIES:
+        for index in range(len(rows)):
+            code = table.codes[slot, unsigned(rows[index].row)]
+            rows[index].key = missing_key if code < 0 else code
+    else:
+        for index in range(len(rows)):
+            value = table.numbers[slot, unsigned(rows[index].row)]
+            rows[index].key = missing_key if np.isnan(value) else int(value > threshold)
+
+
+@inline_kernel
 def _call_children(
     nodes: Nodes, table: _Cells, scratch: _Scratch, visits: Records[_Visit], rows: Records[_WeightedRow], test: int
 ) -> None:
@@ -166,12 +201,10 @@ def _call_children(
     caller = scratch.needed[0] - 1
     visit, counts, weights, missing_key = visits[caller], scratch.key_count, scratch.key_weight, len(scratch.keys) - 1
     run, categorical = rows[visit.start : visit.stop], nodes.test[test] == CATEGORIES and test != table.forced
-    n_keys, known_weight, threshold = 0, 0.0, nodes.threshold[test]
+    n_keys, known_weight = 0, 0.0
+    _find_keys(nodes, table, test, run, missing_key)
     for index in range(len(run)):
-        cell = cell_at(nodes, test, table.slots, table.numbers, table.codes, unsigned(run[index].row))
-        key = unsigned(missing_key if np.isnan(cell) else int(cell) if categorical else int(cell > threshold))
-        if test == table.forced:
-            key = unsigned(missing_key if branch_of(nodes, test, cell) < 0 else branch_of(nodes, test, cell))
+        key = unsigned(run[index].key)
         if not counts[key] and key != missing_key:
             scratch.keys[n_keys] = key
             n_keys += 1
@@ -179,7 +212,6 @@ def _call_children(
         weights[key] += run[index].weight
         known_weight += run[index].weight * (key != missing_key)
         copy_record(run[index], scratch.buffer[index])
-        scratch.buffer[index].key = key
 
     start, missing_start = visit.start, visit.stop - counts[missing_key]
     heaviest_key, heaviest = -1, -1.0

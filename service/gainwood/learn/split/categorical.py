@@ -2,28 +2,30 @@
 
 import numpy as np
 
+from gainwood.compiling.spans import span
 from gainwood.criteria.gain_ratio import split_information
-from gainwood.kernels import Floats, Ints, inline_kernel, inner_kernel, signed
+from gainwood.kernels import Floats, Ints, inline_kernel, inner_kernel, signed, unsigned
 from gainwood.learn.index.entries import Scan, rank_of
 from gainwood.learn.index.histograms import Histogram, as_run, sort_by_key
 from gainwood.learn.split.numeric import NO_GAIN, allowed_cuts, best_cut
 from gainwood.learn.state import SQUARED_ERROR, Node, Rules, Scoring, Scratch, Split
-from gainwood.learn.sums import add, clear, impurity_after, weight_of, weighted_impurity
+from gainwood.learn.sums import add, classes_in, clear, impurity_after, weight_of, weighted_impurity
 from gainwood.tree.nodes import CATEGORIES
 
 MOST_ENUMERATED = 10  # Up to this many values at a node, every grouping can be tried.
 _POWER_STEPS = 6
 _MOST_PASSES = 3
+_ROUNDING = 1e-13  # Of a node's weight.
 
 
 @inner_kernel
 def search_multiway(rules: Rules, scoring: Scoring, histogram: Histogram, scratch: Scratch, split: Split) -> None:
     """Missing values get a branch of their own. If they are `fractional`, the gain is that of the other rows."""
-    known, sizes = scratch.sums[0], scratch.keys[: split.n_present]
+    known, sizes = scratch.sums[0], span(scratch.keys, 0, split.n_present)
     clear(known)
     loss, n_branches, n_heavy = 0.0, 0, 0
-    for index, cell in enumerate(histogram.present[: split.n_present]):
-        sums = histogram.table[cell]
+    for index, cell in enumerate(span(histogram.present, 0, split.n_present)):
+        sums = histogram.table[unsigned(cell)]
         sizes[index] = weight_of(scoring, sums)
         if not rules.fractional or cell != len(histogram.table) - 1:
             add(known, sums, 1.0)
@@ -33,6 +35,19 @@ def search_multiway(rules: Rules, scoring: Scoring, histogram: Histogram, scratc
     if n_heavy >= (2 if rules.small_branches else max(n_branches, 2)):
         split.test, split.gain = CATEGORIES, weighted_impurity(scoring, known) - loss
         split.information = split_information(sizes) if rules.by_gain_ratio else 0.0
+
+
+@inline_kernel
+def could_beat(
+    scoring: Scoring, node: Node, histogram: Histogram, n_present: int, totals: Floats, to_beat: float
+) -> bool:
+    """No two groups gain more than a branch for each category would, and that gain takes no sorting to find."""
+    if to_beat == NO_GAIN:
+        return True
+    gain = weighted_impurity(scoring, totals)
+    for cell in span(histogram.present, 0, n_present):
+        gain -= weighted_impurity(scoring, histogram.table[unsigned(cell)])
+    return gain + _ROUNDING * node.scaled_weight > to_beat + node.tolerance
 
 
 @inner_kernel
@@ -45,11 +60,11 @@ def search_subset(
     mean (Breiman's theorem). For more classes the order is along their principal component (Coppersmith,
     Hong and Hosking), which is only a good guess, and single moves then improve on it.
     """
-    present = histogram.present[: split.n_present]
-    keys, order = scratch.keys[: len(present)], scratch.order[: len(present)]
+    present = span(histogram.present, 0, split.n_present)
+    keys, order = span(scratch.keys, 0, len(present)), span(scratch.order, 0, len(present))
     regression = scoring.criterion == SQUARED_ERROR
     n_classes = last_class = 0
-    for label in range(len(totals)):
+    for label in classes_in(scoring.classes):
         if regression or totals[label] > 0.0:
             n_classes, last_class = n_classes + 1, label
     few = len(present) <= MOST_ENUMERATED
@@ -60,10 +75,13 @@ def search_subset(
         for index, cell in enumerate(present):
             order[index] = cell
             if n_classes <= 2:
-                keys[index] = histogram.table[cell, last_class] / weight_of(scoring, histogram.table[cell])
+                sums = histogram.table[unsigned(cell)]
+                keys[index] = sums[last_class] / weight_of(scoring, sums)
         sort_by_key(keys, order, scratch.cursor)
         gain = _cut_in_order(0.0 if few else rules.min_leaf, scoring, node, histogram, order, totals, scratch)
-    if gain == NO_GAIN or (few and not _leaves_enough(rules, scoring, node, histogram, present, scratch.sums[0])):
+    if gain == NO_GAIN or (
+        few and rules.min_leaf > 0.0 and not _leaves_enough(rules, scoring, node, histogram, present, scratch.sums[0])
+    ):
         gain = _enumerate(rules, scoring, node, histogram, present, totals, scratch.sums)
     if gain != NO_GAIN:
         if n_classes > 2 and not few:
@@ -72,20 +90,20 @@ def search_subset(
         split.test, split.gain = CATEGORIES, gain - by_chance
         first_side = histogram.side[present[0]]
         for cell in present:
-            histogram.side[cell] ^= first_side  # The lowest category is always in branch 0.
+            histogram.side[unsigned(cell)] ^= first_side  # The lowest category is always in branch 0.
 
 
-@inner_kernel
+@inline_kernel
 def _cut_in_order(
     min_leaf: float, scoring: Scoring, node: Node, histogram: Histogram, order: Ints, totals: Floats, scratch: Scratch
 ) -> float:
-    run = as_run(histogram.table, order, scratch.keys, scoring.criterion == SQUARED_ERROR, scratch)
+    run = as_run(scoring, histogram.table, order, scratch.keys, scratch)
     first, last = allowed_cuts(run, min_leaf, min_leaf)
     clear(scratch.sums[0])
     cut = best_cut(scoring, node, Scan(run, first, last, scratch.sums[0], totals, signed(0)), NO_GAIN, scratch.blocks)
     n_left = rank_of(run.entries[cut.position])
     for index, cell in enumerate(order):
-        histogram.side[cell] = index >= n_left
+        histogram.side[unsigned(cell)] = index >= n_left
     return cut.gain
 
 
@@ -125,7 +143,7 @@ def _enumerate(
             if loss < least - node.tolerance:
                 least, best_set = loss, chosen
     for index, cell in enumerate(present):
-        histogram.side[cell] = index < n_free and best_set >> index & 1
+        histogram.side[unsigned(cell)] = index < n_free and best_set >> index & 1
     return weighted_impurity(scoring, totals) - least if best_set else NO_GAIN
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gainwood.criteria.gain_ratio import split_information
-from gainwood.kernels import Floats, inline_kernel
+from gainwood.kernels import Floats, inline_kernel, unsigned
 from gainwood.learn.index.entries import Cut, Run, Scan, rank_of, row_of
 from gainwood.learn.split.c45_thresholds import least_side, threshold_penalty
 from gainwood.learn.split.scan_binary import best_binary_cut
@@ -14,6 +14,7 @@ from gainwood.tree.candidates import PENALISED
 from gainwood.tree.nodes import BLEND, PRESENCE, STOP, THRESHOLD
 
 NO_GAIN = -1e100
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # Those that a float holds exactly.
 
 
 @inline_kernel
@@ -86,7 +87,7 @@ def allowed_cuts(run: Run, min_left: float, min_right: float) -> tuple[int, int]
 def best_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
     """The best cut that gains more than `to_beat`."""
     cut, entries = Cut(to_beat, 0, 0.0), scan.run.entries
-    if scan.first <= scan.last and rank_of(entries[scan.first - 1]) != rank_of(entries[scan.last]):
+    if scan.first <= scan.last and rank_of(entries[unsigned(scan.first - 1)]) != rank_of(entries[unsigned(scan.last)]):
         if len(scan.totals) == 2:
             cut = best_binary_cut(scoring, node, scan, to_beat, blocks)
         else:
@@ -99,8 +100,8 @@ def between(low: float, high: float) -> float:
     """A threshold that parts two values: their midpoint, as 0.4 and not 0.39999999999999997."""
     middle = low / 2 + high / 2
     decimals = 14.0 - np.floor(np.log10(max(abs(low), abs(high))))
-    if 0.0 <= decimals <= 22.0:  # Powers of ten that a float holds exactly.
-        scale = 10.0 ** int(decimals)
+    if 0.0 <= decimals < len(_POWERS_OF_TEN):
+        scale = _POWERS_OF_TEN[int(decimals)]
         if low < np.rint(middle * scale) / scale < high:
             middle = np.rint(middle * scale) / scale
     return (middle if low <= middle < high else low) + 0.0

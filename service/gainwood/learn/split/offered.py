@@ -16,11 +16,12 @@ def offer_features(rules: Rules, node: Node, features: Records[Feature], splits:
     """Draws exactly `node.n_offered`, each set being as likely as any other (selection sampling)."""
     n_left = 0
     for index in range(len(features)):
-        splits[index].offered = not features[index].categorical or features[index].n_bins <= rules.most_categories
-        n_left += splits[index].offered
+        feature = features[index]
+        allowed = splits[index].offered = feature.n_bins * feature.categorical <= rules.most_categories
+        n_left += allowed
     n_wanted, seed = node.n_offered, node.seed
     for index in range(len(features) if n_wanted < n_left else 0):
         if splits[index].offered:
             seed = next_seed(seed, 7919)
-            splits[index].offered = seed * n_left >> 31 < n_wanted
-            n_wanted, n_left = n_wanted - splits[index].offered, n_left - 1
+            drawn = splits[index].offered = seed * n_left >> 31 < n_wanted
+            n_wanted, n_left = n_wanted - drawn, n_left - 1

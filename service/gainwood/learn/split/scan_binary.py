@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Floats, inline_kernel, inner_kernel
+from gainwood.compiling.spans import span
+from gainwood.kernels import Floats, inline_kernel, inner_kernel, signed
 from gainwood.learn.index.entries import SAFETY, Cut, Run, Scan, class_of, is_cut, row_of
 from gainwood.learn.state import ENTROPY, GINI, SQUARED_ERROR, Node, Scoring
 from gainwood.learn.sums import x_log_x
@@ -30,17 +31,25 @@ class _Whole(NamedTuple):
     loss: float  # For entropy.
 
 
-@inner_kernel
+@inline_kernel
 def best_binary_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
-    run, first, last, left, totals, direction = scan
-    whole = whole_of(scoring, totals)
+    last, left, whole = scan.last, scan.left, whole_of(scoring, scan.totals)
     weight = left[0] if scoring.criterion == SQUARED_ERROR else left[0] + left[1]
+    if last < _SHORTEST_IN_BLOCKS:
+        return _scan(scoring, whole, node, scan, (signed(0), last, weight, left[1]), Cut(to_beat, 0, 0.0))
+    return _scan_in_blocks(scoring, whole, node, scan, weight, to_beat, blocks)
+
+
+@inner_kernel
+def _scan_in_blocks(
+    scoring: Scoring, whole: _Whole, node: Node, scan: Scan, weight: float, to_beat: float, blocks: Floats
+) -> Cut:
+    run, first, last, left, _, direction = scan
     size = max(_SMALLEST_BLOCK, int(np.sqrt(last)) // 128 * 32)  # Whole vectors, about √n / 4 entries.
-    n_blocks = last // size if last >= _SHORTEST_IN_BLOCKS else 0
+    n_blocks = last // size
     weights, moments, spreads = blocks[: n_blocks + 1], blocks[n_blocks + 1 :], blocks[2 * n_blocks + 2 :]
     weights[0], moments[0] = weight, left[1]
-    if n_blocks:
-        _sum_blocks(run, size, weights, moments, spreads)
+    _sum_blocks(run, size, weights, moments, spreads)
     bar = to_beat
     for block in range(1, 0 if direction else n_blocks + 1):  # A cut between blocks is one to match.
         gain = gain_above(scoring, whole, weights[block], moments[block], bar)
@@ -89,11 +98,11 @@ def gain_above(scoring: Scoring, whole: _Whole, weight: float, moment: float, ba
     return whole.loss - _entropy_loss(scoring, scaled, second) - right
 
 
-@inner_kernel
+@inline_kernel
 def _sum_blocks(run: Run, size: int, weights: Floats, moments: Floats, spreads: Floats) -> None:
     """The sums up to each block's end, and for regression each block's sum of absolute moments."""
     for block in range(len(weights) - 1):
-        entries, weight, moment, spread = run.entries[block * size : (block + 1) * size], 0.0, 0.0, 0.0
+        entries, weight, moment, spread = span(run.entries, block * size, (block + 1) * size), 0.0, 0.0, 0.0
         if len(run.weight) or len(run.moment):
             for entry in entries:
                 row_weight = run.weight[row_of(entry)] if len(run.weight) else 1.0
@@ -129,11 +138,11 @@ def may_beat(scoring: Scoring, whole: _Whole, weights: Floats, moments: Floats, 
 
 @inline_kernel
 def _scan(
-    scoring: Scoring, whole: _Whole, node: Node, scan: Scan, span: tuple[int, int, float, float], best: Cut
+    scoring: Scoring, whole: _Whole, node: Node, scan: Scan, stretch: tuple[int, int, float, float], best: Cut
 ) -> Cut:
-    """Try each cut in a span: its start and end, and the weight and moment before it."""
-    (start, end, weight, moment), run, first, direction = span, scan.run, scan.first, scan.direction
-    entries, bar = run.entries[start : end + 1], best.gain + node.tolerance
+    """Try each cut in a stretch: its start and end, and the weight and moment before it."""
+    (start, end, weight, moment), run, first, direction = stretch, scan.run, scan.first, scan.direction
+    entries, bar = span(run.entries, start, end + 1), best.gain + node.tolerance
     for index in range(end - start):
         entry = entries[index]
         row_weight = run.weight[row_of(entry)] if len(run.weight) else 1.0

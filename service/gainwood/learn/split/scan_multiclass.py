@@ -6,10 +6,11 @@ left side's share. That bounds the gain within a block of entries, and most bloc
 
 import numpy as np
 
-from gainwood.kernels import Floats, inline_kernel, inner_kernel
+from gainwood.compiling.spans import span
+from gainwood.kernels import Floats, inline_kernel, inner_kernel, signed, unsigned
 from gainwood.learn.index.entries import SAFETY, Cut, Run, Scan, class_of, is_cut, row_of
 from gainwood.learn.state import GINI, Node, Scoring
-from gainwood.learn.sums import class_loss, class_term, x_log_x
+from gainwood.learn.sums import class_loss, class_term, classes_in, x_log_x
 
 _FEWEST_BLOCKS = 6
 
@@ -18,10 +19,12 @@ _FEWEST_BLOCKS = 6
 def best_multiclass_cut(scoring: Scoring, node: Node, scan: Scan, to_beat: float, blocks: Floats) -> Cut:
     run, first, last, left, totals, _ = scan
     width = len(totals)
-    size = max(16 + width, int(np.sqrt(last * width)) // 4, last * width // (len(blocks) - 2 * width) + 1)
-    n_blocks = last // size if last >= _FEWEST_BLOCKS * size else 0
     for label in range(width):
         blocks[label] = left[label]
+    if last < _FEWEST_BLOCKS * (16 + width):
+        return _scan(scoring, node, run, signed(0), last, first, blocks, totals, Cut(to_beat, 0, 0.0))
+    size = max(16 + width, int(np.sqrt(last * width)) // 4, last * width // (len(blocks) - 2 * width) + 1)
+    n_blocks = last // size if last >= _FEWEST_BLOCKS * size else 0
     bar = to_beat
     for block in range(n_blocks):
         before, after = blocks[block * width :], blocks[(block + 1) * width :]
@@ -57,7 +60,7 @@ def most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> fl
         return gain / (total * min(least_share * (1.0 - least_share), most_share * (1.0 - most_share)))
     least_logs = np.log2(least_share), np.log2(1.0 - least_share)
     most_logs = np.log2(most_share), np.log2(1.0 - most_share)
-    for label in range(len(totals)):
+    for label in classes_in(scoring.classes):
         factor, own = scoring.factors[label], totals[label] * scoring.factors[label]
         if own > 0.0:
             above = _surprise(scoring.x_log_x, high[label] * factor, own, least_logs)
@@ -72,21 +75,19 @@ def _surprise(known: Floats, left: float, total: float, share_logs: tuple[float,
     return x_log_x(known, left) + x_log_x(known, right) - left * share_logs[0] - right * share_logs[1]
 
 
-@inline_kernel
+@inner_kernel
 def _scan(
     scoring: Scoring, node: Node, run: Run, start: int, end: int, first: int, left: Floats, totals: Floats, best: Cut
 ) -> Cut:
     """W × `information_gain`, or the fall in W × `gini`, updated as each row changes one class's term on each side."""
-    entries, factors = run.entries[start : end + 1], scoring.factors
+    entries, factors = span(run.entries, start, end + 1), scoring.factors
     weight = scaled = all_scaled = all_terms = left_terms = right_terms = 0.0
-    for label in range(len(totals)):
-        if totals[label] > 0.0:
-            weight += left[label]
-            scaled += left[label] * factors[label]
-            all_scaled += totals[label] * factors[label]
-            all_terms += class_term(scoring, totals[label] * factors[label])
-            left_terms += class_term(scoring, left[label] * factors[label])
-            right_terms += class_term(scoring, (totals[label] - left[label]) * factors[label])
+    for label in classes_in(scoring.classes):
+        factor, before, total = factors[unsigned(label)], left[unsigned(label)], totals[unsigned(label)]
+        weight, scaled, all_scaled = weight + before, scaled + before * factor, all_scaled + total * factor
+        all_terms += class_term(scoring, total * factor)
+        left_terms += class_term(scoring, before * factor)
+        right_terms += class_term(scoring, (total - before) * factor)
     loss = class_loss(scoring, all_scaled, all_terms)
     for index in range(end - start):
         entry = entries[index]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gainwood.kernels import Ints, Longs
+from gainwood.threads import share_out
 from gainwood.tree.candidates import no_candidates
 from gainwood.tree.model import About, Model, Tree
 from gainwood.tree.nodes import BLEND, LEAF, Nodes, depths
@@ -15,6 +16,7 @@ from gainwood.tree.unverified import UNVERIFIED, is_unverified
 from gainwood.tree.validate import require, validate
 
 _FOREST_OPTIONS = ("tree_count", "features_per_split")
+_NODES_WORTH_THREADS = 2**16
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Forest(Model):
         return member_between(self.nodes, *self.roots[index : index + 2])
 
 
-def joined(parts: Sequence[Nodes]) -> Nodes:
+def joined(parts: Sequence[Nodes], threads: int = 1) -> Nodes:
     """Trees, or runs of trees, end to end."""
     arrays = {name: [getattr(part, name) for part in parts] for name in Nodes._fields}
     firsts = _starts([len(part.test) for part in parts])
@@ -85,7 +87,8 @@ def joined(parts: Sequence[Nodes]) -> Nodes:
         offsets = _starts([start[-1] for start in arrays[name]])
         arrays[name] = [start[:-1] + offset for start, offset in zip(arrays[name], offsets, strict=False)]
         arrays[name].append(offsets[-1:])
-    return Nodes._make(map(np.concatenate, arrays.values()))
+    threads = threads if firsts[-1] >= _NODES_WORTH_THREADS else 1
+    return Nodes._make(share_out(lambda _, own: np.concatenate(own), list(arrays.values()), threads))
 
 
 def roots_of(nodes: Nodes) -> Ints:
