@@ -1,4 +1,4 @@
-"""One exact tree from Parquet files that do not fit in memory, beside Spark ML, the path in memory and a Dask cluster."""
+"""One exact tree from Parquet files larger than memory, beside Spark ML, the path in memory and a Dask cluster."""
 
 import argparse
 import logging

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.errors import Notice
 from gainwood.evaluate.moments import Merged
@@ -79,7 +80,7 @@ class Scored:
         if self.merged is None or self.classes or self.cases is not None:
             return self.observed - means
         moments = self.merged.by_weight if self.weight_kind == "frequency" else self.merged.by_square
-        return np.hypot(moments.mean[self.rows] - means, np.sqrt(moments.variance[self.rows]))  # type: ignore[no-any-return]
+        return np.hypot(moments.mean[self.rows] - means, np.sqrt(moments.variance[self.rows]))
 
     @cached_property
     def share(self) -> Floats:
@@ -167,7 +168,8 @@ def score_rows(
 
 def _usable_in_part(name: str, target: Floats | Ints, weights: Floats | None) -> tuple[Flags, list[Notice]]:
     """A part of a table may have no usable row, which is refused of a whole one. So one is added for the check."""
-    usable, warnings = usable_rows(name, np.pad(target, (0, 1)), None if weights is None else np.append(weights, 1.0))
+    padded: NDArray[Any] = np.pad(target, (0, 1))
+    usable, warnings = usable_rows(name, padded, None if weights is None else np.append(weights, 1.0))
     return usable[:-1], warnings
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,7 @@ def is_varied(sample: Floats, hashed: Longs) -> bool:
 
 
 def _multipliers(hashed: Longs) -> NDArray[np.uint64]:
-    return np.cumprod(np.full(len(hashed), 0x9E3779B97F4A7C15, np.uint64))
+    return np.cumprod(np.full(len(hashed), 0x9E3779B97F4A7C15, np.uint64), dtype=np.uint64)
 
 
 def edges_of(ordered: Floats, column: Column) -> list[float]:
@@ -97,7 +98,8 @@ def sum_bins(
     edges: list[list[float]],
 ) -> list[Floats]:
     """For a number, the rows and the weight in each bin. For a category, any weight by code, that of none first."""
-    units, found = np.rint(weight / grid).astype(np.int64), []
+    units = np.rint(weight / grid).astype(np.int64)
+    found: list[NDArray[Any]] = []
     for column, slot, own in zip(columns, slots, edges, strict=True):
         if column.is_categorical:
             found.append(

@@ -165,4 +165,4 @@ class Search:
 
 
 def distance_of(moves: Moves) -> float:
-    return sum(map(_DISTANCE, moves.values()), 0.0)  # type: ignore[no-any-return]
+    return sum(map(_DISTANCE, moves.values()), 0.0)

@@ -35,5 +35,5 @@ def list_of(state: NodeState, lists: Longs, feature: Feature) -> Longs:
     """The node's entries, for a feature whose split is `listed`."""
     node, place = state.node[0], unsigned(feature.place)
     if feature.storage == LISTED:
-        return span(lists[place], node.start, node.stop)
-    return span(state.short_lists[place], 0, node.stop - node.start)
+        return span(lists[place], node.start, node.stop)  # type: ignore[no-any-return]
+    return span(state.short_lists[place], 0, node.stop - node.start)  # type: ignore[no-any-return]

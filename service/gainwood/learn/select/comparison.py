@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -55,9 +56,10 @@ def forest_compared(entrants: Sequence[Trial], trials: Trials, race: Race, n_fol
     sample, first = trials.sample, entrants[0]
     if not n_folds or not sample.columns or sample.n_rows * sample.n_classes > _MOST_FOREST_ANSWERS:
         return []
+    sampled: dict[str, Any] = {}
     try:
         if any(each.fold_forests for each in entrants):
-            method, results, sampled = *_best_teacher(entrants, trials, n_folds), {}
+            method, results = _best_teacher(entrants, trials, n_folds)
         else:
             method, results, sampled = _own_forest(first.method, trials, race, n_folds)
     except TreeTooLarge:

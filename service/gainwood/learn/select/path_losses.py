@@ -36,7 +36,7 @@ def losses_of(
         votes = spans.answer if votes is None else votes
         decisions, prices = decide(votes, costs), 1.0 - np.eye(votes.shape[1]) if costs is None else costs
         _add_class_losses(spans, decisions, decide(votes, None, cutoff) if cutoff else decisions, prices, changes)
-    losses = np.maximum(changes[:-1].cumsum(axis=0), 0.0)
+    losses: Floats = np.maximum(changes[:-1].cumsum(axis=0), 0.0)
     if not regression and np.count_nonzero(totals := ((spans.first == 0) & (spans.last > 0)) @ spans.sums) > 1:
         losses[:, RANKED] = losses[:, WEIGHT]
         losses[:, MISRANKED] = losses[:, WEIGHT] * _misranked_share(spans, totals, n_steps)

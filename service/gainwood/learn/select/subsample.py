@@ -30,7 +30,8 @@ class Subsamples:
 
     def halves(self) -> list[Sample]:
         """They take the observations in turn or, where there are cases, the cases."""
-        counts = np.diff(self._counted)
+        counts: Floats = np.diff(self._counted)
+        first: Floats
         if self._folds.has_cases:
             first = counts * (np.unique(self._folds.units[self._rows], return_inverse=True)[1] % 2)
         else:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gainwood.errors import InvalidValue
-from gainwood.kernels import Floats
+from gainwood.kernels import Floats, Ints
 from gainwood.tables.encode.json_scan import UNUSED
 from gainwood.tables.encode.shortcut import FEW_VALUES, MOST_LAYOUTS_CACHED, NEEDS_FULL_RULES, Elements, Shortcut
 from gainwood.tables.table import Table
@@ -96,7 +96,8 @@ class PlainArrow:
         if pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
         distinct = cells.dictionary_encode(null_encoding="encode")
-        return np.take(self._shortcut.conform(column, python_values(distinct.dictionary)), distinct.indices.to_numpy())
+        places: Ints = distinct.indices.to_numpy()
+        return np.take(self._shortcut.conform(column, python_values(distinct.dictionary)), places)
 
     def _plan_layout(self, first_message: bytes) -> _Layout | None:
         schema, shortcut = pa.ipc.open_stream(first_message).schema, self._shortcut
@@ -128,4 +129,4 @@ def _numbers(batch: pa.RecordBatch) -> Floats:
     """Shape (n_columns, n_rows)."""
     cells = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
     is_narrow = cells.dtype == np.float32 and batch.schema.field(0).type == pa.float32()  # Small integers give it too.
-    return widened(cells.ravel()).reshape(cells.shape) if is_narrow else cells  # type: ignore[no-any-return]
+    return widened(cells.ravel()).reshape(cells.shape) if is_narrow else cells

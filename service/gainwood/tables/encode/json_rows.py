@@ -48,7 +48,7 @@ class PlainJson:
             if scanned and UNKNOWN_KEY in scanned.owners:
                 keys, has_columns = self._learn(keys, scanned)
                 scanned = scan(rows, OBJECTS, keys.places, most_rows) if has_columns else scanned
-            return scanned and self._table(scanned, len(keys.columns), allow_absent)
+            return self._table(scanned, len(keys.columns), allow_absent) if scanned else None
         except _FAULTS:
             return None
 
@@ -68,9 +68,11 @@ class PlainJson:
             return None
         try:
             scanned = scan(array, form, plan[1], most_rows, n_rows)
-            if scanned and check:
+            if scanned is None:
+                return None
+            if check:
                 check(scanned, plan[0])
-            return scanned and self._table(scanned, max(len(names), len(self._shortcut.names)), allow_absent)
+            return self._table(scanned, max(len(names), len(self._shortcut.names)), allow_absent)
         except _FAULTS:
             return None
 

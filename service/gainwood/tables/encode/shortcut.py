@@ -74,7 +74,7 @@ class Shortcut:
 
     def encode_number_block(self, block: NDArray[Any]) -> Table:
         """Shape (n_columns, n_rows). It is not copied if the kernels can read it as it is."""
-        numbers = self.conform_numbers(np.require(block, np.float64, "CW"))
+        numbers = self.conform_numbers(np.require(block, np.float64, ["C", "W"]))
         return Table(self.encoder.columns, numbers, np.empty((0, numbers.shape[1]), np.int32))
 
     def all_missing(self, n_rows: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
