@@ -9,16 +9,18 @@ import sqlalchemy as sa
 from gainwood.store.migrate import version_table
 from gainwood.store.schema import REVISION, pieces, trees
 from gainwood.tables import table
+from gainwood.tables.sources import source
 from gainwood.tree import stored
-from tests.fixtures.make import VERSIONS, restore, script_of
+from tests.fixtures.make import SOURCE, TRAININGS, VERSIONS, offer, restore, script_of
 from tests.support.service import GAINWOOD, database_of, environment, expect, problem
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
-def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, database_url, start_service):
-    kept = restore(version, database_url)
+def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, database_url, start_service, tmp_path):
+    kept, file = restore(version, database_url), version / SOURCE
+    sources = offer(tmp_path / "sources", file.read_bytes()) if file.exists() else None
 
-    service = start_service(database_url=database_url)
+    service = start_service(database_url=database_url, sources=sources)
 
     for alias, expected in kept["trees"].items():
         found = service.predict(alias, kept["rows"])
@@ -40,6 +42,10 @@ def test_a_database_of_each_version_keeps_its_answers_and_its_queue(version, dat
         decisions = expect(200, service.client.get("/aliases/audited/decisions"))["items"]
         assert [[each["row"], each["prediction"]] for each in decisions] == kept["decisions"]
         problem(409, "gate_failed", service.client.put("/aliases/audited", json={"tree": "edited"}))
+    if sources:
+        (dataset,) = expect(200, service.client.get("/datasets?tag=source"))["items"]
+        again = service.train(dataset=dataset["id"], ignore=["price"], **TRAININGS["cart"])
+        assert again["fingerprint"] == kept["trees"]["cart"]["fingerprint"]
     (queued,) = (tree for tree in service.client.get("/trees").json()["items"] if tree["alias"] == "queued")
     assert service.tree(queued["id"], wait=60)["alias_status"] == "moved"  # Trained on the old dataset.
 
@@ -48,7 +54,7 @@ def test_the_present_formats_have_a_fixture():
     script = script_of(VERSIONS[-1], "sqlite").decode()
 
     assert f"""INSERT INTO "alembic_version" VALUES('{REVISION}')""" in script
-    for module in (stored, table):
+    for module in (stored, table, source):
         assert (module._MAGIC + module.FORMAT_VERSION.to_bytes(4, "little")).hex().upper() in script
 
 
