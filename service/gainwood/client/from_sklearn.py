@@ -52,6 +52,8 @@ def sklearn_to_json(fitted: Any, feature_names: Sequence[str] | None = None, tar
         document["exact_ties"] = bool(classes) and any(max(leaf["probabilities"]) != 1 for leaf in leaves)
     else:
         document["nodes"] = list(_nodes(model, names, order))
+        if (model.tree_.weighted_n_node_samples != model.tree_.n_node_samples).any():
+            document["parameters"]["counts_are_rows"] = False
         document["fixed_predictions"] = dict(_close_calls(document["nodes"], classes, order))
     return json.dumps(document, separators=(",", ":")).encode()
 

@@ -25,6 +25,15 @@ def is_weighted(model: Model) -> bool:
     return bool(model.about.parameters.get("weight"))
 
 
+def is_from_another_tool(model: Model) -> bool:
+    """And not recounted since. Its file does not say how often a value was missing, and may list few categories."""
+    return "imported_from" in model.about.parameters and not model.about.distributions
+
+
+def counts_are_rows(model: Model) -> bool:
+    return not is_from_another_tool(model) or bool(model.about.parameters.get("counts_are_rows", True))
+
+
 def weights_are_copies(model: Model) -> bool:
     """Whether a row of weight 3 stood for three real rows."""
     about = model.about
@@ -63,11 +72,12 @@ def reference_of(model: Model, column: Column, scale: float | None) -> Reference
 
 def _from_the_spec(model: Model, column: Column) -> Reference:
     """A tree from version 0.1.0, or one written by hand, knows a column's range and how often it was missing."""
-    n_rows = single_leaf_of(model).count
-    missing = None if column.missing_count and is_weighted(model) else min(column.missing_count, n_rows)
+    n_rows, is_foreign = single_leaf_of(model).count, is_from_another_tool(model)
+    is_unknown = is_foreign or (column.missing_count and is_weighted(model))
+    missing = None if is_unknown else min(column.missing_count, n_rows)
     known = n_rows - (missing or 0)
     if not column.is_categorical:
         return Reference(np.array([0.0, known, 0.0]), missing, False)
-    is_trimmed = (column.distinct_count or 0) > len(column.categories)
+    is_trimmed = is_foreign or (column.distinct_count or 0) > len(column.categories)
     maybe_unseen = known if is_trimmed else min(len(column.categories), known)
     return Reference(np.array([float(known)]), missing, False, 0.0, np.array([float(maybe_unseen)]))

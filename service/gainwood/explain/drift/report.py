@@ -6,7 +6,13 @@ from gainwood.errors import Notice
 from gainwood.explain.drift.chance import FEWEST_ROWS
 from gainwood.explain.drift.columns import compare_columns, judged, rate
 from gainwood.explain.drift.counts import counters_of
-from gainwood.explain.drift.reference import is_weighted, rows_per_weight, weights_are_copies
+from gainwood.explain.drift.reference import (
+    counts_are_rows,
+    is_from_another_tool,
+    is_weighted,
+    rows_per_weight,
+    weights_are_copies,
+)
 from gainwood.explain.drift.splits import Flows
 from gainwood.explain.drift.types import Drift, NodeDrift
 from gainwood.kernels import Longs
@@ -46,7 +52,7 @@ def drift(model: Model, tree_id: str, counts: Longs, *, limit: int = 1000, start
             for node in range(start, stop)
         ]
         report["next"] = str(stop) if stop < len(decided) else None
-        if n_rows >= FEWEST_ROWS and not is_unweighted:
+        if n_rows >= FEWEST_ROWS and not is_unweighted and counts_are_rows(model):
             report["distance"], report["chance_distance"] = flows.distances(scale)
             report["splits"] = flows.drifted_splits(scale)
     report["drifted"] = bool(report["splits"]) or any(column["drifted"] for column in report["columns"])
@@ -63,7 +69,14 @@ def _warnings(model: Model, n_rows: int, is_unweighted: bool) -> Iterator[Notice
         )
     elif (n_trained := single_leaf_of(model).count) < FEWEST_ROWS:
         yield Notice("few_training_rows", f"Training had only {n_trained:g} rows, so only a very large change shows.")
-    if model.columns and not model.about.distributions:
+    if is_from_another_tool(model):
+        splits = "" if counts_are_rows(model) else " Its counts are not of rows, so its splits are not compared."
+        yield Notice(
+            "no_distributions",
+            "The tree comes from another tool, whose file does not say how its training values were spread. Columns "
+            f"are judged only by a range that the file gives.{splits} Recount it on its training table for the rest.",
+        )
+    elif model.columns and not model.about.distributions:
         yield Notice(
             "no_distributions",
             "The tree has not kept how its training values were spread, so columns have no `psi`, and are judged only "

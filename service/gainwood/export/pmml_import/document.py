@@ -47,6 +47,8 @@ def pmml_to_json(data: bytes, *, max_nodes: int) -> bytes:
         "accepted": {name: values for name, values in accepted.items() if values != Accepted()},
         "warnings": _dropped_outputs(model),
     }
+    if any(root.count is None for root in source.top.children):
+        document["parameters"]["counts_are_rows"] = False
     return msgspec.json.encode(document | figures)
 
 
