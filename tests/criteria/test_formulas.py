@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gainwood.criteria.gain import information_gain
+from gainwood.criteria.gain import conditional_impurity, information_gain
 from gainwood.criteria.gain_ratio import gain_ratio, split_information
 from gainwood.criteria.impurity import entropy, gini
 
@@ -16,7 +16,7 @@ def test_entropy_and_gini():
 
 
 def test_gain_split_information_and_gain_ratio():
-    gain = information_gain.py_func(OUTLOOK.sum(axis=0), OUTLOOK)
+    gain = information_gain.py_func(OUTLOOK.sum(axis=0), conditional_impurity(OUTLOOK, True))
     information = split_information.py_func(OUTLOOK.sum(axis=1))
 
     assert (gain, information) == pytest.approx((0.247, 1.577), abs=1e-3)

@@ -41,6 +41,10 @@ def test_replicas_that_start_together_make_the_schema_that_the_code_declares(dat
         assert ScriptDirectory.from_config(config).get_current_head() == REVISION
 
 
+def rows_of(connection, table):
+    return connection.execute(table.select().order_by(*table.primary_key)).all()
+
+
 def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, database):
     restore(VERSIONS[0], database_url)
     with database.connect() as connection:
@@ -48,7 +52,7 @@ def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, 
         old.reflect(
             connection, only=[*metadata.tables.keys() - {"alias_history", "named_keys", "decisions"}, "alias_moves"]
         )
-        before = {name: connection.execute(table.select()).all() for name, table in old.tables.items()}
+        before = {name: rows_of(connection, table) for name, table in old.tables.items()}
 
     logs = migrate_together(database_url)
 
@@ -58,7 +62,7 @@ def test_replicas_that_start_together_on_version_1_keep_every_row(database_url, 
         moves, entry = before.pop("alias_moves"), sa.Table("alias_history", sa.MetaData(), autoload_with=connection).c
         kept = sa.select(entry.alias, entry.version, entry.tree, entry.changed_at, entry.forced)
         assert sorted(connection.execute(kept.where(entry.change == "move"))) == sorted(moves) != []
-        assert {name: connection.execute(old.tables[name].select()).all() for name in before} == before
+        assert {name: rows_of(connection, old.tables[name]) for name in before} == before
 
 
 def test_a_database_from_a_newer_version_is_refused(database):
