@@ -67,7 +67,7 @@ def serving(sources, memory_bytes, **settings):
 
 def grow(service, name):
     """Register the files and train, as a user does."""
-    with peak_resident_bytes(service.process, every=0.1) as peak:
+    with peak_resident_bytes(service.process, every=0.25) as peak:
         started = time.perf_counter()
         dataset = service.store(None, source=name)
         registered = time.perf_counter()

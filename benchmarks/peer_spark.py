@@ -20,6 +20,7 @@ def main(depth, n_bins, small, large):
     spark = (
         SparkSession.builder.master(f"local[{len(os.sched_getaffinity(0))}]")
         .config(map={"spark.driver.memory": "8g", "spark.ui.enabled": "false", "spark.log.level": "ERROR"})
+        .config("spark.ui.showConsoleProgress", "false")
         .config(map={"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"})
         .getOrCreate()
     )

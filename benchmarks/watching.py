@@ -7,11 +7,11 @@ import psutil
 
 
 def resident_bytes(process):
-    """With all of its descendants."""
+    """With all of its descendants. A page that several of them share counts once."""
     total = 0
     for member in [process, *process.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
-            total += member.memory_info().rss
+            total += member.memory_full_info().pss
     return total
 
 

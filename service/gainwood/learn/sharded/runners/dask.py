@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from operator import getitem
 from typing import Any
 
@@ -79,13 +80,15 @@ class DaskRunner(Runner):
         return self._waited(self._map(task, items))
 
     def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]:
-        wholes = self._map(task, items)
-        sizes = self._map(size_of, [wholes], priority=1)
-        places = [*range(n_parts)] * len(wholes)
-        parts = self._map(getitem, [[whole for whole in wholes for _ in range(n_parts)], places], priority=1)
-        del wholes
-        self._waited(parts)
-        return [parts[at : at + n_parts] for at in range(0, len(parts), n_parts)], sum(self._client.gather(sizes))
+        wholes, by_call, sizes = self._keep(task, items), [], []
+        holders = self._client.who_has(wholes)
+        for whole in wholes:
+            # Left to itself, Dask deals these tasks to all workers, and sends the whole to each.
+            there = list(holders.get(whole.key, ())) or None
+            by_call.append(self._map(getitem, [[whole] * n_parts, range(n_parts)], workers=there))
+            sizes += self._map(size_of, [[whole]], workers=there)
+        self._waited([*sizes, *chain.from_iterable(by_call)])
+        return by_call, sum(self._client.gather(sizes))
 
     def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]:
         places = {future: index for index, future in enumerate(self._map(task, items))}
@@ -93,7 +96,9 @@ class DaskRunner(Runner):
             done = self._done(list(places), "FIRST_COMPLETED")
             yield from zip([places.pop(future) for future in done], self._client.gather(done), strict=True)
 
-    def _map(self, task: Task[Any], items: Items, priority: int = 0) -> list[Any]:
+    def _map(self, task: Task[Any], items: Items, priority: int = 0, workers: Any = None) -> list[Any]:
+        """`workers` are only preferred, since they may die."""
+        placing = {"priority": priority, "workers": workers, "allow_other_workers": bool(workers)}
         name = _name(task)
         with warnings.catch_warnings():
             # Scattered data would spare the scheduler, but could not be made again.
@@ -101,7 +106,7 @@ class DaskRunner(Runner):
             if size_of(task) > _MOST_BYTES_IN_A_TASK:
                 shared = self._client.submit(partial(partial, task), key=None, pure=False)
                 task, items = _call, [[shared] * len(items[0]), *items]
-            futures: list[Any] = self._client.map(task, *map(list, items), key=name, pure=False, priority=priority)
+            futures: list[Any] = self._client.map(task, *map(list, items), key=name, pure=False, **placing)
         self._futures.update(futures)
         return futures
 
