@@ -10,8 +10,10 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 import msgspec
+import pyarrow.parquet as pq
 
 from benchmarks.load import N_FEATURES, as_arrow, as_csv, cpu_seconds, labelled
 from benchmarks.peers import print_head, print_row
@@ -23,6 +25,7 @@ from tests.support.service import GAINWOOD, Service, environment
 SIZES = {"small": 150, "large": 100_000}
 TRAINING_ROWS = (1_000, 100_000, 1_000_000)
 UNPRUNED = {"target": "y", "algorithm": "cart", "pruning": "none"}
+FOREST = {"target": "y", "algorithm": "forest", "tree_count": 10}
 RULES = [{"when": [{"column": "x0", "op": ">", "value": 0}], "at_most": 1}]  # True, so every region is searched.
 EXPORT_OPTIONS = {name: {"depth": 7} for name in ("svg", "dot", "mermaid")}  # Drawings refuse a large tree.
 N_STARTS, MOST_RUNS, SECONDS_EACH = 3, 25, 0.3
@@ -79,6 +82,10 @@ def sized_operations(service, client, table):
     tree, smaller = f"/trees/{described['id']}", encode({"max_leaves": described["leaf_count"] // 2})
     other, export = post(f"{tree}/prune", smaller)().json()["id"], get(f"{tree}/export")().content
     move = {"tree": described["id"], "force": True}
+    gated = encode(move | {"gate": {"dataset": dataset, "tolerance": 1}})
+    recorded, source = encode(move | {"record": {"key": "x0"}}), f"{len(table)}.parquet"
+    forest = f"/trees/{service.train(dataset=dataset, **FOREST)['id']}"
+    pq.write_table(table, service.settings["sources"] / source)
     tensors = [
         {"name": name, "shape": [len(table)], "datatype": "FP64", "data": table[name].to_pylist()}
         for name in table.column_names[:N_FEATURES]
@@ -93,6 +100,7 @@ def sized_operations(service, client, table):
     return described["leaf_count"], {
         "`POST /datasets`, CSV": post("/datasets", csv),
         "`POST /datasets`, Arrow": post("/datasets", arrow),
+        "`POST /datasets`, a source": post("/datasets", source=source),
         "`GET /datasets/{id}`": get(f"/datasets/{dataset}"),
         "`DELETE /datasets/{id}`": (post("/datasets", arrow), delete),
         "`POST /trees`, CSV, unpruned CART": post("/trees", csv, wait=600, **UNPRUNED),
@@ -105,7 +113,11 @@ def sized_operations(service, client, table):
         "predict, dataset to JSON": post(f"{tree}/predict", dataset=dataset),
         "predict, `/v2`": post(f"/v2/models/{described['id']}/infer", encode({"inputs": tensors})),
         "evaluate, dataset": post(f"{tree}/evaluate", dataset=dataset),
+        "evaluate, dataset, by a column": post(f"{tree}/evaluate", dataset=dataset, by="x9"),
         "prune to half": post(f"{tree}/prune", smaller),
+        "edit, cut back a node": post(f"{tree}/edit", encode({"node": 1, "leaf": True})),
+        "edit, grow a node again": post(f"{tree}/edit", encode({"node": 1, "grow": True, "wait": 600})),
+        "edit, recount": post(f"{tree}/edit", encode({"dataset": dataset, "wait": 600})),
         "explain, a page of nodes": get(f"{tree}/explain"),
         "explain, one row": post(f"{tree}/explain", encode(rows[:1])),
         "explain, 100 rows": post(f"{tree}/explain", encode(rows[:100])),
@@ -113,10 +125,18 @@ def sized_operations(service, client, table):
         "diff, dataset": get(f"{tree}/diff/{other}", dataset=dataset),
         "check": post(f"{tree}/check", encode({"rules": RULES})),
         "drift": get(f"{tree}/drift"),
+        "drift, dataset": get(f"{tree}/drift", dataset=dataset),
         **{f"export `{name}`": get(f"{tree}/export", format=name, **EXPORT_OPTIONS.get(name, {})) for name in FORMATS},
+        "export `report`, dataset": get(f"{tree}/export", format="report", dataset=dataset),
         "import": post("/trees/import", export),
+        "import, PMML": post("/trees/import", get(f"{tree}/export", format="pmml")().content),
         "`PUT /aliases/{name}`": put("/aliases/plain", encode(move)),
         "`PUT /aliases/{name}`, a rule": put("/aliases/ruled", encode(move | {"rules": RULES})),
+        "`PUT /aliases/{name}`, a gate": (put("/aliases/gated", gated), lambda _: put("/aliases/gated", tree=other)()),
+        "predict, recorded": (put("/aliases/recorded", recorded), lambda _: post("/predict", arrow, tree="recorded")()),
+        "forest of 10, train": post("/trees", dataset=dataset, wait=600, **FOREST),
+        "forest of 10, predict Arrow": post(f"{forest}/predict", arrow),
+        "forest of 10, explain one row": post(f"{forest}/explain", encode(rows[:1])),
         "client, predict one row": partial(client.predict, described, rows[:1]),
         "client, predict a DataFrame": partial(client.predict, described, table.to_pandas()),
     }
@@ -133,8 +153,11 @@ def plain_operations(service):
         return partial(subprocess.run, command, env=variables, check=True, capture_output=True)
 
     paths = ["/health", "/ready", "/metrics", "/", "/openapi.json", "/trees", "/datasets", "/aliases", "/aliases/small"]
+    paths += ["/aliases/small/history", "/aliases/recorded/decisions", "/keys", "/v2/models/small"]
     return {
-        **{f"`GET {path}`": partial(call, "GET", path) for path in [*paths, "/v2/models/small"]},
+        **{f"`GET {path}`": partial(call, "GET", path) for path in paths},
+        "`GET /trees?search=`": partial(call, "GET", "/trees", search="small"),
+        "`PATCH /trees/{tree}`": partial(call, "PATCH", "/trees/small", b'{"name": "Small"}'),
         "`DELETE /aliases/{name}`": (
             partial(call, "PUT", "/aliases/gone", tree="small"),
             lambda _: call("DELETE", "/aliases/gone"),
@@ -168,7 +191,8 @@ def time_trainings(services):
 def started_service(database_url, n_starts):
     """Also gives the median seconds from the command to ready."""
     with tempfile.TemporaryDirectory(prefix="gainwood-routes-") as directory:
-        service, runs = Service(directory, database_url=database_url, niceness=None), []
+        (sources := Path(directory, "sources")).mkdir()
+        service, runs = Service(directory, database_url=database_url, niceness=None, sources=sources), []
         try:
             for _ in range(n_starts):
                 if runs:

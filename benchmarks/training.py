@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.learners import THREADS, Learners
 from benchmarks.peers import print_head, print_row
 from benchmarks.usage import measured
-from benchmarks.workloads import Workload
+from benchmarks.workloads import OF_KEEL, PUBLIC, Workload
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.warm import compile_kernels
@@ -31,6 +31,7 @@ SETS = {
         Workload("continuous", 50_000, n_classes=0),
         Workload("adult"),
         Workload("flights"),
+        *map(Workload, OF_KEEL),
     ],
     "large": [
         Workload("continuous", 10_000, 2_000),
@@ -135,4 +136,4 @@ def main():
         depths = [depth or None for depth in arguments.depths]
         compare_cart(learners, workloads, depths, arguments.peers, arguments.runs)
         if FLOATS in workloads and "sklearn" in arguments.peers:
-            compare_ways(learners, [each for each in workloads if each == FLOATS or not each.n_rows])
+            compare_ways(learners, [each for each in workloads if each == FLOATS or each.kind in PUBLIC])
