@@ -233,6 +233,49 @@ def test_endless_texts_are_not_held_and_numbers_among_them_are_still_typed(tmp_p
     assert_same_cells(found.source.load(root, ROOM), expected)
 
 
+@pytest.fixture
+def few_tallied(monkeypatch):
+    monkeypatch.setattr(surveying, "MOST_CATEGORIES", 150)
+    monkeypatch.setattr(surveying, "_SPACED_ROWS", 40)
+    monkeypatch.setattr(surveying, "_FIRST_VALUES", 5)
+    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
+
+
+@pytest.mark.usefixtures("few_tallied")
+def test_endless_texts_of_a_sorted_table_are_typed_by_rows_from_all_of_it(tmp_path):
+    moments = [dt.datetime(2024, 1, 1) + dt.timedelta(minutes=29 * row) for row in range(1_000)]
+    table = pa.table(
+        {
+            "at": [f"{moment:%d/%m/%Y %H:%M}" for moment in moments],  # The 13th comes in row 596.
+            "invoice": [f"{'C' * (row >= 600)}{row}" for row in range(1_000)],
+            "key": [row + 2**60 * (row >= 600) for row in range(1_000)],
+            "amount": [f"{row}{',5' * (row >= 600)}" for row in range(1_000)],
+        }
+    )
+    write_parts(tmp_path / "t", table, [3, 97, *[100] * 8])
+
+    source = register(tmp_path).source
+
+    at, invoice, key, amount = source.columns
+    assert (at.day_first, invoice.type, key.type, amount.decimal) == (True, "categorical", "categorical", ",")
+    assert (at.maximum, amount.maximum) == (moments[-1].replace(tzinfo=dt.UTC).timestamp(), 999.5)
+    assert source.load(root_at(tmp_path), ROOM).numbers.tobytes() == upload(table)[0].numbers.tobytes()
+
+
+@pytest.mark.usefixtures("few_tallied")
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [([*(f"{row}.5" for row in range(999)), "refused"], "refused"), ([*map(float, range(999)), np.inf], "inf")],
+)
+def test_a_late_stray_cell_is_refused_with_the_option_that_helps(tmp_path, cells, stray):
+    write_parts(tmp_path / "t", pa.table({"x": cells}), [100] * 9)
+
+    with pytest.raises(InvalidValue, match=rf"row 999 has '?{stray}.*in `missing`.*'t/part-009.parquet'"):
+        register(tmp_path)
+
+    assert register(tmp_path, missing=[stray]).source.columns[0].missing_count == 1
+
+
 def test_the_memory_of_typing_does_not_grow_with_the_rows(tmp_path):
     random = np.random.default_rng(0)
     write_parts(tmp_path / "t", pa.table({f"x{at}": random.random(1_000_000) for at in range(2)}), [])

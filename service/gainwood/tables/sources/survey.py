@@ -1,18 +1,19 @@
 """Type and profile a source a shard at a time, by the rules for an upload and with the same outcome.
 
 A column of Arrow numbers or dates is typed by its first rows, and profiled as it passes. Any other is tallied, and
-typed by its distinct values. Where those are too many, the first of them decide, and the column is read once more.
+typed by its distinct values. Where those are too many, evenly spaced rows decide, and the column is read once more.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gainwood.errors import InvalidOption, InvalidTable, Notice
+from gainwood.errors import GainwoodError, InvalidOption, InvalidTable, Notice
 from gainwood.tables.encode.conform import Unreadable
 from gainwood.tables.encode.stored import with_spellings
 from gainwood.tables.formats.arrow import raw_table
@@ -33,7 +34,7 @@ from gainwood.tables.table import Table
 from gainwood.tables.values.cells import LARGEST_EXACT_INTEGER, clean, is_text
 
 MOST_CATEGORIES = 1_000_000
-_VALUES_THAT_DECIDE = 20_000
+_SPACED_ROWS, _FIRST_VALUES = 20_000, 1_000  # These decide the type of a column with too many values to tally.
 _MOST_TALLY_BYTES = 128 * 2**20  # Of one column's distinct cells.
 _FOR_OTHER_FORMATS = ("delimiter", "encoding", "header_row", "sheet")
 
@@ -81,18 +82,29 @@ def survey(root: Root, name: str, options: ReadOptions, limits: Limits, memory_b
 def _pass_over(shards: Sequence[ParquetShard], surveys: list["_ColumnSurvey"], threads: int, tally_bytes: int) -> None:
     """`tally_bytes` is for all columns together."""
 
-    def look(place: tuple[ParquetShard, int]) -> Mapping[str, Any]:
+    stride = math.ceil(sum(shard.n_rows for shard in shards) / _SPACED_ROWS)
+
+    def look(place: tuple[ParquetShard, int]) -> Mapping[str, _Seen]:
         shard, start = place
         pa.default_memory_pool().release_unused()
         cells = shard.cells([each.name for each in surveys])
-        return {each.name: each.look_at(cells.pop(each.name), shard, start) for each in surveys}
+        return {each.name: each.look_at(cells.pop(each.name), shard, start, stride) for each in surveys}
 
     starts = accumulate((shard.n_rows for shard in shards), initial=0)
     for found in in_order(look, zip(shards, starts, strict=False), threads):
         for each in surveys:
-            each.add(*found[each.name])
+            each.add(found[each.name])
         while sum(each.held_bytes for each in surveys) > tally_bytes:
             max(surveys, key=lambda each: each.held_bytes).stop_tallying()
+
+
+class _Seen(NamedTuple):
+    """Of one column in one shard."""
+
+    whole: Profile | Tally | None
+    spaced: Tally | None = None
+    n_missing: int = 0
+    levels: Sequence[Any] = ()
 
 
 @dataclass(eq=False)
@@ -105,6 +117,7 @@ class _ColumnSurvey:
     profile: Profile | None = None
     tally: Tally | None = None
     is_endless: bool = False  # The tally has only the first values.
+    spaced: Tally | None = None  # Of evenly spaced rows, since the first of a sorted table are not like the rest.
     n_missing: int = 0
     levels: dict[Any, None] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
@@ -112,21 +125,37 @@ class _ColumnSurvey:
     column: Column = field(init=False)
     summary: ColumnSummary = field(init=False)
 
-    def look_at(self, cells: Any, shard: ParquetShard, start: int) -> tuple[Profile | Tally | None, int, Sequence[Any]]:
+    def look_at(self, cells: Any, shard: ParquetShard, start: int, stride: int) -> _Seen:
         """What `add` is to be given for a shard. It runs in any thread."""
         if self.spec is None:
             declared = declared_categories(cells, ordered=True) if self.is_ordered else None
             tally = None if self.is_endless else Tally.of(cells, np.arange(start, start + len(cells)))
-            return tally, count_missing(cells, self.typist.markers.texts), declared.levels if declared else ()
+            spaced = Tally.of_rows(cells, np.arange(-start % stride, len(cells), stride), start)
+            return _Seen(
+                tally, spaced, count_missing(cells, self.typist.markers.texts), declared.levels if declared else ()
+            )
         try:
-            return Profile.of(self.spec, conformed(self.spec, cells)), 0, ()
+            return _Seen(Profile.of(self.spec, conformed(self.spec, cells)))
         except Unreadable as fault:
-            error = self.typist.raw.fault(fault.kind, self.name, start + fault.row, fault.value, fault.problem)
-            file = shard.file_at(fault.row)
-            raise fault.kind(f"{error.detail} The row is in '{file}'.", **error.facts, file=file) from None
+            error, file = self._refusal(fault, cells, start), shard.file_at(fault.row)
+            raise type(error)(f"{error.detail} The row is in '{file}'.", **error.facts, file=file) from None
 
-    def add(self, found: Profile | Tally | None, n_missing: int, levels: Sequence[Any]) -> None:
+    def _refusal(self, fault: Unreadable, cells: Any, start: int) -> GainwoodError:
+        """In the words for an upload, which name the reading option that helps."""
+        stray = Tally.of_rows(cells, np.array([fault.row]), start)
+        assert stray is not None
+        try:
+            self.typist.typed_by_value(self.name, (self.tally + stray if self.tally else stray).distinct(), ())
+        except GainwoodError as error:
+            if error.facts.get("row") == start + fault.row:
+                return error
+        return self.typist.raw.fault(fault.kind, self.name, start + fault.row, fault.value, fault.problem)
+
+    def add(self, seen: _Seen) -> None:
+        found, spaced, n_missing, levels = seen
         self.n_missing += n_missing
+        if spaced:
+            self.spaced = self.spaced + spaced if self.spaced else spaced
         if isinstance(found, Profile):
             self.profile = self.profile + found if self.profile else found
         elif found and not self.is_endless:
@@ -140,7 +169,7 @@ class _ColumnSurvey:
         return 0 if self.tally is None or self.is_endless else self.tally.cells.nbytes + 16 * len(self.tally.cells)
 
     def stop_tallying(self) -> None:
-        self.tally, self.is_endless = self.tally and self.tally.head(_VALUES_THAT_DECIDE), True
+        self.tally, self.is_endless = self.tally and self.tally.head(_FIRST_VALUES), True
 
     def conclude(self) -> bool:
         """False if the column must be read again."""
@@ -156,6 +185,8 @@ class _ColumnSurvey:
 
     def _type_by_value(self) -> bool:
         assert self.tally is not None
+        if self.is_endless and self.spaced:
+            self.tally += self.spaced
         tally, cells = self.tally, pa.chunked_array([self.tally.cells])
         levels = list(self.levels) if is_text(cells) else sorted(self.levels)
         column, values, self.warnings = self.typist.typed_by_value(self.name, tally.distinct(), levels)

@@ -81,6 +81,18 @@ class Tally:
         values = encoded.dictionary.take(pa.array(used, mask=used == n_values))
         return cls(kind.wrap_array(values) if is_wrapped else values, totals[used], first_rows[used])
 
+    @classmethod
+    def of_rows(cls, cells: Any, rows: NDArray[np.int64], start: int) -> "Tally | None":
+        """Of a few rising rows of a shard that begins at row `start`. Its dictionaries are left as they are."""
+        if not len(rows):
+            return None
+        starts = np.cumsum([0, *map(len, cells.chunks[:-1])])
+        by_chunk = zip(cells.chunks, starts, np.split(rows, rows.searchsorted(starts[1:])), strict=True)
+        taken = [chunk.take(own - first) for chunk, first, own in by_chunk]
+        if pa.types.is_dictionary(cells.type):
+            taken = [chunk.dictionary_decode() for chunk in taken]
+        return cls.of(pa.chunked_array(taken), start + rows)
+
     def __add__(self, other: "Tally") -> "Tally":
         rows, counts = np.append(self.first_rows, other.first_rows), np.append(self.counts, other.counts)
         return Tally.of(pa.chunked_array([self.cells, other.cells]), rows, counts)
