@@ -217,6 +217,28 @@ def test_a_giant_row_group_is_decoded_once_though_its_columns_are_read_in_turn(t
     assert (len(sharded.shards), len(starts)) == (10, 2)
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary()])
+def test_a_part_of_a_giant_row_group_does_not_hold_the_texts_of_those_before(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 500)
+    monkeypatch.setattr(files, "_MOST_DICTIONARY_BYTES", 1_000)
+    rows = range(6_000)
+    columns = {
+        "id": [f"{row:040}x" if row % 7 else None for row in rows],
+        "late": [f"{row * (row > 3_200):040}x" for row in rows],
+        "shared": ["long " * 100 + "abc"[row % 3] for row in rows],
+    }
+    table = pa.table({name: pa.array(cells).cast(kind) for name, cells in columns.items()})
+    write_parts(tmp_path / "t", table, [], use_dictionary=["shared"])
+    shards = register(tmp_path).source.sharded(root_at(tmp_path), 2**30, 1).shards
+
+    parts = [shard.cells(table.column_names) for shard in shards]
+
+    assert len(parts) == 12
+    for name, cells in zip(columns, table.columns, strict=True):
+        assert [cell for part in parts for cell in part[name].to_pylist()] == cells.to_pylist()
+        assert max(part[name].nbytes for part in parts) < 2 * 500 * 41
+
+
 def test_endless_texts_are_not_held_and_numbers_among_them_are_still_typed(tmp_path, monkeypatch):
     monkeypatch.setattr(surveying, "MOST_CATEGORIES", 150)
     monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)

@@ -1,7 +1,7 @@
 """Parquet and Arrow, whose columns come with their types."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any
@@ -43,8 +43,8 @@ def read_parquet(source: Source, limits: Limits) -> RawTable:
         return _table(table, "parquet", categoricals_of_parquet(about.metadata or {}))
 
 
-def parquet_file(stream: Any, about: Any = None, **options: Any) -> Any:
-    """`about` is the file's metadata, if that has been read."""
+def parquet_file(stream: Any, about: Any = None, varied: Container[str] = (), **options: Any) -> Any:
+    """`about` is the file's metadata, if that has been read. Texts come as dictionaries, but for the `varied`."""
     import pyarrow.parquet as parquet
 
     about = about or parquet.read_metadata(stream)
@@ -53,7 +53,7 @@ def parquet_file(stream: Any, about: Any = None, **options: Any) -> Any:
     return parquet.ParquetFile(
         stream,
         metadata=about,
-        read_dictionary=texts,
+        read_dictionary=[path for path in texts if path not in varied],
         page_checksum_verification=True,
         coerce_int96_timestamp_unit="us",  # Nanoseconds would overflow after the year 2262.
         **options,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from cachetools import LRUCache
 
 from gainwood.errors import InvalidTable, SourceChanged
@@ -19,6 +20,7 @@ _ENDINGS = (".parquet", ".parq", ".pq")
 _TAIL_BYTES = 8  # The footer's length, and the magic.
 _MOST_CURSORS = 3  # A training reads features, answers and what decides on usable rows in turn.
 _BUFFER_BYTES = 2**22  # Of all columns together, where a row group is read in parts.
+_MOST_DICTIONARY_BYTES = 2**20  # Larger ones are kept only while they are smaller than the texts of their rows.
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,14 @@ class _Cursors(threading.local):
 
     def __init__(self) -> None:
         self.open: LRUCache[object, tuple[int, Iterator[Any]]] = LRUCache(_MOST_CURSORS)
+        self.group: object = None
 
     def read(self, root: Root, piece: Piece, names: Collection[str]) -> Any:
         file, start = piece.file, piece.start or 0
-        key = root, file.name, file.version, file.footer_sha256, piece.groups, frozenset(names)
-        position, batches = self.open.pop(key, (0, None))
+        if (group := (root, file.name, file.version, file.footer_sha256, piece.groups)) != self.group:
+            self.group = group
+            self.open.clear()  # Each holds a page and a dictionary of all its columns.
+        position, batches = self.open.pop(key := frozenset(names), (0, None))
         if batches is None or start < position:
             position, batches = 0, _batches(root, piece, names)
         parts = []
@@ -96,10 +101,42 @@ _cursors = _Cursors()
 
 
 def _batches(root: Root, piece: Piece, names: Collection[str]) -> Iterator[Any]:
-    buffer_bytes = max(_BUFFER_BYTES // len(names), 2**16)
-    with _parquet(root, piece.file, buffer_size=buffer_bytes, pre_buffer=False) as parquet:
-        yield from parquet.iter_batches(piece.n_rows, piece.groups, _among(parquet, names), use_threads=False)
-    raise _damaged(piece.file.name)
+    """Arrow gives each batch a dictionary of all the row group's texts so far, which for an ID grows without bound.
+
+    Once that shows, the group is read anew with that column as plain text, and goes on from the same row.
+    """
+    options = {"buffer_size": max(_BUFFER_BYTES // len(names), 2**16), "pre_buffer": False}
+    varied, n_given = dict[str, Any](), 0
+    while True:
+        with _parquet(root, piece.file, varied=varied, **options) as parquet:
+            position = 0
+            for batch in parquet.iter_batches(piece.n_rows, piece.groups, _among(parquet, names), use_threads=False):
+                if (position := position + batch.num_rows) <= n_given:
+                    continue
+                batch = batch.slice(max(batch.num_rows - (position - n_given), 0))
+                columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+                if found := {
+                    name: own.type for name, own in columns.items() if name not in varied and _is_bloated(own)
+                }:
+                    varied |= found
+                    break
+                for name, kind in varied.items():
+                    if columns[name].type != kind:
+                        at, cells = batch.schema.get_field_index(name), columns[name].cast(kind.value_type)
+                        batch = batch.set_column(at, batch.field(at).with_type(kind), cells.dictionary_encode())
+                n_given = position
+                yield batch
+            else:
+                raise _damaged(piece.file.name)
+
+
+def _is_bloated(cells: Any) -> bool:
+    if not pa.types.is_dictionary(cells.type) or cells.dictionary.nbytes <= _MOST_DICTIONARY_BYTES:
+        return False
+    if not (pa.types.is_string(cells.type.value_type) or pa.types.is_binary(cells.type.value_type)):
+        return False
+    lengths = pc.binary_length(cells.dictionary)
+    return bool(pc.sum(lengths).as_py() > pc.sum(lengths.take(cells.indices), min_count=0).as_py())
 
 
 def _among(parquet: Any, names: Collection[str]) -> list[str]:

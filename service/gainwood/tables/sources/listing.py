@@ -19,13 +19,14 @@ from gainwood.tables.options import Limits
 from gainwood.tables.raw import checked_names
 from gainwood.tables.sources.files import File, Piece, inspect
 from gainwood.tables.sources.root import Root
-from gainwood.tables.sources.schema import common_type, partitions, plain_columns
+from gainwood.tables.sources.schema import TEXT, common_type, partitions, plain_columns
 from gainwood.tables.values.cells import counted, listed, shown
 
 MOST_FILES = 100_000
 SHARD_ROWS = 2**20
 _MOST_PIECES = 256  # Of a shard, so that tiny files too are shared among threads.
 _FOOTERS_AT_ONCE = 8
+_BYTES_TO_HASH_A_TEXT = 64  # For each row. Columns are hashed one at a time.
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ class Listing:
 
     def _row_groups(self, shard_bytes: int) -> Iterator[tuple[File, int, int, int]]:
         """Each with its number of rows, and the number of such rows that would fill a shard."""
+        hashing = _BYTES_TO_HASH_A_TEXT * (TEXT in self.schema.types)
         for file, groups in zip(self.files, self.groups, strict=True):
             for group, (n_rows, n_bytes) in enumerate(groups):
                 if n_rows:
-                    row_bytes = max(8 * len(self.schema), n_bytes // n_rows)
+                    row_bytes = max(8 * len(self.schema), n_bytes // n_rows) + hashing
                     yield file, group, n_rows, max(1, min(SHARD_ROWS, shard_bytes // row_bytes))
 
 

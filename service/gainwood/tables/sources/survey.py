@@ -36,6 +36,7 @@ from gainwood.tables.values.cells import LARGEST_EXACT_INTEGER, clean, is_text
 MOST_CATEGORIES = 1_000_000
 _SPACED_ROWS, _FIRST_VALUES = 20_000, 1_000  # These decide the type of a column with too many values to tally.
 _MOST_TALLY_BYTES = 128 * 2**20  # Of one column's distinct cells.
+_BYTES_FOR_A_VALUE = 1024  # Adding up hashes it anew, and typing makes Python objects of it, a column at a time.
 _FOR_OTHER_FORMATS = ("delimiter", "encoding", "header_row", "sheet")
 
 
@@ -62,14 +63,16 @@ def survey(root: Root, name: str, options: ReadOptions, limits: Limits, memory_b
     named = {clean(each) or unnamed(at): each for at, each in enumerate(stored)}
     fields = {name: named[name] for name in head.names}
     typist, shards = Typist(head, options), shards_of(root, listing, fields, memory_bytes // threads)
-    tally_bytes = min(_MOST_TALLY_BYTES, memory_bytes // 8)
+    tally_bytes = min(_MOST_TALLY_BYTES, memory_bytes // 16)
+    most = min(MOST_CATEGORIES, max(memory_bytes // _BYTES_FOR_A_VALUE, _SPACED_ROWS)), tally_bytes
     surveys = [
-        _ColumnSurvey(typist, name, tally_bytes, typist.plain_spec(name, cells), categoricals.get(fields[name], False))
+        _ColumnSurvey(typist, name, *most, typist.plain_spec(name, cells), categoricals.get(fields[name], False))
         for name, cells in zip(head.names, head.cells, strict=True)
     ]
     pending = surveys
     while pending:
-        _pass_over(shards, pending, threads, memory_bytes // 4)
+        _pass_over(shards, pending, threads, memory_bytes // 8)
+        pa.default_memory_pool().release_unused()  # Typing cannot use Arrow's.
         pending = [each for each in pending if not each.conclude()]
     columns, notices = typist.with_one_mark([each.column for each in surveys])
     warnings += [*(warning for each in surveys for warning in each.warnings), *notices]
@@ -94,6 +97,7 @@ def _pass_over(shards: Sequence[ParquetShard], surveys: list["_ColumnSurvey"], t
     for found in in_order(look, zip(shards, starts, strict=False), threads):
         for each in surveys:
             each.add(found[each.name])
+        pa.default_memory_pool().release_unused()
         while sum(each.held_bytes for each in surveys) > tally_bytes:
             max(surveys, key=lambda each: each.held_bytes).stop_tallying()
 
@@ -111,6 +115,7 @@ class _Seen(NamedTuple):
 class _ColumnSurvey:
     typist: Typist
     name: str
+    most_values: int
     most_bytes: int
     spec: Column | None  # Once it is known to hold numbers or dates.
     is_ordered: bool
@@ -161,7 +166,7 @@ class _ColumnSurvey:
         elif found and not self.is_endless:
             self.tally = self.tally + found if self.tally else found
             self.levels |= dict.fromkeys(levels)
-            if len(self.tally.cells) > MOST_CATEGORIES or self.held_bytes > self.most_bytes:
+            if len(self.tally.cells) > self.most_values or self.held_bytes > self.most_bytes:
                 self.stop_tallying()
 
     @property
