@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gainwood.errors import InvalidOption, NotEnoughMemory, Notice
+from gainwood.learn.checks import CONSTRAINTS, ROLES
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan, memory_needed
 from gainwood.learn.sharded.offered import require_offered
@@ -24,9 +25,11 @@ def needs_shards(plan: Plan, n_rows: int, memory_bytes: int) -> bool:
 
 
 def _require_listed(plan: Plan) -> None:
-    named = (plan.target, plan.weight, plan.group, plan.time, *(plan.features if plan.options.features else ()))
-    for column in (plan.columns[index] for index in named if index is not None):
-        if is_unlisted(column):
+    options = plan.options
+    named = {getattr(options, role) for role in ROLES} | {options.first_split and options.first_split.feature}
+    named |= {name for option in ("features", "ordered", *CONSTRAINTS) for name in getattr(options, option) or ()}
+    for column in plan.columns:
+        if column.name in named and is_unlisted(column):
             raise InvalidOption(
                 f"Column '{column.name}' has so many different values that it needs the whole table in memory. "
                 "Leave it out, or raise the setting training_memory_bytes until the table fits.",
