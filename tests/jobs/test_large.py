@@ -1,5 +1,7 @@
 """Tables that do not fit in a service's memory, which is made small here."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from tests.support.service import Service, eventually, expect, problem
@@ -134,4 +136,23 @@ def test_an_upload_that_does_not_fit_is_trained_in_shards_too(start_service, dat
     by_auto = service.train(
         dataset=service.store(parquet_bytes(table))["id"], target="bad", features=FEATURES, max_depth=3
     )
+    assert "chosen_on_sample" in [warning["code"] for warning in by_auto["warnings"]]
+
+
+@pytest.mark.long
+def test_the_least_memory_that_the_manual_allows_does_for_ids_and_many_columns(start_service, tmp_path, table):
+    (sources := tmp_path / "sources").mkdir()
+    service = start_service(sources=sources, training_threads=8, **dict.fromkeys(LITTLE_MEMORY, 256 * 2**20))
+    zips = pa.array([f"z{number}" for number in range(3_000)]).take(
+        np.random.default_rng(0).integers(0, 3_000, 500_000)
+    )
+    table = table.append_column("zip", zips).append_column("key", [[f"k-{row:034}" for row in range(500_000)]])
+    for number in range(15):
+        table = table.append_column(f"more {number}", table["spare 0"])
+    dataset = service.store(None, source=offer(service, table, [100_000, 200_000])[0])
+
+    by_cart = service.train(dataset=dataset["id"], target="bad", algorithm="cart", pruning="none", max_depth=2)
+    by_auto = service.train(dataset=dataset["id"], target="bad", features=[*FEATURES, "zip"])
+
+    assert ("id_column", "key") in [(warning["code"], warning["column"]) for warning in by_cart["warnings"]]
     assert "chosen_on_sample" in [warning["code"] for warning in by_auto["warnings"]]

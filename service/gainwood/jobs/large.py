@@ -17,7 +17,7 @@ from gainwood.store import blobs
 from gainwood.store.database import Database
 from gainwood.tables.shards import ShardedTable
 from gainwood.tables.sources.root import Root
-from gainwood.tables.sources.source import Source, threads_within, working_bytes
+from gainwood.tables.sources.source import Source, left_by_threads, threads_within, working_bytes
 from gainwood.tables.sources.spilled import sharded_file
 from gainwood.tree.model import Tree
 
@@ -35,7 +35,8 @@ class LargeTraining:
         cls, settings: Settings, options: TrainingOptions, threads: int, limit_bytes: int, progress: Progress
     ) -> "LargeTraining":
         memory_bytes = working_bytes(limit_bytes)
-        return cls(settings, options, threads_within(memory_bytes, threads), memory_bytes, progress)
+        threads = threads_within(memory_bytes, threads)
+        return cls(settings, options, threads, left_by_threads(memory_bytes, threads), progress)
 
     def of_source(self, source: Source, root: Root, plan: Plan) -> Tree:
         options, warnings = without_unlisted(self.options, plan)

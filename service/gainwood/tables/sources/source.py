@@ -30,7 +30,7 @@ _MOST_SHARD_BYTES = 96 * 2**20
 _SHARDS_OF_ROOM = 10  # For each thread: a shard may be twice its size, and is copied as it is read and worked on.
 _MOST_THREADS = 8
 _THREAD_BYTES = 48 * 2**20  # What a thread's allocators and Parquet's pages take, however small its shard.
-_UNPLANNED_BYTES = 128 * 2**20  # Libraries that are loaded on the way, and freed memory that is not yet given back.
+_UNPLANNED_BYTES = 160 * 2**20  # The first thread, libraries loaded on the way, and freed memory not yet given back.
 
 
 def is_unlisted(column: Column) -> bool:
@@ -94,7 +94,12 @@ def working_bytes(limit_bytes: int) -> int:
 
 
 def threads_within(memory_bytes: int, most: int) -> int:
-    return max(1, min(most, memory_bytes // _THREAD_BYTES))
+    """So few that they leave half of the memory for their work."""
+    return max(1, min(most, memory_bytes // (2 * _THREAD_BYTES)))
+
+
+def left_by_threads(memory_bytes: int, threads: int) -> int:
+    return memory_bytes - (threads - 1) * _THREAD_BYTES
 
 
 def reading_threads(memory_bytes: int) -> int:
