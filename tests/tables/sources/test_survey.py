@@ -339,6 +339,23 @@ def test_a_versioned_table_and_an_option_for_text_files_are_refused(tmp_path):
         register(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [("_delta_log/0.json", "Delta"), (".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")],
+)
+def test_one_folder_of_a_versioned_table_is_refused_too(tmp_path, log, kind):
+    for name in ("t", "beside"):
+        write_parts(tmp_path / name / "data/year=2026", pa.table({"x": [1.0]}), [])
+    for path in (tmp_path / "t" / log, tmp_path / "beside/metadata/notes.json"):
+        path.parent.mkdir()
+        path.write_text("{}")
+
+    for name in ("t/data", "t/data/year=2026"):
+        with pytest.raises(InvalidTable, match=f"a table of {kind}"):
+            register(tmp_path, name)
+    assert register(tmp_path, "beside/data/year=2026").source.listing.n_rows == 1
+
+
 def test_a_stored_table_is_read_in_shards_from_its_file(tmp_path):
     table, _ = upload(awkward(101, 0))
     (file := tmp_path / "table").write_bytes(b"".join(pack_table(table)))

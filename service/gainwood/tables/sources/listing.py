@@ -18,7 +18,7 @@ from gainwood.tables.formats.arrow_types import categoricals_of_parquet
 from gainwood.tables.options import Limits
 from gainwood.tables.raw import checked_names
 from gainwood.tables.sources.files import File, Piece, inspect
-from gainwood.tables.sources.root import Root
+from gainwood.tables.sources.root import Root, refuse_part_of_versioned
 from gainwood.tables.sources.schema import TEXT, common_type, partitions, plain_columns
 from gainwood.tables.values.cells import counted, listed, shown
 
@@ -79,6 +79,7 @@ class Listing:
 def list_source(root: Root, name: str, limits: Limits) -> tuple[Listing, dict[str, bool], list[Notice]]:
     """Also gives the columns that their writers call categories, with whether they are ordered, and warnings."""
     names = _file_names(root, name)
+    refuse_part_of_versioned(root, name)
     files, groups, others = list[File](), list[list[tuple[int, int]]](), list[str]()
     types: dict[str, dict[Any, str]] = defaultdict(dict)
     categoricals: dict[str, bool] = {}

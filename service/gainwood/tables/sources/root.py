@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -122,6 +122,16 @@ Root = Folder | Bucket
 
 def root_at(location: str | Path) -> Root:
     return Bucket(str(location)) if str(location).startswith("s3://") else Folder(Path(location).absolute())
+
+
+def refuse_part_of_versioned(root: Root, name: str) -> None:
+    """One folder or file of such a table has deleted rows too, and the log that tells so lies further up."""
+    parts = name.split("/")
+    for depth, part in enumerate(parts):
+        for log in ("_delta_log", ".hoodie", *["metadata"] * (part == "data")):
+            with suppress(FileNotFoundError, InvalidOption, SourceUnavailable):
+                for found in root.list("/".join([*parts[:depth], log])):
+                    _is_data(found)
 
 
 def unavailable(name: str, error: Exception) -> SourceUnavailable:
