@@ -45,7 +45,7 @@ class LargeTraining:
         if self.settings.cluster:
             with (
                 cluster.connected(self.settings, root, source.listing.files[0]) as client,
-                DaskRunner(client) as runner,
+                DaskRunner(client, own_bytes=self.memory_bytes) as runner,
             ):
                 tree = self._fit(table, options, runner)
         else:

@@ -74,6 +74,11 @@ def test_a_training_that_is_stopped_leaves_nothing_on_the_cluster(client):
     eventually(lambda: not any(client.has_what().values()))
 
 
+def test_the_driver_plans_within_its_own_memory_however_much_the_workers_have(client):
+    with DaskRunner(client, 2**36, own_bytes=2**26) as runner:
+        assert runner.driver_bytes < 2**26 < runner.task_bytes
+
+
 def test_many_results_are_added_up_on_the_workers(client):
     with DaskRunner(client) as runner:
         assert runner.reduce(operator.add, abs, range(-20, 0)) == 210

@@ -28,6 +28,7 @@ from gainwood.learn.sharded.runners.base import (
 _WORKER_SHARE = 0.3  # Of a Dask worker's limit. It starts to spill kept results at 0.6.
 _USUAL_WORKER_BYTES = 2**32  # For a worker that has no limit.
 _MOST_DRIVER_BYTES = 2**29  # Its machine may be far smaller than the workers'.
+_DRIVER_SHARE = 0.3  # Of its own memory. Dask's client takes some too.
 _FAN_IN = 8
 _MOST_BYTES_IN_A_TASK = 2**16  # Larger keywords go to each worker once.
 
@@ -35,17 +36,18 @@ _MOST_BYTES_IN_A_TASK = 2**16  # Larger keywords go to each worker once.
 class DaskRunner(Runner):
     """Dask schedules the tasks, spills what is kept, and makes again what a dead worker held.
 
-    `memory_bytes` is that of one worker. Nothing stays on the cluster once the client is gone.
+    `memory_bytes` is that of one worker, and `own_bytes` what this process may plan with. Nothing stays on the
+    cluster once the client is gone.
     """
 
     most_copied_together = 32  # Each part of a result is a task for the scheduler.
 
-    def __init__(self, client: Any, memory_bytes: int | None = None) -> None:
+    def __init__(self, client: Any, memory_bytes: int | None = None, own_bytes: int = _USUAL_WORKER_BYTES) -> None:
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         rooms = [(memory_bytes or each["memory_limit"] or _USUAL_WORKER_BYTES) / each["nthreads"] for each in workers]
         room = min(rooms, default=memory_bytes or _USUAL_WORKER_BYTES)
         super().__init__(int(_WORKER_SHARE * room), sum(each["nthreads"] for each in workers) or 1)
-        self.driver_bytes = min(self.task_bytes, _MOST_DRIVER_BYTES)
+        self.driver_bytes = min(self.task_bytes, int(_DRIVER_SHARE * own_bytes), _MOST_DRIVER_BYTES)
         self._client = client
         self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
 
