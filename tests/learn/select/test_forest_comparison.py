@@ -45,3 +45,13 @@ def test_the_forest_has_the_winners_folds_although_methods_drop_out(options):
 
     assert min(entry.folds for entry in trees) < 5
     assert forest.folds == next(entry.folds for entry in trees if entry.chosen) == 5
+
+
+@pytest.mark.parametrize(("n_rarer", "tree_counts"), [(60, {32, 48}), (900, {12, 16})])
+def test_a_folds_forest_keeps_its_size_where_one_class_has_few_rows(n_rarer, tree_counts):
+    x = np.random.default_rng(5).normal(size=(3, 2_000))
+    risk = x.sum(axis=0)
+    table = samples.from_arrays(a=x[0], b=x[1], y=risk > np.sort(risk)[-n_rarer - 1])
+    forest = train(table, algorithm="auto", pruning=None).about.comparison[-1]
+
+    assert forest.parameters["tree_count"] in tree_counts

@@ -88,7 +88,7 @@ def _own_forest(
     options = like.options.model_copy(update={"algorithm": "cart", "criterion": like.growth.criterion})
     leaf = _LARGE_TABLE_FOREST_LEAF if large and sample.n_classes <= 2 else 1
     method = replace(like, options=options, forest_leaf=leaf)
-    tree_count = _FEWEST_TREES if large else trees_for_a_fold(_USUAL_TREES, trials.folds.n_rows)
+    tree_count = _FEWEST_TREES if large else trees_for_a_fold(_USUAL_TREES, trials.folds.n_rows, sample)
     if n_folds > 1 or not race.sizes or race.training.n_rows <= _FEWEST_FOREST_ROWS:
         return method, trials.validate_forest(method, tree_count, range(n_folds)), {}
     rows = race.training.of_size(max(_FEWEST_FOREST_ROWS, _FOREST_SHARE * race.training.n_rows))

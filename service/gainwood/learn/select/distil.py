@@ -35,7 +35,8 @@ from gainwood.tree.model import decide
 from gainwood.tree.nodes import Nodes, add_up, collapse, parents
 
 _MADE_UP_PER_ROW = 10
-_MOST_ROWS_AT_FULL_EFFORT, _LEAST_EFFORT, _FEWEST_TREES = 500, 1 / 3, 12  # For the tree of a fold.
+_LEAST_EFFORT, _FEWEST_TREES = 1 / 3, 12  # For the tree of a fold.
+_MOST_AT_FULL_EFFORT = 500, 100  # Rows, or those of the rarer of two classes.
 _LARGEST_BAG = 12_000, 1_500  # Of a member with large leaves: rows, and those of the rarer of two classes.
 _NUMBER = Column("", "numeric")
 
@@ -70,9 +71,9 @@ def distil(
         first_test = keeping(grower.grow(replace(growth, max_depth=1), weight, plan=first_test)[0], True, REGROW)
     (rows, counts), smooth = folds.distinct(weight), method.forest_leaf > 1
     tree_count, fewest, most, swapped_share = _REGRESSION if not sample.n_classes else _SMOOTH if smooth else _FINE
-    effort = _effort(counts.sum()) if on_members else 1.0
+    effort = _effort(counts.sum(), sample) if on_members else 1.0
     n_made_up = int(effort * np.clip(_MADE_UP_PER_ROW * counts.sum(), fewest, most))
-    tree_count = trees_for_a_fold(tree_count, counts.sum()) if on_members else tree_count
+    tree_count = trees_for_a_fold(tree_count, counts.sum(), sample) if on_members else tree_count
     made_up = _make_up(sample, rows, counts, n_made_up, random, swapped_share)
     answers = np.zeros((made_up.n_rows, made_up.n_classes or 1))
     share = min(rows_with(*_LARGEST_BAG, sample) / counts.sum(), 1.0) if smooth else 1.0
@@ -104,12 +105,13 @@ def distil(
     return grown, levels(on_made_up, "cost_complexity", learning.criterion, None, grown.pinned)
 
 
-def trees_for_a_fold(usual: int, n_rows: float) -> int:
-    return max(round(_effort(n_rows) * usual), _FEWEST_TREES)
+def trees_for_a_fold(usual: int, n_rows: float, sample: Sample) -> int:
+    return max(round(_effort(n_rows, sample) * usual), _FEWEST_TREES)
 
 
-def _effort(n_rows: float) -> float:
-    return float(np.clip(_MOST_ROWS_AT_FULL_EFFORT / n_rows, _LEAST_EFFORT, 1.0))
+def _effort(n_rows: float, sample: Sample) -> float:
+    """With few rows of a class, a tree made with less is clearly worse, and its scores mislead the choice."""
+    return float(np.clip(rows_with(*_MOST_AT_FULL_EFFORT, sample) / n_rows, _LEAST_EFFORT, 1.0))
 
 
 def small_forest(
