@@ -99,6 +99,7 @@ def test_progress_rises_and_an_exception_from_it_stops_the_work_and_frees_the_sc
 
     def stop_halfway(share):
         reported.append(share)
+        assert share > 0 or runner.stage == "reading"
         if share > 0.4:
             files.extend(tmp_path.iterdir())
             raise KeyboardInterrupt

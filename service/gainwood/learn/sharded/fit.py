@@ -29,6 +29,8 @@ from gainwood.tables.spec import MISSING
 from gainwood.tree.model import Tree
 from gainwood.tree.report import Comparison
 
+_PREPARING = 0.1  # Of the progress: what comes before the first tree is grown.
+
 
 def fit_sharded(
     table: ShardedTable,
@@ -51,6 +53,7 @@ def fit_sharded(
     runner.between_tasks, runner.stage = advance, "reading"
     table, warnings = usable_table(table, plan, runner)
     summary, shards, weight_warnings = load(table, plan, runner)
+    advance(_PREPARING / 2)
     runner.stage, census = "folds", ShardedCensus(table, summary, shards)
     described, folds, notices = assign_roles_by(census, summary, table.columns, plan, is_validated(plan.options))
     runner.stage = "distributions"
@@ -58,7 +61,11 @@ def fit_sharded(
     sample = folds.sample if folds else as_ranks(described)
     notices = [*warnings, *weight_warnings, *notices, *advice.against_monotonic(monotonic_columns(sample, shards))]
 
-    trials, comparison = ShardedTrials(sample, shards, folds, max_nodes, advance), list[Comparison]()
+    advance(_PREPARING)
+    trials = ShardedTrials(
+        sample, shards, folds, max_nodes, lambda share: advance(_PREPARING + (1 - _PREPARING) * share)
+    )
+    comparison: list[Comparison] = []
     split = plan.options.first_split
     first_test = None if split is None else forced_plan(split, _with_every_value(described), "first_split")
     if plan.algorithm == "auto":
