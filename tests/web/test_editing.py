@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.service import eventually
-from tests.web.driving import Hold, assert_accessible, press, settle
+from tests.web.driving import Hold, assert_accessible, open_view, press, settle
 
 # The class is "a" up to x = 3, and "b" from there on but for the last row.
 ROWS = [
@@ -194,3 +194,18 @@ def test_a_key_that_may_not_edit_is_told_why_and_a_deleted_parent_leaves_no_undo
     page.get_by_role("searchbox").fill("x")
     expect(page.get_by_role("search").get_by_role("alert")).to_contain_text("This key may only predict")
     service.client.delete("/keys/web-edits").raise_for_status()
+
+
+def test_a_pruning_that_ends_after_the_user_has_moved_on_does_not_pull_them_back(service, visit, tree):
+    page = visit(service, f"/#/trees/{tree}/pruning")
+    held = Hold(page, "POST trees/.*/prune")
+    page.get_by_label("Max leaves").fill("2")
+    page.get_by_label("Max leaves").press("Enter")
+    open_view(page, "Importance")
+    expect(page.get_by_role("heading", name="Importance")).to_be_visible()
+
+    held.release(0)
+
+    assert page.url.endswith(f"{tree}/importance")
+    open_view(page, "Pruning")
+    expect(page.get_by_role("link", name="a new tree")).to_be_visible()

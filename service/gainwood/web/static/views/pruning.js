@@ -19,8 +19,11 @@ const ONLY_TRAINING = " These are training scores, which flatter a larger tree."
 
 export async function pruningView({ tree }, query) {
   const parent = tree.parent && (await find(treePath(tree.parent)));
-  const prune = async (limits) =>
-    goTo(treeAddress((await post(treePath(tree.id, "/prune"), { json: {}, query: limits })).id));
+  const prune = async (limits) => {
+    const { id } = await post(treePath(tree.id, "/prune"), { json: {}, query: limits });
+    if (!bySize.isConnected) return h("p", "Pruned to ", h("a", { href: treeAddress(id) }, "a new tree"), ".");
+    goTo(treeAddress(id));
+  };
   const bySize = form(
     ".stack",
     (_, data) => prune(Object.fromEntries(data)),
@@ -66,7 +69,7 @@ function pathSection(tree, prune, query) {
     chart.update({ sizes: steps.map(({ leaf_count }) => leaf_count), series, format, own, picked });
     fill(
       figures,
-      stat(count(step.leaf_count), "leaves"),
+      stat(count(step.leaf_count), step.leaf_count === 1 ? "leaf" : "leaves"),
       stat(figure(step.value), step.parameter),
       kinds.map(({ key, name, colour }) => {
         const now = tree.scores[key]?.[metric.value];
