@@ -177,3 +177,16 @@ def test_many_classes_and_forests_are_scored(service, visit):
     page.goto(f"{service.url}/#/trees/{forest}/evaluate?cutoff=0")
     expect(panel(page, "Cut-off")).to_contain_text("flag 200 of 200 rows")
     expect(page.get_by_role("img", name="ROC curve")).to_be_visible()
+
+
+def test_a_view_that_failed_is_loaded_anew_when_the_user_comes_back(service, visit, made):
+    page = visit(service, f"/#/trees/{made.champion}/importance", refusals=[503])
+    page.route("**/evaluate", lambda route: route.fulfill(status=503), times=1)
+    open_view(page, "Evaluate")
+    expect(page.get_by_role("alert")).to_contain_text("503")
+    open_view(page, "Importance")
+    expect(page.get_by_role("heading", name="Importance")).to_be_visible()
+
+    open_view(page, "Evaluate")
+
+    expect(panel(page, "Scores")).to_contain_text("On 100 rows")

@@ -72,6 +72,7 @@ export async function treePage(name, { signal, present, reload }) {
     drawing.element.hidden = view !== "tree";
     otherPage.hidden = view === "tree";
     const isSame = (old) => old.query.address === query.address && old.context.tree.id === tree.id;
+    kept = kept.filter(({ element }) => !element.querySelector(".problem")); // Its cause may have passed.
     const old = kept.find((old) => isSame(old) && (isReturn || old.context === context));
     shown = view;
     followQuery();
