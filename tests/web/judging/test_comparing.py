@@ -4,7 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.web.driving import Hold, assert_accessible, settle
+from tests.support.sources import loans, offer
+from tests.web.driving import Hold, assert_accessible, open_view, settle
 from tests.web.judging.risks import grow, panel
 
 
@@ -92,3 +93,23 @@ def test_the_first_click_downloads_the_depth_that_was_just_typed(service, visit)
 
     assert ("a = yes" in (text := download.value.path().read_text()), "b = " in text) == (True, False)
     expect(page.get_by_role("group", name="Preview")).not_to_contain_text("b = ")
+
+
+def test_a_large_training_table_is_read_only_when_it_is_chosen(service, visit):
+    dataset = service.store(None, source=offer(service, loans(250_001), [])[0])["id"]
+    parent = service.train(dataset=dataset, target="bad", algorithm="cart", max_depth=3, pruning="none")["id"]
+    pruned = service.send(f"/trees/{parent}/prune", None, max_leaves=2).json()["id"]
+
+    page = visit(service, f"/#/trees/{pruned}/diff")
+    expect(panel(page, "Where they differ")).to_contain_text("Estimated share")
+    scorings = Hold(page, "POST trees/.*/evaluate")
+    open_view(page, "Evaluate")
+    expect(panel(page, "Evaluate")).to_contain_text("scored only if you choose it")
+    settle(page)
+    assert scorings.count == 0
+
+    scorings.end()
+    page.get_by_label("A stored table").select_option(dataset)
+    expect(panel(page, "Scores")).to_contain_text("On 250,001 rows")
+    page.reload()
+    expect(panel(page, "Scores")).to_contain_text("On 250,001 rows")

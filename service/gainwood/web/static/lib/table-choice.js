@@ -4,7 +4,12 @@ import { Problem } from "./api.js";
 import { h } from "./dom.js";
 import { datasetSelect, setChoices } from "./widgets.js";
 
-const NO_TABLE = "none"; // In an address, where no `dataset` means the tree's own.
+const NO_TABLE = "none"; // In an address, where no `dataset` means the usual one.
+const MOST_ROWS_UNASKED = 250_000;
+
+/** A large table may take minutes to read, or not fit in memory, so no view starts on it unless the user says so. */
+export const hasLargeTable = ({ dataset, counted_on, origin }) =>
+  Boolean(dataset) && (counted_on ?? origin)?.row_count > MOST_ROWS_UNASKED;
 
 /** The choice of a stored table, which starts at the one in the address. `chosen()` gives its id, or null. */
 export async function tableChoice(tree, query, none, onchange) {
@@ -12,7 +17,8 @@ export async function tableChoice(tree, query, none, onchange) {
     query.update({ dataset: control.value || NO_TABLE });
     onchange();
   };
-  const control = await datasetSelect(tree, none, changed, query.get("dataset") ?? tree.dataset);
+  const named = query.get("dataset") ?? (hasLargeTable(tree) ? NO_TABLE : undefined);
+  const control = await datasetSelect(tree, none, changed, named === NO_TABLE ? "" : named);
   const chosen = () => (query.get("dataset") === NO_TABLE ? null : (query.get("dataset") ?? (control.value || null)));
   return { control, chosen };
 }

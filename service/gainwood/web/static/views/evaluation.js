@@ -3,6 +3,7 @@
 import { post, treePath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { outlet } from "../lib/outcomes.js";
+import { hasLargeTable } from "../lib/table-choice.js";
 import { notices, section } from "../lib/widgets.js";
 import { chartsOf } from "./evaluate/charts.js";
 import { scoringChoices } from "./evaluate/choices.js";
@@ -37,6 +38,7 @@ export async function evaluationView(context, query) {
     "Score it on rows whose ",
     h("bdi.name", tree.target),
     " is known. A file that you choose is stored as a table.",
+    hasLargeTable(tree) && " The training table is large, so it is scored only if you choose it.",
   ];
   return [section("Evaluate", lead, choices.element), result.element];
 }
