@@ -113,3 +113,14 @@ def test_a_large_training_table_is_read_only_when_it_is_chosen(service, visit):
     expect(panel(page, "Scores")).to_contain_text("On 250,001 rows")
     page.reload()
     expect(panel(page, "Scores")).to_contain_text("On 250,001 rows")
+
+
+def test_a_table_that_is_gone_is_shown_as_chosen_so_that_it_can_be_given_up(service, visit, made):
+    page = visit(service, f"/#/trees/{made.champion}/diff?other={made.reversed}&dataset=ds_gone", refusals=[404])
+    table = page.get_by_label("Count the rows of")
+    expect(page.get_by_role("alert")).to_contain_text("ds_gone")
+    expect(table.locator(":checked")).to_have_text("A table that is no longer stored")
+
+    table.select_option("No table: estimate")
+
+    expect(panel(page, "Where they differ")).to_contain_text("Estimated share")

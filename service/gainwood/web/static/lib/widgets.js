@@ -136,11 +136,12 @@ export function longTable(headings, items, toRow, size = 100) {
   return pagedTable(headings, page(0), page);
 }
 
-/** A choice among the stored tables. It is set to `chosen`, by default the tree's own table, if that is still there. */
-export async function datasetSelect(tree, none, onchange, chosen = tree.dataset) {
+/** A choice among the stored tables. It is set to `chosen`, or by default to the tree's own if that is still there. */
+export async function datasetSelect(tree, none, onchange, chosen) {
   const text = (dataset) => (dataset.id === tree.dataset ? "The training table: " : "") + nameOf(dataset);
   const choices = (await getAll("datasets")).map((dataset) => [dataset.id, text(dataset)]);
-  return select({ name: "dataset", onchange }, [["", none], ...choices], chosen);
+  if (chosen && !choices.some(([id]) => id === chosen)) choices.unshift([chosen, "A table that is no longer stored"]);
+  return select({ name: "dataset", onchange }, [["", none], ...choices], chosen ?? tree.dataset);
 }
 
 export const nodeLink = (tree, node, text) => h("a", { href: treeAddress(tree, `/tree?node=${node}`) }, text);
