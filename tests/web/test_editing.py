@@ -209,3 +209,17 @@ def test_a_pruning_that_ends_after_the_user_has_moved_on_does_not_pull_them_back
     assert page.url.endswith(f"{tree}/importance")
     open_view(page, "Pruning")
     expect(page.get_by_role("link", name="a new tree")).to_be_visible()
+
+
+@pytest.mark.parametrize(("name", "stem"), [("Letters", "Letters"), ("🌳" * 200, "🌳" * 192)], ids=["short", "longest"])
+def test_a_pruned_or_edited_tree_is_named_after_its_parent_but_takes_no_tag(service, visit, dataset, name, stem):
+    page = visit(service, f"/#/trees/{grown(service, dataset=dataset, name=name, tags=['approved'])}/pruning")
+    page.get_by_label("Max leaves").fill("2")
+    page.get_by_label("Max leaves").press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{stem}, pruned")
+
+    page.get_by_role("tab", name="Edit").click()
+    press(page, "Cut back")
+
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{stem}, edited")
+    expect(page.get_by_role("link", name="approved")).to_have_count(0)

@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { algorithmName, counted, describeDataset } from "./format.js";
 
 const ID_LENGTH = 6;
+const LONGEST_NAME = 200;
 
 export const isTree = (item) => "target" in item;
 
@@ -12,6 +13,11 @@ export const shortId = (id) => id.slice(-ID_LENGTH);
 
 /** A tree without a name goes by what it predicts. */
 export const titleOf = (item) => item.name ?? (isTree(item) ? item.target : "Unnamed table");
+
+export const cutToName = (text, suffix = "") => [...text].slice(0, LONGEST_NAME - suffix.length).join("") + suffix;
+
+/** For a tree that is made from this one, so that a search finds both. Only the last way of making it is told. */
+export const nameAfter = ({ name }, how) => name && cutToName(name.replace(/, (pruned|edited)$/, ""), `, ${how}`);
 
 export const originOf = ({ origin }) =>
   origin && `from ${origin.name ?? `a table of ${counted(origin.row_count, "row")}`}`;

@@ -4,7 +4,7 @@ import { goTo, treeAddress } from "../lib/address.js";
 import { find, post, treePath } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, counted, figure, metricName, metricValue } from "../lib/format.js";
-import { linkTo } from "../lib/names.js";
+import { linkTo, nameAfter } from "../lib/names.js";
 import { form } from "../lib/outcomes.js";
 import { classColour, swatch } from "../lib/palette.js";
 import { field, numberInput, section, select, stat, table } from "../lib/widgets.js";
@@ -20,7 +20,7 @@ const ONLY_TRAINING = " These are training scores, which flatter a larger tree."
 export async function pruningView({ tree }, query) {
   const parent = tree.parent && (await find(treePath(tree.parent)));
   const prune = async (limits) => {
-    const { id } = await post(treePath(tree.id, "/prune"), { json: {}, query: limits });
+    const { id } = await post(treePath(tree.id, "/prune"), { json: { name: nameAfter(tree, "pruned") }, query: limits });
     if (!bySize.isConnected) return h("p", "Pruned to ", h("a", { href: treeAddress(id) }, "a new tree"), ".");
     goTo(treeAddress(id));
   };

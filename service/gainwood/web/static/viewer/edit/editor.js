@@ -3,6 +3,7 @@
 import { Problem, get, isUnfinished, post, send, treePath, untilEnded } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { percent } from "../../lib/format.js";
+import { nameAfter } from "../../lib/names.js";
 import { busy, problem } from "../../lib/outcomes.js";
 import { pause } from "../../lib/pause.js";
 import { button, datasetSelect } from "../../lib/widgets.js";
@@ -33,8 +34,10 @@ export function editor({ tree, signal }, { onpending, onready }) {
     element.ariaBusy = null;
   }
 
-  const apply = (edit) =>
-    attempt(() => post(treePath(tree.id, "/edit"), { json: edit, query: { wait: 0 }, signal }), edit);
+  function apply(edit) {
+    const json = { ...edit, name: nameAfter(tree, "edited") };
+    return attempt(() => post(treePath(tree.id, "/edit"), { json, query: { wait: 0 }, signal }), edit);
+  }
 
   /** Takes up an edit that was queued before a reload. */
   const resume = (id) => attempt(() => get(treePath(id), {}, signal));

@@ -4,6 +4,7 @@ import { goTo, treeAddress } from "../../lib/address.js";
 import { TOLERANCE, post, treePath } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { count, counted, percent } from "../../lib/format.js";
+import { nameAfter } from "../../lib/names.js";
 import { form, outlet } from "../../lib/outcomes.js";
 import { pause } from "../../lib/pause.js";
 import { field, nodeLink, numberInput, pagedTable, section, stat } from "../../lib/widgets.js";
@@ -42,7 +43,8 @@ export function cutoffSection(reply, context, query, mark) {
   const choose = () => typed.validity.valid && show(typed.valueAsNumber, true);
 
   async function save() {
-    const { id } = await post(treePath(tree.id, "/edit"), { json: { cutoff: typed.valueAsNumber } });
+    const json = { cutoff: typed.valueAsNumber, name: nameAfter(tree, "edited") };
+    const { id } = await post(treePath(tree.id, "/edit"), { json });
     if (!saving.isConnected) return h("p", "Saved as ", h("a", { href: treeAddress(id) }, "a new tree"), ".");
     goTo(treeAddress(id));
   }

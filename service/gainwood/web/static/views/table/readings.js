@@ -1,9 +1,8 @@
 // Storing a file as a table, and reading it again with other types or options. Each reading is a new stored table.
 
 import { datasetPath, get, post, send } from "../../lib/api.js";
+import { cutToName } from "../../lib/names.js";
 import { keepSource, noteSuccessor } from "./files.js";
-
-const LONGEST_NAME = 200;
 
 /** As JSON, a list may hold any text. */
 const asOption = ([name, value]) => [
@@ -15,7 +14,7 @@ const asOption = ([name, value]) => [
 export const offered = (name) => ({ name, isOffered: true });
 
 /** `earlier` is a table whose name and tags the new one takes over. */
-async function store(source, earlier = { name: [...source.file.name].slice(0, LONGEST_NAME).join("") }) {
+async function store(source, earlier = { name: cutToName(source.file.name) }) {
   const { file } = source;
   const options = Object.entries({ ...source.reading, name: earlier.name, tags: earlier.tags });
   const query = Object.fromEntries(options.map(asOption));
