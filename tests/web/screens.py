@@ -25,8 +25,8 @@ def unfold_all(page):
         summary.click()
 
 
-def grow_a_forest(page):
-    page.get_by_label("Algorithm").select_option("forest")
+def grow_with_a_refusal(page):
+    page.get_by_label("Algorithm").select_option("id3")
     press(page, "Grow the tree")
     page.get_by_role("alert").wait_for()
 
@@ -100,7 +100,8 @@ SCREENS = {
     "key": ["/", clicking("button", "Key")],
     "unread-file": ["/", drop_a_doubtful_file],
     "table": ["/", open_the_example],
-    "table-options": ["/", open_the_example, grow_a_forest, unfold_all],
+    "table-options": ["/", open_the_example, grow_with_a_refusal, unfold_all],
+    "table-forest": ["/", open_the_example, lambda page: page.get_by_label("Algorithm").select_option("forest")],
     "rename": ["/#/datasets/{dataset}", clicking("button", "Rename")],
     "delete": ["/", clicking("button", "Delete made_up")],
     "auto": ["/", open_the_example, grow_the_example, clicking("link", "Pruning")],

@@ -249,11 +249,17 @@ def test_the_risk_example_fills_the_form_and_every_choice_reaches_the_tree(servi
     page.get_by_label("Tags").fill("risk, web")
     page.get_by_label("Algorithm").select_option("forest")
     page.get_by_label("Trees in the forest").fill("3")
+    expect(page.get_by_text("A forest leaves app_date out")).to_be_visible()
     assert_accessible(page)
 
+    unfold(page, "Cross-validation")
+    page.get_by_label("Algorithm").select_option("cart")
+    expect(page.get_by_text("A forest leaves app_date out")).to_have_count(0)
+    page.get_by_label("Choose by").select_option("log loss")
+    page.get_by_label("Algorithm").select_option("forest")
     press(page, "Grow the tree")
-    press(page.get_by_role("alert"), "Time")  # A forest has no use for it.
-    page.locator(":focus").select_option("none")
+    press(page.get_by_role("alert"), "Choose by")  # A forest has no use for it.
+    page.locator(":focus").select_option("default")
     expect(page.get_by_role("alert")).to_have_count(0)
     page.reload()
     press(page, "Grow the tree")
@@ -265,7 +271,7 @@ def test_the_risk_example_fills_the_form_and_every_choice_reaches_the_tree(servi
         >= {
             "positive_class": "bad",
             "group": "customer_no",
-            "ignore": ["application_id", "sex"],
+            "ignore": ["application_id", "sex", "app_date"],
             "costs": {"bad": {"good": 5}, "good": {"bad": 2}},
             "monotonic": {"debt_ratio": "increasing", "bureau_score": "decreasing", "income": "decreasing"},
         }.items()

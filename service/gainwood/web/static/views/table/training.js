@@ -49,10 +49,11 @@ const same = (...values) => values.map((value) => [value, value]);
 export function trainingForm(readings, query, onchange) {
   const [costs, directions] = [costControls(query, update), directionControls(query, update)];
   const folds = foldsOf(costs, directions);
+  const timeNote = h("span");
   const element = form(
     ".stack",
     submit,
-    mainFields(),
+    mainFields(timeNote),
     h(
       "div.folds",
       folds.map((fold) => fold.element),
@@ -65,6 +66,9 @@ export function trainingForm(readings, query, onchange) {
       .map((each) => [each.name, each]),
   );
   const column = (name) => readings.dataset.columns.find((each) => each.name === name);
+
+  /** A forest takes no `time`. Merely dropping the option would make that column a feature. */
+  const idleTime = () => (controls.algorithm.value === "forest" && controls.time.value) || null;
 
   for (const [name, control] of Object.entries(controls)) {
     if (query.has(name)) control.value = query.get(name);
@@ -89,6 +93,8 @@ export function trainingForm(readings, query, onchange) {
     costs.update(classes);
     directions.update(dataset.columns, isRegression ? "the prediction" : `the chance of ${positive}`);
     hideIdle(controls, { isBinary: target.distinct_count === 2 && !isRegression, isRegression });
+    fill(timeNote, idleTime() && `A forest leaves ${idleTime()} out, and its scores do not test on later rows.`);
+    timeNote.parentElement.hidden = !idleTime();
     folds.forEach((fold) => fold.update());
     onchange();
   }
@@ -109,6 +115,10 @@ export function trainingForm(readings, query, onchange) {
     );
     const roles = ROLES.map((role) => options[role]);
     const ignore = query.getAll("ignore").filter((name) => column(name) && !roles.includes(name));
+    if (idleTime()) {
+      ignore.push(options.time);
+      options.time = null;
+    }
     const json = {
       dataset: readings.dataset.id,
       ignore: ignore.length ? ignore : null,
@@ -132,10 +142,10 @@ const optional = (name, choices = [], none = "default") => select({ name }, [[""
 const text = (name, attributes) => h("input", { name, placeholder: "optional", ...attributes });
 const fraction = (name, attributes) => numberInput(name, { min: 0, step: "any", ...attributes });
 
-const mainFields = () => [
+const mainFields = (timeNote) => [
   field("Target", select({ name: "target" }, []), "The column to predict"),
   h("div.fields.narrow", field("Positive class", optional("positive_class")), field("Row weights", optional("weight"))),
-  field("Algorithm", select({ name: "algorithm" }, ALGORITHMS)),
+  field("Algorithm", select({ name: "algorithm" }, ALGORITHMS), timeNote),
   h(
     "div.fields.narrow",
     field("Trees in the forest", numberInput("tree_count", { placeholder: "100" })),
