@@ -298,3 +298,39 @@ def test_a_source_is_registered_retyped_and_grown(service, visit):
 
     tree = grown(service, page)
     assert (tree["origin"]["name"], tree["origin"]["row_count"], types_of(tree)["age"]) == (name, 200, "categorical")
+
+
+def test_a_trees_warnings_name_the_forms_controls_and_survey_weights_can_be_declared(service, visit):
+    lines = "".join(f"{x % 10},{1000 + x % 7},{'ab'[x % 10 > 4]}\n" for x in range(200))
+    page = open_table(service, visit, "survey.csv", f"x,`costs` task=w,y\n{lines}".encode())
+    expect(page.get_by_label("Kind of weights")).to_be_hidden()
+    page.get_by_label("Row weights").select_option("`costs` task=w")
+    page.get_by_label("Algorithm").select_option("cart")
+    press(page, "Grow the tree")
+    warning = page.locator("details.warnings .notice p").filter(has_text="survey weights")
+    expect(warning).to_contain_text("The weights in '`costs` task=w' look like")
+    expect(warning).to_contain_text("Choose “Kind of weights: sampling” if they are.")
+
+    page.go_back()
+    page.get_by_label("Kind of weights").select_option("sampling")
+    press(page, "Grow the tree")
+
+    tree = grown(service, page)
+    assert tree["parameters"]["weight_kind"] == "sampling"
+    assert "survey_weights" not in [each["code"] for each in tree["warnings"]]
+
+
+def test_no_warning_above_a_tree_is_spelt_as_for_the_api(service, visit):
+    # The class "a" is rare everywhere, and occurs only where x is low and z is 0.
+    rows = [
+        {"customer_id": f"C{at:04}", "x": at % 10, "z": at % 3, "y": "ba"[at % 10 < 5 and at % 6 == 0]}
+        for at in range(900)
+    ]
+    tree = service.train(rows, target="y", positive_class="a", monotonic={"x": "increasing"})
+    assert {"id_column", "against_monotonic", "class_never_predicted"} <= {each["code"] for each in tree["warnings"]}
+
+    warnings = visit(service, f"/#/trees/{tree['id']}").locator("details.warnings")
+
+    expect(warnings).to_contain_text("Check the direction, and “Positive class”.")
+    expect(warnings).to_contain_text("set “Costs of mistakes” to “balanced”.")
+    expect(warnings.locator("code")).to_have_count(0)

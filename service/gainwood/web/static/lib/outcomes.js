@@ -2,28 +2,12 @@
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
+import { inPageWords } from "./wording.js";
 
 export function problem(error) {
   if (!(error instanceof Problem)) console.error(error);
-  return h("p.notice.problem", { role: "alert" }, withCode(error.message), error.code && h("small", error.code));
+  return h("p.notice.problem", { role: "alert" }, inPageWords(error.message), error.code && h("small", error.code));
 }
-
-/** The service's messages put the name of an option in backticks, and write a choice as in task=regression. */
-const OPTION = /(`\w+`|\b(?:algorithm|task|pruning|criterion)=[\w.]*\w)/;
-
-export const withCode = (text) =>
-  inPageWords(text)
-    .split(OPTION)
-    .map((part, index) => (index % 2 ? h("code", part.replaceAll("`", "")) : part));
-
-const inPageWords = (text) =>
-  text
-    .replace(/Put (it|the column) in `ignore`/, "Untick $1 under Use")
-    .replace(/put (it|the column) in `ignore`/, "untick $1 under Use")
-    .replace("`ignore` it", "untick it under Use")
-    .replace(/ GET \/[^.']* lists? [^.']*\.$/, "")
-    .replace(/Send (?=task=)/, "Choose ")
-    .replace("Send allow_absent", "Set `allow_absent`");
 
 export const busy = (text) => h("p.busy", { role: "status" }, text);
 
@@ -58,14 +42,14 @@ export function pointOut(message) {
 
 /** Each option that a message names becomes a link to the nearest control of that `name`, in the words of its label. */
 export const linkOptions = (message) =>
-  [...message.querySelectorAll("code")].flatMap((code) => {
-    const [name, value] = code.textContent.split("=");
+  [...message.querySelectorAll("[data-option]")].flatMap((option) => {
+    const [name, value] = option.dataset.option.split("=");
     const control = nearest(message, `[name="${CSS.escape(name)}"]`);
     const label = control?.ariaLabel ?? control?.labels?.[0]?.querySelector("span")?.textContent;
     if (!label) return [];
-    const choice = [...(control.options ?? [])].find((option) => option.value === value)?.text.split(":")[0] ?? value;
+    const choice = [...(control.options ?? [])].find((each) => each.value === value)?.text.split(":")[0] ?? value;
     const onclick = () => unfold(control).focus();
-    code.replaceWith(h("button.link.inline", { type: "button", onclick }, label, choice && ` “${choice}”`));
+    option.replaceWith(h("button.link.inline", { type: "button", onclick }, label, choice && ` “${choice}”`));
     return [control];
   });
 

@@ -4,16 +4,17 @@ import { treeAddress } from "./address.js";
 import { getAll } from "./api.js";
 import { fill, h } from "./dom.js";
 import { nameOf } from "./names.js";
-import { guarded, outlet, withCode } from "./outcomes.js";
+import { guarded, outlet } from "./outcomes.js";
+import { inPageWords } from "./wording.js";
 
 export { goTo, treeAddress } from "./address.js";
-export { busy, form, outlet, problem, withCode } from "./outcomes.js";
+export { busy, form, outlet, problem } from "./outcomes.js";
 
 export const notices = (warnings) =>
   warnings.length > 0 &&
   h(
     "div.notice.stack.tight",
-    warnings.map(({ detail }) => h("p", withCode(detail))),
+    warnings.map(({ detail }) => h("p", inPageWords(detail))),
   );
 
 /** A rule with a line for each condition, and the names of its columns in bold. */

@@ -2,8 +2,8 @@
 
 import { h } from "../lib/dom.js";
 import { bits, count, figure, percent } from "../lib/format.js";
-import { withCode } from "../lib/outcomes.js";
 import { longTable } from "../lib/widgets.js";
+import { inPageWords } from "../lib/wording.js";
 import { classCounts } from "./classes.js";
 import { abridged } from "./rule.js";
 
@@ -50,7 +50,7 @@ export function estimateArithmetic(estimate) {
     "div.stack.tight.estimate",
     step(name, symbol, working ? [term("= ", working)] : [], format(unadjusted)),
     adjustment && step(ADJUSTMENTS[adjustment], symbol, [], format(estimate.answer)),
-    h("small.muted", withCode(estimate.detail)),
+    h("small.muted", inPageWords(estimate.detail)),
   );
 }
 

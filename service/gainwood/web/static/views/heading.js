@@ -5,9 +5,10 @@ import { moveAlias } from "../lib/aliases.js";
 import { fill, h } from "../lib/dom.js";
 import { algorithmName, count, counted, headlineScores, scoresOf } from "../lib/format.js";
 import { linkTo, nameOf, originOf, shortId, titleOf } from "../lib/names.js";
-import { outlet, withCode } from "../lib/outcomes.js";
+import { outlet } from "../lib/outcomes.js";
 import { renameButton, tagLinks } from "../lib/renaming.js";
 import { button, notices, stat } from "../lib/widgets.js";
+import { inPageWords } from "../lib/wording.js";
 
 /** `parent` is null if the tree has none, or if that cannot be read any more. */
 export function heading({ tree, aliases }, parent) {
@@ -79,7 +80,7 @@ export function warnings({ tree, aliases, reload }) {
   if (!all.length) return null;
   const result = outlet();
   const move = () => result.run(async () => (await moveAlias(tree.alias, tree)) && reload());
-  const summary = h("summary", h("strong", counted(all.length, "warning")), h("span", withCode(all[0].detail)));
+  const summary = h("summary", h("strong", counted(all.length, "warning")), h("span", inPageWords(all[0].detail)));
   const wayOut = isAliasElsewhere && h("div.row", button(`Move ${tree.alias} here…`, move), result.element);
   return h("details.warnings", summary, notices(all), wayOut);
 }

@@ -7,8 +7,9 @@ import { percent } from "../lib/format.js";
 import { nameOf, titleOf } from "../lib/names.js";
 import { outlet, problem } from "../lib/outcomes.js";
 import { button, section } from "../lib/widgets.js";
+import { labelOf } from "../lib/wording.js";
 
-const LIMITS = { max_depth: "“Max depth”", min_leaf_count: "“Min leaf count”", tree_count: "“Trees in the forest”" };
+const ABOUT_LIMITS = ["tree_too_large", "not_enough_memory"]; // These name options without backticks.
 
 /** `update(null)` says that the service does not answer. */
 export function progressPage(tree) {
@@ -32,6 +33,6 @@ export function progressPage(tree) {
 }
 
 function inFormWords(error) {
-  const named = (word) => (error.code === "tree_too_large" && LIMITS[word]) || word;
+  const named = (word) => (ABOUT_LIMITS.includes(error.code) && labelOf(word)) || word;
   return new Problem({ ...error, detail: error.detail.replace(/\w+_\w+/g, named) });
 }

@@ -144,7 +144,12 @@ const fraction = (name, attributes) => numberInput(name, { min: 0, step: "any", 
 
 const mainFields = (timeNote) => [
   field("Target", select({ name: "target" }, []), "The column to predict"),
-  h("div.fields.narrow", field("Positive class", optional("positive_class")), field("Row weights", optional("weight"))),
+  h(
+    "div.fields.narrow",
+    field("Positive class", optional("positive_class")),
+    field("Row weights", optional("weight")),
+    field("Kind of weights", optional("weight_kind", [["sampling", "sampling: rescaled"]], "counts of rows")),
+  ),
   field("Algorithm", select({ name: "algorithm" }, ALGORITHMS), timeNote),
   h(
     "div.fields.narrow",
@@ -209,6 +214,7 @@ function hideIdle(controls, { isBinary, isRegression }) {
   const isForest = controls.algorithm.value === "forest";
   const idle = [
     ...(isForest ? NOT_FOR_FORESTS : ["tree_count", "features_per_split"]),
+    ...(controls.weight.value ? [] : ["weight_kind"]),
     ...(isBinary ? [] : ["positive_class", "cutoff"]),
     ...(isRegression ? ["metric", "criterion", "confidence_factor"] : []),
   ];
