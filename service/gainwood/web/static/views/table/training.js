@@ -49,7 +49,7 @@ const same = (...values) => values.map((value) => [value, value]);
 export function trainingForm(readings, query, onchange) {
   const [costs, directions] = [costControls(query, update), directionControls(query, update)];
   const folds = foldsOf(costs, directions);
-  const timeNote = h("span");
+  const timeNote = h("small");
   const element = form(
     ".stack",
     submit,
@@ -94,7 +94,7 @@ export function trainingForm(readings, query, onchange) {
     directions.update(dataset.columns, isRegression ? "the prediction" : `the chance of ${positive}`);
     hideIdle(controls, { isBinary: target.distinct_count === 2 && !isRegression, isRegression });
     fill(timeNote, idleTime() && `A forest leaves ${idleTime()} out, and its scores do not test on later rows.`);
-    timeNote.parentElement.hidden = !idleTime();
+    timeNote.hidden = !idleTime();
     folds.forEach((fold) => fold.update());
     onchange();
   }
@@ -150,7 +150,7 @@ const mainFields = (timeNote) => [
     field("Row weights", optional("weight")),
     field("Kind of weights", optional("weight_kind", [["sampling", "sampling: rescaled"]], "counts of rows")),
   ),
-  field("Algorithm", select({ name: "algorithm" }, ALGORITHMS), timeNote),
+  h("div.stack.tight", field("Algorithm", select({ name: "algorithm" }, ALGORITHMS)), timeNote),
   h(
     "div.fields.narrow",
     field("Trees in the forest", numberInput("tree_count", { placeholder: "100" })),
