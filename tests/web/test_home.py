@@ -132,6 +132,18 @@ def test_a_pruned_tree_is_compared_with_its_parent_on_the_same_rows(service, vis
     expect(scores).to_contain_text("cross-validated accuracy")
 
 
+def test_a_pruned_tree_with_costs_is_compared_by_cost_where_its_accuracy_would_flatter_it(service, visit):
+    rows = [{"x": x, "y": y} for x, classes in enumerate(["bbggg", "g" * 15]) for y in classes]
+    parent = service.train(rows, target="y", algorithm="cart", pruning="none", costs={"b": {"g": 5}})
+    pruned = service.send(f"/trees/{parent['id']}/prune", None, max_leaves=1).json()
+
+    scores = visit(service, f"/#/trees/{pruned['id']}").locator(".tree-title .scores")
+
+    # Of 20 rows, the parent flags 3 wrongly at 1 each. The single leaf misses only 2, but at 5 each.
+    expect(scores).to_contain_text("0.5training cost (parent 0.15)")
+    expect(scores).not_to_contain_text("accuracy")
+
+
 def test_a_tree_whose_alias_was_refused_offers_the_move(service, visit):
     service.train_loans(alias="web-refused")
     tree = service.train_loans(alias="web-refused", target="有工作")

@@ -66,8 +66,8 @@ export function metricValue(name, value) {
 export const answer = (tree, value) => (tree.task === "regression" ? figure(value) : String(value));
 
 /** Of one kind of scores, those that sum a tree up. */
-export const scoresOf = (values) =>
-  Object.entries(HEADLINES)
+export const scoresOf = (values, headlines = HEADLINES) =>
+  Object.entries(headlines)
     .filter(([name]) => values && name in values)
     .map(([name, label]) => ({ value: metricValue(name, values[name]), label }));
 

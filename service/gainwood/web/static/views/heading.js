@@ -10,6 +10,9 @@ import { renameButton, tagLinks } from "../lib/renaming.js";
 import { button, notices, stat } from "../lib/widgets.js";
 import { inPageWords } from "../lib/wording.js";
 
+/** Where mistakes have unequal costs, a worse tree often has the better accuracy. */
+const WITH_COSTS = { cost: "cost", roc_auc: "AUC" };
+
 /** `parent` is null if the tree has none, or if that cannot be read any more. */
 export function heading({ tree, aliases }, parent) {
   const [title, facts] = [h("div.row"), h("p.lineage")];
@@ -65,9 +68,10 @@ function scores(tree, parent) {
   if (!tree.parent || cross_validated || out_of_bag)
     return headlineScores(tree).map(({ value, label }) => stat(value, label));
   const sameRows = parent && parent.counted_on?.sha256 === tree.counted_on?.sha256;
-  const before = new Map(scoresOf(sameRows ? parent.scores.training : null).map(({ label, value }) => [label, value]));
+  const summary = (values) => (training && "cost" in training ? scoresOf(values, WITH_COSTS) : scoresOf(values));
+  const before = new Map(summary(sameRows ? parent.scores.training : null).map(({ label, value }) => [label, value]));
   return [
-    scoresOf(training).map(({ value, label }) =>
+    summary(training).map(({ value, label }) =>
       stat(value, [`training ${label}`, before.has(label) && ` (parent ${before.get(label)})`]),
     ),
     h("span.chip.plain", "not cross-validated"),
