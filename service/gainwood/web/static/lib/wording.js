@@ -19,6 +19,8 @@ const PHRASES = [
   ["`leaves` lists only the", "The figures by leaf are of only the"],
   ["`comparison` has", "the view Pruning has"],
   ["gave `scores` and the pruning path", "gave the scores and the pruning curve"],
+  ["under `costs`", "under costs"],
+  [/(before|that) `monotonic`/, "$1 the monotonic constraint"],
   ["no `psi`", "no PSI"],
   ["send `costs` such as `balanced`", "set `costs` to “balanced”"],
   [/ GET \/[^.']* lists? [^.']*\.$/, ""],
