@@ -33,3 +33,11 @@ def share_out(work: Callable[[int, Item], Result], items: Sequence[Item], thread
     for helper in helpers:
         helper.result()
     return [results[index] for index in range(len(items))]
+
+
+def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
+    """Gives `work` to a helper, and returns what to call for its result. If it has not begun by then, that does it."""
+    if threads == 1:
+        return work
+    future = _pool(threads - 1).submit(work)
+    return lambda: work() if future.cancel() else future.result()

@@ -25,6 +25,7 @@ from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Method, Progress, finished
 from gainwood.learn.select.path_losses import as_scores, baseline_of
 from gainwood.tables.table import Table
+from gainwood.threads import meanwhile
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import About, Tree
 from gainwood.tree.rare_categories import tests_names
@@ -48,7 +49,7 @@ def fit(
     given, options, automatic = options, plan.options, plan.algorithm == "auto"
     described, table, warnings = prepare(table, plan)
     described, folds, notices = assign_roles(described, table, plan, is_validated(options))
-    sample = folds.sample if folds else as_ranks(described)
+    sample, distributions = folds.sample if folds else as_ranks(described), meanwhile(described.distributions, threads)
     trials = Trials(sample, folds, threads, max_nodes, progress)
     comparison: list[Comparison] = []
     first_test = None if options.first_split is None else forced_plan(options.first_split, described, "first_split")
@@ -58,9 +59,10 @@ def fit(
     else:
         choice, expected = by_name(Method(suited(options, given, sample), first_test=first_test), trials, folds)
     notices = [*warnings, *notices, *advice.against_monotonic(sample)]
-    tree = finish(choice, expected, trials, described, plan, notices, comparison, started)
+    tree = finish(choice, expected, trials, described, plan, notices, comparison)
+    about = replace(tree.about, distributions=distributions(), fit_seconds=time.perf_counter() - started)
     progress(1.0)
-    return tree
+    return replace(tree, about=about)
 
 
 def is_validated(options: TrainingOptions) -> bool:
@@ -77,17 +79,15 @@ def finish(
     plan: Plan,
     notices: list[Notice],
     comparison: list[Comparison],
-    started: float,
 ) -> Tree:
-    """The chosen tree with all that it says of itself. `started` is a reading of `time.perf_counter`."""
+    """The chosen tree with all that it says of itself, but for its distributions and its time."""
     tree = _chosen_tree(choice, expected, trials, described)
     folds = trials.folds if is_validated(plan.options) else None
     warnings = [*plan.warnings, *notices, *advice.limits_overruled(tree, plan.options)]
     warnings += advice.no_better_than_baseline(tree, folds) or (
         advice.tree_warnings(tree, trials.folds) if plan.algorithm == "auto" else []
     )
-    about = replace(tree.about, comparison=comparison, warnings=warnings, fit_seconds=time.perf_counter() - started)
-    return replace(tree, about=about)
+    return replace(tree, about=replace(tree.about, comparison=comparison, warnings=warnings))
 
 
 def suited(options: TrainingOptions, given: TrainingOptions, sample: Sample) -> TrainingOptions:
@@ -143,7 +143,6 @@ def _chosen_tree(choice: Choice, expected: Floats | None, trials: Trials, descri
         pruning_path=steps,
         blended_rows=blended_rows(grown.nodes, sample),
         category_counts=described.category_counts(),
-        distributions=described.distributions(),
         cutoff=method.options.cutoff,
         forced_tests=[0] if method.first_test else [],
     )

@@ -57,7 +57,7 @@ def fit_sharded(
     runner.stage, census = "folds", ShardedCensus(table, summary, shards)
     described, folds, notices = assign_roles_by(census, summary, table.columns, plan, is_validated(plan.options))
     runner.stage = "distributions"
-    described = replace(cast(Summary, described), spreads=distributions_of(described, shards))
+    described, distributions = cast(Summary, described), distributions_of(described, shards)
     sample = folds.sample if folds else as_ranks(described)
     notices = [*warnings, *weight_warnings, *notices, *advice.against_monotonic(monotonic_columns(sample, shards))]
 
@@ -76,9 +76,10 @@ def fit_sharded(
         del census
         method = Method(suited(plan.options, options, sample), first_test=first_test)
         choice, expected = by_name(method, trials, folds)
-    tree = finish(choice, expected, trials, described, plan, notices, comparison, started)
+    tree = finish(choice, expected, trials, described, plan, notices, comparison)
     advance(1.0)
-    return tree
+    about = replace(tree.about, distributions=distributions, fit_seconds=time.perf_counter() - started)
+    return replace(tree, about=about)
 
 
 def _with_every_value(sample: Summary) -> Sample:

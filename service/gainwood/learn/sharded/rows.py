@@ -16,7 +16,6 @@ from gainwood.learn.plan import Plan
 from gainwood.learn.sample import Sample, Weighing, classes_of, costs_of, grid_for, weighed, weighing_notices
 from gainwood.learn.sharded.runners import Kept, Runner
 from gainwood.learn.sharded.usable import distinct_values, exact_sum
-from gainwood.tables.distribution import Distribution
 from gainwood.tables.shards import Shard, ShardedTable
 from gainwood.tables.spec import Column
 from gainwood.tables.table import slots_of
@@ -63,7 +62,6 @@ class Summary(Sample):
 
     totals: Totals
     counts: dict[str, list[int]] = field(default_factory=dict)
-    spreads: dict[str, Distribution] = field(default_factory=dict)
 
     @property
     def total_weight(self) -> float:
@@ -80,14 +78,11 @@ class Summary(Sample):
     def category_counts(self) -> dict[str, list[int]]:
         return {column.name: self.counts[column.name] for column in self.columns if column.is_categorical}
 
-    def distributions(self) -> dict[str, Distribution]:
-        return self.spreads
-
 
 def without_rows(sample: Sample) -> Sample:
     """Light enough to send to tasks, which put their own rows into it."""
     empty = Rows.of(sample).take(np.arange(0)).into(sample)
-    return replace(empty, counts={}, spreads={}) if isinstance(empty, Summary) else empty
+    return replace(empty, counts={}) if isinstance(empty, Summary) else empty
 
 
 class Shards(NamedTuple):
