@@ -1,5 +1,7 @@
 """What a training in parts cannot do is known from the columns' specs, before it is queued."""
 
+from dataclasses import replace
+
 import pytest
 
 from gainwood.errors import NotEnoughMemory
@@ -34,3 +36,13 @@ def test_a_column_that_is_left_out_in_parts_may_not_be_named(options):
 @pytest.mark.parametrize("options", [{}, {"ignore": ["serial"]}, {"first_split": {"feature": "amount"}}])
 def test_it_is_no_obstacle_otherwise(options):
     assert in_parts([UNLISTED, AMOUNT, TARGET], **options)
+
+
+@pytest.mark.parametrize(("algorithm", "is_in_parts"), [("auto", True), ("cart", True), ("c4.5", False)])
+def test_a_table_that_fits_only_without_its_folds_is_trained_in_parts_where_it_can_be(algorithm, is_in_parts):
+    """A million rows of ten numbers peak at 201 MiB with unpruned CART, and at 325 or more with folds."""
+    columns = [*(replace(AMOUNT, name=f"x{at}") for at in range(10)), TARGET]
+    plan = make_plan(TrainingOptions(target="y", algorithm=algorithm), columns)
+
+    assert needs_shards(plan, 10**6, 300 * 2**20) == is_in_parts
+    assert not needs_shards(plan, 10**6, 2**30)

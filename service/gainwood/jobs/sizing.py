@@ -8,17 +8,23 @@ from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan, memory_needed
 from gainwood.learn.sharded.offered import require_offered
 from gainwood.tables.raw import find_name
-from gainwood.tables.sources.source import is_unlisted
+from gainwood.tables.sources.source import is_unlisted, working_bytes
+
+# A training that passes its limit fails, so one that might is done in parts. Folds take up to 180 bytes for a row.
+_MARGIN, _MARGIN_FOR_A_ROW = 1.25, 200
 
 
 def needs_shards(plan: Plan, n_rows: int, memory_bytes: int) -> bool:
     """Raises if it does, and the plan cannot be carried out that way."""
-    if (needed := memory_needed(plan, n_rows)) <= memory_bytes:
+    needed = memory_needed(plan, n_rows)
+    if _MARGIN * needed + _MARGIN_FOR_A_ROW * n_rows <= working_bytes(memory_bytes):
         return False
     try:
         _require_listed(plan)
         require_offered(replace(plan, features=tuple(at for at in plan.features if not is_unlisted(plan.columns[at]))))
     except InvalidOption as error:
+        if needed <= memory_bytes:  # It may fit, and there is no other way.
+            return False
         sizes = f"It needs about {needed / 2**20:,.1f} MiB, and a training may take {memory_bytes / 2**20:,.1f} MiB."
         raise NotEnoughMemory(f"{error.detail} {sizes}", **error.facts, needed_bytes=needed) from None
     return True
