@@ -27,7 +27,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 class _Program(_Library):
     def _optimize_final_module(self) -> None:
-        """Loops are not unrolled. Most are short, and unrolled they would no longer fit the processor's cache."""
+        """Loops are not unrolled. Most are short, and unrolled they would no longer fit the processor's cache.
+
+        numba makes a loop of `x ** 2` too, so kernels write `np.square(x)`.
+        """
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:  # A private callee loses the arguments it does not use.
                 function.linkage = llvm.Linkage.internal

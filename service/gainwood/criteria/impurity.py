@@ -19,7 +19,7 @@ def entropy(counts: Floats) -> float:
     """H = −Σ p·log₂ p, in bits."""
     total, bits = sum_of(counts), 0.0
     for count in counts:
-        if count > 0.0:  # The limit of p·log p at 0 is 0.
+        if 0.0 < count < total:  # At 1, and in the limit at 0, p·log p is 0.
             bits -= count / total * np.log2(count / total)
     return bits
 

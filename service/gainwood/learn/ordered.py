@@ -48,8 +48,7 @@ def as_groups(splits: Splits, columns: Sequence[Column], tree: Nodes | None = No
     Given the `tree` of ranks that the splits belong to, it leaves out those that the tests above send elsewhere.
     """
     ranks = {index: ranks_of(column) for index, column in enumerate(columns) if column.levels}
-    ranked = np.isin(splits.feature, list(ranks))
-    if not ranked.any():
+    if not ranks or not (ranked := np.isin(splits.feature, list(ranks))).any():
         return splits
     codes: list[NDArray[Any]] = np.split(splits.category_code, splits.category_start[1:-1])
     branches: list[NDArray[Any]] = np.split(splits.category_branch, splits.category_start[1:-1])

@@ -125,6 +125,8 @@ class Data(NamedTuple):
     held: Floats  # (n_rows,) Beside list 0: the fraction of each blended row that reached the parent.
     target: Floats  # (n_rows,) For regression.
     weight: Floats  # (n_rows,) Unless the weights are all 1.
+    bags: Floats = np.empty((0, 0))  # (n_trees, n_rows) In a forest, the weights of the root with each `branch`.
+    sorted_lists: Longs = np.empty((0, 0), np.int64)  # In a forest, what each root's `lists` are taken from.
 
 
 @by_reference

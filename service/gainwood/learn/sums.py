@@ -37,7 +37,7 @@ def x_log_x(known: Floats, weight: float) -> float:
 
 @inline_kernel
 def class_term(scoring: Scoring, scaled_weight: float) -> float:
-    return scaled_weight**2 if scoring.criterion == GINI else x_log_x(scoring.x_log_x, scaled_weight)
+    return np.square(scaled_weight) if scoring.criterion == GINI else x_log_x(scoring.x_log_x, scaled_weight)
 
 
 @inline_kernel
@@ -62,7 +62,7 @@ def weight_of(scoring: Scoring, sums: Floats) -> float:
 def weighted_impurity(scoring: Scoring, sums: Floats) -> float:
     """For regression, less the sum of squares, which no split changes."""
     if scoring.criterion == SQUARED_ERROR:
-        return -(sums[1] ** 2) / sums[0] if sums[0] > 0.0 else 0.0
+        return -np.square(sums[1]) / sums[0] if sums[0] > 0.0 else 0.0
     if len(sums) == 2:
         first, second = sums[0] * scoring.factors[0], sums[1] * scoring.factors[1]
         return class_loss(scoring, first + second, class_term(scoring, first) + class_term(scoring, second))

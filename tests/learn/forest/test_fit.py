@@ -37,7 +37,7 @@ def codes(forest):
 @pytest.fixture(autouse=True)
 def several_batches_even_of_small_tables(monkeypatch):
     monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 2_000)
-    monkeypatch.setattr(forests, "_ROWS_WORTH_A_THREAD", 2_000)
+    monkeypatch.setattr(batches, "_CELLS_WORTH_A_THREAD", 2_000)
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def test_it_is_the_same_for_any_row_order_and_thread_count(n_classes, options):
 def test_threads_that_share_one_grower_make_the_same_forest(monkeypatch):
     table = samples.generated(5, 3_000, missing=0.1)
     expected = forest_of(table, tree_count=12).fingerprint
-    monkeypatch.setattr(forests, "_MOST_CELLS_IN_ALL_GROWERS", 0)
+    monkeypatch.setattr(batches, "_MOST_CELLS_IN_ALL_GROWERS", 0)
 
     assert forest_of(table, tree_count=12, threads=3).fingerprint == expected
 

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gainwood.kernels import Floats
+from gainwood.kernels import Bytes, Floats, Longs, kernel, lean_kernel, unsigned
 from gainwood.learn.select.folds import Folds
 
 _FULL_VOTE = 255
@@ -38,17 +39,48 @@ class Bags:
         # All is drawn here, in one order, so that neither threads nor batches change a bag.
         self._draws = np.zeros((tree_count, n_units), np.uint8)
         self._copied_draws = np.zeros((tree_count, len(self._copied)), np.float32)
-        while len(empty := np.flatnonzero(~self._draws.any(axis=1) & ~self._copied_draws.any(axis=1))):
+        empty = np.arange(tree_count)
+        while len(empty):
             for members in np.array_split(empty, math.ceil(len(empty) * n_units / _DRAWS_AT_ONCE)):
                 quantiles = random.integers(len(_POISSON), size=(len(members), n_units), dtype=np.uint16)
-                self._draws[members] = _POISSON.take(quantiles) * (copies == 1)
+                _look_up(quantiles, _POISSON, copies, members, self._draws)
                 self._copied_draws[members] = random.poisson(self._copies, (len(members), len(self._copies)))
+            empty = np.flatnonzero(~self._draws.any(axis=1) & ~self._copied_draws.any(axis=1))
         self.votes = np.zeros((tree_count, sample.n_rows), np.uint8)  # Filled in as the bags are taken.
 
     def take(self, members: slice) -> Floats:
         """For each member, each row's weight in its bag."""
-        draws, votes = self._draws[members].astype(np.float64), np.uint8(_FULL_VOTE) * (self._draws[members] == 0)
-        draws[:, self._copied] = self._copied_draws[members]
-        votes[:, self._copied] = _FULL_VOTE * (1.0 - 1.0 / self._copies) ** self._copied_draws[members]
-        self.votes[members] = votes.take(self._unit, axis=1)
-        return self._weight * draws.take(self._unit, axis=1)
+        copied = self._copied, self._copies, self._copied_draws[members]
+        return _weigh(self._draws[members], *copied, self._unit, self._weight, self.votes[members])
+
+
+@lean_kernel
+def _look_up(quantiles: NDArray[np.uint16], poisson: Bytes, copies: Floats, members: Longs, draws: Bytes) -> None:
+    for index, member in enumerate(members):
+        own = draws[member]
+        for unit in range(len(own)):
+            own[unit] = poisson[quantiles[index, unit]] * (copies[unit] == 1.0)
+
+
+@kernel
+def _weigh(
+    draws: Bytes,
+    copied: Longs,
+    copies: Floats,
+    copied_draws: NDArray[np.float32],
+    unit_of: Longs,
+    weight: Floats,
+    votes: Bytes,
+) -> Floats:
+    """Also fills in the votes."""
+    bags, times, vote = np.empty(votes.shape), np.empty(draws.shape[1]), np.empty(draws.shape[1], np.uint8)
+    for member in range(len(bags)):
+        for unit in range(len(times)):
+            times[unit], vote[unit] = draws[member, unit], _FULL_VOTE * (draws[member, unit] == 0)
+        for index, unit in enumerate(copied):
+            times[unit] = copied_draws[member, index]
+            vote[unit] = _FULL_VOTE * (1.0 - 1.0 / copies[index]) ** times[unit]
+        for row in range(len(weight)):
+            own = unsigned(unit_of[row])
+            bags[member, row], votes[member, row] = weight[row] * times[own], vote[own]
+    return bags

@@ -10,7 +10,7 @@ from gainwood.errors import Notice, TreeTooLarge
 from gainwood.kernels import Floats, Ints
 from gainwood.learn import advice
 from gainwood.learn.forest.bags import Bags
-from gainwood.learn.forest.losses import losses_on
+from gainwood.learn.forest.losses import losses_of_one_answer, losses_on
 from gainwood.learn.forest.members import cells_of
 from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import GrowthOptions, most_nodes
@@ -33,8 +33,6 @@ from gainwood.tree.nodes import Nodes, collapse
 from gainwood.tree.rare_categories import tests_names
 from gainwood.tree.report import TreeScores
 
-_MOST_CELLS_IN_ALL_GROWERS = 2**25  # Each has its own lists. Past this, threads share one grower.
-_ROWS_WORTH_A_THREAD = 2**14  # Of all members together.
 # Each category of pure noise explains one observation's impurity, and twice that in a bootstrap sample. The best two
 # groups get 2/π of it. Unless that is taken off, a column of postcodes wins every node that draws it.
 _CHANCE_GAIN = 4 / math.pi
@@ -82,11 +80,7 @@ class _Growing:
     def __init__(self, folds: Folds, options: TrainingOptions, threads: int, max_nodes: int) -> None:
         self.options, self._folds, sample = options, folds, folds.sample
         self._tree_count, self._max_nodes = options.tree_count or DEFAULT_TREE_COUNT, most_nodes(sample, max_nodes)
-        n_growers = min(threads, max(_MOST_CELLS_IN_ALL_GROWERS // (sample.n_rows * (len(sample.columns) + 8)), 1))
-        n_growers = min(n_growers, self._tree_count, math.ceil(self._tree_count * sample.n_rows / _ROWS_WORTH_A_THREAD))
-        grower = BatchGrower(sample, math.ceil(self._tree_count / n_growers), threads, max_nodes)
-        grower.threads = max(grower.threads // n_growers, 1)
-        self._growers = [grower, *(grower.for_another_thread() for _ in range(1, n_growers))]
+        self._grower = BatchGrower(sample, self._tree_count, threads, max_nodes)
         random = np.random.default_rng(options.seed)
         self._seeds = random.integers(2**30, size=self._tree_count).tolist()
         self.bags = Bags(folds, self._tree_count, random)
@@ -111,8 +105,7 @@ class _Growing:
     def run(self, progress: Progress) -> tuple[Nodes, Floats]:
         """The members end to end, and what their splits on each feature remove."""
         sizes: list[int] = []
-        sample, size, done = self._folds.sample, self._growers[0].size, count(1)
-        batches = [slice(start, start + size) for start in range(0, self._tree_count, size)]
+        sample, batches, threads, done = self._folds.sample, self._grower.batches, self._grower.threads, count(1)
 
         def grow(thread: int, batch: slice) -> tuple[Nodes, Floats]:
             self._check_size(sum(sizes))  # Stops this thread if another has passed the limit.
@@ -123,9 +116,9 @@ class _Growing:
             progress(next(done) / (len(batches) + 1))
             return nodes, split_gains(nodes, "entropy" if sample.n_classes else "squared_error", None)
 
-        parts, removed = zip(*share_out(grow, batches, len(self._growers)), strict=True)
+        parts, removed = zip(*share_out(grow, batches, threads), strict=True)
         self._check_size(sum(sizes))
-        nodes = joined(parts, len(self._growers))
+        nodes = joined(parts, threads)
         # Summed in one pass, since the batches depend on the threads and would round otherwise.
         by_feature = np.bincount(nodes.feature + 1, np.concatenate(removed), len(sample.columns) + 1)  # A leaf's is -1.
         return nodes, by_feature[1:].astype(np.float64)
@@ -140,7 +133,7 @@ class _Growing:
         )
 
     def _members(self, thread: int, batch: slice) -> Nodes:
-        return self._growers[thread].grow_batch(self._growth, self.bags.take(batch), self._seeds[batch])
+        return self._grower.grow(thread, self._growth, self.bags.take(batch), self._seeds[batch])
 
     def _best_first(self, nodes: Nodes) -> Nodes:
         gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)
@@ -166,7 +159,7 @@ def _scores(nodes: Nodes, roots: Ints, bags: Bags, sample: Sample, threads: int)
     usual, variance = _usual_answer(sample), np.empty(0)
     if not sample.n_classes:
         variance = np.average((sample.target - usual) ** 2, weights=weight, keepdims=True)
-    baseline = as_scores(losses_on(sample, weight, sums + usual), sample.costs, variance)
+    baseline = as_scores(losses_of_one_answer(sample, usual, variance), sample.costs, variance)
     add_answers(nodes, roots, cells_of(sample), sums, bags.votes, threads=threads)
     votes = bags.votes.sum(axis=0, dtype=np.uint32)
     if not (scored := votes > 0).any():

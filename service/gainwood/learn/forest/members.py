@@ -8,17 +8,23 @@ from gainwood.kernels import Floats
 from gainwood.learn.grow.batches import BatchGrower
 from gainwood.learn.grow.grower import GrowthOptions
 from gainwood.learn.sample import Sample
+from gainwood.threads import share_out
 from gainwood.tree.forest.predict import Cells
 from gainwood.tree.nodes import Nodes
 
 
 def members(
-    grower: BatchGrower, growth: GrowthOptions, bags: Iterator[Floats], count: int, random: np.random.Generator
+    grower: BatchGrower, growth: GrowthOptions, bags: Iterator[Floats], random: np.random.Generator
 ) -> Iterator[Nodes]:
-    """In batches, each joined end to end."""
-    for start in range(0, count, grower.size):
-        drawn = [(next(bags), int(random.integers(2**30))) for _ in range(count)[start:][: grower.size]]
-        yield grower.grow_batch(growth, np.array([bag for bag, _ in drawn]), [seed for _, seed in drawn])
+    """In batches, each joined end to end. All is drawn on this thread, in one order."""
+
+    def grow(thread: int, drawn: list[tuple[Floats, int]]) -> Nodes:
+        return grower.grow(thread, growth, np.array([bag for bag, _ in drawn]), [seed for _, seed in drawn])
+
+    for first in range(0, len(grower.batches), grower.threads):
+        sizes = [batch.stop - batch.start for batch in grower.batches[first:][: grower.threads]]
+        drawn = [[(next(bags), int(random.integers(2**30))) for _ in range(size)] for size in sizes]
+        yield from share_out(grow, drawn, grower.threads)
 
 
 def cells_of(sample: Sample) -> Cells:

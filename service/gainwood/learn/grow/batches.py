@@ -1,67 +1,54 @@
-"""Several trees in one pass of the grower. On a small table, setting up a tree takes longer than growing it."""
+"""Many trees, each on its own bag of the rows. A thread takes a batch of them, and grows it in one pass.
 
-import copy
+On a small table, setting up a pass takes longer than growing a tree.
+"""
+
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from gainwood.kernels import Flags, Floats, Longs, lean_kernel, records, unsigned
+from gainwood.kernels import Floats, records
 from gainwood.learn.grow.grower import Grower, GrowthOptions
-from gainwood.learn.index.entries import row_of
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import Node
 from gainwood.tree.nodes import Nodes
 
 _ROWS_IN_A_BATCH = 2**16
 _CELLS_IN_A_BATCH = 2**21
+_MOST_CELLS_IN_ALL_GROWERS = 2**25  # Each has its own lists. Past this, threads share one grower.
+_CELLS_WORTH_A_THREAD = 2**16  # Of all trees together.
 
 
-def _batch_size(sample: Sample, tree_count: int) -> int:
-    most = max(
-        min(_ROWS_IN_A_BATCH // sample.n_rows, _CELLS_IN_A_BATCH // (sample.numbers.size + sample.codes.size)), 1
-    )
-    return math.ceil(tree_count / math.ceil(tree_count / most))
-
-
-class BatchGrower(Grower):
-    """Each tree of a batch has its own copy of the rows, and its own run of the lists. Tree k's row r is k × n + r."""
-
+class BatchGrower:
     def __init__(self, sample: Sample, tree_count: int, threads: int, max_nodes: int) -> None:
-        super().__init__(sample, threads, max_nodes)
-        self.size, data = _batch_size(sample, tree_count), self._data
-        self._sorted, n_rows = data.lists, self.size * sample.n_rows
-        self.max_nodes *= self.size
-        names = ("numbers", "codes", "bins", "target") if self.size > 1 else ()
-        copies: dict[str, Any] = {name: np.tile(getattr(data, name), self.size) for name in names}
-        lists = np.empty((len(data.lists), n_rows), np.int64)
-        self._data = data._replace(lists=lists, held=np.empty(n_rows), **copies)
+        n_cells = sample.n_rows * (len(sample.columns) + 8)
+        n_growers = min(threads, tree_count, max(_MOST_CELLS_IN_ALL_GROWERS // n_cells, 1))
+        self.threads = min(n_growers, math.ceil(tree_count * n_cells / _CELLS_WORTH_A_THREAD))
+        first = Grower(sample, threads, max_nodes)
+        first.threads = max(first.threads // n_growers, 1)
+        # A grower's lists hold one tree at a time, so threads that share them take no batches.
+        most = max(min(_ROWS_IN_A_BATCH // sample.n_rows, _CELLS_IN_A_BATCH // n_cells), 1) if first.threads == 1 else 1
+        size = math.ceil(tree_count / (self.threads * math.ceil(tree_count / (self.threads * most))))
+        self.batches = [slice(start, min(start + size, tree_count)) for start in range(0, tree_count, size)]
+        first.max_nodes *= size
+        self._growers = [_BagGrower(first) for _ in range(self.threads)]
 
-    def for_another_thread(self) -> "BatchGrower":
-        """It shares all that growing only reads."""
-        other = copy.copy(self)
-        other._data = self._data._replace(lists=np.empty_like(self._data.lists), held=np.empty_like(self._data.held))
-        other._buffers_by_blending = {}
-        return other
-
-    def grow_batch(self, growth: GrowthOptions, weights: Floats, seeds: Sequence[int]) -> Nodes:
-        """The trees end to end. `weights` has a row for each, and a seed decides which features its nodes draw."""
-        drawn, roots = weights > 0.0, records(Node, len(seeds))
-        _list_drawn(self._sorted, drawn, self._data.lists)
-        sizes = np.count_nonzero(drawn, axis=1)
-        roots["start"], roots["stop"] = sizes.cumsum() - sizes, sizes.cumsum()
-        roots["branch"], roots["seed"] = range(len(seeds)), seeds
-        return self._grow_from(roots, growth, weights.ravel(), self._buffers(blends=False))[0]
+    def grow(self, thread: int, growth: GrowthOptions, bags: Floats, seeds: Sequence[int]) -> Nodes:
+        """The trees end to end. A bag has each row's weight, and a seed decides which features the nodes draw."""
+        return self._growers[thread].grow_bags(growth, bags, seeds)
 
 
-@lean_kernel
-def _list_drawn(in_order: Longs, drawn: Flags, lists: Longs) -> None:
-    """Write every entry and move on only past a drawn one, which leaves no branch to mispredict."""
-    for place in range(len(lists)):
-        entries, listed, n_listed = in_order[place], lists[place], np.uint64(0)
-        for tree in range(len(drawn)):
-            own, first_row = drawn[tree], tree * len(entries)
-            for index in range(len(entries)):
-                listed[n_listed] = entries[index] + first_row
-                n_listed += np.uint64(own[unsigned(row_of(entries[index]))])
+class _BagGrower(Grower):
+    """It has its own lists, and shares with `grower` all that growing only reads."""
+
+    def __init__(self, grower: Grower) -> None:
+        vars(self).update(vars(grower), _buffers_by_blending={})
+        lists = self._data.lists
+        self._data = self._data._replace(lists=np.empty_like(lists), sorted_lists=lists)
+        self._weight = np.empty(self.sample.n_rows)
+
+    def grow_bags(self, growth: GrowthOptions, bags: Floats, seeds: Sequence[int]) -> Nodes:
+        self._data, roots = self._data._replace(bags=bags), records(Node, len(seeds))
+        roots["stop"], roots["branch"], roots["seed"] = self.sample.n_rows, range(len(seeds)), seeds
+        return self._grow_from(roots, growth, self._weight, self._buffers(blends=False))[0]

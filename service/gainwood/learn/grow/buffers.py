@@ -84,7 +84,7 @@ class ThreadBuffers:
         listing = 2 * most_bins + most_candidates * (min(most_bins, MOST_CATEGORIES) + 1)
         # The most that one node puts in each buffer.
         self._margins = np.array([most_bins, 1, 1, listing, most_candidates, listing, 0])
-        n_nodes = min(2 * n_rows, _FIRST_SUMS // width)
+        n_nodes = min(2 * n_rows * max(len(data.bags), 1), _FIRST_SUMS // width)
         n_candidates = min(n_nodes * len(data.features), _FIRST_SUMS // width)
         sizes = self._margins + np.array([64, MOST_NODES, n_nodes, 4 * n_candidates, n_candidates, 2 * n_candidates, 0])
         self.output = OutputBuffers(

@@ -6,6 +6,7 @@ from gainwood.compiling.records import copy_record
 from gainwood.compiling.spans import span
 from gainwood.kernels import Floats, Longs, inline_kernel, inner_kernel
 from gainwood.learn.grow.node_plan import FORCE_FEATURE, MAKE_LEAF, REGROW
+from gainwood.learn.index.bag import take_bag
 from gainwood.learn.index.entries import row_of
 from gainwood.learn.index.partition import take_share
 from gainwood.learn.split.offered import offer_features
@@ -32,6 +33,8 @@ def open_node(work: Work) -> bool:
     copy_record(output.pending[output.used[PENDING]], state.node[0])
     node, totals, index = state.node[0], state.totals, output.used[DRAFTS]
     output.used[DRAFTS] += 1
+    if node.parent < 0 and len(data.bags):
+        take_bag(data, state)
     if node.missing_start < node.missing_stop:
         take_share(rules, data, state, output, scratch.buffer)
     rows = span((output.spill if node.spilled else data.lists)[0], node.start, node.stop)
@@ -102,7 +105,7 @@ def _centre(node: Node, rows: Longs, target: Floats, weight: Floats, moment: Flo
         moments += moment[row]
     totals[1] = moments
     for entry in rows:
-        square = ((target[row_of(entry)] - centre) / unit - moments / total) ** 2
+        square = np.square((target[row_of(entry)] - centre) / unit - moments / total)
         squares += square * weight[row_of(entry)] if len(weight) else square
     return squares
 

@@ -126,7 +126,7 @@ def small_forest(
 ) -> Iterator[Nodes]:
     batches = BatchGrower(folds.sample, tree_count, threads, max_nodes)
     growth = member_growth(method, folds.sample)
-    return members(batches, growth, folds.bootstraps(weight, random, share), tree_count, random)
+    return members(batches, growth, folds.bootstraps(weight, random, share), random)
 
 
 def member_growth(method: Method, sample: Sample) -> GrowthOptions:

@@ -87,7 +87,7 @@ def _add_squared_errors(spans: Spans, changes: Floats) -> None:
     for span in range(len(spans.first)):
         weight, mean, variance = spans.sums[span, 0], spans.sums[span, 1], spans.sums[span, 2]
         _add(changes, spans, span, signed(WEIGHT), weight)
-        _add(changes, spans, span, signed(SQUARED), weight * (variance + (spans.answer[span, 0] - mean) ** 2))
+        _add(changes, spans, span, signed(SQUARED), weight * (variance + np.square(spans.answer[span, 0] - mean)))
 
 
 @lean_kernel

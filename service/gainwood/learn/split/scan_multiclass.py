@@ -56,7 +56,7 @@ def most_gain(scoring: Scoring, low: Floats, high: Floats, totals: Floats) -> fl
     if scoring.criterion == GINI:
         for label in range(len(totals)):
             departure = max(high[label] - totals[label] * least_share, totals[label] * most_share - low[label])
-            gain += (departure * scoring.factors[label]) ** 2
+            gain += np.square(departure * scoring.factors[label])
         return gain / (total * min(least_share * (1.0 - least_share), most_share * (1.0 - most_share)))
     least_logs = np.log2(least_share), np.log2(1.0 - least_share)
     most_logs = np.log2(most_share), np.log2(1.0 - most_share)

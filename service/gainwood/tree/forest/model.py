@@ -16,7 +16,7 @@ from gainwood.tree.unverified import UNVERIFIED, is_unverified
 from gainwood.tree.validate import require, validate
 
 _FOREST_OPTIONS = ("tree_count", "features_per_split")
-_NODES_WORTH_THREADS = 2**16
+_NODES_WORTH_THREADS = 2**13
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Forest(Model):
 
 def joined(parts: Sequence[Nodes], threads: int = 1) -> Nodes:
     """Trees, or runs of trees, end to end."""
+    if len(parts) == 1:
+        return parts[0]
     arrays = {name: [getattr(part, name) for part in parts] for name in Nodes._fields}
     firsts = _starts([len(part.test) for part in parts])
     arrays["children"] = [part.children + first for part, first in zip(parts, firsts, strict=False)]
