@@ -6,6 +6,7 @@ from tests.support.shared import ROOT
 # A kernel that meets a new combination of types is compiled again, while a user waits.
 SCRIPT = """
 import sys
+import numpy as np
 from numba.core import event
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
@@ -23,6 +24,7 @@ with event.install_recorder("numba:compile") as compiled:
             tree = train(table, algorithm=algorithm, pruning=None, weight="w", max_depth=3, threads=2)
             prune(tree, PruningOptions(min_gain=0.1))
         train(table, algorithm="forest", weight="w", tree_count=3, max_leaves=4, threads=2)
+    train(samples.generated(0, 60).take(np.arange(180) // 3), algorithm="auto")
     for n_classes, algorithm in [(0, "cart"), (2, "auto"), (3, "id3")]:
         table = samples.generated(0, 2_000, n_classes=n_classes, missing=0.1)
         train_sharded(in_shards(table), sys.argv[1], 200_000, algorithm=algorithm, max_depth=2)

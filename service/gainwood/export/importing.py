@@ -112,7 +112,8 @@ def _tree(entries: list[Node], columns: "_Columns", about: About) -> Tree:
 
 def _importance(forest: Forest) -> dict[str, float]:
     nodes = forest.nodes
-    return importance_of(forest, removed_by_feature(nodes, split_figures(nodes), len(forest.columns), nodes.weight[0]))
+    removed = removed_by_feature(nodes, split_figures(nodes), len(forest.columns), nodes.weight[0])
+    return importance_of(forest.columns, forest.used_features, removed)
 
 
 def _decode(data: Buffer, shape: type[Part]) -> Part:

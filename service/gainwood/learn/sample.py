@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.errors import InvalidOption, InvalidValue, Notice, TooLarge
-from gainwood.kernels import Floats, Ints, Longs, lean_kernel
+from gainwood.kernels import Floats, Ints, Longs, inline_kernel, lean_kernel
 from gainwood.learn.costs import are_uneven
 from gainwood.learn.index.entries import MISSING_RANK
 from gainwood.learn.labels import index_of, with_levels
@@ -124,9 +124,15 @@ def hashed(columns: Iterable[NDArray[Any]], start: Hashes) -> Hashes:
 @lean_kernel
 def _mix(floats: Hashes, hashes: Hashes) -> None:
     for row in range(len(hashes)):
-        mixed = hashes[row] ^ (_INFINITY if floats[row] & ~_SIGN > _INFINITY else floats[row])  # With one NaN.
-        mixed = np.multiply(mixed ^ mixed >> np.uint64(32), np.uint64(0x9E3779B97F4A7C15))
-        hashes[row] = np.multiply(mixed ^ mixed >> np.uint64(29), np.uint64(0xBF58476D1CE4E5B9))
+        bits = _INFINITY if floats[row] & ~_SIGN > _INFINITY else floats[row]  # With one NaN.
+        hashes[row] = scrambled(hashes[row] ^ bits)
+
+
+@inline_kernel
+def scrambled(bits: np.uint64) -> np.uint64:
+    """Its high bits pass for random, even if the arguments count up."""
+    bits = np.multiply(bits ^ bits >> np.uint64(32), np.uint64(0x9E3779B97F4A7C15))
+    return np.multiply(bits ^ bits >> np.uint64(29), np.uint64(0xBF58476D1CE4E5B9))  # type: ignore[no-any-return]
 
 
 def grid_for(total_weight: float) -> float:

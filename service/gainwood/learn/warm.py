@@ -15,6 +15,7 @@ from gainwood.tree.descent import reach
 
 _WAYS: list[dict[str, Any]] = [
     {"algorithm": "forest", "tree_count": 2, "max_leaves": 3},
+    {"algorithm": "forest", "tree_count": 1, "target": "few", "task": "regression"},
     {"algorithm": "auto"},
     {"algorithm": "auto", "monotonic": {"many": "increasing"}},
     {"algorithm": "cart", "pruning": "min_gain", "first_split": {"feature": "few", "threshold": 0}},
@@ -33,5 +34,6 @@ def compile_kernels() -> None:
     cells = [np.where(rows % 7, rows * 0.5, np.nan), rows % 3 * 1.0, rows % 2, ((rows // 12) ^ (rows % 11 == 5))]
     table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
     for way in _WAYS:
-        tree = fit(table, TrainingOptions(target="y", **way))
+        tree = fit(table, TrainingOptions(**{"target": "y", **way}))
+    fit(table.take(np.tile(rows, 2)), TrainingOptions(target="y"))  # With copies of rows.
     reach(tree.nodes, tree.slots, table.numbers, table.codes)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from gainwood.errors import Notice
-from gainwood.kernels import Flags, Floats, Ints
+from gainwood.kernels import Flags, Floats, Ints, Longs
 from gainwood.tables.distribution import Distribution
 from gainwood.tables.spec import Column, Label, label_order
 from gainwood.tables.table import slots_of
@@ -275,7 +275,7 @@ class Tree(Model):
     def importance(self) -> dict[str, float]:
         """Each used column's share of the entropy, or the variance, that the splits remove. Largest first."""
         removed = removed_by_feature(self.nodes, self.split_figures, len(self.columns), self.nodes.weight[0])
-        return importance_of(self, removed)
+        return importance_of(self.columns, self.used_features, removed)
 
     @cached_property
     def decisions(self) -> Ints:
@@ -293,9 +293,9 @@ def removed_by_feature(nodes: Nodes, figures: Floats, n_features: int, total_wei
     return np.bincount(nodes.feature[inner], removed, n_features).astype(np.float64)
 
 
-def importance_of(model: Model, removed: Floats) -> dict[str, float]:
-    ranked = sorted(model.used_features, key=lambda feature: -removed[feature])
-    return {model.columns[feature].name: float(removed[feature] / (removed.sum() or 1.0)) for feature in ranked}
+def importance_of(columns: Sequence[Column], used: Ints | Longs, removed: Floats) -> dict[str, float]:
+    ranked, shares = used[np.argsort(-removed[used], kind="stable")], (removed / (removed.sum() or 1.0)).tolist()
+    return {columns[feature].name: shares[feature] for feature in ranked.tolist()}
 
 
 def class_index(classes: Sequence[Label], label: Label) -> int:

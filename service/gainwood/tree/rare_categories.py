@@ -27,8 +27,10 @@ def common_bits(tree: Tree) -> dict[int, int]:
 
 def tests_names(tree: Model) -> bool:
     """Whether it tests a column of many categories that are mostly rare, as those of names and emails are."""
-    counts = (np.array(tree.about.category_counts.get(name, ())) for name in tree.required_columns)
-    return any(len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS for rows in counts)
+    return any(
+        len(rows) >= _FEWEST_NAMES and np.median(rows) < FEWEST_COMMON_ROWS and name in tree.required_columns
+        for name, rows in tree.about.category_counts.items()
+    )
 
 
 def row_counts(tree: Model) -> list[Floats]:

@@ -74,6 +74,23 @@ def test_a_row_is_drawn_a_poisson_number_of_times(bags):
     assert shares[:5] == pytest.approx(poisson.pmf(range(5), 1), abs=0.008)  # Four standard errors.
 
 
+@pytest.mark.parametrize("copies", [3, 64, 65, 100_000])
+def test_the_copies_of_a_row_are_drawn_as_often_as_so_many_rows(copies, bags):
+    table = samples.from_arrays(x=np.arange(40.0), y=np.arange(40) % 3, w=[float(copies)] * 40)
+    forest_of(table, weight="w", tree_count=200, max_depth=1)
+    drawn = np.array(list(bags.values()))
+
+    assert drawn.mean() == pytest.approx(copies, abs=4 * np.sqrt(copies / drawn.size))
+    assert drawn.var() == pytest.approx(copies, rel=0.07)
+    assert drawn.sum(axis=1).var() == pytest.approx(40 * copies, rel=0.4)  # No row's draw depends on another's.
+
+
+def test_no_member_has_an_empty_bag(bags):
+    forest_of(samples.from_arrays(x=[0.0, 1.0], y=[0, 1]), tree_count=200)  # One in e² would.
+
+    assert all(bag.any() for bag in bags.values())
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_it_is_as_good_as_scikit_learns_on_new_rows(n_classes):
     table, x, y = samples.numeric(2, 4_000, n_classes)

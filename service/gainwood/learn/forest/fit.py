@@ -7,7 +7,7 @@ from itertools import count, pairwise
 import numpy as np
 
 from gainwood.errors import Notice, TreeTooLarge
-from gainwood.kernels import Floats, Ints
+from gainwood.kernels import Floats, Ints, lean_kernel, unsigned
 from gainwood.learn import advice
 from gainwood.learn.forest.bags import Bags
 from gainwood.learn.forest.losses import losses_of_one_answer, losses_on
@@ -47,7 +47,7 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
     n_offered = min(options.features_per_split or _default_features_per_split(sample), len(sample.columns))
     growing = _Growing(folds, options.model_copy(update={"features_per_split": n_offered}), threads, max_nodes)
     warnings = [*plan.warnings, *warnings, *notices, *advice.against_monotonic(sample), *growing.keep_within_limit()]
-    nodes, removed = growing.run(progress)
+    nodes, importance = growing.run(progress)
     roots, parameters = roots_of(nodes), parameters_of(growing.options)
     if sample.n_classes == 2:  # A member's own counts might make the other class the rarer.
         parameters["positive_class"] = sample.target_column.categories[positive_class_of(options, sample)]
@@ -63,11 +63,11 @@ def fit_forest(table: Table, plan: Plan, threads: int, max_nodes: int, progress:
         category_counts=described.category_counts(),
         distributions=described.distributions(),
     )
-    forest = Forest(about, as_groups(nodes, described.columns), roots, {}, single_leaf)
+    forest = Forest(about, as_groups(nodes, described.columns), roots, importance, single_leaf)
     warnings += advice.no_better_than_chance(forest, about.scores.out_of_bag or {}, sample.class_weights, folds)
     about = replace(about, warnings=warnings, fingerprint_version=2 if tests_names(forest) else 1)
     progress(1.0)
-    return replace(forest, about=about, importance=importance_of(forest, removed))
+    return replace(forest, about=about)
 
 
 def _default_features_per_split(sample: Sample) -> int:
@@ -81,9 +81,7 @@ class _Growing:
         self.options, self._folds, sample = options, folds, folds.sample
         self._tree_count, self._max_nodes = options.tree_count or DEFAULT_TREE_COUNT, most_nodes(sample, max_nodes)
         self._grower = BatchGrower(sample, self._tree_count, threads, max_nodes)
-        random = np.random.default_rng(options.seed)
-        self._seeds = random.integers(2**30, size=self._tree_count).tolist()
-        self.bags = Bags(folds, self._tree_count, random)
+        self.bags = Bags(folds, self._tree_count, options.seed)
 
     def keep_within_limit(self) -> list[Notice]:
         """Unless the user has limited the trees, their leaves are enlarged until a trial member is small enough."""
@@ -102,8 +100,8 @@ class _Growing:
         )
         return [Notice("forest_limited", detail)]
 
-    def run(self, progress: Progress) -> tuple[Nodes, Floats]:
-        """The members end to end, and what their splits on each feature remove."""
+    def run(self, progress: Progress) -> tuple[Nodes, dict[str, float]]:
+        """The members end to end, and the columns' importance."""
         sizes: list[int] = []
         sample, batches, threads, done = self._folds.sample, self._grower.batches, self._grower.threads, count(1)
 
@@ -116,12 +114,13 @@ class _Growing:
             progress(next(done) / (len(batches) + 1))
             return nodes, split_gains(nodes, "entropy" if sample.n_classes else "squared_error", None)
 
-        parts, removed = zip(*share_out(grow, batches, threads), strict=True)
+        parts, gains = zip(*share_out(grow, batches, threads), strict=True)
         self._check_size(sum(sizes))
-        nodes = joined(parts, threads)
-        # Summed in one pass, since the batches depend on the threads and would round otherwise.
-        by_feature = np.bincount(nodes.feature + 1, np.concatenate(removed), len(sample.columns) + 1)  # A leaf's is -1.
-        return nodes, by_feature[1:].astype(np.float64)
+        del self._grower  # The joined nodes can have its memory.
+        sums = np.zeros((len(sample.columns) + 1, 2))
+        for part, own in zip(parts, gains, strict=True):
+            _add_by_feature(part.feature, own, sums)
+        return joined(parts, threads), importance_of(sample.columns, sums[1:, 0].nonzero()[0], sums[1:, 1])
 
     @property
     def _growth(self) -> GrowthOptions:
@@ -133,7 +132,7 @@ class _Growing:
         )
 
     def _members(self, thread: int, batch: slice) -> Nodes:
-        return self._grower.grow(thread, self._growth, self.bags.take(batch), self._seeds[batch])
+        return self._grower.grow(thread, self._growth, self.bags.take(batch), self.bags.seeds[batch])
 
     def _best_first(self, nodes: Nodes) -> Nodes:
         gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)
@@ -145,6 +144,14 @@ class _Growing:
                 f"The forest grew past {self._max_nodes:,} nodes in all. Lower tree_count or max_depth, or raise "
                 "min_leaf_count."
             )
+
+
+@lean_kernel
+def _add_by_feature(feature: Ints, gains: Floats, sums: Floats) -> None:
+    """The nodes and their gains, leaves first. Adding one by one, it rounds alike for any batches."""
+    for node in range(len(feature)):
+        own = sums[unsigned(feature[node] + 1)]
+        own[0], own[1] = own[0] + 1.0, own[1] + gains[node]
 
 
 def _usual_answer(sample: Sample) -> Floats:

@@ -1,15 +1,16 @@
 """Puts what the threads drafted together as one tree in preorder."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Ints, Longs, kernel, lean_kernel, unsigned
+from gainwood.kernels import Floats, Ints, Longs, Records, kernel, lean_kernel, unsigned
 from gainwood.learn.grow.buffers import ThreadBuffers, end_to_end
 from gainwood.learn.sample import Sample
-from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS, OutputBuffers
+from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS, Draft, OutputBuffers
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_NODES, OVERRULED, Candidates, no_candidates
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, lay_out_runs
 
@@ -20,11 +21,10 @@ class _Joined:
     def __init__(self, per_thread: Sequence[ThreadBuffers], buffer: int) -> None:
         self._per_thread, self._buffer = per_thread, buffer
         self._lengths = [int(own.output.used[buffer]) for own in per_thread]
-        self.starts = np.cumsum([0, *self._lengths[:-1]], dtype=np.int32)
+        self.starts = np.array([0, *accumulate(self._lengths[:-1])], np.int32)
 
-    def joined(self, name: str, field: str | None = None) -> NDArray[Any]:
+    def joined(self, name: str) -> NDArray[Any]:
         parts = [own.filled(self._buffer, name) for own in self._per_thread]
-        parts = [part[field] for part in parts] if field else parts
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def offsets_into(self, buffer: int) -> NDArray[Any] | int:
@@ -36,10 +36,11 @@ class _Joined:
 
 def assemble_nodes(per_thread: Sequence[ThreadBuffers], sample: Sample, has_empty_branches: bool) -> tuple[Nodes, Ints]:
     """The nodes, and the id that each draft got."""
-    buffer = _Joined(per_thread, DRAFTS)
-    parent = buffer.joined("drafts", "parent") + buffer.starts[buffer.joined("drafts", "parent_thread")]
-    sizes = (np.ascontiguousarray(buffer.joined("drafts", name)) for name in ("branch", "n_branches", "n_categories"))
-    new_id, child_start, children, category_start = _put_in_preorder(parent, *sizes)
+    parts, starts = [own.filled(DRAFTS, "drafts") for own in per_thread], _Joined(per_thread, DRAFTS).starts
+    links = np.empty((starts[-1] + len(parts[-1]), 4), np.int32)
+    for drafts, start in zip(parts, starts, strict=True):
+        _link(drafts, starts, links[start:])
+    new_id, child_start, children, category_start = _put_in_preorder(links)
     n_nodes, n_listed, n_classes = len(new_id), category_start[-1], sample.n_classes
     nodes = Nodes(
         test=np.empty(n_nodes, np.uint8),
@@ -60,7 +61,7 @@ def assemble_nodes(per_thread: Sequence[ThreadBuffers], sample: Sample, has_empt
         variance=np.empty(0 if n_classes else n_nodes),
         answer=np.empty((n_nodes, n_classes or 1)),
     )
-    for own, start in zip(per_thread, buffer.starts, strict=True):
+    for own, start in zip(per_thread, starts, strict=True):
         _write_drafts(own.output, new_id[start:], nodes)
     if has_empty_branches:
         n_values = np.array([len(column.categories) for column in sample.columns] + [0], np.int32)
@@ -91,31 +92,41 @@ def _write_drafts(output: OutputBuffers, new_id: Ints, nodes: Nodes) -> None:
             nodes.answer[node, 0], nodes.answer[node, 1] = 1.0 - draft.bounded_value, draft.bounded_value
 
 
+@lean_kernel
+def _link(drafts: Records[Draft], starts: Ints, links: Ints) -> None:
+    """Each draft's parent among those of all threads, its branch, and its numbers of branches and of categories."""
+    for index in range(len(drafts)):
+        draft = drafts[index]
+        links[index, 0], links[index, 1] = draft.parent + starts[draft.parent_thread], draft.branch
+        links[index, 2], links[index, 3] = draft.n_branches, draft.n_categories
+
+
 @kernel
-def _put_in_preorder(parent: Ints, branch: Ints, n_branches: Ints, n_categories: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+def _put_in_preorder(links: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """Each draft's id, then `child_start`, `children` and `category_start`. Roots go by their `branch`."""
-    n_nodes = len(parent)
+    n_nodes, parent, branch, n_branches, n_categories = len(links), links[:, 0], links[:, 1], links[:, 2], links[:, 3]
     first_child, child_start = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, np.int32)
-    category_start, new_id = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes, np.int32)
+    category_start, new_id = np.zeros(n_nodes + 1, np.int32), np.empty(n_nodes, np.int32)
     for draft in range(n_nodes):
         first_child[draft + 1] = first_child[draft] + n_branches[draft]
-    drafted, children = np.zeros(first_child[-1], np.int32), np.zeros(first_child[-1], np.int32)
-    stack, n_stacked = np.zeros(n_nodes, np.int32), n_nodes - len(children)
+    drafted, children = np.empty(first_child[-1], np.int32), np.empty(first_child[-1], np.int32)
+    stack, n_stacked = np.empty(n_nodes, np.int32), n_nodes - len(children)
     for draft in range(n_nodes):
         if parent[draft] < 0:
             stack[n_stacked - 1 - branch[draft]] = draft
         else:
-            drafted[first_child[parent[draft]] + branch[draft]] = draft
+            drafted[unsigned(first_child[unsigned(parent[draft])] + branch[draft])] = draft
     for node in range(n_nodes):
         n_stacked -= 1
-        draft = stack[n_stacked]
+        draft = unsigned(stack[unsigned(n_stacked)])
         category_start[node + 1] = category_start[node] + n_categories[draft]
         new_id[draft], child_start[node + 1] = node, child_start[node] + n_branches[draft]
-        if parent[draft] >= 0:
-            children[child_start[new_id[parent[draft]]] + branch[draft]] = node
         for place in range(first_child[draft + 1] - 1, first_child[draft] - 1, -1):
-            stack[n_stacked] = drafted[place]
+            stack[unsigned(n_stacked)] = drafted[unsigned(place)]
             n_stacked += 1
+    for draft in range(n_nodes):
+        if parent[draft] >= 0:
+            children[unsigned(child_start[unsigned(new_id[unsigned(parent[draft])])] + branch[draft])] = new_id[draft]
     return new_id, child_start, children, category_start
 
 

@@ -7,12 +7,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gainwood.kernels import Floats, records
 from gainwood.learn.grow.grower import Grower, GrowthOptions
 from gainwood.learn.sample import Sample
 from gainwood.learn.state import Node
 from gainwood.tree.nodes import Nodes
+
+Seeds = Sequence[int] | NDArray[np.uint64]
 
 _ROWS_IN_A_BATCH = 2**16
 _CELLS_IN_A_BATCH = 2**21
@@ -34,7 +37,7 @@ class BatchGrower:
         first.max_nodes *= size
         self._growers = [_BagGrower(first) for _ in range(self.threads)]
 
-    def grow(self, thread: int, growth: GrowthOptions, bags: Floats, seeds: Sequence[int]) -> Nodes:
+    def grow(self, thread: int, growth: GrowthOptions, bags: Floats, seeds: Seeds) -> Nodes:
         """The trees end to end. A bag has each row's weight, and a seed decides which features the nodes draw."""
         return self._growers[thread].grow_bags(growth, bags, seeds)
 
@@ -48,7 +51,7 @@ class _BagGrower(Grower):
         self._data = self._data._replace(lists=np.empty_like(lists), sorted_lists=lists)
         self._weight = np.empty(self.sample.n_rows)
 
-    def grow_bags(self, growth: GrowthOptions, bags: Floats, seeds: Sequence[int]) -> Nodes:
+    def grow_bags(self, growth: GrowthOptions, bags: Floats, seeds: Seeds) -> Nodes:
         self._data, roots = self._data._replace(bags=bags), records(Node, len(seeds))
-        roots["stop"], roots["branch"], roots["seed"] = self.sample.n_rows, range(len(seeds)), seeds
+        roots["stop"], roots["branch"], roots["seed"] = self.sample.n_rows, np.arange(len(seeds)), seeds
         return self._grow_from(roots, growth, self._weight, self._buffers(blends=False))[0]

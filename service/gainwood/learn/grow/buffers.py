@@ -86,7 +86,8 @@ class ThreadBuffers:
         self._margins = np.array([most_bins, 1, 1, listing, most_candidates, listing, 0])
         n_nodes = min(2 * n_rows * max(len(data.bags), 1), _FIRST_SUMS // width)
         n_candidates = min(n_nodes * len(data.features), _FIRST_SUMS // width)
-        sizes = self._margins + np.array([64, MOST_NODES, n_nodes, 4 * n_candidates, n_candidates, 2 * n_candidates, 0])
+        room = [64 + len(data.bags), MOST_NODES, n_nodes, 4 * n_candidates, n_candidates, 2 * n_candidates, 0]
+        sizes = self._margins + np.array(room)
         self.output = OutputBuffers(
             thread=thread,
             used=np.zeros(len(sizes), np.int64),
@@ -132,7 +133,7 @@ class ThreadBuffers:
         self.output.used[WAITING] = 0
         return waiting
 
-    def filled(self, buffer: int, name: str) -> NDArray[Any]:
+    def filled(self, buffer: int, name: str) -> Records[Any]:
         return getattr(self.output, name)[: self.output.used[buffer]]  # type: ignore[no-any-return]
 
     def make_room(self) -> list[int]:

@@ -43,8 +43,11 @@ class Growth:
         first.queue(root)
         while len(self.per_thread) > 1 and self._bring_forward_large_node(first):
             self._grow_together(first)
-        subtrees: NDArray[Any] = first.pending.copy()
         may_wait = self.rules.candidate_floor == 0.0 and not len(first.state.fraction)  # The spill is a stack.
+        if len(self.per_thread) == 1 and not may_wait:
+            self._grow_pending(first)
+            return
+        subtrees: NDArray[Any] = first.pending.copy()
         least_rows = may_wait * 4 * int(root[0].stop) // MOST_NODES
         while True:
             self.rules.least_rows = least_rows if least_rows >= _FEWEST_ROWS_TO_WAIT else 0
@@ -57,15 +60,8 @@ class Growth:
 
     def _grow_apart(self, subtrees: NDArray[Any]) -> None:
         def grow_batch(thread: int, batch: Longs) -> None:
-            own = self.per_thread[thread]
-            own.queue(subtrees.take(batch))
-            while len(own.pending):
-                before = own.n_rows_left if self.progress else 0
-                self._step(own, ALL_STEPS)
-                self._pause(own)
-                if self.progress:
-                    self.rows_done += before - own.n_rows_left
-                    self.progress(self.rows_done / self.data.lists.shape[1])
+            self.per_thread[thread].queue(subtrees.take(batch))
+            self._grow_pending(self.per_thread[thread])
 
         threads = len(self.per_thread)
         n_batches = min(len(subtrees), _BATCHES_FOR_A_THREAD * threads if threads > 1 else 1)
@@ -76,6 +72,15 @@ class Growth:
             largest_first = np.argsort(-sizes, kind="stable")
             batches = [largest_first[batch::n_batches] for batch in range(n_batches)]
         share_out(grow_batch, batches, threads)
+
+    def _grow_pending(self, own: ThreadBuffers) -> None:
+        while len(own.pending):
+            before = own.n_rows_left if self.progress else 0
+            self._step(own, ALL_STEPS)
+            self._pause(own)
+            if self.progress:
+                self.rows_done += before - own.n_rows_left
+                self.progress(self.rows_done / self.data.lists.shape[1])
 
     def _bring_forward_large_node(self, own: ThreadBuffers) -> bool:
         """Put next the latest pending node that is too large a part of the work to leave to one thread."""

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gainwood.kernels import Longs, lean_kernel
 from gainwood.learn.sample import Hashes, Sample, hashed
 from gainwood.learn.select.folds import Folds
 from gainwood.tables.spec import MISSING, Column
@@ -116,27 +117,38 @@ class _Copies:
         self._sample, self.n_kinds = sample, _count_keys(sample.feature_hashes)
 
     def feature_pairs(self) -> float:
-        return _pairs(np.bincount(self._kinds[1], self._sample.copies))
+        return self._pairs(self._sample.feature_hashes)
 
     def row_pairs(self) -> float:
-        both = self._kinds[1] * (self._target.max() + 1) + self._target
-        return _pairs(np.bincount(np.unique(both, return_inverse=True)[1], self._sample.copies))
+        return self._pairs(hashed([self._target], self._sample.feature_hashes))
 
     def target_pairs(self) -> float:
-        return _pairs(np.bincount(self._target, self._sample.copies))
+        return self._pairs(self._keys(self._target))
 
     def among_kinds(self, feature: int) -> tuple[int, float]:
-        counts = np.unique(self._sample.cells(feature)[self._kinds[0]], return_counts=True)[1]
-        return len(counts), _pairs(counts)
+        keys = self._keys(self._sample.cells(feature)[self._one_of_each_kind])
+        keys.sort()
+        return _count_runs(keys, np.ones(len(keys), np.int64))
+
+    def _pairs(self, keys: Hashes) -> float:
+        if self._sample.n_copies == len(keys):
+            return _count_runs(np.sort(keys), np.ones(len(keys), np.int64))[1]
+        order = keys.argsort()
+        return _count_runs(keys[order], self._sample.copies[order])[1]
+
+    @staticmethod
+    def _keys(cells: NDArray[Any]) -> Hashes:
+        return hashed([cells], np.zeros(len(cells), np.uint64))
 
     @cached_property
-    def _kinds(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return np.unique(self._sample.feature_hashes, return_index=True, return_inverse=True)[1:]
+    def _one_of_each_kind(self) -> NDArray[np.intp]:
+        order = self._sample.feature_hashes.argsort()
+        keys = self._sample.feature_hashes[order]
+        return order.compress(np.append(True, keys[1:] != keys[:-1]))
 
-    @cached_property
+    @property
     def _target(self) -> NDArray[Any]:
-        sample = self._sample
-        return sample.labels if sample.n_classes else np.unique(sample.target, return_inverse=True)[1]
+        return self._sample.labels if self._sample.n_classes else self._sample.target
 
 
 def keys_of(cells: NDArray[Any], if_missing: Hashes) -> Hashes:
@@ -149,8 +161,15 @@ def _count_keys(keys: Hashes) -> int:
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def _pairs(counts: NDArray[Any]) -> float:
-    return float(np.square(counts, dtype=np.float64).sum())
+@lean_kernel
+def _count_runs(ordered: Hashes, copies: Longs) -> tuple[int, float]:
+    """The distinct keys, and the pairs of copies that share one."""
+    n_keys, pairs, run = 0, 0.0, 0.0
+    for index in range(len(ordered)):
+        is_new = index == 0 or ordered[index] != ordered[index - 1]
+        n_keys, run = n_keys + is_new, run * (not is_new)
+        pairs, run = pairs + copies[index] * (2.0 * run + copies[index]), run + copies[index]
+    return n_keys, pairs
 
 
 def _components(cases: Hashes, others: Hashes) -> Hashes:

@@ -109,6 +109,12 @@ class Folds:
         return self._kinds[1] if self._case is None else self._case
 
     @property
+    def stands_for_its_kind(self) -> Flags:
+        """Of identical rows, one does."""
+        rows, kind = self._kinds
+        return rows[kind] == np.arange(len(kind))  # type: ignore[no-any-return]
+
+    @property
     def has_cases(self) -> bool:
         return self._case is not None
 

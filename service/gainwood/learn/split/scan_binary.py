@@ -89,7 +89,7 @@ def gain_above(scoring: Scoring, whole: _Whole, weight: float, moment: float, ba
     """
     scaled = whole.weight_factor * weight + (whole.moment_factor - whole.weight_factor) * moment
     second, sides = whole.moment_factor * moment, scaled * (whole.scaled_weight - scaled)
-    square = whole.per_square * np.square(second * whole.scaled_weight - whole.scaled_moment * scaled)
+    square: float = whole.per_square * np.square(second * whole.scaled_weight - whole.scaled_moment * scaled)
     if not (square > bar * sides and sides > 0.0):
         return -np.inf
     if scoring.criterion != ENTROPY:
