@@ -13,7 +13,7 @@ from gainwood.learn.select.folds import Folds
 from gainwood.learn.select.method import Progress
 from gainwood.learn.select.spans import Arrivals
 from gainwood.learn.sharded.grow.grower import ShardedGrower
-from gainwood.learn.sharded.grow.placed import node_sums, place
+from gainwood.learn.sharded.grow.placed import node_sums, place, places_of
 from gainwood.learn.sharded.rows import Rows, Shards
 from gainwood.tree.nodes import Nodes
 
@@ -47,9 +47,10 @@ class ShardedTrials(Trials):
 def _sums_by_end(rows: Rows, weight: Floats, tree: Nodes, slots: Ints, n_classes: int) -> Floats:
     """By node, of the rows that end there: their weight by class, or that and their deviations and squared ones."""
     n_nodes = len(tree.test)
-    placed = place(rows, weight, tree, slots, np.arange(n_nodes, dtype=np.int32))
+    placed = place(rows, weight, tree, slots, places_of(np.arange(n_nodes), tree))
     if n_classes:
-        return node_sums(placed, n_classes)[0][:, 1:]
-    node, (_, target, weight) = placed.node, placed.answers
+        return node_sums(placed, rows, weight, n_nodes, n_classes)[0][:, 1:]
+    listed = np.flatnonzero(placed)
+    node, target, weight = placed[listed] - 1, rows.target[listed], weight[listed]
     sums = [np.bincount(node, weight * (target - tree.mean[node]) ** power, n_nodes) for power in range(3)]
     return np.column_stack(sums).astype(np.float64)

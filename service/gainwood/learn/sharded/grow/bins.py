@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Ints, kernel, lean_kernel, signed, unsigned
+from gainwood.kernels import Floats, Ints, Longs, kernel, lean_kernel, signed, unsigned
 from gainwood.learn.sharded.rows import Rows, Shards
 
 Bins = NDArray[np.uint16]  # 0 for a missing value.
@@ -47,9 +47,9 @@ class Binning:
         n_parts = (1 << self.bits) // n_quantiles
         return self.shards.runner.keep(_binned, self.shards.kept, slots=self.slots, edges=edges, n_parts=n_parts)
 
-    def extremes(self, bits: int) -> tuple[Floats, Floats]:
+    def extremes(self, numbers: Longs, bits: int) -> tuple[Floats, Floats]:
         """The table's lowest and highest value in each of so many wider bins. Shape (n_numbers, 2 ** bits)."""
-        both = self._extremes[:, 1:].reshape(len(self.slots), 1 << bits, 1 << self.bits - bits, 2).min(axis=2)
+        both = self._extremes[numbers, 1:].reshape(len(numbers), 1 << bits, 1 << self.bits - bits, 2).min(axis=2)
         return both[..., 0], -both[..., 1]
 
     @cached_property

@@ -20,7 +20,7 @@ _ROUNDING = 1e-9
 
 
 class Numbers(NamedTuple):
-    """A node's numeric features."""
+    """Some of a node's numeric features."""
 
     start: Longs  # (n_numbers + 1,) A feature owns this run of the cells, in the order of their values.
     table: Floats
@@ -30,15 +30,20 @@ class Numbers(NamedTuple):
 
 
 @kernel
-def contenders(scoring: Scoring, nodes: Records[Node], min_leaf: float, totals: Floats, numbers: Numbers) -> Flags:
-    """The cells beside a cut that may win, or with one inside. Without candidates, only the node's best counts."""
+def contenders(
+    scoring: Scoring, nodes: Records[Node], min_leaf: float, totals: Floats, numbers: Numbers, node_best: Floats
+) -> Flags:
+    """The cells beside a cut that may win, or with one inside.
+
+    Without candidates, only the node's best gain counts. `node_best` has the best so far, and is brought up to date.
+    """
     node, n_numbers, width = nodes[0], len(numbers.missing), len(totals)
     gains, best = np.full((2, len(numbers.table)), NO_GAIN), np.full(n_numbers, NO_GAIN)
     flags, (before, after, pairs) = np.zeros(len(numbers.table), np.bool_), np.empty((3, max(width, 4)))
     before, after = before[:width], after[:width]
     for bounding in range(2):  # First the gains between cells, then the bounds inside them.
-        if bounding and n_numbers and not node.recorded:
-            best[:] = best.max()
+        if bounding and not node.recorded:
+            best[:] = node_best[0] = max(best.max(), node_best[0])
         for feature in range(n_numbers):
             missing, direction, end = numbers.missing[feature], numbers.directions[feature], numbers.start[feature + 1]
             for missing_left in range(2 if weight_of(scoring, missing) else 1):

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from gainwood.errors import TreeTooLarge
-from gainwood.kernels import Ints, Records
+from gainwood.kernels import Ints, Longs, Records
 from gainwood.learn.grow.assemble import heaviest_splits
 from gainwood.learn.grow.buffers import end_to_end
 from gainwood.learn.grow.graft import concatenated, graft
@@ -19,15 +19,7 @@ from gainwood.learn.grow.node_plan import REGROW, NodePlan, regrowing
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.method import Grown
 from gainwood.learn.sharded.grow.bins import Binning
-from gainwood.learn.sharded.grow.placed import (
-    joined,
-    move_down,
-    node_moments,
-    node_sums,
-    place,
-    places_of,
-    with_moments,
-)
+from gainwood.learn.sharded.grow.placed import joined, move_down, node_moments, node_sums, place, places_of
 from gainwood.learn.sharded.grow.search import Search
 from gainwood.learn.sharded.grow.stumps import Level, Stumps, set_centres
 from gainwood.learn.sharded.grow.subtrees import Subtree, grow_subtrees, most_rows
@@ -39,6 +31,9 @@ from gainwood.tree.nodes import LEAF, Nodes, select, subtree_sizes
 
 _BYTES_FOR_A_CELL, _COPIES_OF_A_TABLE = 48, 4  # With its extremes and its place; in tasks and on the way to the driver.
 _FEWEST_CELLS = 8
+# Measured, in the time that one row takes in one level. While the driver works on a node, every slot waits.
+_LEVELS_AS_SLOW_AS_GATHERING, _ROWS_AS_SLOW_AS_A_NODE = 7, 60_000
+_MOST_LEVELS = 30
 _STATISTICS = ("weight", "class_counts", "mean", "variance", "answer")
 
 
@@ -103,14 +98,14 @@ class _Growth:
                 placed = runner.keep(move_down, placed, shards.kept, parents=parents, **where)
             else:
                 placed = runner.keep(place, shards.kept, self.weights, **where)
-            searched, level = self._level(placed, nodes)
+            level = self._level(placed, nodes)
             opened, may_split = stumps.open(level)
             tree = _with_statistics(tree, leaves, opened) if depth else replace(tree, nodes=opened)
-            fits = level.n_rows <= fitting
-            self.waiting += [self._subtree(leaves[at], level, at) for at in np.flatnonzero(may_split & fits).tolist()]
-            weighted = bool(len(sample.weight)) or self.weights[0] is not None
-            search = Search(stumps, self.grower.binning, level, searched, weighted)
-            found = search.histograms(np.flatnonzero(may_split & ~fits).tolist())
+            gathered = may_split & (level.n_rows <= fitting)
+            gathered &= self._is_gathering_faster(level.n_rows[gathered], depth)
+            self.waiting += [self._subtree(leaves[at], level, at) for at in np.flatnonzero(gathered).tolist()]
+            search = Search(stumps, self.grower.binning, level, placed, self.weights)
+            found = search.histograms(np.flatnonzero(may_split & ~gathered).tolist())
             splits = {int(leaves[at]): split for at, each in found if (split := stumps.split(level, at, each))}
             tree, new_id = _grafted(tree, {leaf: stump for leaf, (stump, _) in splits.items()})
             self._check_size(len(tree.nodes.test))
@@ -118,27 +113,31 @@ class _Growth:
             nodes = cast(Records[Node], end_to_end([nodes[:0], *(children for _, children in splits.values())]))
             parents = new_id[leaves].astype(np.int64)
             leaves = np.array([new_id[at] + 1 + child for at in splits for child in range(len(splits[at][1]))], int)
-            del searched, search, found
+            del search, found
         del placed
         if self.waiting:
             tree, _ = _grafted(tree, self._subtrees(tree.nodes))
         return tree.nodes, tree.candidates
 
-    def _level(self, placed: list[Kept], nodes: Records[Node]) -> tuple[list[Kept], Level]:
-        """The rows as the search needs them, and the nodes' sums."""
-        sample, runner, searched = self.grower.sample, self.grower.shards.runner, placed
-        table, extremes = runner.reduce(joined, node_sums, placed, n_classes=sample.n_classes)
+    def _level(self, placed: list[Kept], nodes: Records[Node]) -> Level:
+        sample, runner = self.grower.sample, self.grower.shards.runner
+        items = placed, self.grower.shards.kept, self.weights
+        table, extremes = runner.reduce(joined, node_sums, *items, n_nodes=len(nodes), n_classes=sample.n_classes)
         totals = table[:, 1:].copy()
         if not sample.n_classes:
             set_centres(nodes, extremes)
             nodes["weight"] = nodes["scaled_weight"] = weight = totals[:, 0]
             near = (totals[:, 1] / weight).clip(extremes[:, 0], -extremes[:, 1])
-            searched = runner.keep(with_moments, placed, nodes=nodes)
-            totals[:, 1], deviation, squares = runner.reduce(
-                add, node_moments, placed, searched, nodes=nodes, near_means=near
-            )
+            totals[:, 1], deviation, squares = runner.reduce(add, node_moments, *items, nodes=nodes, near_means=near)
             nodes["loss"] = np.maximum(squares - deviation**2 / weight, 0.0)
-        return searched, Level(nodes, totals, table[:, 0].astype(np.int64))
+        return Level(nodes, totals, table[:, 0].astype(np.int64))
+
+    def _is_gathering_faster(self, n_rows: Longs, depth: int) -> bool:
+        """Than growing these nodes level by level. It is, unless few levels are left and their nodes are large."""
+        n_levels, shards = min((self.growth.max_depth or math.inf) - depth, _MOST_LEVELS), self.grower.shards
+        for_nodes = len(n_rows) * (2**n_levels - 1) * _ROWS_AS_SLOW_AS_A_NODE * shards.runner.n_slots
+        to_find_rows = 0 if self.waiting else shards.n_rows
+        return bool(_LEVELS_AS_SLOW_AS_GATHERING * n_rows.sum() + to_find_rows < n_levels * n_rows.sum() + for_nodes)
 
     def _subtree(self, leaf: int, level: Level, at: int) -> Subtree:
         node, deepest, (tests, actions) = level.nodes[at], self.growth.max_depth, self.plan

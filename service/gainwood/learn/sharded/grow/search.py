@@ -7,6 +7,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +16,19 @@ from numpy.typing import NDArray
 
 from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.sharded.grow import sums
+from gainwood.learn.sharded.grow.answers import add_rows
 from gainwood.learn.sharded.grow.bins import Binning, bits_for
 from gainwood.learn.sharded.grow.contenders import Numbers, contenders
-from gainwood.learn.sharded.grow.placed import add_rows, joined
+from gainwood.learn.sharded.grow.layout import Layout
+from gainwood.learn.sharded.grow.placed import joined
 from gainwood.learn.sharded.grow.stumps import Histogram, Level, Stumps
-from gainwood.learn.sharded.grow.sums import Layout, Spans
+from gainwood.learn.sharded.grow.sums import Spans
 from gainwood.learn.sharded.runners import Kept
+from gainwood.learn.split.numeric import NO_GAIN
 
 _LISTED_SHARE = 0.003  # Of the cells that a pass reads. Sorting more takes longer than one more pass.
 _FEWEST_LISTED = 20_000
+_CELLS_THAT_REMAIN = 8  # Of a number at a node, once it has been searched.
 _PARTS_OF_ROOT_N = 32  # A part has about √n / 32 rows.
 _FEWEST_PART_BITS, _MOST_PART_BITS = 2, 10
 
@@ -46,98 +52,118 @@ class Search:
     binning: Binning
     level: Level
     placed: list[Kept]
-    weighted: bool
+    weights: list[Kept]
+
+    def __post_init__(self) -> None:
+        sample = self.stumps.sample
+        self._weighted = bool(len(sample.weight)) or self.weights[0] is not None
+        self._categories = [at for at, column in enumerate(sample.columns) if column.is_categorical]
+        self._category_start = np.cumsum([0, *(len(sample.columns[at].categories) + 1 for at in self._categories)])
+        self._bits = np.array([min(bits_for(max(n_rows, 1)), self.binning.bits) for n_rows in self.level.n_rows])
+        self._best = np.full((len(self._bits), 1), NO_GAIN)  # Of the numbers that have been searched.
 
     def histograms(self, places: Sequence[int]) -> Iterator[tuple[int, list[Histogram]]]:
-        """For each of these nodes of the level, one for each feature. As many are searched at once as there is room."""
-        n_categories = sum(len(column.categories) + 1 for column in self.stumps.sample.columns if column.is_categorical)
-        batch, n_cells = list[int](), 0
+        """For each of these nodes of the level, one for each feature.
+
+        As many nodes are searched at once as there is room for with one number, since passes over different numbers
+        read different cells.
+        """
+        batch, n_cells, n_numbers = list[int](), 0, len(self.binning.slots)
         for place in places:
-            own = n_categories + (len(self.binning.slots) << self._bits(place))
+            own = self._category_start[-1] + (bool(n_numbers) << self._bits[place]) + _CELLS_THAT_REMAIN * n_numbers
             if batch and n_cells + own > self.binning.most_cells:
-                yield from self._search(batch)
+                yield from self._search(np.array(batch))
                 batch, n_cells = [], 0
             batch.append(place)
             n_cells += own
-        yield from self._search(batch) if batch else ()
+        yield from self._search(np.array(batch)) if batch else ()
 
-    def _bits(self, place: int) -> int:
-        return min(bits_for(self.level.n_rows[place]), self.binning.bits)
+    def _search(self, batch: Longs) -> Iterator[tuple[int, list[Histogram]]]:
+        room = (self.binning.most_cells - len(batch) * self._category_start[-1]) // (1 << self._bits[batch]).sum()
+        n_numbers, found = len(self.binning.slots), list[list[Histogram]]()
+        for turn, numbers in enumerate(np.array_split(np.arange(n_numbers), -(-n_numbers // max(room, 1)) or 1)):
+            found += self._search_features(self._layout(batch, numbers, with_categories=not turn), batch)
+        numeric = [at for at, column in enumerate(self.stumps.sample.columns) if not column.is_categorical]
+        in_order = [found[at] for at in np.argsort([*self._categories, *numeric])]
+        for node, place in enumerate(batch.tolist()):
+            yield place, [own[node] for own in in_order]
 
-    def _search(self, batch: list[int]) -> Iterator[tuple[int, list[Histogram]]]:
-        layout, n_numbers = self._layout(batch), len(self.binning.slots)
-        table = self._pass(np.add, sums.sum_cells, layout=layout)
-        starts = layout.first[:n_numbers].T  # By node and number.
-        missing, cells = table[starts, : self.stumps.width], self._first_cells(table, starts, batch)
+    def _search_features(self, layout: Layout, batch: Longs) -> list[list[Histogram]]:
+        """For each of the layout's features, each node's histogram."""
+        table, starts, found = self._pass(np.add, sums.sum_cells, layout=layout), layout.starts(batch), []
+        for start, end in pairwise(layout.category_start):
+            tables = table[layout.first[batch + 1, None] + np.arange(start, end)]
+            found.append([Histogram(own[1:], own[0], np.empty(0)) for own in tables])
+        if not len(layout.numbers):
+            return found
+        missing, cells = table[starts, : self.stumps.width], self._first_cells(table, layout, batch)
+        del table
         while True:
-            cells = self._merged(cells, starts, missing, batch)
+            cells = self._merged(cells, layout, missing, batch)
             unsettled = np.flatnonzero(~cells.settled & (cells.low < cells.high))
             if not len(unsettled):
                 break
             cells = self._refined(cells, unsettled, layout, batch)
-        bounds = np.append(cells.origin.searchsorted(starts.ravel()), len(cells.origin))
-        for node, place in enumerate(batch):
-            runs = (slice(*bounds[node * n_numbers + number :][:2]) for number in range(n_numbers))
-            numbers = (
-                Histogram(cells.table[run], own, cells.low[run]) for run, own in zip(runs, missing[node], strict=True)
-            )
-            firsts, histograms = iter(layout.first[n_numbers:, node]), []
-            for column in self.stumps.sample.columns:
-                if column.is_categorical:
-                    own = table[next(firsts) :][: len(column.categories) + 1]
-                histograms.append(Histogram(own[1:], own[0], cells.low[:0]) if column.is_categorical else next(numbers))
-            yield place, histograms
+        runs = [slice(*ends) for ends in pairwise([*cells.origin.searchsorted(starts.ravel()).tolist(), None])]
+        by_node = [
+            Histogram(cells.table[run], own, cells.low[run])
+            for run, own in zip(runs, missing.reshape(len(runs), -1), strict=True)
+        ]
+        return found + [by_node[number :: len(layout.numbers)] for number in range(len(layout.numbers))]
 
     def _pass(self, combine: Any, task: Any, **keywords: Any) -> Any:
         shards = self.binning.shards
-        return shards.runner.reduce_groups(combine, task, self.placed, shards.kept, self.binning.kept, **keywords)
+        items = self.placed, shards.kept, self.weights, self.binning.kept
+        return shards.runner.reduce_groups(combine, task, *items, **keywords)
 
-    def _layout(self, batch: list[int]) -> Layout:
-        sample, bits = self.stumps.sample, np.array([self._bits(place) for place in batch])
-        categories = [at for at, column in enumerate(sample.columns) if column.is_categorical]
-        sizes = np.empty((len(batch), len(sample.columns)), np.int64)
-        sizes[:, : len(self.binning.slots)] = 1 + (1 << bits[:, None])
-        sizes[:, len(self.binning.slots) :] = [1 + len(sample.columns[at].categories) for at in categories]
+    def _layout(self, batch: Longs, numbers: Longs, with_categories: bool) -> Layout:
+        sample, n_categories = self.stumps.sample, len(self._categories) * with_categories
+        sizes = self._category_start[n_categories] + len(numbers) * (1 + (1 << np.append(0, self._bits[batch])))
+        first = np.zeros(len(self._bits) + 1, np.uint32)
+        shift = np.full(len(first), self.binning.bits, np.uint8)
+        first[batch + 1], shift[batch + 1] = sizes.cumsum()[:-1], self.binning.bits - self._bits[batch]
         return Layout(
-            places=np.array(batch),
-            first=(sizes.cumsum().reshape(sizes.shape) - sizes).T.copy(),
-            shift=self.binning.bits - bits,
-            number_slots=self.binning.slots,
-            category_slots=sample.slots[categories],
+            first=first,
+            shift=shift,
+            bits=self.binning.bits,
+            numbers=numbers,
+            number_slots=self.binning.slots[numbers],
+            category_slots=sample.slots[self._categories[:n_categories]],
+            category_start=self._category_start[: n_categories + 1],
             n_cells=int(sizes.sum()),
-            n_columns=sample.n_classes + self.weighted if sample.n_classes else 4,
+            n_columns=sample.n_classes + self._weighted if sample.n_classes else 4,
+            nodes=self.level.nodes[:0] if sample.n_classes else self.level.nodes,
         )
 
     def _n_rows(self, table: Floats) -> Floats:
-        return table[:, -1] if self.weighted or not self.stumps.sample.n_classes else np.einsum("ck->c", table)
+        return table[:, -1] if self._weighted or not self.stumps.sample.n_classes else np.einsum("ck->c", table)
 
-    def _first_cells(self, table: Floats, starts: Longs, batch: list[int]) -> Cells:
-        has_rows, extremes = (
-            self._n_rows(table) > 0,
-            {bits: self.binning.extremes(bits) for bits in {*map(self._bits, batch)}},
-        )
-        found = []
-        for first, bits in zip(starts, map(self._bits, batch), strict=True):
+    def _first_cells(self, table: Floats, layout: Layout, batch: Longs) -> Cells:
+        has_rows, found = self._n_rows(table) > 0, []
+        extremes = {bits: self.binning.extremes(layout.numbers, bits) for bits in {*self._bits[batch]}}
+        for first, bits in zip(layout.starts(batch), self._bits[batch], strict=True):
             cells = first[:, None] + 1 + np.arange(1 << bits)
             found.append([each[has_rows[cells]] for each in (cells, *extremes[bits])])
         origin, low, high = map(np.concatenate, zip(*found, strict=True))
         return Cells(origin, low + 0.0, high + 0.0, table.take(origin, axis=0), np.zeros(len(origin), np.bool_))
 
-    def _merged(self, cells: Cells, starts: Longs, missing: Floats, batch: list[int]) -> Cells:
+    def _merged(self, cells: Cells, layout: Layout, missing: Floats, batch: Longs) -> Cells:
         """With the cells that do not contend settled, and each run of them as one."""
-        stumps, n_numbers = self.stumps, starts.shape[1]
-        bounds = np.append(cells.origin.searchsorted(starts.ravel()), len(cells.origin))
+        stumps, n_numbers, directions = self.stumps, len(layout.numbers), self.stumps.directions[layout.numbers]
+        bounds = np.append(cells.origin.searchsorted(layout.starts(batch).ravel()), len(cells.origin))
         mixed, settled = ~cells.settled & (cells.low < cells.high), cells.settled.copy()
         ends = list(bounds[1:] - 1)
         for node, place in enumerate(batch):
             start = bounds[node * n_numbers :][: n_numbers + 1]
             run = slice(start[0], start[-1])
-            numbers = Numbers(start - start[0], cells.table[run], mixed[run], missing[node].copy(), stumps.directions)
+            numbers = Numbers(start - start[0], cells.table[run], mixed[run], missing[node].copy(), directions)
             record, totals = self.level.nodes[place : place + 1], self.level.totals[place]
-            flags = contenders(stumps.scoring, record, stumps.rules.min_leaf, totals, numbers)
+            flags = contenders(stumps.scoring, record, stumps.rules.min_leaf, totals, numbers, self._best[place])
             settled[run] |= ~flags
-            if given := stumps.given_threshold(record[0]):  # No cell may lie across it.
-                first, end = start[given[0] :][:2]
+            if (given := stumps.given_threshold(record[0])) and given[
+                0
+            ] in layout.numbers:  # No cell may lie across it.
+                first, end = start[given[0] - layout.numbers[0] :][:2]
                 if n_below := cells.low[first:end].searchsorted(given[1], "right"):
                     ends.append(first + n_below - 1)
                     settled[ends[-1]] &= cells.high[ends[-1]] <= given[1]
@@ -148,11 +174,11 @@ class Search:
         table = np.add.reduceat(cells.table, first)
         return Cells(cells.origin[first], cells.low[first], cells.high[last], table, settled[first])
 
-    def _refined(self, cells: Cells, chosen: Longs, layout: Layout, batch: list[int]) -> Cells:
+    def _refined(self, cells: Cells, chosen: Longs, layout: Layout, batch: Longs) -> Cells:
         """With these cells, or as many of the first as there is room for, cut into smaller ones."""
         n_rows, most_cells = self._n_rows(cells.table[chosen]), self.binning.most_cells
-        node, feature = np.divmod(layout.first.T.ravel().searchsorted(cells.origin[chosen]) - 1, len(layout.first))
-        node_rows, n_numbers = self.level.n_rows[batch], len(self.binning.slots)
+        node_rows, n_numbers = self.level.n_rows[batch], len(layout.numbers)
+        node, number = np.divmod(layout.starts(batch).ravel().searchsorted(cells.origin[chosen]) - 1, n_numbers)
         worth_listing = max(_LISTED_SHARE * node_rows.sum() * n_numbers, _FEWEST_LISTED)
         is_listed = n_rows.sum() <= min(worth_listing, most_cells)
         bits = np.ceil(np.log2(_PARTS_OF_ROOT_N * n_rows / np.sqrt(node_rows[node])))
@@ -161,9 +187,7 @@ class Search:
         chosen = chosen if is_listed else chosen[: max(first_part.searchsorted(most_cells, "right") - 1, 1)]
         low, high, n_spans = cells.low[chosen], cells.high[chosen], len(chosen)
         shift = np.maximum(np.frexp(sums.floats_between(low, high))[1] - bits[:n_spans], 0).astype(np.int64)
-        searched = np.zeros((n_numbers, len(batch)), np.bool_)
-        searched[feature[:n_spans], node[:n_spans]] = True
-        spans = Spans(cells.origin[chosen], low, high, first_part[: n_spans + 1], shift, searched)
+        spans = Spans(cells.origin[chosen], low, high, first_part[: n_spans + 1], shift, np.unique(number[:n_spans]))
         span, parts = self._listed(spans, layout) if is_listed else self._cut(spans, layout)
         others = np.delete(np.arange(len(cells.origin)), chosen)
         both = Cells._make(map(np.concatenate, zip(cells.take(others), parts, strict=True)))
@@ -176,7 +200,7 @@ class Search:
         return span, Cells(spans.cell[span], extremes[parts, 0], -extremes[parts, 1], table[parts], settled)
 
     def _listed(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
-        span, values, answers = self._pass(sums.end_to_end, sums.list_spans, spans=spans, layout=layout)
+        span, values, answers = sums.end_to_end(*self._pass(add, sums.list_spans, spans=spans, layout=layout))
         order = np.lexsort((values, span))
         span, values = span[order], values[order]
         is_new = np.append(True, (values[1:] != values[:-1]) | (span[1:] != span[:-1]))

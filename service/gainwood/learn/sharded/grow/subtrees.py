@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Ints, Longs
+from gainwood.kernels import Floats, Ints, Longs, kernel, unsigned
 from gainwood.learn.grow.grower import Grower, GrowthOptions
 from gainwood.learn.grow.node_plan import NodePlan
 from gainwood.learn.sample import Sample
 from gainwood.learn.select.method import Grown
-from gainwood.learn.sharded.grow.placed import Placed, place, places_of
+from gainwood.learn.sharded.grow.answers import Answers, Indices
+from gainwood.learn.sharded.grow.placed import place, places_of
 from gainwood.learn.sharded.rows import Rows, Shards, without_rows
 from gainwood.learn.sharded.runners import Kept, Runner
 from gainwood.tree.nodes import Nodes
@@ -53,8 +54,8 @@ def grow_subtrees(
             starts.append(at)
             n_rows = subtree.n_rows
     places, bounds = places_of(np.array([each.leaf for each in subtrees]), tree), np.append(starts, len(subtrees))
-    placed = runner.keep(place, shards.kept, weights, tree=tree, slots=sample.slots, places=places)
-    groups = runner.grouped(shards.kept, placed, most=runner.most_copied_together)
+    by_node = runner.keep(_by_node, shards.kept, weights, tree=tree, slots=sample.slots, places=places)
+    groups = runner.grouped(shards.kept, weights, by_node, most=runner.most_copied_together)
     before = np.cumsum([0, *(each.n_rows for each in subtrees)])[bounds]
     n_rounds = min(max(len(starts) // (_BUNDLES_FOR_A_SLOT * runner.n_slots), 1), _MOST_ROUNDS)
     for first, last in pairwise(np.unique(before.searchsorted(np.linspace(0, before[-1], n_rounds + 1)))):
@@ -78,13 +79,33 @@ class _Part(NamedTuple):
     sizes: NDArray[np.intp]
 
 
-def _cut(rows: Sequence[Rows], placed: Sequence[Placed], bounds: Longs) -> list[list[_Part]]:
+def _by_node(rows: Rows, weight: Floats | None, tree: Nodes, slots: Ints, places: Indices) -> tuple[Longs, Ints]:
+    return _sorted(place(rows, weight, tree, slots, places).astype(np.uint32), int(places.max()))
+
+
+@kernel
+def _sorted(places: Indices, n_places: int) -> tuple[Longs, Ints]:
+    """A counting sort that leaves out 0: where each place's run starts, and the order."""
+    start, order = np.zeros(n_places + 2, np.int64), np.empty(len(places), np.int32)
+    for index in range(len(places)):
+        start[unsigned(places[index] + 1)] += 1
+    start = start.cumsum()
+    free = start.copy()
+    for index in range(len(places)):
+        order[unsigned(free[places[index]])] = index
+        free[places[index]] += 1
+    return start[1:] - start[1], order[start[1] :]
+
+
+def _cut(
+    rows: Sequence[Rows], weights: Sequence[Floats | None], by_node: Sequence[tuple[Longs, Ints]], bounds: Longs
+) -> list[list[_Part]]:
     """By bundle and then by shard. A bundle has the nodes from one of the bounds up to the next."""
     bundles: list[list[_Part]] = [[] for _ in bounds[1:]]
-    for own, (start, row, answers) in zip(rows, placed, strict=True):
+    for own, weight, (start, row) in zip(rows, weights, by_node, strict=True):
         first, picked = start[bounds[0]], row[start[bounds[0]] : start[bounds[-1]]].astype(np.intp)
         arrays: list[NDArray[Any]] = [own.numbers.take(picked, axis=1), own.codes.take(picked, axis=1)]
-        arrays += [np.atleast_2d(array)[:, first : first + len(picked)].copy() for array in answers]
+        arrays += map(np.atleast_2d, Answers.of(own, weight).take(picked))
         for parts, (low, high) in zip(bundles, pairwise(bounds), strict=True):
             columns = [list(array[:, start[low] - first : start[high] - first]) for array in arrays]
             parts.append(_Part(columns, np.diff(start[low : high + 1])))

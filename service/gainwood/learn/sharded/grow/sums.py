@@ -7,52 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, lean_kernel, signed, unsigned
+from gainwood.learn.sharded.grow.answers import Answers, Indices, add_rows, eight
 from gainwood.learn.sharded.grow.bins import Bins, find_extremes
-from gainwood.learn.sharded.grow.placed import Answers, Placed, add_rows
-from gainwood.learn.sharded.rows import Rows
-
-Indices = NDArray[np.uint32]
+from gainwood.learn.sharded.grow.layout import BLOCK, Laid, Layout, find_cells, laid_out
 
 _SIGN_FREE = (1 << 63) - 1
-_BLOCK = 1024
 
 
-class Layout(NamedTuple):
-    """Where the cells of some nodes lie in a table. A node's cells of a feature start with that of missing values."""
-
-    places: Longs  # Of the nodes, in the level.
-    first: Longs  # (n_features, n_nodes) The numbers come first, and then the categories.
-    shift: Longs  # By node: its cells are 2 ** shift bins wide.
-    number_slots: Ints
-    category_slots: Ints
-    n_cells: int
-    n_columns: int
-
-
-def sum_cells(placed: Sequence[Placed], rows: Sequence[Rows], bins: Sequence[Bins], layout: Layout) -> Floats:
-    table, n_numbers = np.zeros((layout.n_cells, layout.n_columns)), len(layout.number_slots)
-    for own, own_rows, own_bins in zip(placed, rows, bins, strict=True):
-        for values, first in zip(own_bins, layout.first, strict=False):
-            _sum_cells(values, own, layout.places, first, layout.shift, table)
-        for slot, first in zip(layout.category_slots, layout.first[n_numbers:], strict=True):
-            _sum_cells(own_rows.codes[slot], own, layout.places, first + 1, 0 * layout.shift, table)
+def sum_cells(*shards: Sequence[Any], layout: Layout) -> Floats:
+    table = np.zeros((layout.n_cells, layout.n_columns))
+    for laid, rows, bins in laid_out(layout, *shards):
+        for slot, before in zip(layout.category_slots, layout.category_start, strict=False):
+            _sum_cells(rows.codes[slot], laid, before, -1, 0, table)
+        for number, index in enumerate(layout.numbers):
+            _sum_cells(bins[index], laid, layout.category_start[-1], number, layout.bits, table)
     return table
 
 
 @kernel
-def _sum_cells(bins: Bins | Ints, placed: Placed, places: Longs, first: Longs, shift: Longs, table: Floats) -> None:
-    cells = np.empty(_BLOCK, np.uint32)
-    for node, place in enumerate(places):
-        for start in range(placed.start[place], placed.start[place + 1], _BLOCK):
-            block = placed.row[start : min(start + _BLOCK, placed.start[place + 1])]
-            for index in range(len(block)):
-                cells[index] = _cell_of(bins[unsigned(block[index])], first[node], shift[node])
-            add_rows(cells[: len(block)], placed.answers, start, table)
-
-
-@inline_kernel
-def _cell_of(fine_bin: int, first: int, shift: int) -> int:
-    return first + (signed(fine_bin) + (1 << shift) - 1 >> shift)
+def _sum_cells(values: Bins | Ints, laid: Laid, before: int, number: int, bits: int, table: Floats) -> None:
+    room = np.empty(BLOCK, np.uint32)
+    for start in range(0, len(laid.first), BLOCK):
+        add_rows(find_cells(values, laid, start, before, number, bits, room), laid.answers, start, table)
 
 
 class Spans(NamedTuple):
@@ -63,7 +39,7 @@ class Spans(NamedTuple):
     high: Floats
     first_part: Longs  # (n_spans + 1,) For cutting them into parts that are 2 ** shift floats wide.
     shift: Longs
-    searched: Flags  # (n_numbers, n_nodes) Whether any is of this number and this node.
+    numbers: Longs  # Those of the layout that have any.
 
 
 class Found(NamedTuple):
@@ -74,56 +50,83 @@ class Found(NamedTuple):
     answers: Answers
 
 
-def _found(
-    placed: Sequence[Placed], rows: Sequence[Rows], bins: Sequence[Bins], layout: Layout, spans: Spans
-) -> Iterator[Found]:
+def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Iterator[Found]:
     """For each shard and number."""
     cells, first, counts = np.unique(spans.cell, return_index=True, return_counts=True)
-    after, end = np.zeros(layout.n_cells, np.int32), np.repeat(first + counts, counts)
-    after[cells] = first + 1
-    for own, own_rows, own_bins in zip(placed, rows, bins, strict=True):
-        picked, span = np.empty(len(own.row) + 1, np.uint32), np.empty(len(own.row) + 1, np.int32)
-        for number in np.flatnonzero(spans.searched.any(axis=1)):
-            nodes = np.flatnonzero(spans.searched[number])
-            runs = layout.places[nodes], layout.first[number, nodes], layout.shift[nodes]
-            n_picked = _pick(own_bins[number], own, *runs, after, picked, span)
-            values = own_rows.numbers[layout.number_slots[number]].take(own.row.take(picked[:n_picked]))
-            n_found = _find_spans(values, picked, span, end, spans.low, spans.high)
-            yield Found(span[:n_found].copy(), values[:n_found], own.answers.take(picked[:n_found]))
+    has_span, first_span = np.zeros(layout.n_cells, np.bool_), np.empty(layout.n_cells, np.int32)
+    has_span[cells], first_span[cells], end = True, first, np.repeat(first + counts, counts).astype(np.int32)
+    before = layout.category_start[-1]
+    for laid, rows, bins in laid_out(layout, *shards):
+        picked, span = np.empty(len(laid.first) + 1, np.uint32), np.empty(len(laid.first), np.int32)
+        values = np.empty(len(laid.first))
+        for number in spans.numbers:
+            own = rows.numbers[layout.number_slots[number]]
+            n_picked = _pick(bins[layout.numbers[number]], laid, before, number, layout.bits, has_span, picked, span)
+            n_found = _find_spans(
+                own, laid.row, picked[:n_picked], span, values, first_span, end, spans.low, spans.high
+            )
+            yield Found(span[:n_found].copy(), values[:n_found].copy(), laid.answers.take(picked[:n_found]))
 
 
-@lean_kernel
+@kernel
 def _pick(
-    bins: Bins, placed: Placed, places: Longs, first: Longs, shift: Longs, after: Ints, picked: Indices, span: Ints
+    bins: Bins, laid: Laid, before: int, number: int, bits: int, has_span: Flags, picked: Indices, their_cells: Ints
 ) -> int:
-    """The rows whose cell has a span, with the first such. `after` has it for each cell, counted from 1."""
-    n_picked = 0
-    for node, place in enumerate(places):
-        own_first, own_shift = first[node], shift[node]
-        for index in range(unsigned(placed.start[place]), unsigned(placed.start[place + 1])):
-            own = after[unsigned(_cell_of(bins[unsigned(placed.row[index])], own_first, own_shift))]
-            picked[unsigned(n_picked)], span[unsigned(n_picked)] = index, own - 1
-            n_picked += own > 0
+    """The rows whose cell has a span."""
+    room, flags, n_picked = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint8), 0
+    for start in range(0, len(laid.first), BLOCK):
+        cells, n_before = find_cells(bins, laid, start, before, number, bits, room), n_picked
+        for index in range(len(cells)):
+            flags[index] = has_span[cells[index]]
+        flags[len(cells) :] = 0
+        for group, any_flag in enumerate(flags.view(np.uint64)):
+            if any_flag or n_before * 32 > start:  # Where many are picked, the test would be no saving.
+                own = eight(flags, group)
+                for index in range(8):
+                    picked[unsigned(n_picked)] = start + 8 * group + index
+                    n_picked += own[index]
+        for index in range(n_before, n_picked):
+            their_cells[unsigned(index)] = cells[unsigned(picked[unsigned(index)] - start)]
     return n_picked
 
 
 @lean_kernel
-def _find_spans(values: Floats, picked: Indices, span: Ints, end: Longs, lows: Floats, highs: Floats) -> int:
-    """Keeps the rows that are in a span, and says how many. `end` has the end of the spans that share a span's cell."""
-    n_found = 0
-    for index in range(len(values)):
-        value, low = values[index] + 0.0, signed(span[index])
-        high = end[low]
+def _find_spans(
+    column: Floats,
+    row: Indices,
+    picked: Indices,
+    span: Ints,
+    values: Floats,
+    first_span: Ints,
+    end: Ints,
+    lows: Floats,
+    highs: Floats,
+) -> int:
+    """Keeps the picked rows that are in a span, with their values, and says how many. `span` comes with their cells.
+
+    `end` has the end of the spans that share a span's cell. Each loop is short, so that many of its reads overlap.
+    """
+    for index in range(len(picked)):
+        values[index] = column[row[picked[index]] if len(row) else picked[index]] + 0.0
+        span[index] = first_span[unsigned(span[index])]
+    for index in range(len(picked)):
+        value, low = values[index], unsigned(span[index])
+        high = unsigned(end[low])
         while high - low > 1:
-            middle = (low + high) // 2
+            middle = unsigned(low + high >> 1)
             low, high = (middle, high) if lows[middle] <= value else (low, middle)
-        picked[n_found], span[n_found], values[n_found] = picked[index], low, value
-        n_found += (lows[low] <= value) & (value <= highs[low])
+        span[index] = signed(low) if (lows[low] <= value) & (value <= highs[low]) else -1
+    n_found = 0
+    for index in range(len(picked)):
+        if span[index] >= 0:
+            at = unsigned(n_found)
+            picked[at], span[at], values[at], n_found = picked[index], span[index], values[index], n_found + 1
     return n_found
 
 
-def list_spans(*arguments: Any, **keywords: Any) -> Found:
-    return end_to_end(*_found(*arguments, **keywords))
+def list_spans(*shards: Sequence[Any], layout: Layout, spans: Spans) -> list[Found]:
+    found = list(_found(shards, layout, spans))
+    return [end_to_end(*found)] if found else []
 
 
 def end_to_end(*lists: Found) -> Found:
@@ -132,12 +135,10 @@ def end_to_end(*lists: Found) -> Found:
     return Found(np.concatenate(span), np.concatenate(value), joined)
 
 
-def sum_parts(
-    placed: Sequence[Placed], rows: Sequence[Rows], bins: Sequence[Bins], layout: Layout, spans: Spans
-) -> tuple[Floats, Floats]:
+def sum_parts(*shards: Sequence[Any], layout: Layout, spans: Spans) -> tuple[Floats, Floats]:
     """The table of the spans' parts, and each one's extremes."""
     table, extremes = np.zeros((spans.first_part[-1], layout.n_columns)), np.full((spans.first_part[-1], 2), np.inf)
-    for span, values, answers in _found(placed, rows, bins, layout, spans):
+    for span, values, answers in _found(shards, layout, spans):
         parts = _parts(span, values.view(np.int64), spans.low.view(np.int64), spans.first_part, spans.shift)
         add_rows(parts, answers, 0, table)
         find_extremes(values, parts, extremes)

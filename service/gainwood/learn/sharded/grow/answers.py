@@ -1,0 +1,78 @@
+"""What rows add to the sums of a table's cells."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.compiling.spans import span
+from gainwood.kernels import Floats, Ints, Records, inline_kernel, kernel, lean_kernel, unsigned
+from gainwood.learn.grow.node_stats import moment_grid, moment_of
+from gainwood.learn.sharded.rows import Rows
+from gainwood.learn.state import Node
+
+Indices = NDArray[np.uint32]
+
+
+class Answers(NamedTuple):
+    """By row. Each is empty where a sample's would be."""
+
+    label: Ints
+    target: Floats  # Or the moment, once that is known.
+    weight: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, weight: Floats | None) -> "Answers":
+        """`weight` replaces the rows' own."""
+        return cls(rows.labels, rows.target, rows.weight if weight is None else weight)
+
+    def take(self, picked: NDArray[Any]) -> "Answers":
+        return Answers._make(array.take(picked) if len(array) else array for array in self)
+
+
+@kernel
+def moments_of(places: Indices, answers: Answers, nodes: Records[Node]) -> Floats:
+    """Each row's in its node, which is counted from 1."""
+    moments, grids = np.zeros(len(answers.target)), np.empty(len(nodes))
+    for at in range(len(nodes)):
+        grids[at] = moment_grid(nodes[at].weight)
+    for row in range(len(moments)):
+        if places[row]:
+            at, weight = unsigned(places[row] - 1), answers.weight[row] if len(answers.weight) else 1.0
+            moments[row] = moment_of((answers.target[row] - nodes[at].centre) / nodes[at].unit, weight, grids[at])
+    return moments
+
+
+@lean_kernel
+def add_rows(cells: Indices, answers: Answers, first: int, table: Floats) -> None:
+    """The answers from the `first` on, each to its cell's row of the table.
+
+    That has the sums as the grower has them, then for regression the absolute moments, and last the number of rows,
+    unless the sums tell that.
+    """
+    label, target, weight = answers.label[first:], answers.target[first:], answers.weight[first:]
+    if len(target):
+        for index in range(len(cells)):
+            cell, moment = cells[index], target[index]
+            table[cell, 0] += weight[index] if len(weight) else 1.0
+            table[cell, 1] += moment
+            table[cell, 2] += abs(moment)
+            table[cell, 3] += 1.0
+    elif len(weight):
+        for index in range(len(cells)):
+            table[cells[index], unsigned(label[index])] += weight[index]
+            table[cells[index], -1] += 1.0
+    else:
+        for group in range(len(cells) // 8):
+            own_cells, labels = eight(cells, group), eight(label, group)
+            for index in range(8):
+                table[own_cells[index], unsigned(labels[index])] += 1.0
+        for index in range(len(cells) // 8 * 8, len(cells)):
+            table[cells[index], unsigned(label[index])] += 1.0
+
+
+@inline_kernel
+def eight(array: NDArray[Any], group: int) -> tuple[Any, ...]:
+    """Read together. After a write to a place that was itself read, a processor may hold up the next read."""
+    own = span(array, 8 * group, 8 * group + 8)
+    return own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7]
