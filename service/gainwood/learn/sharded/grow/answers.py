@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gainwood.compiling.spans import span
-from gainwood.kernels import Floats, Ints, Records, inline_kernel, kernel, lean_kernel, unsigned
+from gainwood.kernels import Floats, Ints, Records, inline_kernel, kernel, unsigned
 from gainwood.learn.grow.node_stats import moment_grid, moment_of
 from gainwood.learn.sharded.rows import Rows
 from gainwood.learn.state import Node
@@ -27,7 +27,8 @@ class Answers(NamedTuple):
         return cls(rows.labels, rows.target, rows.weight if weight is None else weight)
 
     def take(self, picked: NDArray[Any]) -> "Answers":
-        return Answers._make(array.take(picked) if len(array) else array for array in self)
+        """Even an empty array is copied, or it would keep its shard in memory."""
+        return Answers._make(array.take(picked) if len(array) else array.copy() for array in self)
 
 
 @kernel
@@ -43,12 +44,12 @@ def moments_of(places: Indices, answers: Answers, nodes: Records[Node]) -> Float
     return moments
 
 
-@lean_kernel
+@kernel
 def add_rows(cells: Indices, answers: Answers, first: int, table: Floats) -> None:
     """The answers from the `first` on, each to its cell's row of the table.
 
     That has the sums as the grower has them, then for regression the absolute moments, and last the number of rows,
-    unless the sums tell that.
+    unless the sums tell that. `cells` may be overwritten.
     """
     label, target, weight = answers.label[first:], answers.target[first:], answers.weight[first:]
     if len(target):
@@ -63,16 +64,25 @@ def add_rows(cells: Indices, answers: Answers, first: int, table: Floats) -> Non
             table[cells[index], unsigned(label[index])] += weight[index]
             table[cells[index], -1] += 1.0
     else:
-        for group in range(len(cells) // 8):
-            own_cells, labels = eight(cells, group), eight(label, group)
-            for index in range(8):
-                table[own_cells[index], unsigned(labels[index])] += 1.0
-        for index in range(len(cells) // 8 * 8, len(cells)):
-            table[cells[index], unsigned(label[index])] += 1.0
+        counts, width, n_grouped = table.reshape(-1), table.shape[1], len(cells) // 8 * 8 * (table.size <= 2**32)
+        for index in range(n_grouped):
+            cells[index] = cells[index] * width + label[index]
+        for start in range(0, n_grouped, 8):
+            a, b, c, d, e, f, g, h = eight(cells, start)
+            counts[a] += 1.0
+            counts[b] += 1.0
+            counts[c] += 1.0
+            counts[d] += 1.0
+            counts[e] += 1.0
+            counts[f] += 1.0
+            counts[g] += 1.0
+            counts[h] += 1.0
+        for index in range(n_grouped, len(cells)):
+            table[cells[index], label[index]] += 1.0
 
 
 @inline_kernel
-def eight(array: NDArray[Any], group: int) -> tuple[Any, ...]:
-    """Read together. After a write to a place that was itself read, a processor may hold up the next read."""
-    own = span(array, 8 * group, 8 * group + 8)
+def eight(cells: Indices, start: int) -> tuple[int, ...]:
+    """Read together, which is twice as fast: a write to a place that was itself just read holds up the next read."""
+    own = span(cells, start, start + 8)
     return own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7]

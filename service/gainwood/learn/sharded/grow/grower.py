@@ -29,7 +29,7 @@ from gainwood.learn.state import Node
 from gainwood.tree.candidates import MOST_NODES, Candidates, no_candidates, renumber
 from gainwood.tree.nodes import LEAF, Nodes, select, subtree_sizes
 
-_BYTES_FOR_A_CELL, _COPIES_OF_A_TABLE = 48, 4  # With its extremes and its place; in tasks and on the way to the driver.
+_BYTES_FOR_A_CELL, _COPIES_OF_A_TABLE = 30, 3  # Beside its sums: its extremes and its place.
 _FEWEST_CELLS = 8
 # Measured, in the time that one row takes in one level. While the driver works on a node, every slot waits.
 _LEVELS_AS_SLOW_AS_GATHERING, _ROWS_AS_SLOW_AS_A_NODE = 7, 60_000
@@ -55,7 +55,7 @@ class ShardedGrower:
 
     def __init__(self, sample: Sample, shards: Shards, max_nodes: int) -> None:
         self.sample, self.shards, self.max_nodes = sample, shards, most_nodes(sample, max_nodes)
-        cell_bytes = _COPIES_OF_A_TABLE * (_BYTES_FOR_A_CELL + 8 * sample.n_classes)
+        cell_bytes = _COPIES_OF_A_TABLE * (_BYTES_FOR_A_CELL + 8 * (sample.n_classes or 4))
         numbers = sample.slots[[not column.is_categorical for column in sample.columns]]
         self.binning = Binning(shards, numbers, max(shards.runner.driver_bytes // cell_bytes, _FEWEST_CELLS))
 

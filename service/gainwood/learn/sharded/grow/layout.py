@@ -13,7 +13,7 @@ from gainwood.learn.sharded.rows import Rows
 from gainwood.learn.state import Node
 
 BLOCK = 2048
-_DENSE_SHARE = 0.6  # From here on, summing the other rows into spare cells takes less time than leaving them out.
+_ALL_ROWS = np.empty(0, np.uint32)
 
 
 class Layout(NamedTuple):
@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     category_start: Longs  # (n_categories + 1,) Within a run.
     n_cells: int
     n_columns: int
+    is_sparse: bool  # Whether so few rows are in its nodes that the others are better left out.
     nodes: Records[Node]  # Of the level, if moments are needed.
 
     def starts(self, places: Longs) -> Longs:
@@ -57,30 +58,21 @@ def laid_out(
 ) -> Iterator[tuple[Laid, Rows, Bins]]:
     """For each shard that has rows of the layout's nodes."""
     for at, own in enumerate(placed):
-        row, places, first, shift = _runs(own.astype(np.uint32), layout.first, layout.shift)
-        if len(places):
+        row = np.flatnonzero((layout.first > 0).take(own)).astype(np.uint32) if layout.is_sparse else _ALL_ROWS
+        if len(places := (own.take(row) if layout.is_sparse else own).astype(np.uint32)):
             answers = Answers.of(own_rows := rows[at], weights[at])
             answers = answers.take(row) if len(row) else answers
             if len(answers.target):
                 answers = answers._replace(target=moments_of(places, answers, layout.nodes))
-            yield Laid(row, first, shift, answers), own_rows, bins[at]
+            yield Laid(row, *_runs(places, layout.first, layout.shift), answers), own_rows, bins[at]
 
 
 @kernel
-def _runs(places: Indices, firsts: Indices, shifts: Bytes) -> tuple[Indices, Indices, Indices, Bytes]:
-    """The listed rows, and each one's place, `first` and `shift`."""
-    first, n_inside = np.empty(len(places), np.uint32), 0
+def _runs(places: Indices, firsts: Indices, shifts: Bytes) -> tuple[Indices, Bytes]:
+    first, shift = np.empty(len(places), np.uint32), np.empty(len(places), np.uint8)
     for index in range(len(places)):
-        first[index] = firsts[places[index]]
-        n_inside += first[index] > 0
-    row = np.empty(0, np.uint32)
-    if n_inside < _DENSE_SHARE * len(places):
-        row = first.nonzero()[0].astype(np.uint32)
-        places, first = places[row], first[row]
-    shift = np.empty(len(places), np.uint8)
-    for index in range(len(places)):
-        shift[index] = shifts[places[index]]
-    return row, places, first, shift
+        first[index], shift[index] = firsts[places[index]], shifts[places[index]]
+    return first, shift
 
 
 @step_kernel
@@ -103,10 +95,9 @@ def find_cells(
         for index in range(len(cells)):
             cells[index] += first[index] + before
     else:
-        # A missing value's bin is 0, so that subtracting 1 takes it to the cell before the others.
-        earlier_bins, earlier_cells = unsigned((number + 1 << bits) - 1), unsigned(before + number + 1)
+        earlier_bins, earlier_cells = (number << bits) - 1, before + number
         for index in range(len(cells)):
-            steps = unsigned(shift[index] & 15)
-            wide, own_cells = unsigned(cells[index] + earlier_bins) >> steps, unsigned(1 << bits) >> steps
-            cells[index] = first[index] + earlier_cells + wide - own_cells
+            steps = unsigned(shift[index] & 15)  # Rounding up leaves only bin 0, that of missing values, in cell 0.
+            wide = unsigned(unsigned(cells[index] + earlier_bins + unsigned(1 << steps)) >> steps)
+            cells[index] = first[index] + earlier_cells + wide
     return cells

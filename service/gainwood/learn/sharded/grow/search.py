@@ -26,10 +26,11 @@ from gainwood.learn.sharded.grow.sums import Spans
 from gainwood.learn.sharded.runners import Kept
 from gainwood.learn.split.numeric import NO_GAIN
 
-_LISTED_SHARE = 0.003  # Of the cells that a pass reads. Sorting more takes longer than one more pass.
+_LISTED_SHARE = 0.005  # Of the cells that a pass reads. Sorting more takes longer than one more pass.
 _FEWEST_LISTED = 20_000
+_DENSE_SHARE = 0.5
 _CELLS_THAT_REMAIN = 8  # Of a number at a node, once it has been searched.
-_PARTS_OF_ROOT_N = 32  # A part has about √n / 32 rows.
+_PARTS_OF_ROOT_N = 0.5  # For a cell of n rows. With more, they take longer than the rows that they spare from listing.
 _FEWEST_PART_BITS, _MOST_PART_BITS = 2, 10
 
 
@@ -132,6 +133,7 @@ class Search:
             category_start=self._category_start[: n_categories + 1],
             n_cells=int(sizes.sum()),
             n_columns=sample.n_classes + self._weighted if sample.n_classes else 4,
+            is_sparse=self.level.n_rows[batch].sum() < _DENSE_SHARE * self.binning.shards.n_rows,
             nodes=self.level.nodes[:0] if sample.n_classes else self.level.nodes,
         )
 
@@ -175,19 +177,20 @@ class Search:
         return Cells(cells.origin[first], cells.low[first], cells.high[last], table, settled[first])
 
     def _refined(self, cells: Cells, chosen: Longs, layout: Layout, batch: Longs) -> Cells:
-        """With these cells, or as many of the first as there is room for, cut into smaller ones."""
-        n_rows, most_cells = self._n_rows(cells.table[chosen]), self.binning.most_cells
-        node_rows, n_numbers = self.level.n_rows[batch], len(layout.numbers)
-        node, number = np.divmod(layout.starts(batch).ravel().searchsorted(cells.origin[chosen]) - 1, n_numbers)
-        worth_listing = max(_LISTED_SHARE * node_rows.sum() * n_numbers, _FEWEST_LISTED)
-        is_listed = n_rows.sum() <= min(worth_listing, most_cells)
-        bits = np.ceil(np.log2(_PARTS_OF_ROOT_N * n_rows / np.sqrt(node_rows[node])))
-        bits = bits.clip(_FEWEST_PART_BITS, min(_MOST_PART_BITS, max(most_cells.bit_length() - 2, _FEWEST_PART_BITS)))
-        first_part = np.append(0, np.cumsum(1 << bits.astype(np.int64)))
-        chosen = chosen if is_listed else chosen[: max(first_part.searchsorted(most_cells, "right") - 1, 1)]
-        low, high, n_spans = cells.low[chosen], cells.high[chosen], len(chosen)
-        shift = np.maximum(np.frexp(sums.floats_between(low, high))[1] - bits[:n_spans], 0).astype(np.int64)
-        spans = Spans(cells.origin[chosen], low, high, first_part[: n_spans + 1], shift, np.unique(number[:n_spans]))
+        """With these cells, or those of as many numbers as there is room for, cut into smaller ones."""
+        n_rows, room, n_numbers = self._n_rows(cells.table[chosen]), self.binning.most_cells // 2, len(layout.numbers)
+        number = (layout.starts(batch).ravel().searchsorted(cells.origin[chosen]) - 1) % n_numbers
+        worth_listing = max(_LISTED_SHARE * self.level.n_rows[batch].sum() * n_numbers, _FEWEST_LISTED)
+        is_listed = n_rows.sum() <= min(worth_listing, self.binning.most_cells)
+        most_bits = min(_MOST_PART_BITS, max(room.bit_length() - 1, _FEWEST_PART_BITS))
+        bits = np.ceil(np.log2(_PARTS_OF_ROOT_N * np.sqrt(n_rows))).clip(_FEWEST_PART_BITS, most_bits).astype(np.int64)
+        if not is_listed and (1 << bits).sum() > room:
+            order = np.argsort(number, kind="stable")
+            kept = np.sort(order[: max((1 << bits[order]).cumsum().searchsorted(room, "right"), 1)])
+            chosen, number, bits = chosen[kept], number[kept], bits[kept]
+        low, high = cells.low[chosen], cells.high[chosen]
+        shift = np.maximum(np.frexp(sums.floats_between(low, high))[1] - bits, 0)
+        spans = Spans(cells.origin[chosen], low, high, np.append(0, (1 << bits).cumsum()), shift, np.unique(number))
         span, parts = self._listed(spans, layout) if is_listed else self._cut(spans, layout)
         others = np.delete(np.arange(len(cells.origin)), chosen)
         both = Cells._make(map(np.concatenate, zip(cells.take(others), parts, strict=True)))
@@ -201,7 +204,8 @@ class Search:
 
     def _listed(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
         span, values, answers = sums.end_to_end(*self._pass(add, sums.list_spans, spans=spans, layout=layout))
-        order = np.lexsort((values, span))
+        by_value = values.argsort()  # Two plain sorts are several times as fast as `lexsort`.
+        order = by_value[np.sort(span[by_value].astype(np.int64) << 32 | np.arange(len(span))) & 0xFFFFFFFF]
         span, values = span[order], values[order]
         is_new = np.append(True, (values[1:] != values[:-1]) | (span[1:] != span[:-1]))
         span, values = span[is_new].astype(np.int64), values[is_new]

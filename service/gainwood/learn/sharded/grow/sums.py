@@ -73,21 +73,29 @@ def _pick(
     bins: Bins, laid: Laid, before: int, number: int, bits: int, has_span: Flags, picked: Indices, their_cells: Ints
 ) -> int:
     """The rows whose cell has a span."""
-    room, flags, n_picked = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint8), 0
+    room, n_picked = np.empty(BLOCK, np.uint32), signed(0)
     for start in range(0, len(laid.first), BLOCK):
         cells, n_before = find_cells(bins, laid, start, before, number, bits, room), n_picked
-        for index in range(len(cells)):
-            flags[index] = has_span[cells[index]]
-        flags[len(cells) :] = 0
-        for group, any_flag in enumerate(flags.view(np.uint64)):
-            if any_flag or n_before * 32 > start:  # Where many are picked, the test would be no saving.
-                own = eight(flags, group)
-                for index in range(8):
-                    picked[unsigned(n_picked)] = start + 8 * group + index
-                    n_picked += own[index]
+        room[len(cells) :] = 0  # A spare cell.
+        for at in range(0, len(cells), 8):
+            a, b, c, d, e, f, g, h = eight(room, at)
+            first = has_span[a], has_span[b], has_span[c], has_span[d]
+            second = has_span[e], has_span[f], has_span[g], has_span[h]
+            n_picked = _list_four(second, start + at + 4, picked, _list_four(first, start + at, picked, n_picked))
         for index in range(n_before, n_picked):
             their_cells[unsigned(index)] = cells[unsigned(picked[unsigned(index)] - start)]
     return n_picked
+
+
+@inline_kernel
+def _list_four(flags: tuple[bool, ...], first: int, listed: Indices, n_listed: int) -> int:
+    """Those of four rows in a row that are flagged. Each is written, and the next overwrites it if it is not."""
+    second = n_listed + flags[0]
+    third = second + flags[1]
+    fourth = third + flags[2]
+    listed[unsigned(n_listed)], listed[unsigned(second)] = first, first + 1
+    listed[unsigned(third)], listed[unsigned(fourth)] = first + 2, first + 3
+    return fourth + flags[3]
 
 
 @lean_kernel
@@ -140,8 +148,8 @@ def sum_parts(*shards: Sequence[Any], layout: Layout, spans: Spans) -> tuple[Flo
     table, extremes = np.zeros((spans.first_part[-1], layout.n_columns)), np.full((spans.first_part[-1], 2), np.inf)
     for span, values, answers in _found(shards, layout, spans):
         parts = _parts(span, values.view(np.int64), spans.low.view(np.int64), spans.first_part, spans.shift)
-        add_rows(parts, answers, 0, table)
         find_extremes(values, parts, extremes)
+        add_rows(parts, answers, 0, table)
     return table, extremes
 
 
