@@ -156,9 +156,9 @@ class Child:
 
 
 class Children:
-    def __init__(self, count: int, settings: Settings, preload: str) -> None:
-        """`preload` names the module that the fork server imports."""
-        _CONTEXT.set_forkserver_preload(["gainwood.cli", preload])
+    def __init__(self, count: int, settings: Settings, *preload: str) -> None:
+        """`preload` names the modules that the fork server imports."""
+        _CONTEXT.set_forkserver_preload(["gainwood.cli", *preload])
         self._stopping = threading.Event()
         self._count, self._niceness = count, settings.niceness
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()

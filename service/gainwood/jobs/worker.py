@@ -34,7 +34,8 @@ class Worker:
         self._settings, self._id, self._report_health = settings, worker_id, report_health
         self._database = Database(settings.database)
         self._limits = TrainingLimits.of(settings)
-        self._children = Children(len(LANES) * settings.concurrent_trainings, settings, "gainwood.jobs.preload")
+        preload = ["distributed"] * bool(settings.cluster) + ["gainwood.jobs.preload"]
+        self._children = Children(len(LANES) * settings.concurrent_trainings, settings, *preload)
         self._sweeper = Sweeper(self._database, worker_id, settings.lease_seconds)
         self._running: dict[str, None] = {}
         self._stopping = threading.Event()

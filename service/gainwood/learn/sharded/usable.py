@@ -117,8 +117,12 @@ def _described(column: Column, profile: Profile | Longs) -> Column:
 
 
 def distinct_values(table: ShardedTable, index: int, runner: Runner) -> Floats:
-    """Of a number that has few."""
-    return runner.reduce(np.union1d, _distinct, table.shards, column=table.columns[index])
+    """Of a number that has few. Classes are often 0, 1 and so on, and then the profile tells them."""
+    column = table.columns[index]
+    least, largest = column.minimum or 0.0, column.maximum or 0.0
+    if column.whole and largest - least + 1 == column.distinct_count:
+        return least + np.arange(column.distinct_count or 0)
+    return runner.reduce(np.union1d, _distinct, table.shards, column=column)
 
 
 def _distinct(shard: Shard, column: Column) -> Floats:

@@ -18,7 +18,8 @@ from gainwood.learn.sharded.rows import Rows, Shards, without_rows
 from gainwood.learn.sharded.runners import Kept, Runner
 from gainwood.tree.nodes import Nodes
 
-_SUBTREES_FOR_A_SLOT = 4  # At least, or the largest would keep the others waiting.
+_SUBTREES_FOR_A_SLOT = 2  # At least, or the largest would keep the others waiting.
+_FEWEST_SUBTREES = 4
 _FEWEST_CELLS_TO_SHARE = 1_000_000
 _FEWEST_ROWS = 8
 _MOST_ROUNDS, _BUNDLES_FOR_A_SLOT = 4, 8  # Each round reads the whole table, and copies only its own part.
@@ -39,7 +40,8 @@ def most_rows(sample: Sample, n_rows: int, runner: Runner) -> int:
     table = 8 * len(sample.numbers) + 4 * len(sample.codes) + 16
     lists = sum(1 if (column.distinct_count or n_rows) < 256 else 8 for column in sample.columns)
     fitting = runner.task_bytes // (table + lists + (48 if sample.n_classes else 64))
-    shared = max(n_rows // (_SUBTREES_FOR_A_SLOT * runner.n_slots), _FEWEST_CELLS_TO_SHARE // (len(sample.columns) + 1))
+    n_subtrees = max(_SUBTREES_FOR_A_SLOT * runner.n_slots, _FEWEST_SUBTREES)
+    shared = max(n_rows // n_subtrees, _FEWEST_CELLS_TO_SHARE // (len(sample.columns) + 1))
     return max(min(fitting, shared, 2**25), _FEWEST_ROWS)
 
 
