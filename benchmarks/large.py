@@ -67,24 +67,22 @@ def serving(sources, memory_bytes, **settings):
 
 def grow(service, name):
     """Register the files and train, as a user does."""
-    with peak_resident_bytes(service.process, every=0.25) as peak:
-        started = time.perf_counter()
-        dataset = service.store(None, source=name)
-        registered = time.perf_counter()
-        tree = expect(202, service.send("/trees", None, dataset=dataset["id"], wait=0, **OPTIONS))
-        while tree["status"] != "ready":
-            assert tree["status"] != "failed", tree
-            tree = service.tree(tree["id"], wait=60)
-        ended = time.perf_counter()
-    return Run(registered - started, ended - registered, peak(), tree["fingerprint"])
+    started = time.perf_counter()
+    dataset = service.store(None, source=name)
+    registered = time.perf_counter()
+    tree = expect(202, service.send("/trees", None, dataset=dataset["id"], wait=0, **OPTIONS))
+    while tree["status"] != "ready":
+        assert tree["status"] != "failed", tree
+        tree = service.tree(tree["id"], wait=60)
+    return registered - started, time.perf_counter() - registered, tree["fingerprint"]
 
 
 def median_run(service, name, n_runs):
-    """After one that may have to load or compile kernels."""
-    grow(service, name)
-    runs = [grow(service, name) for _ in range(n_runs)]
-    registering, training, peaks, fingerprints = zip(*runs, strict=True)
-    return Run(statistics.median(registering), statistics.median(training), max(peaks), fingerprints[0])
+    """After one whose memory is watched. That one is not timed, since watching takes some of a core."""
+    with peak_resident_bytes(service.process, every=0.25) as peak:
+        grow(service, name)
+    registering, training, fingerprints = zip(*(grow(service, name) for _ in range(n_runs)), strict=True)
+    return Run(statistics.median(registering), statistics.median(training), peak(), fingerprints[0])
 
 
 def on_dask(sources, n_workers, n_runs):
@@ -100,7 +98,7 @@ def on_dask(sources, n_workers, n_runs):
         ) as cluster,
         serving(sources, LITTLE_MEMORY, cluster=cluster.scheduler_address) as service,
     ):
-        return median_run(service, "small", n_runs)
+        return median_run(service, "small", n_runs)._replace(peak_bytes=0)  # Dask's workers are not its children.
 
 
 def on_spark(sources):
@@ -124,9 +122,11 @@ def print_traffic(sources):
         print_row(stage, *(f"{size / 1e3:,.0f}" for size in (traffic.sent, traffic.returned, traffic.shuffled)))
 
 
-def print_run(name, run, base, memory=True):
+def print_run(name, run, base):
     times = (f"{each:.1f}" for each in (run.registering, run.training))
-    print_row(name, *times, f"{run.seconds / base.seconds:.2f}", f"{run.peak_bytes / 2**30:.2f}" if memory else "")
+    print_row(
+        name, *times, f"{run.seconds / base.seconds:.2f}", f"{run.peak_bytes / 2**30:.2f}" if run.peak_bytes else ""
+    )
 
 
 def main():
@@ -144,13 +144,13 @@ def main():
             if "tenfold" not in chosen.skip:
                 write_files(sources / "large", 10 * chosen.millions)
                 os.sync()
-                print_run(f"{10 * chosen.millions} million, in shards", grow(service, "large"), base)
+                print_run(f"{10 * chosen.millions} million, in shards", median_run(service, "large", 1), base)
         with serving(sources, AMPLE_MEMORY) as service:
             print_run(f"{rows}, in memory", run := median_run(service, "small", chosen.runs), base)
             assert run.fingerprint == base.fingerprint
         for n_workers in () if "dask" in chosen.skip else (1, 2):
             run = on_dask(sources, n_workers, chosen.runs)
-            print_run(f"{rows}, Dask with {n_workers} × 1 thread", run, base, memory=False)
+            print_run(f"{rows}, Dask with {n_workers} × 1 thread", run, base)
             assert run.fingerprint == base.fingerprint
         if "spark" not in chosen.skip:
             version, seconds = on_spark(sources)

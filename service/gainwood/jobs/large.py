@@ -40,17 +40,16 @@ class LargeTraining:
 
     def of_source(self, source: Source, root: Root, plan: Plan) -> Tree:
         options, warnings = without_unlisted(self.options, plan)
-        table = source.sharded(root, self.memory_bytes, self.threads)
         source.require_unchanged(root)
         if self.settings.cluster:
             with (
                 cluster.connected(self.settings, root, source.listing.files[0]) as client,
                 DaskRunner(client, own_bytes=self.memory_bytes) as runner,
             ):
-                tree = self._fit(table, options, runner)
+                tree = self._fit(source.sharded_among(root, runner.task_bytes, runner.n_slots), options, runner)
         else:
             with scratch_folder(self.settings.scratch) as scratch:
-                tree = self._fit_here(table, options, scratch)
+                tree = self._fit_here(source.sharded(root, self.memory_bytes, self.threads), options, scratch)
         source.require_unchanged(root)  # The learner may have worked from copies since its first pass.
         return replace(tree, about=replace(tree.about, warnings=[*warnings, *tree.about.warnings]))
 

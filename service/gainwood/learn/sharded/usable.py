@@ -121,7 +121,7 @@ def distinct_values(table: ShardedTable, index: int, runner: Runner) -> Floats:
     column = table.columns[index]
     least, largest = column.minimum or 0.0, column.maximum or 0.0
     if column.whole and largest - least + 1 == column.distinct_count:
-        return least + np.arange(column.distinct_count or 0)
+        return np.arange(column.distinct_count or 0, dtype=np.float64) + np.float64(least)
     return runner.reduce(np.union1d, _distinct, table.shards, column=column)
 
 

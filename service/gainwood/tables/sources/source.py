@@ -26,7 +26,8 @@ Result = TypeVar("Result")
 
 FORMAT_VERSION = 1
 _MAGIC = b"GWSOURCE"
-_MOST_SHARD_BYTES = 96 * 2**20
+_SMALL_SHARD_BYTES, _MOST_SHARD_BYTES = 16 * 2**20, 96 * 2**20
+_SHARDS_FOR_A_SLOT = 4
 _SHARDS_OF_ROOM = 10  # For each thread: a shard may be twice its size, and is copied as it is read and worked on.
 _MOST_THREADS = 8
 _THREAD_BYTES = 48 * 2**20  # What a thread's allocators and Parquet's pages take, however small its shard.
@@ -50,6 +51,11 @@ class Source:
         """Without unlisted columns. The shards are so small that each thread can work on one within the memory."""
         columns = tuple(column for column in self.columns if not is_unlisted(column))
         return ShardedTable(columns, shards_of(root, self.listing, self.fields, memory_bytes // threads))
+
+    def sharded_among(self, root: Root, task_bytes: int, n_slots: int) -> ShardedTable:
+        """For a cluster, where each task costs its scheduler time: as large as they may be, if each slot gets some."""
+        even_bytes = max(self.table_bytes // (_SHARDS_FOR_A_SLOT * n_slots), _SMALL_SHARD_BYTES)
+        return self.sharded(root, min(task_bytes, _SHARDS_OF_ROOM * even_bytes), 1)
 
     def load(self, root: Root, memory_bytes: int) -> Table:
         """The table that an upload of the same rows would give."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gainwood.kernels import Bytes, Floats, Ints, Longs, Records, kernel, signed, step_kernel, unsigned
+from gainwood.kernels import Floats, Ints, Longs, Records, inline_kernel, lean_kernel, signed, step_kernel, unsigned
 from gainwood.learn.sharded.grow.answers import Answers, Indices, moments_of
 from gainwood.learn.sharded.grow.bins import Bins
 from gainwood.learn.sharded.grow.placed import Placed
@@ -13,6 +13,7 @@ from gainwood.learn.sharded.rows import Rows
 from gainwood.learn.state import Node
 
 BLOCK = 2048
+ALIGNMENT = 16  # Of a run, so that the lowest bits of its start are free to hold its shift.
 _ALL_ROWS = np.empty(0, np.uint32)
 
 
@@ -22,8 +23,7 @@ class Layout(NamedTuple):
     The table starts with a spare run, for the rows of other nodes.
     """
 
-    first: Indices  # By place in the level, counted from 1: where the node's run starts. 0 for other nodes.
-    shift: Bytes  # Likewise: its numbers' cells are 2 ** shift bins wide.
+    runs: Indices  # As in `Placed`: the run's start, plus a shift. The numbers' cells are 2 ** shift bins wide.
     bits: int  # There are 2 ** bits bins.
     numbers: Longs  # Their rows in `Bins`.
     number_slots: Ints
@@ -34,18 +34,21 @@ class Layout(NamedTuple):
     is_sparse: bool  # Whether so few rows are in its nodes that the others are better left out.
     nodes: Records[Node]  # Of the level, if moments are needed.
 
-    def starts(self, places: Longs) -> Longs:
-        """Of these nodes' numbers, shape (n_nodes, n_numbers)."""
-        first, shift = self.first[places + 1, None].astype(np.int64), self.shift[places + 1, None].astype(np.int64)
-        return first + self.category_start[-1] + np.arange(len(self.numbers)) * (1 + (1 << self.bits - shift))  # type: ignore[no-any-return]
+    def run_starts(self, places: Longs) -> Longs:
+        """Of these nodes of the level, as a column."""
+        return self.runs[places + 1, None].astype(np.int64) // ALIGNMENT * ALIGNMENT
+
+    def number_starts(self, places: Longs) -> Longs:
+        """Shape (n_nodes, n_numbers)."""
+        sizes: Longs = 1 + (1 << self.bits - self.runs[places + 1, None].astype(np.int64) % ALIGNMENT)
+        return self.run_starts(places) + int(self.category_start[-1]) + sizes * np.arange(len(self.numbers))
 
 
 class Laid(NamedTuple):
     """A shard's rows in a layout."""
 
     row: Indices  # Empty if they are all the shard's.
-    first: Indices
-    shift: Bytes
+    run: Indices
     answers: Answers
 
 
@@ -58,21 +61,20 @@ def laid_out(
 ) -> Iterator[tuple[Laid, Rows, Bins]]:
     """For each shard that has rows of the layout's nodes."""
     for at, own in enumerate(placed):
-        row = np.flatnonzero((layout.first > 0).take(own)).astype(np.uint32) if layout.is_sparse else _ALL_ROWS
+        row = np.flatnonzero((layout.runs >= ALIGNMENT).take(own)).astype(np.uint32) if layout.is_sparse else _ALL_ROWS
         if len(places := (own.take(row) if layout.is_sparse else own).astype(np.uint32)):
             answers = Answers.of(own_rows := rows[at], weights[at])
             answers = answers.take(row) if len(row) else answers
             if len(answers.target):
                 answers = answers._replace(target=moments_of(places, answers, layout.nodes))
-            yield Laid(row, *_runs(places, layout.first, layout.shift), answers), own_rows, bins[at]
+            _look_up(places, layout.runs)
+            yield Laid(row, places, answers), own_rows, bins[at]
 
 
-@kernel
-def _runs(places: Indices, firsts: Indices, shifts: Bytes) -> tuple[Indices, Bytes]:
-    first, shift = np.empty(len(places), np.uint32), np.empty(len(places), np.uint8)
+@lean_kernel
+def _look_up(places: Indices, runs: Indices) -> None:
     for index in range(len(places)):
-        first[index], shift[index] = firsts[places[index]], shifts[places[index]]
-    return first, shift
+        places[index] = runs[places[index]]
 
 
 @step_kernel
@@ -83,21 +85,23 @@ def find_cells(
 
     `before` is where in a run the numbers' cells start, or the category's.
     """
-    first, shift, row = laid.first[start : start + BLOCK], laid.shift[start:], laid.row[start : start + BLOCK]
-    cells, own, is_category = room[: len(first)], values[start:], signed(number < 0)
-    if len(row):
+    run, row, own = laid.run[start : start + BLOCK], laid.row[start:], values[start:]
+    cells, earlier_bins = room[: len(run)], number << bits
+    if number < 0:
         for index in range(len(cells)):
-            cells[index] = values[row[index]] + is_category
+            code = values[row[index]] if len(row) else own[index]
+            cells[index] = (signed(run[index]) & -ALIGNMENT) + before + 1 + code
+    elif len(row):
+        for index in range(len(cells)):
+            cells[index] = before + number + _cell(run[index], earlier_bins + values[row[index]])
     else:
         for index in range(len(cells)):
-            cells[index] = own[index] + is_category
-    if is_category:
-        for index in range(len(cells)):
-            cells[index] += first[index] + before
-    else:
-        earlier_bins, earlier_cells = (number << bits) - 1, before + number
-        for index in range(len(cells)):
-            steps = unsigned(shift[index] & 15)  # Rounding up leaves only bin 0, that of missing values, in cell 0.
-            wide = unsigned(unsigned(cells[index] + earlier_bins + unsigned(1 << steps)) >> steps)
-            cells[index] = first[index] + earlier_cells + wide
+            cells[index] = before + number + _cell(run[index], earlier_bins + own[index])
     return cells
+
+
+@inline_kernel
+def _cell(run: int, fine_bin: int) -> int:
+    """It rounds up, which leaves only bin 0, that of missing values, in a number's first cell."""
+    shift = unsigned(run & ALIGNMENT - 1)
+    return unsigned(run - shift + unsigned(unsigned(fine_bin + unsigned(1 << shift) - 1) >> shift))

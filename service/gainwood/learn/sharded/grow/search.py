@@ -19,7 +19,7 @@ from gainwood.learn.sharded.grow import sums
 from gainwood.learn.sharded.grow.answers import add_rows
 from gainwood.learn.sharded.grow.bins import Binning, bits_for
 from gainwood.learn.sharded.grow.contenders import Numbers, contenders
-from gainwood.learn.sharded.grow.layout import Layout
+from gainwood.learn.sharded.grow.layout import ALIGNMENT, Layout
 from gainwood.learn.sharded.grow.placed import joined
 from gainwood.learn.sharded.grow.stumps import Histogram, Level, Stumps
 from gainwood.learn.sharded.grow.sums import Spans
@@ -91,9 +91,9 @@ class Search:
 
     def _search_features(self, layout: Layout, batch: Longs) -> list[list[Histogram]]:
         """For each of the layout's features, each node's histogram."""
-        table, starts, found = self._pass(np.add, sums.sum_cells, layout=layout), layout.starts(batch), []
+        table, starts, found = self._pass(np.add, sums.sum_cells, layout=layout), layout.number_starts(batch), []
         for start, end in pairwise(layout.category_start):
-            tables = table[layout.first[batch + 1, None] + np.arange(start, end)]
+            tables = table[layout.run_starts(batch) + np.arange(start, end)]
             found.append([Histogram(own[1:], own[0], np.empty(0)) for own in tables])
         if not len(layout.numbers):
             return found
@@ -120,12 +120,11 @@ class Search:
     def _layout(self, batch: Longs, numbers: Longs, with_categories: bool) -> Layout:
         sample, n_categories = self.stumps.sample, len(self._categories) * with_categories
         sizes = self._category_start[n_categories] + len(numbers) * (1 + (1 << np.append(0, self._bits[batch])))
-        first = np.zeros(len(self._bits) + 1, np.uint32)
-        shift = np.full(len(first), self.binning.bits, np.uint8)
-        first[batch + 1], shift[batch + 1] = sizes.cumsum()[:-1], self.binning.bits - self._bits[batch]
+        sizes += -sizes % ALIGNMENT
+        runs = np.full(len(self._bits) + 1, self.binning.bits, np.uint32)
+        runs[batch + 1] = sizes.cumsum()[:-1] + self.binning.bits - self._bits[batch]
         return Layout(
-            first=first,
-            shift=shift,
+            runs=runs,
             bits=self.binning.bits,
             numbers=numbers,
             number_slots=self.binning.slots[numbers],
@@ -143,7 +142,7 @@ class Search:
     def _first_cells(self, table: Floats, layout: Layout, batch: Longs) -> Cells:
         has_rows, found = self._n_rows(table) > 0, []
         extremes = {bits: self.binning.extremes(layout.numbers, bits) for bits in {*self._bits[batch]}}
-        for first, bits in zip(layout.starts(batch), self._bits[batch], strict=True):
+        for first, bits in zip(layout.number_starts(batch), self._bits[batch], strict=True):
             cells = first[:, None] + 1 + np.arange(1 << bits)
             found.append([each[has_rows[cells]] for each in (cells, *extremes[bits])])
         origin, low, high = map(np.concatenate, zip(*found, strict=True))
@@ -152,7 +151,7 @@ class Search:
     def _merged(self, cells: Cells, layout: Layout, missing: Floats, batch: Longs) -> Cells:
         """With the cells that do not contend settled, and each run of them as one."""
         stumps, n_numbers, directions = self.stumps, len(layout.numbers), self.stumps.directions[layout.numbers]
-        bounds = np.append(cells.origin.searchsorted(layout.starts(batch).ravel()), len(cells.origin))
+        bounds = np.append(cells.origin.searchsorted(layout.number_starts(batch).ravel()), len(cells.origin))
         mixed, settled = ~cells.settled & (cells.low < cells.high), cells.settled.copy()
         ends = list(bounds[1:] - 1)
         for node, place in enumerate(batch):
@@ -179,7 +178,7 @@ class Search:
     def _refined(self, cells: Cells, chosen: Longs, layout: Layout, batch: Longs) -> Cells:
         """With these cells, or those of as many numbers as there is room for, cut into smaller ones."""
         n_rows, room, n_numbers = self._n_rows(cells.table[chosen]), self.binning.most_cells // 2, len(layout.numbers)
-        number = (layout.starts(batch).ravel().searchsorted(cells.origin[chosen]) - 1) % n_numbers
+        number = (layout.number_starts(batch).ravel().searchsorted(cells.origin[chosen]) - 1) % n_numbers
         worth_listing = max(_LISTED_SHARE * self.level.n_rows[batch].sum() * n_numbers, _FEWEST_LISTED)
         is_listed = n_rows.sum() <= min(worth_listing, self.binning.most_cells)
         most_bits = min(_MOST_PART_BITS, max(room.bit_length() - 1, _FEWEST_PART_BITS))

@@ -107,7 +107,7 @@ def _cut(
     for own, weight, (start, row) in zip(rows, weights, by_node, strict=True):
         first, picked = start[bounds[0]], row[start[bounds[0]] : start[bounds[-1]]].astype(np.intp)
         arrays: list[NDArray[Any]] = [own.numbers.take(picked, axis=1), own.codes.take(picked, axis=1)]
-        arrays += map(np.atleast_2d, Answers.of(own, weight).take(picked))
+        arrays += [np.atleast_2d(array) for array in Answers.of(own, weight).take(picked)]
         for parts, (low, high) in zip(bundles, pairwise(bounds), strict=True):
             columns = [list(array[:, start[low] - first : start[high] - first]) for array in arrays]
             parts.append(_Part(columns, np.diff(start[low : high + 1])))

@@ -27,7 +27,7 @@ def sum_cells(*shards: Sequence[Any], layout: Layout) -> Floats:
 @kernel
 def _sum_cells(values: Bins | Ints, laid: Laid, before: int, number: int, bits: int, table: Floats) -> None:
     room = np.empty(BLOCK, np.uint32)
-    for start in range(0, len(laid.first), BLOCK):
+    for start in range(0, len(laid.run), BLOCK):
         add_rows(find_cells(values, laid, start, before, number, bits, room), laid.answers, start, table)
 
 
@@ -57,8 +57,8 @@ def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Ite
     has_span[cells], first_span[cells], end = True, first, np.repeat(first + counts, counts).astype(np.int32)
     before = layout.category_start[-1]
     for laid, rows, bins in laid_out(layout, *shards):
-        picked, span = np.empty(len(laid.first) + 1, np.uint32), np.empty(len(laid.first), np.int32)
-        values = np.empty(len(laid.first))
+        picked, span = np.empty(len(laid.run) + 1, np.uint32), np.empty(len(laid.run), np.int32)
+        values = np.empty(len(laid.run))
         for number in spans.numbers:
             own = rows.numbers[layout.number_slots[number]]
             n_picked = _pick(bins[layout.numbers[number]], laid, before, number, layout.bits, has_span, picked, span)
@@ -74,14 +74,16 @@ def _pick(
 ) -> int:
     """The rows whose cell has a span."""
     room, n_picked = np.empty(BLOCK, np.uint32), signed(0)
-    for start in range(0, len(laid.first), BLOCK):
+    for start in range(0, len(laid.run), BLOCK):
         cells, n_before = find_cells(bins, laid, start, before, number, bits, room), n_picked
         room[len(cells) :] = 0  # A spare cell.
+        are_many = 64 * n_picked > start  # Then testing for any would be no saving.
         for at in range(0, len(cells), 8):
             a, b, c, d, e, f, g, h = eight(room, at)
             first = has_span[a], has_span[b], has_span[c], has_span[d]
             second = has_span[e], has_span[f], has_span[g], has_span[h]
-            n_picked = _list_four(second, start + at + 4, picked, _list_four(first, start + at, picked, n_picked))
+            if are_many or first[0] | first[1] | first[2] | first[3] | second[0] | second[1] | second[2] | second[3]:
+                n_picked = _list_four(second, start + at + 4, picked, _list_four(first, start + at, picked, n_picked))
         for index in range(n_before, n_picked):
             their_cells[unsigned(index)] = cells[unsigned(picked[unsigned(index)] - start)]
     return n_picked

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from gainwood.learn.sharded.runners.base import POLL_SECONDS, Items, Kept, Resul
 
 _TASKS_SHARE, _HELD_SHARE = 0.5, 0.125  # Of a local runner's memory. The driver has the rest.
 _ALIGNMENT = 64
+_THREADS_TO_REMOVE = 8  # Each mostly waits for the disk.
 
 
 class _Stored:
@@ -83,8 +85,8 @@ class LocalRunner(Runner):
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-        for remove in self._files:
-            remove()
+        with ThreadPoolExecutor(_THREADS_TO_REMOVE) as pool:
+            list(pool.map(call, self._files))
 
     def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
         return [parts[0] for parts in self._split(lambda *arguments: [task(*arguments)], 1, items)[0]]
