@@ -129,6 +129,7 @@ services:
       --tls-ca-file /certificate/cluster.pem --tls-cert /certificate/cluster.pem --tls-key /certificate/cluster.key
     environment:
       DASK_TEMPORARY_DIRECTORY: /data
+      DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED: "False"  # Only the dashboard needs it.
 
   # Made once. It is its own authority, so only those who mount it can join the cluster.
   certificate:

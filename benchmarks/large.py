@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -87,6 +88,7 @@ def median_run(service, name, n_runs):
 
 def on_dask(sources, n_workers, n_runs):
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),  # As in the manual and in Compose.
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,

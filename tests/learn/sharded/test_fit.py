@@ -117,7 +117,7 @@ def test_the_top_levels_return_far_fewer_bytes_than_the_table_has(tmp_path):
     table = samples.generated(0, 200_000, ["many"] * 3)
 
     with LocalRunner(tmp_path, 1, 12 * 10**6) as runner:
-        options = TrainingOptions(target="y", algorithm="cart", pruning="none", max_depth=4)
+        options = TrainingOptions(target="y", algorithm="cart", pruning="none", max_depth=12)
         fit_sharded(ShardedTable.of(table, [100_000]), options, runner=runner)
 
     assert 0 < runner.traffic["level 1"].returned < table.numbers.nbytes / 8

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gainwood.learn.sharded.grow import search, stumps, subtrees
+from gainwood.learn.sharded.grow import grower, search, stumps, subtrees
 from gainwood.learn.sharded.runners import local
 from tests.learn import samples
 from tests.learn.sharded.comparing import assert_same_in_shards
@@ -70,6 +70,50 @@ def test_every_way_of_growing_gives_the_same_tree(way, tmp_path, taken):
 
     assert set(taken) == {"_cut", "_listed", "split", "_gathered", "write"}
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_shallow_tree_is_the_same_if_finished_level_by_level_a_few_numbers_at_a_time(
+    way, tmp_path, taken, monkeypatch
+):
+    layouts, search_features = [], search.Search._search_features
+
+    def recording(self, layout, batch):
+        layouts.append(layout)
+        return search_features(self, layout, batch)
+
+    monkeypatch.setattr(search.Search, "_search_features", recording)
+    monkeypatch.setattr(grower, "_ROWS_AS_SLOW_AS_A_NODE", 0)
+    n_classes, options = WAYS[way]
+    seed = list(WAYS).index(way)
+    columns = samples.arrays(seed, 2_500, [*samples.MIXED, "many"], n_classes, missing=0.1 * (seed % 2))
+    table, weighing = with_weights(columns, seed, "fractions") if seed % 3 else (samples.from_arrays(**columns), {})
+
+    assert_same_in_shards(table, tmp_path, 300_000, seed, 2, **(options | {"max_depth": 4}), **weighing)
+
+    assert "_gathered" not in taken
+    assert any(layout.numbers[0] > 0 for layout in layouts)
+
+
+@pytest.mark.parametrize("memory_bytes", [100_000, 10**7])
+def test_a_level_of_hundreds_of_nodes_gives_the_same_tree(memory_bytes, tmp_path, taken, monkeypatch):
+    monkeypatch.setattr(grower, "_ROWS_AS_SLOW_AS_A_NODE", 0)
+    table = samples.generated(4, 3_000, (300, "many", 3), n_classes=3)
+
+    tree = assert_same_in_shards(table, tmp_path, memory_bytes, algorithm="id3", max_depth=2)
+
+    assert tree.nodes.child_start[1] > 255
+    assert "_gathered" not in taken
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (-2, -1, 0), (1, 2, 4), (0.5, 1.5)])
+def test_numbers_are_the_same_classes_with_or_without_gaps(classes, tmp_path):
+    x = np.arange(90.0)
+    table = samples.from_arrays(x=x, y=np.array(classes, float)[np.arange(90) // 7 % len(classes)])
+
+    tree = assert_same_in_shards(table, tmp_path, SMALL, task="classification", pruning="none")
+
+    assert tree.classes == classes
 
 
 def awkward(name, random, n_rows=300):

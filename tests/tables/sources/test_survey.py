@@ -366,3 +366,18 @@ def test_a_stored_table_is_read_in_shards_from_its_file(tmp_path):
     assert len(parts) > 2
     assert np.hstack([part.numbers for part in parts]).tobytes() == table.numbers.tobytes()
     assert np.array_equal(np.hstack([part.codes for part in parts]), table.codes)
+
+
+@pytest.mark.parametrize(
+    ("task_bytes", "n_slots", "n_shards"), [(2**30, 1, 4), (2**30, 2, 8), (2**30, 100, 16), (320_000, 1, 32)]
+)
+def test_a_cluster_gets_large_shards_that_fit_its_tasks_and_fill_its_slots(
+    task_bytes, n_slots, n_shards, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gainwood.tables.sources.source._SMALL_SHARD_BYTES", 64_000)
+    table = pa.table({"x": np.arange(128_000) * 0.5})  # Of 1,024,000 bytes.
+    write_parts(tmp_path / "t", table, [], row_group_size=4_000, use_dictionary=False)
+
+    shards = register(tmp_path).source.sharded_among(root_at(tmp_path), task_bytes, n_slots).shards
+
+    assert [shard.n_rows for shard in shards] == [128_000 // n_shards] * n_shards

@@ -22,7 +22,7 @@ Measured = tuple[Result, int]  # With its bytes.
 Items = Sequence[Sequence[Any]]
 
 POLL_SECONDS = 0.25
-_MOST_IN_A_GROUP = 128
+_MOST_IN_A_GROUP = 256
 
 
 @dataclass

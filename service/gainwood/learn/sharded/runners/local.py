@@ -10,15 +10,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
-from operator import call
 from pathlib import Path
 from typing import Any
 
 from gainwood.learn.sharded.runners.base import POLL_SECONDS, Items, Kept, Result, Runner, Task, pickled
 
 _TASKS_SHARE, _HELD_SHARE = 0.5, 0.125  # Of a local runner's memory. The driver has the rest.
+_DRIVER_IN_TASKS = 1.5  # What the driver may plan with if there are several, each of which holds a part of that too.
 _ALIGNMENT = 64
-_THREADS_TO_REMOVE = 8  # Each mostly waits for the disk.
 
 
 class _Stored:
@@ -42,7 +41,7 @@ class _Stored:
         """Only the pages that a task reads take memory, and only until it ends."""
         if self.path is None:
             return self.values[part]
-        with self.path.open("rb") as file:
+        with self.path.open("rb", buffering=0) as file:
             mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         head, *buffers = (mapped[place] for place in self.places[part])
         return pickle.loads(head, buffers=buffers)
@@ -78,6 +77,7 @@ class LocalRunner(Runner):
 
     def __init__(self, scratch: Path, threads: int, memory_bytes: int) -> None:
         super().__init__(int(_TASKS_SHARE * memory_bytes / threads), threads)
+        self.driver_bytes = int(min(_DRIVER_IN_TASKS, threads) * self.task_bytes)
         self._scratch, self._room = scratch, int(_HELD_SHARE * memory_bytes)
         self._lock = threading.RLock()  # A finalizer may run in a thread that holds it.
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="gainwood-task")
@@ -85,8 +85,8 @@ class LocalRunner(Runner):
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-        with ThreadPoolExecutor(_THREADS_TO_REMOVE) as pool:
-            list(pool.map(call, self._files))
+        for remove in self._files:
+            remove()
 
     def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
         return [parts[0] for parts in self._split(lambda *arguments: [task(*arguments)], 1, items)[0]]
