@@ -255,6 +255,17 @@ def test_leaves_are_enlarged_to_stay_under_the_node_limit_unless_their_size_is_g
         forest_of(table, max_nodes=6_000, min_leaf_count=1, threads=2)
 
 
+def test_the_node_limit_works_alike_on_any_threads_if_one_whole_member_would_pass_it():
+    table = samples.generated(1, 600, n_classes=0)
+    grown = [forest_of(table, threads, max_nodes=300, tree_count=4) for threads in (1, 2, 4)]
+
+    assert len({forest.fingerprint for forest in grown}) == 1
+    assert (codes(grown[0]), len(grown[0].nodes.test) <= 300) == (["forest_limited"], True)
+    for threads in (1, 4):
+        with pytest.raises(TreeTooLarge, match="The forest grew past 300 nodes"):
+            forest_of(table, threads, max_nodes=300, tree_count=4, min_leaf_count=1)
+
+
 def test_progress_rises_to_one(monkeypatch):
     monkeypatch.setattr(batches, "_ROWS_IN_A_BATCH", 400)
     reported = []

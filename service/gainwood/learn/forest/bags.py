@@ -10,7 +10,7 @@ from gainwood.learn.select.folds import Folds, salted
 
 _FULL_VOTE = 255
 _GRID_STEPS = 64  # A bag may weigh many times as much as the sample, and its sums must still be exact.
-_MOST_DRAWN_SINGLY = 64  # Copies. The sum of so many draws is nearly normal, and is stretched for more.
+_MOST_DRAWN_SINGLY = 64  # Copies. The sum of so many draws is nearly normal.
 _QUANTILE_BITS = 14
 # The quantiles of Poisson(1). Looking one up is several times as fast as numpy's draw.
 _POISSON = np.searchsorted(
@@ -64,7 +64,7 @@ def _draw(keys: Hashes, poisson: Bytes, copies: Floats, unit_of: Longs, weight: 
 
 @inline_kernel
 def _times_drawn(key: np.uint64, poisson: Bytes, copies: float) -> tuple[np.uint64, float]:
-    """The next key, and a Poisson number with a mean of `copies`."""
+    """The next key, and a Poisson number with a mean of `copies`. For many, one with that mean and variance."""
     total = 0
     for _ in range(int(min(copies, _MOST_DRAWN_SINGLY))):
         key = np.add(key, np.uint64(1))

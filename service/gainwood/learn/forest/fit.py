@@ -1,6 +1,7 @@
 """A table and a plan in, a finished forest out."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
 
@@ -89,7 +90,7 @@ class _Growing:
         if options.min_leaf_count or options.max_depth or options.max_leaves or 2 * self._folds.sample.n_rows <= room:
             return []
         n_rows = 1
-        while (size := len(self._members(0, slice(1)).test)) > max(room, 1):
+        while (size := self._trial_size()) > max(room, 1):
             n_rows = math.ceil(n_rows * max(size / room, 1.2))
             self.options = options.model_copy(update={"min_leaf_count": self._folds.weight_of(n_rows)})
         if n_rows == 1:
@@ -101,7 +102,7 @@ class _Growing:
         return [Notice("forest_limited", detail)]
 
     def run(self, progress: Progress) -> tuple[Nodes, dict[str, float]]:
-        """The members end to end, and the columns' importance."""
+        """The members end to end, and the columns' importance. It can run only once."""
         sizes: list[int] = []
         sample, batches, threads, done = self._folds.sample, self._grower.batches, self._grower.threads, count(1)
 
@@ -117,10 +118,10 @@ class _Growing:
         parts, gains = zip(*share_out(grow, batches, threads), strict=True)
         self._check_size(sum(sizes))
         del self._grower  # The joined nodes can have its memory.
-        sums = np.zeros((len(sample.columns) + 1, 2))
+        n_nodes, removed = np.zeros((2, 1 + len(sample.columns)))
         for part, own in zip(parts, gains, strict=True):
-            _add_by_feature(part.feature, own, sums)
-        return joined(parts, threads), importance_of(sample.columns, sums[1:, 0].nonzero()[0], sums[1:, 1])
+            _add_by_feature(part.feature, own, n_nodes, removed)
+        return joined(parts, threads), importance_of(sample.columns, n_nodes[1:].nonzero()[0], removed[1:])
 
     @property
     def _growth(self) -> GrowthOptions:
@@ -132,7 +133,18 @@ class _Growing:
         )
 
     def _members(self, thread: int, batch: slice) -> Nodes:
-        return self._grower.grow(thread, self._growth, self.bags.take(batch), self.bags.seeds[batch])
+        """Each has the limit of the whole forest, whatever the size of its batch."""
+        with suppress(TreeTooLarge):
+            nodes = self._grower.grow(thread, self._growth, self.bags.take(batch), self.bags.seeds[batch])
+            if len(nodes.test) <= self._max_nodes or np.diff(roots_of(nodes)).max() <= self._max_nodes:
+                return nodes
+        raise self._too_large()
+
+    def _trial_size(self) -> int:
+        try:
+            return len(self._members(0, slice(1)).test)
+        except TreeTooLarge:
+            return self._max_nodes + 1
 
     def _best_first(self, nodes: Nodes) -> Nodes:
         gains = split_gains(nodes, self.options.criterion or "gini", self._folds.sample.costs)
@@ -140,18 +152,21 @@ class _Growing:
 
     def _check_size(self, n_nodes: int) -> None:
         if n_nodes > self._max_nodes:
-            raise TreeTooLarge(
-                f"The forest grew past {self._max_nodes:,} nodes in all. Lower tree_count or max_depth, or raise "
-                "min_leaf_count."
-            )
+            raise self._too_large()
+
+    def _too_large(self) -> TreeTooLarge:
+        return TreeTooLarge(
+            f"The forest grew past {self._max_nodes:,} nodes in all. Lower tree_count or max_depth, or raise "
+            "min_leaf_count."
+        )
 
 
 @lean_kernel
-def _add_by_feature(feature: Ints, gains: Floats, sums: Floats) -> None:
-    """The nodes and their gains, leaves first. Adding one by one, it rounds alike for any batches."""
+def _add_by_feature(feature: Ints, gains: Floats, n_nodes: Floats, removed: Floats) -> None:
+    """Leaves go to place 0. Gains are added one by one, so that they round alike for any batches."""
     for node in range(len(feature)):
-        own = sums[unsigned(feature[node] + 1)]
-        own[0], own[1] = own[0] + 1.0, own[1] + gains[node]
+        n_nodes[unsigned(feature[node] + 1)] += 1.0
+        removed[unsigned(feature[node] + 1)] += gains[node]
 
 
 def _usual_answer(sample: Sample) -> Floats:

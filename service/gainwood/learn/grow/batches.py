@@ -43,7 +43,11 @@ class BatchGrower:
 
 
 class _BagGrower(Grower):
-    """It has its own lists, and shares with `grower` all that growing only reads."""
+    """A copy of `grower` with its own lists. It shares all that growing only reads.
+
+    The trees of a batch can use the same lists, since pending nodes are a stack and none of them waits: each tree is
+    finished before the next root takes its bag.
+    """
 
     def __init__(self, grower: Grower) -> None:
         vars(self).update(vars(grower), _buffers_by_blending={})

@@ -163,7 +163,7 @@ def _count_keys(keys: Hashes) -> int:
 
 @lean_kernel
 def _count_runs(ordered: Hashes, copies: Longs) -> tuple[int, float]:
-    """The distinct keys, and the pairs of copies that share one."""
+    """The distinct keys, and the sum of the squares of their numbers of copies."""
     n_keys, pairs, run = 0, 0.0, 0.0
     for index in range(len(ordered)):
         is_new = index == 0 or ordered[index] != ordered[index - 1]

@@ -182,8 +182,8 @@ class Search:
         worth_listing = max(_LISTED_SHARE * self.level.n_rows[batch].sum() * n_numbers, _FEWEST_LISTED)
         is_listed = n_rows.sum() <= (most_listed := min(worth_listing, self.binning.most_cells))
         if not is_listed:  # A number with few such rows waits for the listing, and the pass need not read it.
-            own_rows = np.bincount(number, n_rows)[number]
-            chosen, number, n_rows = (each[own_rows * n_numbers > most_listed] for each in (chosen, number, n_rows))
+            is_cut = np.bincount(number, n_rows)[number] * n_numbers > most_listed
+            chosen, number, n_rows = chosen[is_cut], number[is_cut], n_rows[is_cut]
         most_bits = min(_MOST_PART_BITS, max(room.bit_length() - 1, _FEWEST_PART_BITS))
         bits = np.ceil(np.log2(_PARTS_OF_ROOT_N * np.sqrt(n_rows))).clip(_FEWEST_PART_BITS, most_bits).astype(np.int64)
         if not is_listed and (1 << bits).sum() > room:
