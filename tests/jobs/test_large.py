@@ -1,6 +1,9 @@
 """Tables that do not fit in a service's memory, which is made small here."""
 
+from contextlib import suppress
+
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -70,6 +73,22 @@ def under_way(service, dataset):
 def test_a_source_gives_the_tree_that_memory_would(narrow, tree, fingerprint):
     assert tree["fingerprint"] == fingerprint
     assert scratch_of(narrow) == []
+
+
+def test_a_large_training_leaves_no_memory_to_be_counted_against_the_next(start_service, narrow, source):
+    service = start_service(sources=narrow.settings["sources"], **LITTLE_MEMORY)
+    dataset, worker = service.store(None, source=source)["id"], service.member("worker")
+    service.train(b"x,y\n1,a\n2,b\n", target="y")
+
+    def held_by_children():
+        with suppress(psutil.NoSuchProcess):
+            return sum(child.memory_full_info().uss for child in worker.children(recursive=True))
+        return np.inf
+
+    before = held_by_children()
+    service.train(dataset=dataset, **OPTIONS)
+
+    eventually(lambda: held_by_children() < before + 24 * 2**20)
 
 
 def test_what_needs_all_rows_at_once_is_refused_with_the_way_out(narrow, dataset, tree):

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 from gainwood.tree.predict import predict
 from gainwood.tree.validate import validate
 from tests.learn import samples
+from tests.learn.sharded.comparing import in_shards, train_sharded
 from tests.support.shared import ROOT
 from tests.support.trees import train
 
@@ -41,6 +44,17 @@ def sizes():
         found.append(
             (tree.leaf_count, int(predict(tree, samples.strangers(table, tree.columns, 0, 10)).node_ids.sum()))
         )
+    return found + sizes_in_shards()
+
+
+def sizes_in_shards():
+    found = []
+    for n_classes, options in [(0, {"weight": "w"}), (2, {"max_depth": 3}), (3, {"algorithm": "id3", "max_depth": 2})]:
+        columns = samples.arrays(1, 150, [4, "few", "many"], n_classes, missing=0.15)
+        shards = in_shards(samples.from_arrays(**columns, w=np.arange(150) % 3 * 1.0), n_shards=2)
+        with tempfile.TemporaryDirectory() as scratch:
+            options = {"algorithm": "cart", "pruning": "none", "max_depth": 4} | options
+            found.append(train_sharded(shards, Path(scratch), 16_000, **options).leaf_count)
     return found
 
 

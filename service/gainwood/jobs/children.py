@@ -156,8 +156,9 @@ class Child:
 
 
 class Children:
-    def __init__(self, count: int, settings: Settings, *preload: str) -> None:
+    def __init__(self, count: int, settings: Settings, *preload: str, most_bytes_kept: int = _MOST_BYTES_KEPT) -> None:
         """`preload` names the modules that the fork server imports."""
+        self._most_bytes_kept = min(most_bytes_kept, _MOST_BYTES_KEPT)
         _CONTEXT.set_forkserver_preload(["gainwood.cli", *preload])
         self._stopping = threading.Event()
         self._count, self._niceness = count, settings.niceness
@@ -171,7 +172,7 @@ class Children:
         try:
             yield child
         finally:
-            if child.grown_bytes() > _MOST_BYTES_KEPT:
+            if child.grown_bytes() > self._most_bytes_kept:
                 child.stop()
             self._idle.put(child)
 

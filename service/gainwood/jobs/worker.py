@@ -26,6 +26,7 @@ _IDLE_AFTER_SECONDS, _IDLE_LOOK_SECONDS = 5.0, 0.08
 _BEATS_PER_LEASE = 5
 _MOST_SWEEP_SECONDS = 2.0
 _DBOS_CONNECTIONS = 5
+_MOST_SHARE_KEPT = 1 / 16  # Of its memory, by a child after a training. The next training would have that much less.
 
 
 class Worker:
@@ -35,7 +36,8 @@ class Worker:
         self._database = Database(settings.database)
         self._limits = TrainingLimits.of(settings)
         preload = ["distributed"] * bool(settings.cluster) + ["gainwood.jobs.preload"]
-        self._children = Children(len(LANES) * settings.concurrent_trainings, settings, *preload)
+        count, kept = len(LANES) * settings.concurrent_trainings, int(_MOST_SHARE_KEPT * self._limits.memory_bytes)
+        self._children = Children(count, settings, *preload, most_bytes_kept=kept)
         self._sweeper = Sweeper(self._database, worker_id, settings.lease_seconds)
         self._running: dict[str, None] = {}
         self._stopping = threading.Event()

@@ -116,6 +116,17 @@ def test_numbers_are_the_same_classes_with_or_without_gaps(classes, tmp_path):
     assert tree.classes == classes
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_split_that_a_forced_one_displaces_comes_before_its_equals(seed, tmp_path):
+    columns = samples.arrays(seed, 200, ["many"], n_classes=3)
+    table = samples.from_arrays(**columns, twin=-columns["x0"], noise=np.arange(200) % 7 * 1.0)
+    options = {"pruning": "none", "max_depth": 1, "criterion": "entropy"}
+
+    tree = assert_same_in_shards(table, tmp_path, TINY, first_split={"feature": "x0", "threshold": 1.5}, **options)
+
+    assert tree.candidates.feature.tolist() == [0, 0, 1, 2]
+
+
 def awkward(name, random, n_rows=300):
     steps, noise = np.arange(n_rows), random.random(n_rows)
     y = noise + 0.4 * np.sin(steps / 30) > 0.5

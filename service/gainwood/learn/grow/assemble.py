@@ -14,6 +14,8 @@ from gainwood.learn.state import BRANCHES, CANDIDATES, DRAFTS, GROUPS, Draft, Ou
 from gainwood.tree.candidates import CHOSEN, LOWER_SCORE, MOST_NODES, OVERRULED, Candidates, no_candidates
 from gainwood.tree.nodes import CATEGORIES, LEAF, Nodes, lay_out_runs
 
+_SAME_SCORE = 1e-9  # Relative. Equal scores may round apart, by the order of the rows.
+
 
 class _Joined:
     """One buffer of every thread, end to end."""
@@ -145,10 +147,11 @@ def _with_displaced_in_place(rows: Longs, node: Ints, records: NDArray[Any], fig
     displacing = verdict[rows[starts]] != CHOSEN
     for start, end in zip(starts[displacing], np.append(starts[1:], len(rows))[displacing], strict=True):
         displaced, chosen, *others = rows[start:end].tolist()
-        if verdict[displaced] == LOWER_SCORE and score[displaced] >= score[chosen]:
+        bar = score[displaced] + _SAME_SCORE * abs(score[displaced])
+        if verdict[displaced] == LOWER_SCORE and bar >= score[chosen]:
             verdict[displaced] = OVERRULED
         is_same = np.allclose(figures[displaced], figures[chosen], rtol=1e-9, atol=0.0)
-        others.insert(np.count_nonzero(score[others] > score[displaced]), -1 if is_same else displaced)
+        others.insert(np.count_nonzero(score[others] > bar), -1 if is_same else displaced)
         rows[start:end] = chosen, *others
     return rows[rows >= 0]
 

@@ -53,7 +53,7 @@ class Source:
         return ShardedTable(columns, shards_of(root, self.listing, self.fields, memory_bytes // threads))
 
     def sharded_among(self, root: Root, task_bytes: int, n_slots: int) -> ShardedTable:
-        """For a cluster, where each task costs its scheduler time: as large as they may be, if each slot gets some."""
+        """For a cluster. Each task costs its scheduler time, so the shards are large, but every slot gets several."""
         even_bytes = max(self.table_bytes // (_SHARDS_FOR_A_SLOT * n_slots), _SMALL_SHARD_BYTES)
         return self.sharded(root, min(task_bytes, _SHARDS_OF_ROOM * even_bytes), 1)
 

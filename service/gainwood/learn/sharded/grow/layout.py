@@ -20,10 +20,14 @@ _ALL_ROWS = np.empty(0, np.uint32)
 class Layout(NamedTuple):
     """Each node has a run of cells: its categories', and then its numbers'. A feature's first is for missing values.
 
-    The table starts with a spare run, for the rows of other nodes.
+    The table starts with a spare run, for the rows of other nodes. Say there are 8 bins, one number and no category,
+    and the layout has the first and the third node of a level, in cells of 1 bin and of 4:
+
+        runs   [0 + 3, 16 + 0, 0 + 3, 32 + 2]
+        table  0: spare    16: missing, bin 1, ..., bin 8    32: missing, bins 1 to 4, bins 5 to 8
     """
 
-    runs: Indices  # As in `Placed`: the run's start, plus a shift. The numbers' cells are 2 ** shift bins wide.
+    runs: Indices  # For each value of `Placed`: the run's start, plus a shift. Numbers' cells are 2 ** shift bins wide.
     bits: int  # There are 2 ** bits bins.
     numbers: Longs  # Their rows in `Bins`.
     number_slots: Ints

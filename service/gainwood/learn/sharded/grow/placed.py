@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Floats, Ints, Longs, Records, kernel, unsigned
+from gainwood.kernels import Floats, Ints, Longs, Records, kernel, signed, unsigned
 from gainwood.learn.sharded.grow.answers import Answers, Indices, add_rows, moments_of
 from gainwood.learn.sharded.grow.bins import find_extremes
 from gainwood.learn.sharded.rows import Rows
@@ -51,7 +51,7 @@ def _move_down(
     placed: Indices, numbers: Floats, codes: Ints, parents: Longs, first: Indices, tree: Nodes, slots: Ints
 ) -> None:
     for row in range(len(placed)):
-        branch, own_first = -1, first[placed[row]]
+        branch, own_first = -1, signed(first[placed[row]])
         if own_first:
             node = unsigned(parents[unsigned(placed[row] - 1)])
             branch = branch_of(tree, node, cell_at(tree, node, slots, numbers, codes, unsigned(row)))
@@ -59,7 +59,7 @@ def _move_down(
 
 
 def node_sums(placed: Placed, rows: Rows, weight: Floats | None, n_nodes: int, n_classes: int) -> tuple[Floats, Floats]:
-    """By node its rows, then its weight by class or else its weight and weighted targets; and those's extremes."""
+    """By node its rows, then its weight by class or else its weight and weighted target; and the targets' extremes."""
     places, (label, target, weight) = placed.astype(np.uint32), Answers.of(rows, weight)
     table = np.zeros((n_nodes + 1, n_classes + bool(len(weight)) if n_classes else 4))
     extremes = np.full((n_nodes + 1, 2), np.inf)

@@ -26,7 +26,7 @@ from gainwood.learn.sharded.grow.sums import Spans
 from gainwood.learn.sharded.runners import Kept
 from gainwood.learn.split.numeric import NO_GAIN
 
-_LISTED_SHARE = 0.005  # Of the cells that a pass reads. Sorting more takes longer than one more pass.
+_LISTED_SHARE = 0.005  # Of the values that a pass reads. Sorting more takes longer than one more pass.
 _FEWEST_LISTED = 20_000
 _DENSE_SHARE = 0.5
 _CELLS_THAT_REMAIN = 8  # Of a number at a node, once it has been searched.
@@ -66,8 +66,8 @@ class Search:
     def histograms(self, places: Sequence[int]) -> Iterator[tuple[int, list[Histogram]]]:
         """For each of these nodes of the level, one for each feature.
 
-        As many nodes are searched at once as there is room for with one number, since passes over different numbers
-        read different cells.
+        As many nodes are searched at once as there is room for with one number. Each batch of nodes reads the shards
+        anew, but a batch of numbers reads only its own columns.
         """
         batch, n_cells, n_numbers = list[int](), 0, len(self.binning.slots)
         for place in places:
@@ -161,13 +161,12 @@ class Search:
             record, totals = self.level.nodes[place : place + 1], self.level.totals[place]
             flags = contenders(stumps.scoring, record, stumps.rules.min_leaf, totals, numbers, self._best[place])
             settled[run] |= ~flags
-            if (given := stumps.given_threshold(record[0])) and given[
-                0
-            ] in layout.numbers:  # No cell may lie across it.
-                first, end = start[given[0] - layout.numbers[0] :][:2]
-                if n_below := cells.low[first:end].searchsorted(given[1], "right"):
+            number, threshold = stumps.given_threshold(record[0]) or (-1, 0.0)
+            if layout.numbers[0] <= number <= layout.numbers[-1]:  # No cell may lie across it.
+                first, end = start[number - layout.numbers[0] :][:2]
+                if n_below := cells.low[first:end].searchsorted(threshold, "right"):
                     ends.append(first + n_below - 1)
-                    settled[ends[-1]] &= cells.high[ends[-1]] <= given[1]
+                    settled[ends[-1]] &= cells.high[ends[-1]] <= threshold
         goes_on = np.append(settled[:-1] & settled[1:], False)  # Into the next cell.
         goes_on[ends] = False
         last = np.flatnonzero(~goes_on[: len(settled)])

@@ -96,11 +96,12 @@ class Stumps(Grower):
         )
         features["place"], features["n_bins"] = range(len(features)), n_bins
         features["first_bin"] = (n_bins + 1).cumsum() - n_bins - 1
-        values = np.zeros((len(features), max((len(each.values) for each in histograms), default=0)))
+        values = np.zeros((len(features), 1 + max((len(each.values) for each in histograms), default=0)))
         for own, histogram in zip(values, histograms, strict=True):
             own[: len(histogram.values)] = histogram.values
         lists = np.empty((1, (n_bins.max(initial=0) + 1) * self.width), np.int64)  # Buffers take their size from it.
-        data = self._data._replace(features=features, bin_values=values, lists=lists)
+        no_rows = np.empty((len(features), 0), np.uint8)
+        data = self._data._replace(features=features, bins=no_rows, bin_values=values, lists=lists)
         return data, ThreadBuffers(data, self.sample.n_classes, False, 0)
 
     def _step(self, data: Data, own: ThreadBuffers, steps: int) -> bool:
