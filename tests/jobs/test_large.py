@@ -82,7 +82,7 @@ def test_a_large_training_leaves_no_memory_to_be_counted_against_the_next(start_
 
     def held_by_children():
         with suppress(psutil.NoSuchProcess):
-            return sum(child.memory_full_info().uss for child in worker.children(recursive=True))
+            return sum(child.memory_info().rss for child in worker.children(recursive=True))
         return np.inf
 
     before = held_by_children()

@@ -47,9 +47,13 @@ def sampled_rows(numbers: Floats, hashed: Longs, n_rows: int) -> Longs | slice:
     if not len(hashed):
         return slice(None)
     least, chosen = np.uint64(2**64 - 2**64 * _SAMPLE_ROWS // n_rows), []
+    room, multipliers = np.empty((2, 8 * _BLOCK), np.uint64), _multipliers(hashed)  # New memory would take longer.
     for start in range(0, numbers.shape[1], 8 * _BLOCK):
         cells = numbers[:, start : start + 8 * _BLOCK].view(np.uint64)
-        hashes = sum(cells[slot] * multiplier for slot, multiplier in zip(hashed, _multipliers(hashed), strict=True))
+        hashes, product = room[:, : cells.shape[1]]
+        hashes[:] = 0
+        for slot, multiplier in zip(hashed, multipliers, strict=True):
+            hashes += np.multiply(cells[slot], multiplier, out=product)
         chosen.append(start + np.flatnonzero(hashes >= least))
     return np.concatenate(chosen)
 
