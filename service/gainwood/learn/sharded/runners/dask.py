@@ -50,6 +50,8 @@ class DaskRunner(Runner):
         self.driver_bytes = min(self.task_bytes, int(_DRIVER_SHARE * own_bytes), _MOST_DRIVER_BYTES)
         self._client = client
         self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
+        # Held until the next tasks are submitted. Dask's client pauses after each message, also one that lets go.
+        self._spent: list[Any] = []
 
     def close(self) -> None:
         for future in list(self._futures):
@@ -76,6 +78,7 @@ class DaskRunner(Runner):
             batches = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
             futures = self._map(partial(reduce_measured, combine), [batches], priority=1)
             del batches  # Or Dask would keep what they name.
+        self._spent = futures
         return reduce_measured(combine, self._client.gather(self._waited(futures)))
 
     def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
@@ -110,6 +113,7 @@ class DaskRunner(Runner):
                 task, items = _call, [[shared] * len(items[0]), *items]
             futures: list[Any] = self._client.map(task, *map(list, items), key=name, pure=False, **placing)
         self._futures.update(futures)
+        self._spent = []
         return futures
 
     def _waited(self, futures: list[Any]) -> list[Any]:
