@@ -126,13 +126,11 @@ class _Copies:
         return self._pairs(self._keys(self._target))
 
     def among_kinds(self, feature: int) -> tuple[int, float]:
-        keys = self._keys(self._sample.cells(feature)[self._one_of_each_kind])
-        keys.sort()
-        return _count_runs(keys, np.ones(len(keys), np.int64))
+        return _count_singles(self._keys(self._sample.cells(feature)[self._one_of_each_kind]))
 
     def _pairs(self, keys: Hashes) -> float:
         if self._sample.n_copies == len(keys):
-            return _count_runs(np.sort(keys), np.ones(len(keys), np.int64))[1]
+            return _count_singles(keys)[1]
         order = keys.argsort()
         return _count_runs(keys[order], self._sample.copies[order])[1]
 
@@ -159,6 +157,10 @@ def keys_of(cells: NDArray[Any], if_missing: Hashes) -> Hashes:
 def _count_keys(keys: Hashes) -> int:
     ordered = np.sort(keys)
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+
+
+def _count_singles(keys: Hashes) -> tuple[int, float]:
+    return _count_runs(np.sort(keys), np.ones(len(keys), np.int64))
 
 
 @lean_kernel
