@@ -1,6 +1,7 @@
 """`auto` on shards, what is refused, and stopping."""
 
 import numpy as np
+import psutil
 import pytest
 
 from gainwood.errors import InvalidOption, InvalidValue, TreeTooLarge
@@ -8,6 +9,7 @@ from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.sharded import auto
 from gainwood.learn.sharded.fit import fit_sharded
+from gainwood.learn.sharded.rows import Rows
 from gainwood.learn.sharded.runners import LocalRunner
 from gainwood.tables.shards import ShardedTable
 from tests.learn import samples
@@ -122,3 +124,14 @@ def test_the_top_levels_return_far_fewer_bytes_than_the_table_has(tmp_path):
 
     assert 0 < runner.traffic["level 1"].returned < table.numbers.nbytes / 8
     assert runner.traffic["subtrees"].shuffled >= table.numbers.nbytes / 2
+
+
+def test_rows_taken_from_a_shard_in_a_file_do_not_keep_it_in_memory(tmp_path):
+    rows = Rows(np.ones((1, 5_000)), np.empty((0, 5_000), np.int32), np.ones(5_000, np.int32), *np.empty((2, 0)))
+
+    with LocalRunner(tmp_path, 1, 1_000) as runner:
+        kept = runner.keep(lambda own: own, [rows])
+        (taken,) = runner.collect(lambda own: own.take(np.arange(2)), kept)
+
+        assert (taken.n_rows, len(list(tmp_path.iterdir()))) == (2, 1)
+        assert [each.path for each in psutil.Process().memory_maps() if each.path.startswith(str(tmp_path))] == []

@@ -27,8 +27,7 @@ class Answers(NamedTuple):
         return cls(rows.labels, rows.target, rows.weight if weight is None else weight)
 
     def take(self, picked: NDArray[Any]) -> "Answers":
-        """Even an empty array is copied, or it would keep its shard in memory."""
-        return Answers._make(array.take(picked) if len(array) else array.copy() for array in self)
+        return Answers._make(array.take(picked) if len(array) else array for array in self)
 
 
 @kernel

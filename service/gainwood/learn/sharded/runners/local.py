@@ -43,7 +43,8 @@ class _Stored:
             return self.values[part]
         with self.path.open("rb", buffering=0) as file:
             mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        head, *buffers = (mapped[place] for place in self.places[part])
+        # An empty array is often passed on as it is, and as a view it would keep the whole file in memory.
+        head, *buffers = (mapped[place] or bytearray() for place in self.places[part])
         return pickle.loads(head, buffers=buffers)
 
 
