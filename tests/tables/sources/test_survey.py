@@ -285,6 +285,31 @@ def test_endless_texts_of_a_sorted_table_are_typed_by_rows_from_all_of_it(tmp_pa
 
 
 @pytest.mark.usefixtures("few_tallied")
+@pytest.mark.parametrize("written", [int, str])
+@pytest.mark.parametrize(
+    ("large", "kind"), [(2**53 + 1, "categorical"), (-(2**60) - 1, "categorical"), (2**60, "numeric")]
+)
+def test_a_lone_large_integer_among_endless_ones_is_not_rounded(tmp_path, written, large, kind):
+    table = pa.table({"x": [written(large if row == 777 else row) for row in range(1_000)]})
+    write_parts(tmp_path / "t", table, [100] * 9)
+
+    source = register(tmp_path).source
+
+    assert source.columns[0].type == kind
+    assert_same_cells(source.load(root_at(tmp_path), ROOM), upload(table)[0])
+
+
+@pytest.mark.usefixtures("few_tallied")
+def test_large_integers_that_a_float_would_merge_are_refused_among_endless_numbers(tmp_path):
+    cells = [f"{row}.5" for row in range(1_000)]
+    cells[333], cells[777] = str(2**53), str(2**53 + 1)
+    write_parts(tmp_path / "t", pa.table({"x": cells}), [100] * 9)
+
+    with pytest.raises(InvalidValue, match=r"row 777.*merges with another"):
+        register(tmp_path)
+
+
+@pytest.mark.usefixtures("few_tallied")
 @pytest.mark.parametrize(
     ("cells", "stray"),
     [([*(f"{row}.5" for row in range(999)), "refused"], "refused"), ([*map(float, range(999)), np.inf], "inf")],

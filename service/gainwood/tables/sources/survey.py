@@ -140,10 +140,13 @@ class _ColumnSurvey:
                 tally, spaced, count_missing(cells, self.typist.markers.texts), declared.levels if declared else ()
             )
         try:
-            return _Seen(Profile.of(self.spec, conformed(self.spec, cells)))
+            values = conformed(self.spec, cells)
         except Unreadable as fault:
             error, file = self._refusal(fault, cells, start), shard.file_at(fault.row)
             raise type(error)(f"{error.detail} The row is in '{file}'.", **error.facts, file=file) from None
+        # Floats may round large integers, so those have a say in the type even where no spaced row has one.
+        large = np.flatnonzero(np.abs(values) >= LARGEST_EXACT_INTEGER) if self.is_endless else np.arange(0)
+        return _Seen(Profile.of(self.spec, values), Tally.of_rows(cells, large[:_SPACED_ROWS], start))
 
     def _refusal(self, fault: Unreadable, cells: Any, start: int) -> GainwoodError:
         """In the words for an upload, which name the reading option that helps."""
@@ -160,7 +163,7 @@ class _ColumnSurvey:
         found, spaced, n_missing, levels = seen
         self.n_missing += n_missing
         if spaced:
-            self.spaced = self.spaced + spaced if self.spaced else spaced
+            self.spaced = (self.spaced + spaced).head(_SPACED_ROWS) if self.spaced else spaced
         if isinstance(found, Profile):
             self.profile = self.profile + found if self.profile else found
         elif found and not self.is_endless:
@@ -180,18 +183,20 @@ class _ColumnSurvey:
         """False if the column must be read again."""
         if self.profile is None:
             return self._type_by_value()
-        column, cells = self.profile.column, self.typist.raw.column(self.name)
+        profile, column, cells = self.profile, self.profile.column, self.typist.raw.column(self.name)
+        if self.is_endless and self.spaced and self._type_by_value():
+            return True
         is_large = max(column.maximum or 0, -(column.minimum or 0)) >= LARGEST_EXACT_INTEGER
         if is_large and self.tally is None and not pa.types.is_floating(cells.type):  # Floats may round its integers.
             self.spec = self.profile = None
             return False
-        self.column, self.summary = column, summary_of(column, mean=self.profile.mean)
+        self.column, self.summary = column, summary_of(column, mean=profile.mean)
         return True
 
     def _type_by_value(self) -> bool:
         assert self.tally is not None
         if self.is_endless and self.spaced:
-            self.tally += self.spaced
+            self.tally, self.spaced = self.tally + self.spaced, None
         tally, cells = self.tally, pa.chunked_array([self.tally.cells])
         levels = list(self.levels) if is_text(cells) else sorted(self.levels)
         column, values, self.warnings = self.typist.typed_by_value(self.name, tally.distinct(), levels)
