@@ -2,7 +2,8 @@
 
 A task is a pure function. Like `map`, a runner calls it with one item of each sequence, and always with the keywords.
 A result that is `Kept` stays where it was made until its last reference goes. Given as an item, alone or in a list,
-it reaches the task as the value itself, which the task must not change.
+it reaches the task as the value itself, which the task must not change. `keep` may return before its tasks have run,
+and then the error of one is raised by the call that needs its result.
 """
 
 import math
@@ -57,14 +58,15 @@ class Runner(ABC):
         return [[parts[part] for parts in by_call] for part in range(n_parts)]
 
     def each(self, task: Task[Result], *items: Sequence[Any], **keywords: Any) -> Iterator[tuple[int, Result]]:
-        """Each call's place and its result, as they complete."""
-        for index, (result, size) in self._each(partial(measured, self._bound(task, keywords)), items):
-            self.traffic[self.stage].returned += size
-            yield index, result
+        """Each call's place and its result, as they complete. For long tasks with large items.
+
+        A call waits here until a slot is free. On a cluster its items would else be copied ahead to a busy worker.
+        """
+        return self._counted(self._bound(task, keywords), items, self.n_slots)
 
     def collect(self, task: Task[Result], *items: Sequence[Any], **keywords: Any) -> list[Result]:
         """For small results."""
-        results = dict(self.each(task, *items, **keywords))
+        results = dict(self._counted(self._bound(task, keywords), items, len(items[0])))
         return [results[index] for index in range(len(results))]
 
     def reduce(self, combine: Combine[Result], task: Task[Result], *items: Sequence[Any], **keywords: Any) -> Result:
@@ -84,8 +86,13 @@ class Runner(ABC):
         groups = self._groups(items, most)
         return [[[own[at] for at in group] for group in groups] for own in items]
 
+    def _counted(self, task: Task[Result], items: Items, at_once: int) -> Iterator[tuple[int, Result]]:
+        for index, (result, size) in self._each(partial(measured, task), items, at_once):
+            self.traffic[self.stage].returned += size
+            yield index, result
+
     def _reduce(self, combine: Combine[Result], task: Task[Measured[Result]], items: Items) -> Measured[Result]:
-        return reduce_measured(combine, (result for _, result in self._each(task, items)))
+        return reduce_measured(combine, (result for _, result in self._each(task, items, len(items[0]))))
 
     def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
         return dealt(range(len(items[0])), self.n_slots, most)
@@ -101,7 +108,7 @@ class Runner(ABC):
     def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]: ...
 
     @abstractmethod
-    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]: ...
+    def _each(self, task: Task[Result], items: Items, at_once: int) -> Iterator[tuple[int, Result]]: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from operator import getitem
 from typing import Any
 
@@ -30,7 +30,7 @@ _USUAL_WORKER_BYTES = 2**32  # For a worker that has no limit.
 _MOST_DRIVER_BYTES = 2**29  # Its machine may be far smaller than the workers'.
 _DRIVER_SHARE = 0.3  # Of its own memory. Dask's client takes some too.
 _FAN_IN = 8
-_MOST_BYTES_IN_A_TASK = 2**16  # Larger keywords go to each worker once.
+_MOST_BYTES_IN_TASKS = 2**21  # Of a pass. Larger keywords go to each worker once.
 
 
 class DaskRunner(Runner):
@@ -59,15 +59,17 @@ class DaskRunner(Runner):
 
     def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
         """Those of a group lie on one worker, and fit in one task."""
-        keys = [[own[at].key for own in items if hasattr(own[at], "key")] for at in range(len(items[0]))]
-        if not keys[0]:
-            return dealt(range(len(keys)), self.n_slots, 1)
-        holders = self._client.who_has(list(items[0]))
-        sizes = self._client.nbytes([key for own in keys for key in own], summary=False)
-        fitting = self.task_bytes // max(1 + sum(sizes.get(key, 0) for key in own) for own in keys)
-        by_worker = defaultdict[str, list[int]](list)
-        for at, own in enumerate(keys):
-            by_worker[min(holders.get(own[0]) or [""])].append(at)
+        if not (kept := [list(own) for own in items if hasattr(own[0], "key")]):
+            return dealt(range(len(items[0])), self.n_slots, 1)
+        # Items that are still being made are not waited for. They are taken to be like the largest of the others.
+        made = [own for own in kept if all(future.done() for future in own)] or [self._waited(kept[0])]
+        by_key = self._client.nbytes([future.key for own in made for future in own], summary=False)
+        sizes = [max(by_key.get(future.key, 0) for future in own) for own in made]
+        fitting = self.task_bytes // (1 + sum(sizes) + max(sizes) * (len(kept) - len(made)))
+        largest, by_worker = made[sizes.index(max(sizes))], defaultdict[str, list[int]](list)
+        holders = self._client.who_has(largest)
+        for at, future in enumerate(largest):
+            by_worker[min(holders.get(future.key) or [""])].append(at)
         n_slots, most = math.ceil(self.n_slots / len(by_worker)), min(max(fitting, 1), most)
         return [group for calls in by_worker.values() for group in dealt(calls, n_slots, most)]
 
@@ -82,10 +84,10 @@ class DaskRunner(Runner):
         return reduce_measured(combine, self._client.gather(self._waited(futures)))
 
     def _keep(self, task: Task[Any], items: Items) -> list[Kept]:
-        return self._waited(self._map(task, items))
+        return self._map(task, items)
 
     def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]:
-        wholes, by_call, sizes = self._keep(task, items), [], []
+        wholes, by_call, sizes = self._waited(self._map(task, items)), [], []
         holders = self._client.who_has(wholes)
         for whole in wholes:
             # Left to itself, Dask deals these tasks to all workers, and sends the whole to each.
@@ -95,11 +97,18 @@ class DaskRunner(Runner):
         self._waited([*sizes, *chain.from_iterable(by_call)])
         return by_call, sum(self._client.gather(sizes))
 
-    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]:
-        places = {future: index for index, future in enumerate(self._map(task, items))}
+    def _each(self, task: Task[Result], items: Items, at_once: int) -> Iterator[tuple[int, Result]]:
+        calls, places = enumerate(zip(*items, strict=True)), dict[Any, int]()
+
+        def submit() -> None:
+            if more := dict(islice(calls, at_once - len(places))):
+                places.update(zip(self._map(task, list(zip(*more.values(), strict=True))), more, strict=True))
+
+        submit()
         while places:
-            done = self._done(list(places), "FIRST_COMPLETED")
-            yield from zip([places.pop(future) for future in done], self._client.gather(done), strict=True)
+            done = {places.pop(future): future for future in self._done(list(places), "FIRST_COMPLETED")}
+            submit()
+            yield from self._client.gather(done).items()
 
     def _map(self, task: Task[Any], items: Items, priority: int = 0, workers: Any = None) -> list[Any]:
         """`workers` are only preferred, since they may die."""
@@ -108,7 +117,7 @@ class DaskRunner(Runner):
         with warnings.catch_warnings():
             # Scattered data would spare the scheduler, but could not be made again.
             warnings.filterwarnings("ignore", "Sending large graph")
-            if size_of(task) > _MOST_BYTES_IN_A_TASK:
+            if size_of(task) * len(items[0]) > _MOST_BYTES_IN_TASKS:
                 shared = self._client.submit(partial(partial, task), key=None, pure=False)
                 task, items = _call, [[shared] * len(items[0]), *items]
             futures: list[Any] = self._client.map(task, *map(list, items), key=name, pure=False, **placing)

@@ -93,16 +93,16 @@ class LocalRunner(Runner):
         return [parts[0] for parts in self._split(lambda *arguments: [task(*arguments)], 1, items)[0]]
 
     def _split(self, task: Task[Any], n_parts: int, items: Items) -> tuple[list[list[Kept]], int]:
-        stored = dict(self._each(lambda *arguments: self._store(task(*arguments)), items))
+        stored = dict(self._each(lambda *arguments: self._store(task(*arguments)), items, len(items[0])))
         by_call = [[_Local(stored[call][0], part) for part in range(n_parts)] for call in range(len(stored))]
         return by_call, sum(size for _, size in stored.values())
 
-    def _each(self, task: Task[Result], items: Items) -> Iterator[tuple[int, Result]]:
+    def _each(self, task: Task[Result], items: Items, at_once: int) -> Iterator[tuple[int, Result]]:
         def run(index: int, arguments: tuple[Any, ...]) -> tuple[int, Result]:
             return index, task(*map(_loaded, arguments))
 
         futures = (self._pool.submit(run, *call) for call in enumerate(zip(*items, strict=True)))
-        running = set(islice(futures, self.n_slots + 1))  # No more, or results would pile up.
+        running = set(islice(futures, min(at_once, self.n_slots + 1)))  # No more, or results would pile up.
         while running:
             done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
             self.between_tasks()
