@@ -138,8 +138,9 @@ class Worker:
             self._report_health()
 
     def _wake_queues(self) -> None:
-        for lane in trainings.waiting_lanes(self._database):
+        for lane in (lanes := trainings.waiting_lanes(self._database)):
             DBOS.wake_queue(lane)
+        if lanes or self._running:
             self._idle_from = time.monotonic() + _IDLE_AFTER_SECONDS
-        if not self._running and time.monotonic() > self._idle_from:
+        elif time.monotonic() > self._idle_from:
             self._stopping.wait(_IDLE_LOOK_SECONDS)
