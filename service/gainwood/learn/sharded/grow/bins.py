@@ -49,8 +49,10 @@ class Binning:
 
     def extremes(self, numbers: Longs, bits: int) -> tuple[Floats, Floats]:
         """The table's lowest and highest value in each of so many wider bins. Shape (n_numbers, 2 ** bits)."""
-        both = self._extremes[numbers, 1:].reshape(len(numbers), 1 << bits, 1 << self.bits - bits, 2).min(axis=2)
-        return both[..., 0], -both[..., 1]
+        both = self._extremes[numbers, 1:].transpose(2, 0, 1)
+        for _ in range(self.bits - bits):  # Many times as fast as `min` along a short axis.
+            both = np.minimum(both[..., ::2], both[..., 1::2], order="C")
+        return both[0], -both[1]
 
     @cached_property
     def _extremes(self) -> Floats:

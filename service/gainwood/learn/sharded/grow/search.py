@@ -205,8 +205,8 @@ class Search:
 
     def _listed(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
         span, values, answers = sums.end_to_end(*self._pass(add, sums.list_spans, spans=spans, layout=layout))
-        by_value = values.argsort()  # Two plain sorts are several times as fast as `lexsort`.
-        order = by_value[np.sort(span[by_value].astype(np.int64) << 32 | np.arange(len(span))) & 0xFFFFFFFF]
+        # Complex numbers sort as pairs, and a stable sort only has to merge the tasks' lists.
+        order = np.column_stack([span, values]).view(np.complex128).ravel().argsort(kind="stable")
         span, values = span[order], values[order]
         is_new = np.append(True, (values[1:] != values[:-1]) | (span[1:] != span[:-1]))
         span, values = span[is_new].astype(np.int64), values[is_new]

@@ -135,8 +135,13 @@ def _find_spans(
 
 
 def list_spans(*shards: Sequence[Any], layout: Layout, spans: Spans) -> list[Found]:
-    found = list(_found(shards, layout, spans))
-    return [end_to_end(*found)] if found else []
+    """In the order of span and value."""
+    if not (found := list(_found(shards, layout, spans))):
+        return []
+    span, values, answers = end_to_end(*found)
+    by_value = values.argsort()  # Two plain sorts are several times as fast as `lexsort`.
+    order = by_value[np.sort(span[by_value].astype(np.int64) << 32 | np.arange(len(span))) & 0xFFFFFFFF]
+    return [Found(span[order], values[order], answers.take(order))]
 
 
 def end_to_end(*lists: Found) -> Found:

@@ -74,10 +74,11 @@ class DaskRunner(Runner):
         return [group for calls in by_worker.values() for group in dealt(calls, n_slots, most)]
 
     def _reduce(self, combine: Combine[Result], task: Task[Measured[Result]], items: Items) -> Measured[Result]:
-        """By a tree of tasks, until few results are left."""
+        """By a tree of tasks, until few results are left. Those pass through the scheduler, which is slow."""
         futures = self._map(task, items)
-        while len(futures) > _FAN_IN:
-            batches = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
+        while len(futures) > (most := min(self.n_slots, _FAN_IN)):
+            step = min(math.ceil(len(futures) / most), _FAN_IN)
+            batches = [futures[at : at + step] for at in range(0, len(futures), step)]
             futures = self._map(partial(reduce_measured, combine), [batches], priority=1)
             del batches  # Or Dask would keep what they name.
         self._spent = futures
