@@ -169,9 +169,11 @@ def test_the_least_memory_that_the_manual_allows_does_for_ids_and_many_columns(s
     for number in range(15):
         table = table.append_column(f"more {number}", table["spare 0"])
     dataset = service.store(None, source=offer(service, table, [100_000, 200_000])[0])
+    options = {"dataset": dataset["id"], "target": "bad", "algorithm": "cart", "pruning": "none", "max_depth": 2}
 
-    by_cart = service.train(dataset=dataset["id"], target="bad", algorithm="cart", pruning="none", max_depth=2)
+    refused = problem(422, "not_enough_memory", service.send("/trees", None, **options))
+    by_cart = service.train(ignore=["key"], **options)
     by_auto = service.train(dataset=dataset["id"], target="bad", features=[*FEATURES, "zip"])
 
-    assert ("id_column", "key") in [(warning["code"], warning["column"]) for warning in by_cart["warnings"]]
+    assert (refused["column"], by_cart["status"]) == ("key", "ready")
     assert "chosen_on_sample" in [warning["code"] for warning in by_auto["warnings"]]

@@ -15,27 +15,43 @@ AMOUNT = Column("amount", "numeric", minimum=0.0, maximum=1.5)
 TARGET = Column("y", "categorical", categories=("no", "yes"), distinct_count=2)
 
 
-def in_parts(columns, **options):
-    return needs_shards(make_plan(TrainingOptions(target="y", algorithm="cart", **options), columns), 10**8, 2**28)
+def in_parts(columns, n_rows=10**8, memory_bytes=2**28, **options):
+    return needs_shards(make_plan(TrainingOptions(target="y", **options), columns), n_rows, memory_bytes)
+
+
+@pytest.mark.parametrize(
+    ("options", "way_out"),
+    [
+        ({"algorithm": "cart"}, "Put it in `ignore`"),
+        ({"algorithm": "id3"}, "Put it in `ignore`"),
+        ({"features": ["serial", "amount"]}, "Take it out of `features`"),
+        ({"first_split": {"feature": "serial"}}, "Take it out of `first_split`"),
+        ({"ordered": {"serial": ["a", "b"]}}, "Take it out of `ordered`"),
+    ],
+)
+def test_a_tree_that_should_be_free_to_split_on_an_unlisted_column_is_refused(options, way_out):
+    with pytest.raises(NotEnoughMemory, match=f"'Serial' has so many different values.*{way_out}"):
+        in_parts([UNLISTED, AMOUNT, TARGET], **options)
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"features": ["serial", "amount"]},
-        {"group": "serial"},
-        {"first_split": {"feature": "serial"}},
-        {"ordered": {"serial": ["a", "b"]}},
+        {},
+        {"first_split": {"feature": "amount"}},
+        {"algorithm": "cart", "ignore": ["serial"]},
+        {"algorithm": "cart", "group": "serial"},
     ],
 )
-def test_a_column_that_is_left_out_in_parts_may_not_be_named(options):
-    with pytest.raises(NotEnoughMemory, match=r"'Serial' has so many different values.*Leave it out"):
-        in_parts([UNLISTED, AMOUNT, TARGET], **options)
-
-
-@pytest.mark.parametrize("options", [{}, {"ignore": ["serial"]}, {"first_split": {"feature": "amount"}}])
 def test_it_is_no_obstacle_otherwise(options):
     assert in_parts([UNLISTED, AMOUNT, TARGET], **options)
+
+
+def test_listing_its_values_counts_against_the_memory():
+    size = {"n_rows": 2 * 10**6, "memory_bytes": 2**30}
+
+    assert not in_parts([replace(TARGET, name="Serial"), AMOUNT, TARGET], **size)
+    assert in_parts([UNLISTED, AMOUNT, TARGET], **size)
 
 
 @pytest.mark.parametrize(("algorithm", "is_in_parts"), [("auto", True), ("cart", True), ("c4.5", False)])

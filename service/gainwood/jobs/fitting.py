@@ -56,8 +56,8 @@ def _fitted(context: TaskContext, row: Row, threads: int, memory_bytes: int, rep
     dataset = datasets.get(database, row.dataset) if row.dataset else None
     if dataset and datasets.is_source(dataset):
         source, (root, _) = datasets.load_source(database, dataset), datasets.offered()
-        if needs_shards(plan := plan_for(source.columns), source.listing.n_rows, memory_bytes):
-            return large.of_source(source, root, plan)
+        if needs_shards(plan_for(source.columns), source.listing.n_rows, memory_bytes):
+            return large.of_source(source, root)
         table = source.load(root, memory_bytes)
     else:
         blob = dataset.table_blob if dataset else row.table_blob

@@ -30,7 +30,7 @@ def names_rows(column: Column, census: Census) -> bool:
     n_known = census.n_rows - column.missing_count
     if not column.is_categorical and not _ROW_NAME.search(column.name):
         return _is_counter(column, census, n_known)
-    n_distinct = _count_distinct(column, census)
+    n_distinct, _ = count_values(column, census)
     if n_distinct < max(_FEWEST_ROWS_FOR_AN_ID, _DISTINCT_SHARE_OF_AN_ID * n_known):
         return False
     if column.is_categorical and not _ID_NAME.search(column.name):  # In a table of counts, each category has one row.
@@ -40,12 +40,12 @@ def names_rows(column: Column, census: Census) -> bool:
 
 def names_groups(column: Column, census: Census) -> bool:
     """Whether it is an identifier that repeats, such as a customer's number or an email."""
-    if not column.categories and not _is_whole(column):
+    if not column.is_categorical and not _is_whole(column):
         return False
     personal, prefixes = names_people(column), {match and match[1] for match in map(_SERIAL.fullmatch, _some(column))}
     if not (personal or _ID_NAME.search(column.name) or (len(prefixes) == 1 and None not in prefixes)):
         return False
-    n_distinct, n_known = _count_distinct(column, census), census.n_rows - column.missing_count
+    n_distinct, n_known = count_values(column, census)
     may_be_a_count = column.minimum == 0 and _COUNT_NAME.search(column.name)  # As `account_no` may.
     surely = personal and not may_be_a_count and not _BARE_PERSON.fullmatch(column.name)
     return _FEWEST_GROUPS <= n_distinct < n_known and bool(surely or n_known <= _MOST_ROWS_OF_A_GROUP * n_distinct)
@@ -57,6 +57,13 @@ def names_people(column: Column) -> bool:
     return bool(named or (some and all(map(_PERSON_VALUE.fullmatch, some))))
 
 
+def count_values(column: Column, census: Census) -> tuple[int, int]:
+    """Its distinct values, and the rows that have one."""
+    if column.distinct_count is None:
+        return census.count_values(column)
+    return column.distinct_count, census.n_rows - column.missing_count
+
+
 def _some(column: Column) -> list[str]:
     return [str(label) for label in column.categories[:: len(column.categories) // 50 + 1]]
 
@@ -65,12 +72,9 @@ def _is_counter(column: Column, census: Census, n_known: int) -> bool:
     """Each number once, with few gaps. A short run must start at 0 or 1, or it may be ages or years."""
     lowest, highest = column.minimum or 0.0, column.maximum or 0.0
     long_enough = n_known >= (_FEWEST_COUNTED if lowest in (0, 1) else _FEWEST_COUNTED_FROM_ANYWHERE)
-    return long_enough and n_known - 1 <= highest - lowest < 2 * n_known and _count_distinct(column, census) == n_known
+    is_dense = n_known - 1 <= highest - lowest < 2 * n_known
+    return long_enough and is_dense and count_values(column, census)[0] == n_known
 
 
 def _is_whole(column: Column) -> bool:
     return column.type == "numeric" and column.whole
-
-
-def _count_distinct(column: Column, census: Census) -> int:
-    return census.count_distinct(column) if column.distinct_count is None else column.distinct_count

@@ -10,7 +10,7 @@ import numpy as np
 from gainwood.errors import InvalidValue, Notice
 from gainwood.kernels import Ints
 from gainwood.learn.checks import check_cutoff
-from gainwood.learn.identifiers import names_groups, names_people, names_rows
+from gainwood.learn.identifiers import count_values, names_groups, names_people, names_rows
 from gainwood.learn.labels import index_of
 from gainwood.learn.options import TrainingOptions
 from gainwood.learn.ordered import as_ranks
@@ -100,7 +100,8 @@ def _cases(plain: Sample, census: Census, columns: Sequence[Column], plan: Plan,
     """`plain` has no identifiers, which would make copies look different."""
 
     def n_cases(index: int) -> int:
-        return (columns[index].distinct_count or census.n_rows) + columns[index].missing_count
+        n_distinct, n_known = count_values(columns[index], census)
+        return n_distinct + census.n_rows - n_known
 
     # By what matters most, should they not all fit: the named group, people, copies, and then shops and the like.
     groups, repeated = sorted(groups, key=n_cases), copies_are_one_case(plain, census)

@@ -13,7 +13,7 @@ from gainwood.store.database import Database, Row
 from gainwood.store.keys import Caller
 from gainwood.store.schema import UNFINISHED, aliases, datasets, trees
 from gainwood.tables.sources.root import Root
-from gainwood.tables.sources.source import Source, pack_source, unpack_source
+from gainwood.tables.sources.source import Source, bytes_to_list, pack_source, unpack_source
 from gainwood.tables.spec import Column
 from gainwood.tables.table import FORMAT_VERSION, Table, pack_table, unpack_table
 from gainwood.tree.report import Origin
@@ -98,7 +98,8 @@ def load_source(database: Database, dataset: Row) -> Source:
 
 
 def bytes_to_load(source: Source) -> int:
-    return 2 * source.table_bytes  # Whoever loads it goes on to encode it through a tree's columns.
+    """Whoever loads it goes on to encode it through a tree's columns."""
+    return 2 * source.table_bytes + bytes_to_list(source.columns, source.listing.n_rows)
 
 
 def offer(root: Root | None, memory_bytes: int) -> None:

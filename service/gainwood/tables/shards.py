@@ -6,8 +6,17 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gainwood.tables.keys import column_keys
 from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
+
+
+def is_unlisted(column: Column) -> bool:
+    """Whether it has too many categories to list them, as an ID has. Its spec has some, and a shard only its keys."""
+    return column.is_categorical and column.distinct_count is None
 
 
 class Shard(Protocol):
@@ -18,6 +27,9 @@ class Shard(Protocol):
 
     def read(self, columns: Sequence[Column]) -> Table:
         """These columns of the whole table, in this order and in its encoding. The caller may overwrite the cells."""
+
+    def keys(self, column: Column) -> NDArray[np.float64]:
+        """Also of an unlisted column, which cannot be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +64,6 @@ class MemoryShard:
     def read(self, columns: Sequence[Column]) -> Table:
         places = {column.name: index for index, column in enumerate(self.table.columns)}
         return Table.of(columns, [self.table.cells(places[column.name]) for column in columns], self.n_rows)
+
+    def keys(self, column: Column) -> NDArray[np.float64]:
+        return column_keys(self.read([column]), 0)

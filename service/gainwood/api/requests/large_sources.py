@@ -11,7 +11,8 @@ from gainwood.store import datasets
 from gainwood.store.database import Row
 from gainwood.tables.encode.encoder import Encoder
 from gainwood.tables.raw import find_name
-from gainwood.tables.sources.source import Source, in_order, is_unlisted, working_bytes
+from gainwood.tables.shards import is_unlisted
+from gainwood.tables.sources.source import Source, bytes_to_list, in_order, working_bytes
 from gainwood.tree.forest.model import Forest
 from gainwood.tree.model import Tree
 
@@ -28,7 +29,8 @@ def evaluate_in_parts(
     source, (root, memory_bytes) = datasets.load_source(context.database, dataset), datasets.offered()
     n_rows, room = source.listing.n_rows, working_bytes(memory_bytes)
     is_within_cells = n_rows * (len(source.columns) + len(model.classes) + 1) <= context.limits.max_cells
-    if is_within_cells and 3 * source.table_bytes + _BYTES_TO_SCORE_A_ROW * n_rows <= room:
+    needed = 3 * source.table_bytes + bytes_to_list(source.columns, n_rows) + _BYTES_TO_SCORE_A_ROW * n_rows
+    if is_within_cells and needed <= room:
         return None
     if obstacle := _obstacle(model, source, options):
         if is_within_cells and datasets.bytes_to_load(source) <= memory_bytes:
@@ -39,7 +41,7 @@ def evaluate_in_parts(
     table = source.sharded(root, room, threads=4)  # Scoring takes more room than reading does.
     about = model.about
     named = [about.target.name, about.parameters.get("weight"), *_usual_groups(model), *options.values()]
-    names = [column.name for column in table.columns]
+    names = [column.name for column in table.columns if not is_unlisted(column)]
     wanted = {find_name(name, names) for name in named if isinstance(name, str)}
     wanted |= {names[at] for found in Encoder(model.columns, ()).positions(names).values() for at in found}
     columns = [column for column in table.columns if column.name in wanted]

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Longs, lean_kernel
+from gainwood.kernels import Floats, Longs, lean_kernel
 from gainwood.learn.sample import Hashes, Sample, hashed
 from gainwood.learn.select.folds import Folds
-from gainwood.tables.spec import MISSING, Column
+from gainwood.tables.keys import column_keys
+from gainwood.tables.spec import Column
 from gainwood.tables.table import Table
 
 Keys = Any  # One for each row, in the census's own form.
@@ -38,8 +39,8 @@ class Census(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def count_distinct(self, column: Column) -> int:
-        """Of a number's known values."""
+    def count_values(self, column: Column) -> tuple[int, int]:
+        """Its distinct values, and the rows that have one."""
 
     def count_known(self, column: Column) -> int:
         """The observations that have a category."""
@@ -72,9 +73,9 @@ class TableCensus:
     def n_rows(self) -> int:
         return self.table.n_rows
 
-    def count_distinct(self, column: Column) -> int:
-        cells = self._cells(column)
-        return len(np.unique(cells[~np.isnan(cells)]))
+    def count_values(self, column: Column) -> tuple[int, int]:
+        known = known_keys(self._keys(column))
+        return len(np.unique(known)), len(known)
 
     def count_known(self, column: Column) -> int:
         return int(self.sample.copies[self._cells(column) >= 0].sum())
@@ -92,7 +93,7 @@ class TableCensus:
         return sample.row_hashes
 
     def column_keys(self, column: Column, if_missing: Hashes) -> Hashes:
-        return keys_of(self._cells(column), if_missing)
+        return keys_of(self._keys(column), if_missing)
 
     def largest(self, cases: Hashes, sample: Sample) -> float:
         return float(np.bincount(np.unique(cases, return_inverse=True)[1], sample.copies).max())
@@ -103,6 +104,9 @@ class TableCensus:
 
     def folds(self, sample: Sample, seed: int, cases: Hashes | None, time: Column | None, repeated: bool) -> Folds:
         return Folds(sample, seed, cases, None if time is None else self._cells(time), repeated=repeated)
+
+    def _keys(self, column: Column) -> Floats:
+        return column_keys(self.table, self._places[column.name])
 
     def _cells(self, column: Column) -> NDArray[Any]:
         return self.table.cells(self._places[column.name])
@@ -149,9 +153,12 @@ class _Copies:
         return self._sample.labels if self._sample.n_classes else self._sample.target
 
 
-def keys_of(cells: NDArray[Any], if_missing: Hashes) -> Hashes:
-    known = cells != MISSING if cells.dtype == np.int32 else ~np.isnan(cells)
-    return np.where(known, hashed([cells], np.ones(len(cells), np.uint64)), if_missing)
+def known_keys(keys: Floats) -> Floats:
+    return keys.compress(~np.isnan(keys))
+
+
+def keys_of(keys: Floats, if_missing: Hashes) -> Hashes:
+    return np.where(np.isnan(keys), if_missing, hashed([keys], np.ones(len(keys), np.uint64)))
 
 
 def _count_keys(keys: Hashes) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.sample import Hashes, Sample, hashed
-from gainwood.learn.select.census import Copies, keys_of
+from gainwood.learn.select.census import Copies, keys_of, known_keys
 from gainwood.learn.select.folds import Folds
 from gainwood.learn.sharded.folds import ShardedFolds
 from gainwood.learn.sharded.rows import Rows, Shards, without_rows
@@ -23,9 +23,15 @@ class ShardedCensus:
         self._table, self._spec, self.shards, self.runner = table, without_rows(sample), shards, shards.runner
         self.n_rows = table.n_rows
         self._feature_keys: dict[bytes, list[Kept]] = {}
+        self._column_keys: dict[str, list[Kept]] = {}
+        self._counts: dict[str, tuple[int, int]] = {}
 
-    def count_distinct(self, column: Column) -> int:
-        return Tally(self.runner, self.runner.keep(_known_values, self._table.shards, column=column)).n_keys
+    def count_values(self, column: Column) -> tuple[int, int]:
+        if column.name not in self._counts:
+            known = self.runner.keep(known_keys, self._keys(column))
+            n_known = sum(self.runner.collect(len, known))
+            self._counts[column.name] = n_known and Tally(self.runner, known).n_keys, n_known
+        return self._counts[column.name]
 
     def count_known(self, column: Column) -> int:
         if self.amounts is None:
@@ -50,7 +56,7 @@ class ShardedCensus:
         return self.runner.keep(_row_hashes, self.shards.kept, self.feature_keys(sample), self.targets, spec=self._spec)
 
     def column_keys(self, column: Column, if_missing: list[Kept]) -> list[Kept]:
-        return self.runner.keep(_column_keys, self._table.shards, if_missing, column=column)
+        return self.runner.keep(keys_of, self._keys(column), if_missing)
 
     def largest(self, cases: list[Kept], sample: Sample) -> float:
         return Tally(self.runner, cases, self.amounts).largest
@@ -69,6 +75,11 @@ class ShardedCensus:
 
     def folds(self, sample: Sample, seed: int, cases: list[Kept] | None, time: Column | None, repeated: bool) -> Folds:
         return ShardedFolds(sample, self.shards, seed, self.row_keys(sample), self.amounts, cases, repeated)
+
+    def _keys(self, column: Column) -> list[Kept]:
+        if column.name not in self._column_keys:
+            self._column_keys[column.name] = self.runner.keep(_keys, self._table.shards, column=column)
+        return self._column_keys[column.name]
 
     @cached_property
     def amounts(self) -> list[Kept] | None:
@@ -112,18 +123,12 @@ class _Copies:
         return self._runner.keep(np.equal, self._kinds.by_row("earlier"), [0] * len(self._keys))
 
 
-def _known_values(shard: Shard, column: Column) -> Floats:
-    cells = shard.read([column]).cells(0)
-    known: Floats = cells[~np.isnan(cells)]
-    return known
+def _keys(shard: Shard, column: Column) -> Floats:
+    return shard.keys(column)
 
 
 def _count_known(shard: Shard, copies: Longs, column: Column) -> int:
     return int(copies[shard.read([column]).cells(0) != MISSING].sum())
-
-
-def _column_keys(shard: Shard, if_missing: Hashes, column: Column) -> Hashes:
-    return keys_of(shard.read([column]).cells(0), if_missing)
 
 
 def _feature_hashes(rows: Rows, spec: Sample) -> Hashes:

@@ -19,7 +19,7 @@ from gainwood.learn.select.method import Method, Progress
 from gainwood.learn.sharded import auto
 from gainwood.learn.sharded.census import ShardedCensus
 from gainwood.learn.sharded.distributions import distributions_of
-from gainwood.learn.sharded.offered import require_offered
+from gainwood.learn.sharded.offered import as_offered
 from gainwood.learn.sharded.rows import Summary, load, monotonic_columns
 from gainwood.learn.sharded.runners import Runner
 from gainwood.learn.sharded.trials import ShardedTrials
@@ -43,8 +43,7 @@ def fit_sharded(
 ) -> Tree:
     """`progress` is called between tasks, and an exception from it stops the work."""
     started, done = time.perf_counter(), 0.0
-    plan = make_plan(options, table.columns, max_classes=max_classes)
-    require_offered(plan)
+    plan, left_out = as_offered(make_plan(options, table.columns, max_classes=max_classes))
 
     def advance(share: float = 0.0) -> None:
         nonlocal done
@@ -59,7 +58,8 @@ def fit_sharded(
     runner.stage = "distributions"
     described, distributions = cast(Summary, described), distributions_of(described, shards)
     sample = folds.sample if folds else as_ranks(described)
-    notices = [*warnings, *weight_warnings, *notices, *advice.against_monotonic(monotonic_columns(sample, shards))]
+    notices = [*left_out, *warnings, *weight_warnings, *notices]
+    notices += advice.against_monotonic(monotonic_columns(sample, shards))
 
     advance(_PREPARING)
     trials = ShardedTrials(

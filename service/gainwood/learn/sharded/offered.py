@@ -1,12 +1,18 @@
 """What is not offered for a table that is larger than memory. Importing this compiles nothing."""
 
-from gainwood.errors import InvalidOption
+from dataclasses import replace
+
+from gainwood.errors import InvalidOption, Notice
+from gainwood.learn.checks import CONSTRAINTS
+from gainwood.learn.options import TrainingOptions
 from gainwood.learn.plan import Plan
+from gainwood.tables.shards import is_unlisted
 
 _OR_FIT = "train on a sample, or raise GAINWOOD_TRAINING_MEMORY_BYTES until the table fits"
 
 
-def require_offered(plan: Plan) -> None:
+def as_offered(plan: Plan) -> tuple[Plan, list[Notice]]:
+    """Without the unlisted features that `auto` may leave out. Raises if the plan needs more than that."""
     if plan.algorithm in ("c4.5", "forest"):
         raise InvalidOption(
             f"algorithm={plan.algorithm} needs the whole table in memory, and this one is too large. "
@@ -19,3 +25,23 @@ def require_offered(plan: Plan) -> None:
             f"and evaluate the tree on later rows, or else {_OR_FIT}.",
             option="time",
         )
+    unlisted = [plan.columns[at].name for at in plan.features if is_unlisted(plan.columns[at])]
+    for name in unlisted:
+        option = _option_naming(name, plan.options)
+        if option or plan.algorithm != "auto" or len(unlisted) == len(plan.features):
+            raise InvalidOption(
+                f"Column '{name}' has so many different values that splitting on it needs the whole table in memory. "
+                f"{f'Take it out of `{option}`' if option else 'Put it in `ignore`'}, or else {_OR_FIT}.",
+                column=name,
+            )
+    detail = "Column '{}' has too many different values to list, like an ID. It was left out."
+    features = tuple(at for at in plan.features if not is_unlisted(plan.columns[at]))
+    return replace(plan, features=features), [Notice("id_column", detail.format(name), name) for name in unlisted]
+
+
+def _option_naming(name: str, options: TrainingOptions) -> str | None:
+    if options.first_split and options.first_split.feature == name:
+        return "first_split"
+    return next(
+        (each for each in ("ordered", *CONSTRAINTS, "features") if name in (getattr(options, each) or ())), None
+    )

@@ -13,7 +13,7 @@ from gainwood.errors import Notice
 from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.plan import Plan
 from gainwood.learn.sharded.runners import Runner, added
-from gainwood.tables.shards import Shard, ShardedTable
+from gainwood.tables.shards import Shard, ShardedTable, is_unlisted
 from gainwood.tables.sources.tally import Profile
 from gainwood.tables.spec import MISSING, Column, label_order, levels_among
 from gainwood.tables.table import Table
@@ -41,6 +41,10 @@ class UsableShard:
                 table.cells(index)[:] = np.array([*moved, MISSING])[table.cells(index)]
         return Table(tuple(columns), table.numbers, table.codes)
 
+    def keys(self, column: Column) -> Floats:
+        keys = self.shard.keys(self.columns[column.name])
+        return keys[_usable(self.shard.read(self.deciding))] if self.n_rows < self.shard.n_rows else keys
+
 
 def usable_table(table: ShardedTable, plan: Plan, runner: Runner) -> tuple[ShardedTable, list[Notice]]:
     deciding = tuple(table.columns[index] for index in (plan.target, plan.weight) if index is not None)
@@ -52,8 +56,10 @@ def usable_table(table: ShardedTable, plan: Plan, runner: Runner) -> tuple[Shard
     shards = [UsableShard(*pair, known, deciding) for pair in zip(table.shards, sizes, strict=True) if pair[1]]
     if sum(sizes) == table.n_rows:
         return ShardedTable(table.columns, shards), warnings
-    profiles = runner.reduce(added, _profiles, shards, columns=table.columns)
-    return ShardedTable(tuple(map(_described, table.columns, profiles)), shards), warnings
+    listed = [column for column in table.columns if not is_unlisted(column)]  # The census counts the others.
+    profiles = runner.reduce(added, _profiles, shards, columns=listed)
+    described = {column.name: column for column in map(_described, listed, profiles)}
+    return ShardedTable(tuple((known | described).values()), shards), warnings
 
 
 def _usable(deciding: Table) -> Flags:

@@ -19,6 +19,7 @@ from gainwood.tables.summary import ColumnSummary, ValueCount, summarize
 from gainwood.tables.table import Table, profiled
 from gainwood.tables.values.categories import Markers, categories_of, similar_spellings
 from gainwood.tables.values.cells import (
+    ERRORS_AMONG_WORDS,
     LARGEST_EXACT_INTEGER,
     NESTED,
     NO_QUANTITY,
@@ -48,7 +49,6 @@ from gainwood.tables.values.numbers import (
 
 __all__ = ["ColumnSummary", "TypedTable", "ValueCount", "infer_table", "summarize"]
 
-_ERRORS_AMONG_WORDS = SPREADSHEET_ERRORS | {"#N/A"}
 MOST_WARNINGS = 100
 _ROWS_WORTH_THREADS = 50_000
 _MOST_QUOTED_CLASSES = 20
@@ -227,7 +227,7 @@ def _levels(declared: Declared, categories: tuple[Label, ...]) -> tuple[Label, .
 
 def _without_errors(column: Column, values: Distinct, warnings: list[Notice]) -> tuple[Column, Distinct]:
     """A spreadsheet's error is no category. It becomes a marker, so that it is missing in rows to predict too."""
-    errors = sorted(_ERRORS_AMONG_WORDS.intersection(values.values))
+    errors = sorted(ERRORS_AMONG_WORDS.intersection(values.values))
     if not errors:
         return column, values
     positions = [at for at, value in enumerate(values.values) if value in errors]

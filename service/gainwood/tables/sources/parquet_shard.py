@@ -11,12 +11,17 @@ from numpy.typing import NDArray
 
 from gainwood.errors import InvalidTable
 from gainwood.tables.encode.conform import Conformer, Unreadable
+from gainwood.tables.keys import column_keys, label_keys
+from gainwood.tables.shards import is_unlisted
 from gainwood.tables.sources.files import Piece, changed, read_piece
 from gainwood.tables.sources.root import Root
 from gainwood.tables.sources.schema import as_type, constant, plain_columns
 from gainwood.tables.spec import UNSEEN, Column
 from gainwood.tables.table import Table
-from gainwood.tables.values.categories import TRUTH_WORDS
+from gainwood.tables.values.categories import TRUTH_WORDS, Markers, label_of
+from gainwood.tables.values.cells import ERRORS_AMONG_WORDS, distinct
+
+_ROWS_AS_OBJECTS = 16_384  # At a time.
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,19 @@ class ParquetShard:
         table = self._encoded(columns)
         pa.default_memory_pool().release_unused()  # NumPy, which does the work from here on, cannot use Arrow's.
         return table
+
+    def keys(self, column: Column) -> NDArray[np.float64]:
+        if not is_unlisted(column):
+            return column_keys(self.read([column]), 0)
+        markers, keys = Markers([*column.missing_markers, *ERRORS_AMONG_WORDS]), []
+        for chunk in self.cells([column.name])[column.name].chunks:
+            for start in range(0, len(chunk), _ROWS_AS_OBJECTS):
+                cells = chunk.slice(start, _ROWS_AS_OBJECTS)  # It still has the whole chunk's dictionary.
+                cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+                values = markers.blank(distinct(pa.chunked_array([cells])))
+                labels = [None if value is None else label_of(value) for value in values.values]
+                keys.append(label_keys(labels)[values.index])
+        return np.concatenate(keys)
 
     def _encoded(self, columns: Sequence[Column]) -> Table:
         found, table = self.cells([column.name for column in columns]), Table.of(columns, [], self.n_rows)

@@ -13,7 +13,7 @@ from gainwood import packing
 from gainwood.tables.infer.columns import infer_table
 from gainwood.tables.options import ReadOptions
 from gainwood.tables.raw import RawTable, Reading
-from gainwood.tables.shards import ShardedTable
+from gainwood.tables.shards import ShardedTable, is_unlisted
 from gainwood.tables.sources.files import require_unchanged, stop_reading
 from gainwood.tables.sources.listing import Listing
 from gainwood.tables.sources.parquet_shard import ParquetShard
@@ -30,13 +30,9 @@ _SMALL_SHARD_BYTES, _MOST_SHARD_BYTES = 16 * 2**20, 96 * 2**20
 _SHARDS_FOR_A_SLOT = 4
 _SHARDS_OF_ROOM = 10  # For each thread: a shard may be twice its size, and is copied as it is read and worked on.
 _MOST_THREADS = 8
+_BYTES_TO_LIST_A_VALUE = 520  # As measured for UUIDs. Short IDs take 380.
 _THREAD_BYTES = 48 * 2**20  # What a thread's allocators and Parquet's pages take, however small its shard.
 _UNPLANNED_BYTES = 160 * 2**20  # The first thread, libraries loaded on the way, and freed memory not yet given back.
-
-
-def is_unlisted(column: Column) -> bool:
-    """Whether it has too many categories to list them, as an ID has. It can be read only with all its rows at once."""
-    return column.is_categorical and column.distinct_count is None
 
 
 @dataclass(frozen=True)
@@ -48,9 +44,8 @@ class Source:
     spellings: dict[str, list[str]]  # As a stored table's.
 
     def sharded(self, root: Root, memory_bytes: int, threads: int) -> ShardedTable:
-        """Without unlisted columns. The shards are so small that each thread can work on one within the memory."""
-        columns = tuple(column for column in self.columns if not is_unlisted(column))
-        return ShardedTable(columns, shards_of(root, self.listing, self.fields, memory_bytes // threads))
+        """The shards are so small that each thread can work on one within the memory."""
+        return ShardedTable(self.columns, shards_of(root, self.listing, self.fields, memory_bytes // threads))
 
     def sharded_among(self, root: Root, task_bytes: int, n_slots: int) -> ShardedTable:
         """For a cluster. Each task costs its scheduler time, so the shards are large, but every slot gets several."""
@@ -88,6 +83,11 @@ def shards_of(root: Root, listing: Listing, fields: dict[str, str], memory_bytes
     """`memory_bytes` is what one thread has."""
     typed = {name: listing.schema.field(field) for name, field in fields.items()}
     return [ParquetShard(root, pieces, typed) for pieces in listing.cut(shard_bytes(memory_bytes))]
+
+
+def bytes_to_list(columns: Iterable[Column], n_rows: int) -> int:
+    """What loading takes for the unlisted columns, if no value repeats."""
+    return _BYTES_TO_LIST_A_VALUE * n_rows * sum(map(is_unlisted, columns))
 
 
 def shard_bytes(memory_bytes: int) -> int:

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gainwood import packing
+from gainwood.tables.keys import column_keys
 from gainwood.tables.shards import ShardedTable
 from gainwood.tables.sources.listing import SHARD_ROWS
 from gainwood.tables.sources.source import shard_bytes
@@ -28,6 +32,9 @@ class FileShard:
                 if file.readinto(cells.data) != cells.nbytes:
                     raise packing.damaged("it is cut short")
         return table
+
+    def keys(self, column: Column) -> NDArray[np.float64]:
+        return column_keys(self.read([column]), 0)
 
 
 def sharded_file(path: Path, n_rows: int, memory_bytes: int, threads: int) -> ShardedTable:

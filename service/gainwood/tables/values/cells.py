@@ -29,6 +29,7 @@ NOT_AVAILABLE = frozenset(
     for spelling in (word, word.upper(), word.capitalize())
 ) | {"NaN", "NaT", "None", ".", "-", "--", "–", "—"}
 SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
+ERRORS_AMONG_WORDS = SPREADSHEET_ERRORS | {"#N/A"}
 NO_QUANTITY = MISSING_TEXTS | NOT_AVAILABLE | SPREADSHEET_ERRORS
 
 NESTED = "but a cell holds one value. Give each part a column of its own, or leave the column out."
