@@ -29,15 +29,16 @@ from tests.support.service import Service, expect
 
 N_COLUMNS, DEPTH, SPARK_BINS = 10, 10, 256
 ROWS_IN_A_FILE, ROWS_IN_A_GROUP = 1_000_000, 250_000
-LITTLE_MEMORY, AMPLE_MEMORY, DASK_WORKER_MEMORY = 2**30, 16 * 2**30, 4 * 2**30
+LITTLE_MEMORY, AMPLE_MEMORY = 2**30, 16 * 2**30
+CLUSTER_MEMORY = 20 * 2**30  # Shared among its workers, or a lone one would be slower also because it spills.
 OPTIONS = {"target": "y", "algorithm": "cart", "pruning": "none", "max_depth": DEPTH}
 
 
 class Run(NamedTuple):
     registering: float
     training: float
-    peak_bytes: int
     fingerprint: str
+    peak_bytes: int = 0
 
     @property
     def seconds(self):
@@ -75,24 +76,30 @@ def grow(service, name):
     while tree["status"] != "ready":
         assert tree["status"] != "failed", tree
         tree = service.tree(tree["id"], wait=60)
-    return registered - started, time.perf_counter() - registered, tree["fingerprint"]
+    return Run(registered - started, time.perf_counter() - registered, tree["fingerprint"])
+
+
+def median(runs):
+    registering, training, fingerprints, _ = zip(*runs, strict=True)
+    (fingerprint,) = set(fingerprints)
+    return Run(statistics.median(registering), statistics.median(training), fingerprint)
 
 
 def median_run(service, name, n_runs):
     """After one whose memory is watched. That one is not timed, since watching takes some of a core."""
     with peak_resident_bytes(service.process, every=0.25) as peak:
         grow(service, name)
-    registering, training, fingerprints = zip(*(grow(service, name) for _ in range(n_runs)), strict=True)
-    return Run(statistics.median(registering), statistics.median(training), peak(), fingerprints[0])
+    return median([grow(service, name) for _ in range(n_runs)])._replace(peak_bytes=peak())
 
 
-def on_dask(sources, n_workers, n_runs):
+def on_dask(sources, name, n_workers):
+    """One run on a new cluster, after one on the small source has loaded the kernels."""
     with (
         dask.config.set({"distributed.worker.profile.enabled": False}),  # As in the manual and in Compose.
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
-            memory_limit=DASK_WORKER_MEMORY,
+            memory_limit=CLUSTER_MEMORY // n_workers,
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -100,7 +107,24 @@ def on_dask(sources, n_workers, n_runs):
         ) as cluster,
         serving(sources, LITTLE_MEMORY, cluster=cluster.scheduler_address) as service,
     ):
-        return median_run(service, "small", n_runs)._replace(peak_bytes=0)  # Dask's workers are not its children.
+        grow(service, "small")
+        return grow(service, name)
+
+
+def print_dask(sources, name, rows, n_runs, fingerprint):
+    """One worker and two take turns, so that a slow spell of the machine does not fall on one of them alone."""
+    pairs = [[on_dask(sources, name, n_workers) for n_workers in (1, 2)] for _ in range(n_runs)]
+    one, two = map(median, zip(*pairs, strict=True))
+    assert one.fingerprint == two.fingerprint == fingerprint
+    ratios = [alone.training / both.training for alone, both in pairs]
+    print_row(
+        rows,
+        f"{one.training:.1f}",
+        f"{two.training:.1f}",
+        f"{one.training / two.training:.2f}",
+        f"{min(ratios):.2f} to {max(ratios):.2f}",
+        f"{one.seconds / two.seconds:.2f}",
+    )
 
 
 def on_spark(sources):
@@ -143,18 +167,21 @@ def main():
         print_head("rows and path", "registering s", "training s", "both, over the first row", "peak GiB")
         with serving(sources, LITTLE_MEMORY) as service:
             print_run(f"{rows}, in shards", base := median_run(service, "small", chosen.runs), base)
+            sizes = [("small", rows, base.fingerprint)]
             if "tenfold" not in chosen.skip:
                 write_files(sources / "large", 10 * chosen.millions)
                 os.sync()
-                print_run(f"{10 * chosen.millions} million, in shards", median_run(service, "large", 1), base)
+                tenfold, run = f"{10 * chosen.millions} million", median_run(service, "large", chosen.runs)
+                print_run(f"{tenfold}, in shards", run, base)
+                sizes.append(("large", tenfold, run.fingerprint))
         with serving(sources, AMPLE_MEMORY) as service:
             print_run(f"{rows}, in memory", run := median_run(service, "small", chosen.runs), base)
-            assert run.fingerprint == base.fingerprint
-        for n_workers in () if "dask" in chosen.skip else (1, 2):
-            run = on_dask(sources, n_workers, chosen.runs)
-            print_run(f"{rows}, Dask with {n_workers} × 1 thread", run, base)
             assert run.fingerprint == base.fingerprint
         if "spark" not in chosen.skip:
             version, seconds = on_spark(sources)
             print_row(f"{rows}, Spark ML {version}", "", f"{seconds:.1f}", f"{seconds / base.seconds:.2f}", "")
+        if "dask" not in chosen.skip:
+            print_head("rows, on Dask", "1 worker s", "2 workers s", "ratio", "ratio of each pair", "with registering")
+            for name, label, fingerprint in sizes:
+                print_dask(sources, name, label, chosen.runs, fingerprint)
         print_traffic(sources)
