@@ -23,6 +23,7 @@ def compile_kernels() -> None:
     specs = [Column("x", "numeric"), Column("kind", "categorical", ("a", "b")), Column("y", "numeric")]
     cells = [rows * 0.5, rows % 2, (rows > 200) + rows % 2 * 1.0]
     table = Table.of([profiled(*pair) for pair in zip(specs, cells, strict=True)], cells, len(rows))
-    options = TrainingOptions(target="y", task="regression", algorithm="cart", pruning="none", max_depth=2)
     with tempfile.TemporaryDirectory() as scratch, LocalRunner(Path(scratch), 1, _MEMORY_BYTES) as runner:
-        fit_sharded(ShardedTable.of(table, []), options, runner=runner)
+        for task in ("regression", "classification"):  # Their sums have different types.
+            options = TrainingOptions(target="y", task=task, algorithm="cart", pruning="none", max_depth=2)
+            fit_sharded(ShardedTable.of(table, []), options, runner=runner)

@@ -12,6 +12,7 @@ from gainwood.learn.sharded.rows import Rows
 from gainwood.learn.state import Node
 
 Indices = NDArray[np.uint32]
+Sums = NDArray[Any]  # Floats, or counts.
 
 
 class Answers(NamedTuple):
@@ -44,7 +45,7 @@ def moments_of(places: Indices, answers: Answers, nodes: Records[Node]) -> Float
 
 
 @kernel
-def add_rows(cells: Indices, answers: Answers, first: int, table: Floats) -> None:
+def add_rows(cells: Indices, answers: Answers, first: int, table: Sums) -> None:
     """The answers from the `first` on, each to its cell's row of the table.
 
     That has the sums as the grower has them, then for regression the absolute moments, and last the number of rows,
@@ -68,16 +69,16 @@ def add_rows(cells: Indices, answers: Answers, first: int, table: Floats) -> Non
             cells[index] = cells[index] * width + label[index]
         for start in range(0, n_grouped, 8):
             a, b, c, d, e, f, g, h = eight(cells, start)
-            counts[a] += 1.0
-            counts[b] += 1.0
-            counts[c] += 1.0
-            counts[d] += 1.0
-            counts[e] += 1.0
-            counts[f] += 1.0
-            counts[g] += 1.0
-            counts[h] += 1.0
+            counts[a] += 1
+            counts[b] += 1
+            counts[c] += 1
+            counts[d] += 1
+            counts[e] += 1
+            counts[f] += 1
+            counts[g] += 1
+            counts[h] += 1
         for index in range(n_grouped, len(cells)):
-            table[cells[index], label[index]] += 1.0
+            table[cells[index], label[index]] += 1
 
 
 @inline_kernel

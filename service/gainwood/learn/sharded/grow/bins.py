@@ -52,7 +52,7 @@ class Binning:
         both = self._extremes[numbers, 1:].transpose(2, 0, 1)
         for _ in range(self.bits - bits):  # Many times as fast as `min` along a short axis.
             both = np.minimum(both[..., ::2], both[..., 1::2], order="C")
-        return both[0], -both[1]
+        return both[0] + 0.0, 0.0 - both[1]  # With one zero.
 
     @cached_property
     def _extremes(self) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gainwood.kernels import Floats, Ints, Longs, Records, inline_kernel, lean_kernel, signed, step_kernel, unsigned
-from gainwood.learn.sharded.grow.answers import Answers, Indices, moments_of
+from gainwood.learn.sharded.grow.answers import Answers, Indices, Sums, moments_of
 from gainwood.learn.sharded.grow.bins import Bins
 from gainwood.learn.sharded.grow.placed import Placed
 from gainwood.learn.sharded.rows import Rows
@@ -35,8 +35,12 @@ class Layout(NamedTuple):
     category_start: Longs  # (n_categories + 1,) Within a run.
     n_cells: int
     n_columns: int
+    has_counts: bool  # Whether every sum is a count that fits in 32 bits, which halves a table.
     is_sparse: bool  # Whether so few rows are in its nodes that the others are better left out.
     nodes: Records[Node]  # Of the level, if moments are needed.
+
+    def zeros(self, n_cells: int) -> Sums:
+        return np.zeros((n_cells, self.n_columns), np.uint32 if self.has_counts else np.float64)
 
     def run_starts(self, places: Longs) -> Longs:
         """Of these nodes of the level, as a column."""
@@ -63,10 +67,13 @@ def laid_out(
     weights: Sequence[Floats | None],
     bins: Sequence[Bins],
 ) -> Iterator[tuple[Laid, Rows, Bins]]:
-    """For each shard that has rows of the layout's nodes."""
+    """For each shard that has rows of the layout's nodes. Each overwrites the last, since new memory is slow."""
+    room = _ALL_ROWS
     for at, own in enumerate(placed):
+        room = room if len(room) >= len(own) else np.empty(len(own), np.uint32)
         row = np.flatnonzero((layout.runs >= ALIGNMENT).take(own)).astype(np.uint32) if layout.is_sparse else _ALL_ROWS
-        if len(places := (own.take(row) if layout.is_sparse else own).astype(np.uint32)):
+        if len(places := room[: len(row if layout.is_sparse else own)]):
+            places[:] = own.take(row) if layout.is_sparse else own
             answers = Answers.of(own_rows := rows[at], weights[at])
             answers = answers.take(row) if len(row) else answers
             if len(answers.target):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gainwood.kernels import Flags, Floats, Longs
 from gainwood.learn.sharded.grow import sums
-from gainwood.learn.sharded.grow.answers import add_rows
+from gainwood.learn.sharded.grow.answers import Sums, add_rows
 from gainwood.learn.sharded.grow.bins import Binning, bits_for
 from gainwood.learn.sharded.grow.contenders import Numbers, contenders
 from gainwood.learn.sharded.grow.layout import ALIGNMENT, Layout
@@ -42,6 +42,10 @@ class Cells(NamedTuple):
     high: Floats
     table: Floats
     settled: Flags  # No best threshold is in it or beside it.
+
+    @classmethod
+    def unsettled(cls, origin: Longs, low: Floats, high: Floats, table: Sums) -> "Cells":
+        return cls(origin, low, high, table.astype(float, copy=False), np.zeros(len(origin), np.bool_))
 
     def take(self, cells: NDArray[Any]) -> "Cells":
         return Cells._make(array.take(cells, axis=0) for array in self)
@@ -97,7 +101,7 @@ class Search:
             found.append([Histogram(own[1:], own[0], np.empty(0)) for own in tables])
         if not len(layout.numbers):
             return found
-        missing, cells = table[starts, : self.stumps.width], self._first_cells(table, layout, batch)
+        missing, cells = table[starts, : self.stumps.width].astype(float), self._first_cells(table, layout, batch)
         del table
         while True:
             cells = self._merged(cells, layout, missing, batch)
@@ -132,21 +136,23 @@ class Search:
             category_start=self._category_start[: n_categories + 1],
             n_cells=int(sizes.sum()),
             n_columns=sample.n_classes + self._weighted if sample.n_classes else 4,
+            has_counts=bool(sample.n_classes) and not self._weighted and self.binning.shards.n_rows < 2**32,
             is_sparse=self.level.n_rows[batch].sum() < _DENSE_SHARE * self.binning.shards.n_rows,
             nodes=self.level.nodes[:0] if sample.n_classes else self.level.nodes,
         )
 
-    def _n_rows(self, table: Floats) -> Floats:
+    def _n_rows(self, table: Sums) -> Sums:
         return table[:, -1] if self._weighted or not self.stumps.sample.n_classes else np.einsum("ck->c", table)
 
-    def _first_cells(self, table: Floats, layout: Layout, batch: Longs) -> Cells:
+    def _first_cells(self, table: Sums, layout: Layout, batch: Longs) -> Cells:
         has_rows, found = self._n_rows(table) > 0, []
         extremes = {bits: self.binning.extremes(layout.numbers, bits) for bits in {*self._bits[batch]}}
         for first, bits in zip(layout.number_starts(batch), self._bits[batch], strict=True):
             cells = first[:, None] + 1 + np.arange(1 << bits)
-            found.append([each[has_rows[cells]] for each in (cells, *extremes[bits])])
+            filled = np.flatnonzero(has_rows[cells])
+            found.append([each.take(filled) for each in (cells, *extremes[bits])])
         origin, low, high = map(np.concatenate, zip(*found, strict=True))
-        return Cells(origin, low + 0.0, high + 0.0, table.take(origin, axis=0), np.zeros(len(origin), np.bool_))
+        return Cells.unsettled(origin, low, high, table.take(origin, axis=0))
 
     def _merged(self, cells: Cells, layout: Layout, missing: Floats, batch: Longs) -> Cells:
         """With the cells that do not contend settled, and each run of them as one."""
@@ -200,8 +206,9 @@ class Search:
     def _cut(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
         table, extremes = self._pass(joined, sums.sum_parts, spans=spans, layout=layout)
         parts = np.flatnonzero(extremes[:, 0] < np.inf)
-        span, settled = spans.first_part.searchsorted(parts, "right") - 1, np.zeros(len(parts), np.bool_)
-        return span, Cells(spans.cell[span], extremes[parts, 0], -extremes[parts, 1], table[parts], settled)
+        span = np.repeat(np.arange(len(spans.cell)), np.diff(parts.searchsorted(spans.first_part)))
+        low, negated_high = extremes.take(parts, axis=0).T
+        return span, Cells.unsettled(spans.cell[span], low, -negated_high, table.take(parts, axis=0))
 
     def _listed(self, spans: Spans, layout: Layout) -> tuple[Longs, Cells]:
         span, values, answers = sums.end_to_end(*self._pass(add, sums.list_spans, spans=spans, layout=layout))
@@ -212,4 +219,4 @@ class Search:
         span, values = span[is_new].astype(np.int64), values[is_new]
         table = np.zeros((len(span), layout.n_columns))
         add_rows((is_new.cumsum() - 1).astype(np.uint32), answers.take(order), 0, table)
-        return span, Cells(spans.cell[span], values, values, table, np.zeros(len(span), np.bool_))
+        return span, Cells.unsettled(spans.cell[span], values, values, table)

@@ -57,7 +57,7 @@ def grow_subtrees(
             n_rows = subtree.n_rows
     places, bounds = places_of(np.array([each.leaf for each in subtrees]), tree), np.append(starts, len(subtrees))
     by_node = runner.keep(_by_node, shards.kept, weights, tree=tree, slots=sample.slots, places=places)
-    groups = runner.grouped(shards.kept, weights, by_node, most=runner.most_copied_together)
+    groups = runner.grouped(shards.kept, weights, by_node, are_copied=True)
     before = np.cumsum([0, *(each.n_rows for each in subtrees)])[bounds]
     n_rounds = min(max(len(starts) // (_BUNDLES_FOR_A_SLOT * runner.n_slots), 1), _MOST_ROUNDS)
     for first, last in pairwise(np.unique(before.searchsorted(np.linspace(0, before[-1], n_rounds + 1)))):

@@ -6,16 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gainwood.kernels import Flags, Floats, Ints, Longs, inline_kernel, kernel, lean_kernel, signed, unsigned
-from gainwood.learn.sharded.grow.answers import Answers, Indices, add_rows, eight
+from gainwood.kernels import (
+    Flags,
+    Floats,
+    Ints,
+    Longs,
+    inline_kernel,
+    kernel,
+    lean_kernel,
+    signed,
+    step_kernel,
+    unsigned,
+)
+from gainwood.learn.sharded.grow.answers import Answers, Indices, Sums, add_rows, eight
 from gainwood.learn.sharded.grow.bins import Bins, find_extremes
 from gainwood.learn.sharded.grow.layout import BLOCK, Laid, Layout, find_cells, laid_out
 
 _SIGN_FREE = (1 << 63) - 1
 
 
-def sum_cells(*shards: Sequence[Any], layout: Layout) -> Floats:
-    table = np.zeros((layout.n_cells, layout.n_columns))
+def sum_cells(*shards: Sequence[Any], layout: Layout) -> Sums:
+    table = layout.zeros(layout.n_cells)
     for laid, rows, bins in laid_out(layout, *shards):
         for slot, before in zip(layout.category_slots, layout.category_start, strict=False):
             _sum_cells(rows.codes[slot], laid, before, -1, 0, table)
@@ -25,7 +36,7 @@ def sum_cells(*shards: Sequence[Any], layout: Layout) -> Floats:
 
 
 @kernel
-def _sum_cells(values: Bins | Ints, laid: Laid, before: int, number: int, bits: int, table: Floats) -> None:
+def _sum_cells(values: Bins | Ints, laid: Laid, before: int, number: int, bits: int, table: Sums) -> None:
     room = np.empty(BLOCK, np.uint32)
     for start in range(0, len(laid.run), BLOCK):
         add_rows(find_cells(values, laid, start, before, number, bits, room), laid.answers, start, table)
@@ -50,22 +61,23 @@ class Found(NamedTuple):
     answers: Answers
 
 
-def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Iterator[Found]:
-    """For each shard and number."""
-    cells, first, counts = np.unique(spans.cell, return_index=True, return_counts=True)
+def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Iterator[tuple[Indices, Found]]:
+    """For each shard and number: the rows, and what was found, with the answers of all. Each overwrites the last."""
+    first = np.flatnonzero(np.diff(spans.cell, prepend=-1))
+    cells, counts = spans.cell[first], np.diff(first, append=len(spans.cell))
     has_span, first_span = np.zeros(layout.n_cells, np.bool_), np.empty(layout.n_cells, np.int32)
     has_span[cells], first_span[cells], end = True, first, np.repeat(first + counts, counts).astype(np.int32)
-    before = layout.category_start[-1]
+    before, values = layout.category_start[-1], np.empty(0)
     for laid, rows, bins in laid_out(layout, *shards):
-        picked, span = np.empty(len(laid.run) + 1, np.uint32), np.empty(len(laid.run), np.int32)
-        values = np.empty(len(laid.run))
+        if len(values) < (n_rows := len(laid.run)):
+            picked, span, values = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.int32), np.empty(n_rows)
         for number in spans.numbers:
             own = rows.numbers[layout.number_slots[number]]
             n_picked = _pick(bins[layout.numbers[number]], laid, before, number, layout.bits, has_span, picked, span)
             n_found = _find_spans(
                 own, laid.row, picked[:n_picked], span, values, first_span, end, spans.low, spans.high
             )
-            yield Found(span[:n_found].copy(), values[:n_found].copy(), laid.answers.take(picked[:n_found]))
+            yield picked[:n_found], Found(span[:n_found], values[:n_found], laid.answers)
 
 
 @kernel
@@ -136,7 +148,11 @@ def _find_spans(
 
 def list_spans(*shards: Sequence[Any], layout: Layout, spans: Spans) -> list[Found]:
     """In the order of span and value."""
-    if not (found := list(_found(shards, layout, spans))):
+    found = [
+        Found(span.copy(), values.copy(), answers.take(rows))
+        for rows, (span, values, answers) in _found(shards, layout, spans)
+    ]
+    if not found:
         return []
     span, values, answers = end_to_end(*found)
     by_value = values.argsort()  # Two plain sorts are several times as fast as `lexsort`.
@@ -150,24 +166,36 @@ def end_to_end(*lists: Found) -> Found:
     return Found(np.concatenate(span), np.concatenate(value), joined)
 
 
-def sum_parts(*shards: Sequence[Any], layout: Layout, spans: Spans) -> tuple[Floats, Floats]:
+def sum_parts(*shards: Sequence[Any], layout: Layout, spans: Spans) -> tuple[Sums, Floats]:
     """The table of the spans' parts, and each one's extremes."""
-    table, extremes = np.zeros((spans.first_part[-1], layout.n_columns)), np.full((spans.first_part[-1], 2), np.inf)
-    for span, values, answers in _found(shards, layout, spans):
-        parts = _parts(span, values.view(np.int64), spans.low.view(np.int64), spans.first_part, spans.shift)
-        find_extremes(values, parts, extremes)
-        add_rows(parts, answers, 0, table)
+    table, extremes = layout.zeros(spans.first_part[-1]), np.full((spans.first_part[-1], 2), np.inf)
+    for rows, found in _found(shards, layout, spans):
+        _sum_parts(rows, found, spans.low.view(np.int64), spans.first_part, spans.shift, table, extremes)
     return table, extremes
 
 
 @kernel
-def _parts(span: Ints, value_bits: Longs, low_bits: Longs, first_part: Longs, shift: Longs) -> Indices:
-    parts = np.empty(len(span), np.uint32)
-    for index in range(len(span)):
-        own = unsigned(span[index])
-        steps = np.uint64(_steps_between(low_bits[own], value_bits[index])) >> np.uint64(shift[own])
-        parts[index] = first_part[own] + signed(steps)
-    return parts
+def _sum_parts(
+    rows: Indices, found: Found, low_bits: Longs, first_part: Longs, shift: Longs, table: Sums, extremes: Floats
+) -> None:
+    room, (label, target, weight) = np.empty(BLOCK, np.uint32), found.answers
+    for start in range(0, len(rows), BLOCK):
+        own, values, span = rows[start : start + BLOCK], found.value[start : start + BLOCK], found.span[start:]
+        parts, value_bits = room[: len(own)], values.view(np.int64)
+        for index in range(len(parts)):
+            at = unsigned(span[index])
+            steps = np.uint64(_steps_between(low_bits[at], value_bits[index])) >> np.uint64(shift[at])
+            parts[index] = first_part[at] + signed(steps)
+        find_extremes(values, parts, extremes)
+        add_rows(parts, Answers(_taken(label, own), _taken(target, own), _taken(weight, own)), 0, table)
+
+
+@step_kernel
+def _taken(array: NDArray[Any], rows: Indices) -> NDArray[Any]:
+    taken = np.empty(len(rows) if len(array) else 0, array.dtype)
+    for index in range(len(taken)):
+        taken[index] = array[rows[index]]
+    return taken
 
 
 def _steps(low_bits: Any, high_bits: Any) -> Any:

@@ -81,9 +81,9 @@ class Runner(ABC):
         self.traffic[self.stage].returned += size
         return result
 
-    def grouped(self, *items: Sequence[Any], most: int = _MOST_IN_A_GROUP) -> list[list[list[Any]]]:
-        """Each sequence as lists of items that lie together."""
-        groups = self._groups(items, most)
+    def grouped(self, *items: Sequence[Any], are_copied: bool = False) -> list[list[list[Any]]]:
+        """Each sequence as lists of items that lie together. Those that a task will copy come in shorter lists."""
+        groups = self._groups(items, self.most_copied_together if are_copied else _MOST_IN_A_GROUP, are_copied)
         return [[[own[at] for at in group] for group in groups] for own in items]
 
     def _counted(self, task: Task[Result], items: Items, at_once: int) -> Iterator[tuple[int, Result]]:
@@ -94,7 +94,7 @@ class Runner(ABC):
     def _reduce(self, combine: Combine[Result], task: Task[Measured[Result]], items: Items) -> Measured[Result]:
         return reduce_measured(combine, (result for _, result in self._each(task, items, len(items[0]))))
 
-    def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
+    def _groups(self, items: Items, most: int, are_copied: bool) -> list[Sequence[int]]:
         return dealt(range(len(items[0])), self.n_slots, most)
 
     def _bound(self, task: Task[Result], keywords: dict[str, Any]) -> Task[Result]:

@@ -57,15 +57,16 @@ class DaskRunner(Runner):
         for future in list(self._futures):
             future.release()
 
-    def _groups(self, items: Items, most: int) -> list[Sequence[int]]:
-        """Those of a group lie on one worker, and fit in one task."""
+    def _groups(self, items: Items, most: int, are_copied: bool) -> list[Sequence[int]]:
+        """Those of a group lie on one worker, and fit there with their result. Results are slow, so groups are few."""
         if not (kept := [list(own) for own in items if hasattr(own[0], "key")]):
             return dealt(range(len(items[0])), self.n_slots, 1)
         # Items that are still being made are not waited for. They are taken to be like the largest of the others.
         made = [own for own in kept if all(future.done() for future in own)] or [self._waited(kept[0])]
         by_key = self._client.nbytes([future.key for own in made for future in own], summary=False)
         sizes = [max(by_key.get(future.key, 0) for future in own) for own in made]
-        fitting = self.task_bytes // (1 + sum(sizes) + max(sizes) * (len(kept) - len(made)))
+        room = 2 * self.task_bytes - (self.task_bytes if are_copied else self.driver_bytes)  # Before Dask spills.
+        fitting = room // (1 + sum(sizes) + max(sizes) * (len(kept) - len(made)))
         largest, by_worker = made[sizes.index(max(sizes))], defaultdict[str, list[int]](list)
         holders = self._client.who_has(largest)
         for at, future in enumerate(largest):
