@@ -84,6 +84,16 @@ def test_many_results_are_added_up_on_the_workers(client):
         assert runner.reduce(operator.add, abs, range(-20, 0)) == 210
 
 
+@pytest.mark.parametrize(("are_copied", "most"), [(True, 2), (False, 4)])
+def test_a_task_gets_only_as_many_shards_as_fit_beside_its_result(client, are_copied, most):
+    """Dask spills from 6 MB on. Copies take as much again as their shards, and sums at most 0.3 MB."""
+    with DaskRunner(client, 10_000_000, own_bytes=1_000_000) as runner:
+        kept = runner.keep(bytes, [1_200_000] * 24)
+        (groups,) = runner.grouped(kept, are_copied=are_copied)
+
+        assert (max(map(len, groups)), sum(map(len, groups))) == (most, 24)
+
+
 def test_a_task_s_error_arrives_as_it_was_raised(client):
     with DaskRunner(client) as runner, pytest.raises(InvalidOption, match="needs two classes") as refusal:
         runner.reduce(max, check_cutoff, ["y", "y"], [2, 3], has_costs=False)
