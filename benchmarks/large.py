@@ -55,6 +55,7 @@ def write_files(folder, n_files):
         y = slopes @ x[:5] + x[0] * x[1] + random.normal(0, 0.7, ROWS_IN_A_FILE) > 0
         table = pa.table({f"x{at}": cells for at, cells in enumerate(x)} | {"y": y.astype(np.int32)})
         pq.write_table(table, folder / f"{number:04}.parquet", row_group_size=ROWS_IN_A_GROUP, use_dictionary=False)
+    os.sync()  # Or writing them back would slow the first runs.
 
 
 @contextmanager
@@ -161,6 +162,8 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--skip", nargs="+", default=[], choices=["dask", "spark", "tenfold"])
     chosen = parser.parse_args()
+    if chosen.millions < 3:
+        parser.error("Fewer than 3 million rows may fit in memory, and would not be trained in shards.")
     with tempfile.TemporaryDirectory() as directory:
         sources, rows = Path(directory), f"{chosen.millions} million"
         write_files(sources / "small", chosen.millions)
@@ -170,7 +173,6 @@ def main():
             sizes = [("small", rows, base.fingerprint)]
             if "tenfold" not in chosen.skip:
                 write_files(sources / "large", 10 * chosen.millions)
-                os.sync()
                 tenfold, run = f"{10 * chosen.millions} million", median_run(service, "large", chosen.runs)
                 print_run(f"{tenfold}, in shards", run, base)
                 sizes.append(("large", tenfold, run.fingerprint))

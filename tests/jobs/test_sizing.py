@@ -47,6 +47,16 @@ def test_it_is_no_obstacle_otherwise(options):
     assert in_parts([UNLISTED, AMOUNT, TARGET], **options)
 
 
+@pytest.mark.parametrize("options", [{"algorithm": "id3"}, {"algorithm": "c4.5"}, {"features": ["serial", "amount"]}])
+def test_a_branch_for_each_of_its_values_counts_against_the_memory(options):
+    """With 600,000 IDs, ID3 takes 782 MiB once the table is loaded, and CART takes 126."""
+    size = {"n_rows": 600_000, "memory_bytes": 700 * 2**20}
+
+    assert not in_parts([UNLISTED, AMOUNT, TARGET], algorithm="cart", **size)
+    with pytest.raises(NotEnoughMemory):
+        in_parts([UNLISTED, AMOUNT, TARGET], **options, **size)
+
+
 def test_listing_its_values_counts_against_the_memory():
     size = {"n_rows": 2 * 10**6, "memory_bytes": 2**30}
 

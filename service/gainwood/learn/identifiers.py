@@ -1,6 +1,7 @@
 """Columns that name rows, or the people behind them, and describe nothing."""
 
 import re
+from collections import Counter
 
 from gainwood.learn.select.census import Census
 from gainwood.tables.spec import Column
@@ -9,6 +10,7 @@ _FEWEST_ROWS_FOR_AN_ID = 5
 _DISTINCT_SHARE_OF_AN_ID = 0.8
 _FEWEST_COUNTED, _FEWEST_COUNTED_FROM_ANYWHERE = 20, 100
 _FEWEST_GROUPS = 20
+_SHARE_OF_ONE_FORM = 0.9  # The rest may be placeholders, such as 0 or `anonymous`.
 _MOST_ROWS_OF_A_GROUP = 20  # On average. With more, a `shop_id` is a category that new rows will have too.
 
 _SUFFIX = r"(id|uuid|guid|key|no|nr)"
@@ -20,7 +22,7 @@ _PERSON_NAME = re.compile(rf"(?i)(^|[\W_])({_PERSON}[\W_]?({_SUFFIX}|num|number|
 _BARE_PERSON = re.compile(rf"(?i){_PERSON}")  # A `subject` may be a person, or a topic.
 _COUNT_NAME = re.compile(r"(?i)(no|nr|num|number)\.?$")
 _PERSON_VALUE = re.compile(r"[^@\s]+@[^@\s]+\.\w+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_SERIAL = re.compile(r"([^\W\d]+[-_ ]?)\d{3,}")
+_SERIAL = re.compile(r"(?P<prefix>[^\W\d]+[-_ ]?)\d{3,}")
 
 
 def names_rows(column: Column, census: Census) -> bool:
@@ -42,8 +44,8 @@ def names_groups(column: Column, census: Census) -> bool:
     """Whether it is an identifier that repeats, such as a customer's number or an email."""
     if not column.is_categorical and not _is_whole(column):
         return False
-    personal, prefixes = names_people(column), {match and match[1] for match in map(_SERIAL.fullmatch, _some(column))}
-    if not (personal or _ID_NAME.search(column.name) or (len(prefixes) == 1 and None not in prefixes)):
+    personal = names_people(column)
+    if not (personal or _ID_NAME.search(column.name) or _has_form(column, _SERIAL)):
         return False
     n_distinct, n_known = count_values(column, census)
     may_be_a_count = column.minimum == 0 and _COUNT_NAME.search(column.name)  # As `account_no` may.
@@ -53,8 +55,8 @@ def names_groups(column: Column, census: Census) -> bool:
 
 def names_people(column: Column) -> bool:
     """By its name, or by values that are emails or UUIDs."""
-    some, named = _some(column), _PERSON_NAME.search(column.name) or _BARE_PERSON.fullmatch(column.name)
-    return bool(named or (some and all(map(_PERSON_VALUE.fullmatch, some))))
+    named = _PERSON_NAME.search(column.name) or _BARE_PERSON.fullmatch(column.name)
+    return bool(named) or _has_form(column, _PERSON_VALUE)
 
 
 def count_values(column: Column, census: Census) -> tuple[int, int]:
@@ -64,8 +66,11 @@ def count_values(column: Column, census: Census) -> tuple[int, int]:
     return column.distinct_count, census.n_rows - column.missing_count
 
 
-def _some(column: Column) -> list[str]:
-    return [str(label) for label in column.categories[:: len(column.categories) // 50 + 1]]
+def _has_form(column: Column, form: re.Pattern[str]) -> bool:
+    """Whether nearly all its values do, with the same `prefix` if the form has one. It looks at 50."""
+    some = column.categories[:: len(column.categories) // 50 + 1]
+    prefixes = Counter(match.groupdict().get("prefix") for label in some if (match := form.fullmatch(str(label))))
+    return bool(prefixes) and max(prefixes.values()) >= _SHARE_OF_ONE_FORM * len(some)
 
 
 def _is_counter(column: Column, census: Census, n_known: int) -> bool:

@@ -67,6 +67,13 @@ def test_an_identifier_that_repeats_groups_the_folds_as_in_memory(name, tmp_path
     assert ("group_column", name) in warned(assert_as_in_memory(tmp_path, visits(name), ignore=[name]))
 
 
+@pytest.mark.parametrize("name", ["who", "token", "case"])
+def test_a_rare_placeholder_does_not_hide_it_in_parts_or_in_memory(name, tmp_path):
+    table = visits(name, [*visits(name)[0].to_pylist()[:-1], "0"])
+
+    assert ("group_column", name) in warned(assert_as_in_memory(tmp_path, table, ignore=[name]))
+
+
 def test_it_can_be_named_as_the_group(tmp_path):
     table = visits("customer_id").rename_columns({"customer_id": "note"})
 
@@ -75,7 +82,7 @@ def test_it_can_be_named_as_the_group(tmp_path):
 
 def test_its_spellings_and_missing_values_are_read_as_in_memory(tmp_path):
     table, random = visits("customer_id"), np.random.default_rng(1)
-    ways = ["{}", "{}", "{}", " {}\u00a0", "{}\n", "", "?", "#N/A", "unknown"]
+    ways = ["{}", "{}", "{}", " {}\u00a0", "{}\n", "", "?", "#N/A", "unknown", "no", "No"]
     cells = [random.choice(ways).format(cell) for cell in table[0].to_pylist()]
     cells[::3] = [cell.replace("ë", "e\u0308") for cell in cells[::3]]
     cells[::17] = [None] * len(cells[::17])
@@ -104,5 +111,5 @@ def test_with_no_option_a_tree_is_not_scored_on_the_customers_that_it_was_grown_
 
 
 def test_a_table_with_no_other_feature_is_refused(tmp_path):
-    with pytest.raises(InvalidOption, match="'customer_id' has so many different values"):
+    with pytest.raises(InvalidOption, match=r"'customer_id' has so many different values.*another feature"):
         in_parts(tmp_path, visits("customer_id").select(["customer_id", "y"]))

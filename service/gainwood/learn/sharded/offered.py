@@ -25,18 +25,32 @@ def as_offered(plan: Plan) -> tuple[Plan, list[Notice]]:
             f"and evaluate the tree on later rows, or else {_OR_FIT}.",
             option="time",
         )
-    unlisted = [plan.columns[at].name for at in plan.features if is_unlisted(plan.columns[at])]
+    unlisted = _unlisted_features(plan)
+    is_all = len(unlisted) == len(plan.features)
     for name in unlisted:
         option = _option_naming(name, plan.options)
-        if option or plan.algorithm != "auto" or len(unlisted) == len(plan.features):
+        if option or plan.algorithm != "auto" or is_all:
+            way_out = f"Take it out of `{option}`" if option else "Put it in `ignore`"
             raise InvalidOption(
                 f"Column '{name}' has so many different values that splitting on it needs the whole table in memory. "
-                f"{f'Take it out of `{option}`' if option else 'Put it in `ignore`'}, or else {_OR_FIT}.",
+                f"{'Give the tree another feature instead' if is_all else way_out}, or else {_OR_FIT}.",
                 column=name,
             )
     detail = "Column '{}' has too many different values to list, like an ID. It was left out."
     features = tuple(at for at in plan.features if not is_unlisted(plan.columns[at]))
     return replace(plan, features=features), [Notice("id_column", detail.format(name), name) for name in unlisted]
+
+
+def may_branch_on_unlisted(plan: Plan) -> bool:
+    """Whether, in memory, the tree may get a branch for each value of an unlisted column."""
+    unlisted = _unlisted_features(plan)
+    if plan.algorithm == "auto":
+        return any(_option_naming(name, plan.options) for name in unlisted)
+    return bool(unlisted) and plan.algorithm in ("id3", "c4.5")
+
+
+def _unlisted_features(plan: Plan) -> list[str]:
+    return [plan.columns[at].name for at in plan.features if is_unlisted(plan.columns[at])]
 
 
 def _option_naming(name: str, options: TrainingOptions) -> str | None:

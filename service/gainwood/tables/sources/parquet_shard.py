@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from gainwood.tables.sources.root import Root
 from gainwood.tables.sources.schema import as_type, constant, plain_columns
 from gainwood.tables.spec import UNSEEN, Column
 from gainwood.tables.table import Table
-from gainwood.tables.values.categories import TRUTH_WORDS, Markers, label_of
+from gainwood.tables.values.categories import TRUTH_SPELLINGS, TRUTH_WORDS, Markers, label_of
 from gainwood.tables.values.cells import ERRORS_AMONG_WORDS, distinct
 
 _ROWS_AS_OBJECTS = 16_384  # At a time.
@@ -99,7 +98,7 @@ def conformed(column: Column, cells: Any) -> NDArray[Any]:
     if column.is_categorical:  # Typing has made one category of yes, Yes and YES, whichever others there are.
         exact = conformer.codes.exact
         for word in TRUTH_WORDS:
-            spellings = ["".join(letters) for letters in product(*zip(word, word.upper(), strict=True))]
+            spellings = [each for each, meant in TRUTH_SPELLINGS.items() if meant == word]
             if codes := [exact[each] for each in spellings if exact.get(each, UNSEEN) >= 0]:
                 exact |= {each: codes[0] for each in spellings if each not in exact}
     return conformer.cells(cells, in_doubt=False)

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from gainwood.tables.spec import MISSING, Label, label_order
 from gainwood.tables.values.cells import HALF_WIDTH, Distinct, listed, plain, text_of
 
 TRUTH_WORDS = frozenset({"yes", "no", "true", "false"})
+TRUTH_SPELLINGS = {
+    "".join(letters): word for word in TRUTH_WORDS for letters in product(*zip(word, word.upper(), strict=True))
+}
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
 _FRACTION = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:\.[0-9]{1,30})?(?:[eE][+-][0-9]{1,2})?")
 
