@@ -1,10 +1,6 @@
 """A source is typed and read as an upload of the same rows would be."""
 
 import datetime as dt
-import pickle
-import tracemalloc
-import uuid
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -14,83 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from gainwood.errors import InvalidOption, InvalidTable, InvalidValue
-from gainwood.tables.encode.stored import with_spellings
-from gainwood.tables.infer.columns import infer_table, summarize
+from gainwood.tables.infer.columns import summarize
 from gainwood.tables.options import Limits, ReadOptions
-from gainwood.tables.read import read_file
-from gainwood.tables.sources import files
 from gainwood.tables.sources import survey as surveying
 from gainwood.tables.sources.root import root_at
-from gainwood.tables.sources.source import pack_source, unpack_source
-from gainwood.tables.sources.spilled import sharded_file
-from gainwood.tables.table import pack_table
 from tests.support.sources import approximately, write_parts
-
-ROOM = 2**24
-
-
-def register(root, name="t", **options):
-    return surveying.survey(root_at(root), name, ReadOptions(**options), Limits(), ROOM)
-
-
-def upload(table, **options):
-    sink, options = pa.BufferOutputStream(), ReadOptions(**options)
-    pq.write_table(table, sink)
-    raw = read_file(sink.getvalue().to_pybytes(), options, Limits())
-    typed = infer_table(raw, options)
-    return with_spellings(typed.table, raw, options), typed.warnings
-
-
-def assert_same_cells(found, expected):
-    assert repr(found.columns) == repr(expected.columns)  # Unlike ==, this tells True from 1.
-    assert found.numbers.tobytes() == expected.numbers.tobytes()
-    assert np.array_equal(found.codes, expected.codes)
-
-
-def assert_as_uploaded(root, table, **options):
-    found, (expected, _) = register(root, **options), upload(table, **options)
-    assert repr(found.source.columns) == repr(expected.columns)
-    assert_same_cells(unpack_source(b"".join(pack_source(found.source))).load(root_at(root), ROOM), expected)
-    return found
-
-
-def awkward(n_rows, seed):
-    random = np.random.default_rng(seed)
-
-    def drawn(*values, kind=None):
-        return pa.array([values[at] for at in random.integers(len(values), size=n_rows)], kind)
-
-    def late(usual, last):
-        return [usual] * (n_rows - 1) + [last]
-
-    levels = pa.array(["low", "unused", "mid", "high"])
-    return pa.table(
-        {
-            "float": pa.array(random.normal(size=n_rows), mask=random.random(n_rows) < 0.1),
-            "narrow": random.random(n_rows).round(2).astype(np.float32),
-            "zeros": drawn(0.0, -0.0, 2.0, None),
-            "int": drawn(1, 2, -999, None),
-            "late fraction": late(1.0, 1.5),
-            "late large": late(1, 2**53 + 1),
-            "late value": late(None, "x"),
-            "decimal": drawn(Decimal("0.10"), Decimal("2.35"), None),
-            "bool": drawn(True, False, None),
-            " words.\u00a0": drawn("a", " a", "A", "b", "", "?", "None", "#N/A", None),
-            "truth": drawn("yes", "yes", "Yes", "yes.", "no"),
-            "codes": drawn("007", "012", "100"),
-            "written": drawn("1,234.5", "7", "NA", "-999"),
-            "percent": drawn("5%", "12.5%"),
-            "days": drawn("01/02/2024", "13/02/2024", None),
-            "date": drawn(dt.date(2024, 1, 31), dt.date(1960, 5, 1), None),
-            "stamp": drawn(1_700_000_000_123_456_789, 0, kind=pa.timestamp("ns", "Europe/Paris")),
-            "time": drawn(dt.time(8, 30), dt.time(23, 0)),
-            "bytes": drawn(b"a", b"\xff"),
-            "uuid": drawn(uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes, kind=pa.uuid()),
-            "nothing": pa.nulls(n_rows),
-            "ordered": pa.DictionaryArray.from_arrays(drawn(0, 2, 3, kind=pa.int8()), levels, ordered=True),
-            "declared": drawn("1", "2").dictionary_encode(),
-        }
-    )
+from tests.tables.sources.registering import assert_as_uploaded, awkward, register, upload
 
 
 @pytest.mark.parametrize(
@@ -191,150 +116,6 @@ def test_what_pandas_and_pyarrow_partition_comes_back_without_the_index(tmp_path
     assert register(tmp_path, "u").source.columns == register(tmp_path).source.columns
 
 
-def test_tiny_files_share_shards_and_a_giant_row_group_is_cut(tmp_path, monkeypatch):
-    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
-    table = pa.table({"x": np.arange(1_250.0), "c": [f"c{row % 7}" for row in range(1_250)]})
-    write_parts(tmp_path / "t", table, [5] * 40)
-    sharded = assert_as_uploaded(tmp_path, table).source.sharded(root_at(tmp_path), ROOM, 1)
-
-    assert [shard.n_rows for shard in sharded.shards] == [100] * 12 + [50]
-    for at in (7, 8, 3, 12, 0, 12):  # In any order, as on a cluster.
-        part = pickle.loads(pickle.dumps(sharded.shards[at])).read(sharded.columns[::-1])
-        assert part.cells(1).tolist() == list(range(100 * at, min(100 * at + 100, 1_250)))
-        assert part.cells(0).tolist() == (part.cells(1) % 7).tolist()
-
-
-def test_a_giant_row_group_is_decoded_once_though_its_columns_are_read_in_turn(tmp_path, monkeypatch):
-    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
-    write_parts(tmp_path / "t", pa.table({"x": np.arange(1_000.0), "y": np.arange(1_000) % 2}), [])
-    sharded, starts, batches = register(tmp_path).source.sharded(root_at(tmp_path), ROOM, 1), [], files._batches
-    monkeypatch.setattr(files, "_batches", lambda *arguments: starts.append(arguments) or batches(*arguments))
-
-    for shard in sharded.shards:
-        for column in sharded.columns:
-            shard.read([column])
-
-    assert (len(sharded.shards), len(starts)) == (10, 2)
-
-
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary()])
-def test_a_part_of_a_giant_row_group_does_not_hold_the_texts_of_those_before(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 500)
-    monkeypatch.setattr(files, "_MOST_DICTIONARY_BYTES", 1_000)
-    rows = range(6_000)
-    columns = {
-        "id": [f"{row:040}x" if row % 7 else None for row in rows],
-        "late": [f"{row * (row > 3_200):040}x" for row in rows],
-        "shared": ["long " * 100 + "abc"[row % 3] for row in rows],
-    }
-    table = pa.table({name: pa.array(cells).cast(kind) for name, cells in columns.items()})
-    write_parts(tmp_path / "t", table, [], use_dictionary=["shared"])
-    shards = register(tmp_path).source.sharded(root_at(tmp_path), 2**30, 1).shards
-
-    parts = [shard.cells(table.column_names) for shard in shards]
-
-    assert len(parts) == 12
-    for name, cells in zip(columns, table.columns, strict=True):
-        assert [cell for part in parts for cell in part[name].to_pylist()] == cells.to_pylist()
-        assert max(part[name].nbytes for part in parts) < 2 * 500 * 41
-
-
-def test_endless_texts_are_not_held_and_numbers_among_them_are_still_typed(tmp_path, monkeypatch):
-    monkeypatch.setattr(surveying, "MOST_CATEGORIES", 150)
-    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
-    ids = [None, *(f"id-{row}" for row in range(998)), " ? "]
-    stamps = [f"2024-01-01 00:{row // 60:02}:{row % 60:02}" for row in range(1_000)]
-    table = pa.table({"id": ids, "amount": [f"${row}.25" for row in range(1_000)], "at": stamps})
-    write_parts(tmp_path / "t", table, [100] * 9)
-    found, (expected, _) = register(tmp_path), upload(table)
-
-    (unlisted, *others), root = found.source.columns, root_at(tmp_path)
-    assert (unlisted.distinct_count, unlisted.missing_count) == (None, 2)
-    assert 25 <= len(set(unlisted.categories) & set(ids)) == len(unlisted.categories) <= 50
-    assert [(each.code, each.column) for each in found.warnings] == [("too_many_categories", "id")]
-    assert tuple(others) == expected.columns[1:]
-    assert_same_cells(found.source.load(root, ROOM), expected)
-
-
-@pytest.fixture
-def few_tallied(monkeypatch):
-    monkeypatch.setattr(surveying, "MOST_CATEGORIES", 150)
-    monkeypatch.setattr(surveying, "_SPACED_ROWS", 40)
-    monkeypatch.setattr(surveying, "_FIRST_VALUES", 5)
-    monkeypatch.setattr("gainwood.tables.sources.listing.SHARD_ROWS", 100)
-
-
-@pytest.mark.usefixtures("few_tallied")
-def test_endless_texts_of_a_sorted_table_are_typed_by_rows_from_all_of_it(tmp_path):
-    moments = [dt.datetime(2024, 1, 1) + dt.timedelta(minutes=29 * row) for row in range(1_000)]
-    table = pa.table(
-        {
-            "at": [f"{moment:%d/%m/%Y %H:%M}" for moment in moments],  # The 13th comes in row 596.
-            "invoice": [f"{'C' * (row >= 600)}{row}" for row in range(1_000)],
-            "key": [row + 2**60 * (row >= 600) for row in range(1_000)],
-            "amount": [f"{row}{',5' * (row >= 600)}" for row in range(1_000)],
-        }
-    )
-    write_parts(tmp_path / "t", table, [3, 97, *[100] * 8])
-
-    source = register(tmp_path).source
-
-    at, invoice, key, amount = source.columns
-    assert (at.day_first, invoice.type, key.type, amount.decimal) == (True, "categorical", "categorical", ",")
-    assert (at.maximum, amount.maximum) == (moments[-1].replace(tzinfo=dt.UTC).timestamp(), 999.5)
-    assert source.load(root_at(tmp_path), ROOM).numbers.tobytes() == upload(table)[0].numbers.tobytes()
-
-
-@pytest.mark.usefixtures("few_tallied")
-@pytest.mark.parametrize("written", [int, str])
-@pytest.mark.parametrize(
-    ("large", "kind"), [(2**53 + 1, "categorical"), (-(2**60) - 1, "categorical"), (2**60, "numeric")]
-)
-def test_a_lone_large_integer_among_endless_ones_is_not_rounded(tmp_path, written, large, kind):
-    table = pa.table({"x": [written(large if row == 777 else row) for row in range(1_000)]})
-    write_parts(tmp_path / "t", table, [100] * 9)
-
-    source = register(tmp_path).source
-
-    assert source.columns[0].type == kind
-    assert_same_cells(source.load(root_at(tmp_path), ROOM), upload(table)[0])
-
-
-@pytest.mark.usefixtures("few_tallied")
-def test_large_integers_that_a_float_would_merge_are_refused_among_endless_numbers(tmp_path):
-    cells = [f"{row}.5" for row in range(1_000)]
-    cells[333], cells[777] = str(2**53), str(2**53 + 1)
-    write_parts(tmp_path / "t", pa.table({"x": cells}), [100] * 9)
-
-    with pytest.raises(InvalidValue, match=r"row 777.*merges with another"):
-        register(tmp_path)
-
-
-@pytest.mark.usefixtures("few_tallied")
-@pytest.mark.parametrize(
-    ("cells", "stray"),
-    [([*(f"{row}.5" for row in range(999)), "refused"], "refused"), ([*map(float, range(999)), np.inf], "inf")],
-)
-def test_a_late_stray_cell_is_refused_with_the_option_that_helps(tmp_path, cells, stray):
-    write_parts(tmp_path / "t", pa.table({"x": cells}), [100] * 9)
-
-    with pytest.raises(InvalidValue, match=rf"row 999 has '?{stray}.*in `missing`.*'t/part-009.parquet'"):
-        register(tmp_path)
-
-    assert register(tmp_path, missing=[stray]).source.columns[0].missing_count == 1
-
-
-def test_the_memory_of_typing_does_not_grow_with_the_rows(tmp_path):
-    random = np.random.default_rng(0)
-    write_parts(tmp_path / "t", pa.table({f"x{at}": random.random(1_000_000) for at in range(2)}), [])
-    tracemalloc.start()
-    surveying.survey(root_at(tmp_path), "t", ReadOptions(), Limits(), 2**22)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-
-    assert peak < 2**22  # A quarter of the table.
-
-
 @pytest.mark.parametrize(
     ("second", "error", "words"),
     [
@@ -380,30 +161,3 @@ def test_one_folder_of_a_versioned_table_is_refused_too(tmp_path, log, kind):
         with pytest.raises(InvalidTable, match=f"a table of {kind}"):
             register(tmp_path, name)
     assert register(tmp_path, "beside/data/year=2026").source.listing.n_rows == 1
-
-
-def test_a_stored_table_is_read_in_shards_from_its_file(tmp_path):
-    table, _ = upload(awkward(101, 0))
-    (file := tmp_path / "table").write_bytes(b"".join(pack_table(table)))
-    sharded = sharded_file(file, table.n_rows, 2**16, 1)
-
-    parts = [shard.read(sharded.columns) for shard in sharded.shards]
-
-    assert len(parts) > 2
-    assert np.hstack([part.numbers for part in parts]).tobytes() == table.numbers.tobytes()
-    assert np.array_equal(np.hstack([part.codes for part in parts]), table.codes)
-
-
-@pytest.mark.parametrize(
-    ("task_bytes", "n_slots", "n_shards"), [(2**30, 1, 4), (2**30, 2, 8), (2**30, 100, 16), (320_000, 1, 32)]
-)
-def test_a_cluster_gets_large_shards_that_fit_its_tasks_and_fill_its_slots(
-    task_bytes, n_slots, n_shards, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("gainwood.tables.sources.source._SMALL_SHARD_BYTES", 64_000)
-    table = pa.table({"x": np.arange(128_000) * 0.5})  # Of 1,024,000 bytes.
-    write_parts(tmp_path / "t", table, [], row_group_size=4_000, use_dictionary=False)
-
-    shards = register(tmp_path).source.sharded_among(root_at(tmp_path), task_bytes, n_slots).shards
-
-    assert [shard.n_rows for shard in shards] == [128_000 // n_shards] * n_shards
