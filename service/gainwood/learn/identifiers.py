@@ -67,8 +67,8 @@ def count_values(column: Column, census: Census) -> tuple[int, int]:
 
 
 def _has_form(column: Column, form: re.Pattern[str]) -> bool:
-    """Whether nearly all its values do, with the same `prefix` if the form has one. It looks at 50."""
-    some = column.categories[:: len(column.categories) // 50 + 1]
+    """Whether nearly all its values do, with the same `prefix` if the form has one."""
+    some = column.some_categories
     prefixes = Counter(match.groupdict().get("prefix") for label in some if (match := form.fullmatch(str(label))))
     return bool(prefixes) and max(prefixes.values()) >= _SHARE_OF_ONE_FORM * len(some)
 

@@ -49,6 +49,11 @@ class Column:
         """Training saw no value in it, so its type is a guess and nothing depends on it."""
         return not self.is_categorical and self.minimum is None and self.missing_count > 0
 
+    @property
+    def some_categories(self) -> tuple[Label, ...]:
+        """At most 50, evenly spaced: enough to tell their form."""
+        return self.categories[:: len(self.categories) // 50 + 1]
+
     def label(self, value: float) -> Label:
         """A known cell, or a threshold, as users read it. A number reads back as the same float."""
         if self.is_categorical:

@@ -35,7 +35,6 @@ from gainwood.tables.values.cells import LARGEST_EXACT_INTEGER, clean, is_text
 
 MOST_CATEGORIES = 1_000_000
 _SPACED_ROWS, _FIRST_VALUES = 20_000, 1_000  # These decide the type of a column with too many values to tally.
-_VALUES_KEPT = 50  # Of such a column of text. Their form may tell that they are IDs.
 _MOST_TALLY_BYTES = 128 * 2**20  # Of one column's distinct cells.
 _BYTES_FOR_A_VALUE = 1024  # Adding up hashes it anew, and typing makes Python objects of it, a column at a time.
 _FOR_OTHER_FORMATS = ("delimiter", "encoding", "header_row", "sheet")
@@ -211,7 +210,7 @@ class _ColumnSurvey:
                 self.spec, self.profile = replace(self.profile.column, missing_count=0), None
             return not self.is_endless and self.conclude()
         if self.is_endless:
-            some = column.categories[:: len(column.categories) // _VALUES_KEPT + 1]
+            some = column.some_categories  # Their form may tell that they are IDs.
             self.column = replace(column, categories=some, levels=(), missing_count=self.n_missing, distinct_count=None)
             self.summary, self.warnings = summary_of(self.column), [_too_many(self.name)]
         else:

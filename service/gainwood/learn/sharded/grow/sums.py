@@ -61,8 +61,16 @@ class Found(NamedTuple):
     answers: Answers
 
 
-def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Iterator[tuple[Indices, Found]]:
-    """For each shard and number: the rows, and what was found, with the answers of all. Each overwrites the last."""
+class _Picked(NamedTuple):
+    """Likewise, but with their places among a shard's answers in place of a copy of their own."""
+
+    span: Ints
+    value: Floats
+    row: Indices
+
+
+def _picked(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Iterator[tuple[_Picked, Answers]]:
+    """For each shard and number. Each overwrites the last."""
     first = np.flatnonzero(np.diff(spans.cell, prepend=-1))
     cells, counts = spans.cell[first], np.diff(first, append=len(spans.cell))
     has_span, first_span = np.zeros(layout.n_cells, np.bool_), np.empty(layout.n_cells, np.int32)
@@ -77,7 +85,7 @@ def _found(shards: Sequence[Sequence[Any]], layout: Layout, spans: Spans) -> Ite
             n_found = _find_spans(
                 own, laid.row, picked[:n_picked], span, values, first_span, end, spans.low, spans.high
             )
-            yield picked[:n_found], Found(span[:n_found], values[:n_found], laid.answers)
+            yield _Picked(span[:n_found], values[:n_found], picked[:n_found]), laid.answers
 
 
 @kernel
@@ -150,7 +158,7 @@ def list_spans(*shards: Sequence[Any], layout: Layout, spans: Spans) -> list[Fou
     """In the order of span and value."""
     found = [
         Found(span.copy(), values.copy(), answers.take(rows))
-        for rows, (span, values, answers) in _found(shards, layout, spans)
+        for (span, values, rows), answers in _picked(shards, layout, spans)
     ]
     if not found:
         return []
@@ -169,18 +177,18 @@ def end_to_end(*lists: Found) -> Found:
 def sum_parts(*shards: Sequence[Any], layout: Layout, spans: Spans) -> tuple[Sums, Floats]:
     """The table of the spans' parts, and each one's extremes."""
     table, extremes = layout.zeros(spans.first_part[-1]), np.full((spans.first_part[-1], 2), np.inf)
-    for rows, found in _found(shards, layout, spans):
-        _sum_parts(rows, found, spans.low.view(np.int64), spans.first_part, spans.shift, table, extremes)
+    for picked, answers in _picked(shards, layout, spans):
+        _sum_parts(picked, answers, spans.low.view(np.int64), spans.first_part, spans.shift, table, extremes)
     return table, extremes
 
 
 @kernel
 def _sum_parts(
-    rows: Indices, found: Found, low_bits: Longs, first_part: Longs, shift: Longs, table: Sums, extremes: Floats
+    picked: _Picked, answers: Answers, low_bits: Longs, first_part: Longs, shift: Longs, table: Sums, extremes: Floats
 ) -> None:
-    room, (label, target, weight) = np.empty(BLOCK, np.uint32), found.answers
-    for start in range(0, len(rows), BLOCK):
-        own, values, span = rows[start : start + BLOCK], found.value[start : start + BLOCK], found.span[start:]
+    room, (label, target, weight) = np.empty(BLOCK, np.uint32), answers
+    for start in range(0, len(picked.row), BLOCK):
+        own, values, span = picked.row[start : start + BLOCK], picked.value[start : start + BLOCK], picked.span[start:]
         parts, value_bits = room[: len(own)], values.view(np.int64)
         for index in range(len(parts)):
             at = unsigned(span[index])
