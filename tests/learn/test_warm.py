@@ -9,9 +9,9 @@ import gc
 import sys
 import numpy as np
 from numba.core.registry import CPUDispatcher
-from gainwood.jobs.warm import warm_serving, warm_training
 from gainwood.learn.options import PruningOptions
 from gainwood.learn.prune.stored import prune
+from gainwood.learn.sharded.warm import compile_kernels
 from tests.learn import samples
 from tests.learn.sharded.comparing import in_shards, train_sharded
 from tests.support.trees import train
@@ -20,8 +20,7 @@ def in_use():  # Also those from the cache, which another test may have filled.
     kernels = [each for each in gc.get_objects() if type(each) is CPUDispatcher]
     return {(each.py_func.__name__, types) for each in kernels for types in each.signatures}
 
-warm_training()
-warm_serving()
+compile_kernels()
 warm = in_use()
 for n_rows, n_classes in [(1, 2), (60, 0), (60, 3), (30_000, 2)]:
     columns = samples.arrays(0, n_rows, [*samples.MIXED, 300], n_classes, missing=0.1 * (n_rows > 1))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gainwood.criteria.impurity import impurities
 from gainwood.learn.fit import fit
 from gainwood.learn.options import TrainingOptions
 from gainwood.tables.spec import Column
@@ -19,6 +20,7 @@ _WAYS: list[dict[str, Any]] = [
     {"algorithm": "auto"},
     {"algorithm": "auto", "monotonic": {"many": "increasing"}},
     {"algorithm": "cart", "pruning": "min_gain", "first_split": {"feature": "few", "threshold": 0}},
+    {"algorithm": "c4.5", "features": ["many"]},  # Rows without a value take both branches.
     {"algorithm": "id3", "pruning": "error_based"},
 ]
 
@@ -36,4 +38,6 @@ def compile_kernels() -> None:
     for way in _WAYS:
         tree = fit(table, TrainingOptions(**{"target": "y", **way}))
     fit(table.take(np.tile(rows, 2)), TrainingOptions(target="y"))  # With copies of rows.
-    reach(tree.nodes, tree.slots, table.numbers, table.codes)
+    for own in (table, table.take(rows[:1])):  # Few rows descend by a kernel of their own.
+        reach(tree.nodes, tree.slots, own.numbers, own.codes)
+    impurities(tree.nodes.class_counts, True)
